@@ -1,0 +1,1 @@
+"""Django-free code that the command line and the server both use."""
