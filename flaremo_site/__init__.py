@@ -1,0 +1,1 @@
+"""Settings, URLs, the Celery app, and the commands that run the local stack."""

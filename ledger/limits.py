@@ -1,0 +1,18 @@
+"""Every size that a caller can exceed."""
+
+from datetime import timedelta
+
+CONTENT_CHARS = 4000
+KEY_CHARS = 256
+PROJECT_CHARS = 512
+NAME_CHARS = 128
+TAG_CHARS = 64
+REF_CHARS = 2000
+NOTE_CHARS = 500
+QUERY_CHARS = 1000
+TAGS = 32
+EVIDENCE = 20
+CHECKPOINT_ITEMS = 50
+PENDING = 200
+JSON_DEPTH = 32
+REJECTION_HOLDS_FOR = timedelta(days=30)

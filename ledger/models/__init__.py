@@ -1,0 +1,34 @@
+from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
+from ledger.models.audit import Event, Receipt
+from ledger.models.facts import Batch, Episode, Evidence, Fact, Tally, Tenure
+from ledger.models.scopes import Invitation, Membership, Scope
+from ledger.models.use import ActiveDay, Heartbeat, LensRecord, Usage
+from ledger.vocabulary import HUMAN_LEVELS, Level, Outcome, Reason, Role, State
+
+__all__ = [
+    "HUMAN_LEVELS",
+    "ActiveDay",
+    "Batch",
+    "DeviceLogin",
+    "Episode",
+    "Event",
+    "Evidence",
+    "Fact",
+    "Heartbeat",
+    "Invitation",
+    "LensRecord",
+    "Level",
+    "Membership",
+    "Outcome",
+    "Profile",
+    "Reason",
+    "Receipt",
+    "Role",
+    "Scope",
+    "State",
+    "Tally",
+    "Tenure",
+    "Token",
+    "TokenWindow",
+    "Usage",
+]

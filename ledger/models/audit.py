@@ -1,0 +1,76 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from ledger import limits
+from ledger.models.facts import Fact
+from ledger.models.scopes import Scope
+
+
+class Event(models.Model):
+    """The audit log. A trigger lets nothing but erasure rewrite it. Only `note` may hold a person's words."""
+
+    class Kind(models.TextChoices):
+        CREATED = "created"
+        PROPOSED = "proposed"
+        SEEN_AGAIN = "seen_again"
+        BACKFILLED = "backfilled"
+        SUPERSEDED = "superseded"
+        LOCKED = "locked"
+        UNLOCKED = "unlocked"
+        CONFIRMED = "confirmed"
+        ACCEPTED = "accepted"
+        REJECTED = "rejected"
+        SNOOZED = "snoozed"
+        ARCHIVED = "archived"
+        DELETED = "deleted"
+        RESTORED = "restored"
+        ERASED = "erased"
+        UNDONE = "undone"
+        LINKED = "linked"
+        EVIDENCE_CHANGED = "evidence_changed"
+        EVIDENCE_INTACT = "evidence_intact"
+        # These concern a whole scope, and have no fact.
+        CHECKPOINT = "checkpoint"
+        IMPORTED = "imported"
+        RENAMED = "renamed"
+        ADOPTED = "adopted"
+        MERGED = "merged"
+        JOINED = "joined"
+        ROLE_CHANGED = "role_changed"
+        LEFT = "left"
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="events", db_index=False, verbose_name="project")
+    fact = models.ForeignKey(Fact, models.CASCADE, null=True, blank=True, related_name="events")
+    kind = models.CharField(max_length=32, choices=Kind)
+    # Shared by the events of one action; undo works on it.
+    change = models.UUIDField(db_index=True)
+    at = models.DateTimeField(default=timezone.now)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True, help_text="Empty when the person acted.")
+    # The fact's standing before and after; `before` is null for a new fact.
+    before = models.JSONField(null=True, blank=True)
+    after = models.JSONField(null=True, blank=True)
+    detail = models.JSONField(default=dict, blank=True)
+    note = models.CharField(max_length=limits.NOTE_CHARS, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "id"], name="event_since")]
+
+    def __str__(self) -> str:
+        return f"Event {self.pk}: {self.kind}"
+
+
+class Receipt(models.Model):
+    """What a write with an idempotency key came to. It holds ids and outcomes, never text."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=64)
+    result = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "digest"], name="one_receipt_per_key")]
+
+    def __str__(self) -> str:
+        return f"Receipt {self.digest[:8]}"

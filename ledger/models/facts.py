@@ -1,0 +1,200 @@
+import uuid
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Length
+from django.db.models.lookups import LessThanOrEqual
+from django.utils import timezone
+
+from ledger import limits
+from ledger.models.scopes import Scope
+from ledger.vocabulary import HUMAN_LEVELS, Level, Reason, State
+
+
+class Batch(models.Model):
+    """Facts that arrived together, from a seed or an import. Its proposals count once against the inbox's cap."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="batches")
+    kind = models.CharField(max_length=16, choices=[("seed", "Seed"), ("import", "Import")])
+    label = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "batches"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id.hex[:8]}"
+
+
+class Episode(models.Model):
+    """A checkpoint's report. It can be recalled, and never enters the lens."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="episodes", db_index=False)
+    summary = models.TextField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    branch = models.CharField(max_length=limits.KEY_CHARS, blank=True)
+    observed_at = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "-created_at"], name="episode_timeline")]
+
+    def __str__(self) -> str:
+        return f"Episode {self.id.hex[:8]}"
+
+
+class Fact(models.Model):
+    """One statement. Only `ledger.actions` writes it; triggers keep its text, and a person's facts, from changing."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="facts", db_index=False, verbose_name="project")
+    content = models.TextField()
+    fingerprint = models.CharField(max_length=64)
+    key = models.CharField(max_length=limits.KEY_CHARS, blank=True)
+    # The key as it compares.
+    slot = models.TextField(blank=True)
+    tags = ArrayField(models.CharField(max_length=limits.TAG_CHARS), default=list, blank=True)
+    level = models.CharField(max_length=16, choices=Level)
+    state = models.CharField(max_length=16, choices=State)
+
+    # Who wrote it: a person (`agent` is empty), or that person's agent.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    branch = models.CharField(max_length=limits.KEY_CHARS, blank=True)
+    batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="facts")
+    # Labels that other tools attach and we only hand back, such as `kind` and `importance`.
+    attributes = models.JSONField(default=dict, blank=True)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    observed_at = models.DateTimeField(help_text="When it was last seen.")
+    seen_count = models.PositiveIntegerField(default=1)
+    # Its place within its level in the lens. Reads never move it, so an unchanged ledger gives the same block.
+    weight = models.FloatField(default=0)
+    # The span of its tenures.
+    valid_from = models.DateTimeField(null=True, blank=True)
+    valid_to = models.DateTimeField(null=True, blank=True)
+
+    # One fact may retire several; `supersedes` names the one whose place it took.
+    supersedes = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
+
+    reason = models.CharField(max_length=32, choices=Reason, blank=True, help_text="Why it was held.")
+    # Rules that a proposal contradicts or asks to forget. Holders of its key are looked up live instead.
+    challenges = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="challenged_by")
+    snoozed_until = models.DateTimeField(null=True, blank=True)
+    decided_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    decided_at = models.DateTimeField(null=True, blank=True)
+    verdict_note = models.CharField(max_length=limits.NOTE_CHARS, blank=True)
+    # A "this project only" verdict: these global rules, and any under its key, give way to it in its project.
+    overrides = ArrayField(models.UUIDField(), default=list, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["scope", "slot"], condition=Q(state="active") & ~Q(slot=""), name="one_active_fact_per_key"
+            ),
+            models.CheckConstraint(condition=Q(level__in=Level.values, state__in=State.values), name="known_values"),
+            models.CheckConstraint(condition=~Q(state="active", level="inferred"), name="guesses_are_not_in_force"),
+            models.CheckConstraint(condition=~Q(state="pending") | Q(level="inferred"), name="proposals_are_inferred"),
+            models.CheckConstraint(
+                condition=~Q(state="active") | Q(valid_from__isnull=False, valid_to=None, superseded_by=None),
+                name="active_facts_are_open_ended",
+            ),
+            models.CheckConstraint(condition=Q(valid_from__lte=models.F("valid_to")), name="validity_runs_forward"),
+            models.CheckConstraint(
+                condition=Q(erased_at=None) | Q(content="", state="deleted"), name="erased_facts_hold_no_text"
+            ),
+            models.CheckConstraint(
+                condition=Q(LessThanOrEqual(Length("content"), limits.CONTENT_CHARS)), name="content_fits"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["fingerprint", "scope"], name="fact_same_text"),
+            models.Index(fields=["slot", "scope"], condition=~Q(slot=""), name="fact_key_history"),
+            models.Index(fields=["scope", "level", "-weight", "id"], condition=Q(state="active"), name="fact_lens"),
+            models.Index(fields=["scope", "state", "-created_at", "id"], name="fact_listing"),
+            models.Index(fields=["scope"], condition=~Q(overrides=[]), name="fact_overrides"),
+            GinIndex(fields=["tags"], condition=~Q(tags=[]), name="fact_tags"),
+        ]
+
+    def __str__(self) -> str:
+        # No text: Django admin copies this into its own log, which erasure would have to chase.
+        return f"Fact {self.short_id}"
+
+    @property
+    def short_id(self) -> str:
+        return self.id.hex[:8]
+
+    @property
+    def is_human(self) -> bool:
+        return self.level in HUMAN_LEVELS
+
+
+class Tenure(models.Model):
+    """A span in which a fact was in force at one level. As-of reads are answered from these alone."""
+
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="tenures")
+    level = models.CharField(max_length=16, choices=Level)
+    start = models.DateTimeField()
+    end = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["fact"], condition=Q(end=None), name="one_open_tenure_per_fact"),
+            models.CheckConstraint(condition=Q(start__lte=models.F("end")), name="tenure_runs_forward"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.level} from {self.start}"
+
+
+class Evidence(models.Model):
+    class Kind(models.TextChoices):
+        FILE = "file"
+        URL = "url"
+        EPISODE = "episode"
+        CONVERSATION = "conversation"
+        DOCUMENT = "document"
+        NOTE = "note"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="evidence")
+    kind = models.CharField(max_length=16, choices=Kind)
+    ref = models.CharField(max_length=limits.REF_CHARS, blank=True)
+    excerpt = models.TextField(blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    episode = models.ForeignKey(Episode, models.SET_NULL, null=True, blank=True, related_name="citations")
+    changed_at = models.DateTimeField(null=True, blank=True, help_text="When its excerpt was found to be gone.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["created_at", "id"]
+        verbose_name_plural = "evidence"
+        indexes = [models.Index(fields=["fact"], condition=Q(changed_at__isnull=False), name="evidence_changed")]
+
+    def __str__(self) -> str:
+        return f"Evidence {self.id.hex[:8]}"
+
+
+class Tally(models.Model):
+    """How many facts a scope has in each state and level. A trigger keeps it, so no page or lens has to count."""
+
+    scope = models.ForeignKey(Scope, models.DO_NOTHING, related_name="tallies", db_constraint=False, db_index=False)
+    state = models.CharField(max_length=16, choices=State)
+    level = models.CharField(max_length=16, choices=Level)
+    count = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "state", "level"], name="one_tally_per_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.state} {self.level}"

@@ -1,0 +1,66 @@
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from ledger import limits
+from ledger.vocabulary import Role
+
+
+class Scope(models.Model):
+    """A project, or (with an empty key) its owner's global scope."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="owned_scopes")
+    key = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
+    name = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
+    # Earlier keys, in lower case: the path it had before it got a remote, and the keys of projects merged into it.
+    aliases = ArrayField(models.TextField(), default=list, blank=True)
+    # A merged project stays behind, empty and without members, because audit events point at it.
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="absorbed")
+    # The id of its latest audit event.
+    revision = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = "project"
+        constraints = [
+            models.UniqueConstraint(
+                "owner", Lower("key"), condition=models.Q(merged_into=None), name="one_scope_per_owner_and_key"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.key or "(global)"
+
+    @property
+    def is_global(self) -> bool:
+        return not self.key
+
+
+class Membership(models.Model):
+    """Who may reach a scope. Its owner has a row too, so that one join answers every question of access."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "scope"], name="one_membership_per_user_and_scope")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.scope}"
+
+
+class Invitation(models.Model):
+    """A link that admits one person to a project. Only the hash of its secret is stored."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=16, choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Invitation to {self.scope}"

@@ -1,0 +1,68 @@
+"""Records of reading and of running. They stand apart from facts, so that a read never changes the ledger."""
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from ledger import limits
+from ledger.models.facts import Fact
+from ledger.models.scopes import Scope
+
+
+class LensRecord(models.Model):
+    """A lens that was served. The same block, to the same agent on the same day, adds to one row."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    # The global scope when the project was unknown.
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="lens_records", db_index=False)
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    text = models.TextField()
+    fact_ids = ArrayField(models.UUIDField())
+    omitted = models.IntegerField()
+    times = models.IntegerField(default=1)
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "user", "-first_at"], name="lens_record_latest")]
+
+    def __str__(self) -> str:
+        return f"Lens {self.digest[:8]}"
+
+
+class Usage(models.Model):
+    """When a fact was last given to an agent, by recall or in a lens."""
+
+    fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True, related_name="usage", db_constraint=False)
+    recalls = models.IntegerField(default=0)
+    lenses = models.IntegerField(default=0, help_text="Lens records that hold it.")
+    last_used_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Last used {self.last_used_at}"
+
+
+class ActiveDay(models.Model):
+    """A day (UTC) on which an agent read or wrote in a scope, with how many facts were added and proposed."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="active_days", db_index=False, db_constraint=False)
+    day = models.DateField()
+    added = models.IntegerField(db_default=0)
+    proposed = models.IntegerField(db_default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scope", "day"], name="one_row_per_active_day")]
+
+    def __str__(self) -> str:
+        return str(self.day)
+
+
+class Heartbeat(models.Model):
+    """When a background service last showed that it is alive."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

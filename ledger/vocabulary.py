@@ -1,0 +1,55 @@
+"""The ledger's enumerations, apart from the models so that the policy needs no database."""
+
+from django.db.models import TextChoices
+
+
+class Level(TextChoices):
+    LOCKED = "locked"
+    CONFIRMED = "confirmed"
+    OBSERVED = "observed"
+    INFERRED = "inferred"
+
+
+HUMAN_LEVELS = (Level.LOCKED, Level.CONFIRMED)
+RANK: dict[str, int] = {Level.LOCKED: 3, Level.CONFIRMED: 2, Level.OBSERVED: 1, Level.INFERRED: 0}
+
+
+class State(TextChoices):
+    ACTIVE = "active"
+    PENDING = "pending"
+    SUPERSEDED = "superseded"
+    ARCHIVED = "archived"
+    REJECTED = "rejected"
+    DELETED = "deleted"
+
+
+class Outcome(TextChoices):
+    CREATED = "created"
+    SUPERSEDED = "superseded"
+    BACKFILLED = "backfilled"
+    DUPLICATE = "duplicate"
+    PROPOSED = "proposed"
+    ARCHIVED = "archived"
+    REFUSED = "refused"
+
+
+class Reason(TextChoices):
+    """Why a write was held or refused."""
+
+    KEY_CONFLICT = "key_conflict"
+    CONTRADICTION = "contradiction"
+    DIRECTIVE = "directive"
+    GUESS = "guess"
+    FORGET = "forget"
+    REJECTED_BEFORE = "rejected_before"
+    INBOX_FULL = "inbox_full"
+    CREDENTIAL = "credential"
+
+
+class Role(TextChoices):
+    OWNER = "owner"
+    MAINTAINER = "maintainer"
+    MEMBER = "member"
+
+
+ADJUDICATORS = (Role.OWNER, Role.MAINTAINER)
