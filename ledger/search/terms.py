@@ -1,0 +1,91 @@
+"""Text to search terms: English stems, identifiers whole and split, and CJK bigrams. Needs no Django."""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import Stemmer
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+LETTER = rf"[^\W_{CJK}]"
+# A run of CJK, or a word with whatever joins it into one name: gen-api, a/b.py, std::vec, C++, 100%.
+TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|{LETTER}+(?:(?:[-./@']|_+|::?){LETTER}+)*(?:(?:\+\+|[#%])(?!{LETTER}))?")
+WORD = re.compile(rf"{LETTER}+")
+HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{2})")
+CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$", re.IGNORECASE)
+MAX_TERM_LENGTH = 100
+
+# Negations are not here: they change what a statement says.
+STOP_WORDS = frozenset(
+    """a about also am an and any are as at be been being but by can could did do does doing for from had has have
+    having he her here hers him his how i if in into is it its me might my of on or our ours she should so some such
+    than that the their theirs them then there these they this those to us was we were what when where which who whom
+    whose why will with would you your yours""".split()  # noqa: SIM905
+)
+
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """NFKC, lower case, and Traditional Chinese as Simplified."""
+    return _normalise(text).lower()
+
+
+def terms(text: str) -> list[str]:
+    """The terms of a text in order, with repeats, without English function words."""
+    found: list[str] = []
+    for token in TOKEN.finditer(_normalise(text)):
+        found.extend(_bigrams(token[0]) if token["cjk"] else _word_terms(token[0]))
+    return found
+
+
+def _normalise(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_character_table())
+
+
+@cache
+def _character_table() -> dict[int, str]:
+    # Character by character, so that a word folds alike in every context. OpenCC's converter is also far slower.
+    lines = (files("opencc") / "dictionary" / "TSCharacters.txt").read_text(encoding="utf-8").splitlines()
+    table = {ord(traditional): simplified for traditional, simplified, *_ in map(str.split, lines)}
+    return table | {ord("’"): "'"}
+
+
+def _bigrams(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+
+
+def _word_terms(token: str) -> tuple[str, ...]:
+    token = CLITIC.sub("", token)
+    # Long tokens are rare, and would let the cache hold whole texts.
+    return _cached_word_terms(token) if len(token) <= MAX_TERM_LENGTH else tuple(_split(token))
+
+
+@lru_cache(maxsize=20_000)
+def _cached_word_terms(token: str) -> tuple[str, ...]:
+    return tuple(_split(token))
+
+
+def _split(token: str) -> Iterator[str]:
+    words = WORD.findall(token)
+    if words != [token]:
+        # gen-api and gen_api are one name.
+        yield token.lower().replace("-", "_")[:MAX_TERM_LENGTH]
+        if "'" in token:
+            return
+    for word in words:
+        parts = HUMP.split(word)
+        for part in [word, *parts] if len(parts) > 1 else parts:
+            if part.lower() not in STOP_WORDS:
+                yield _stem(part.lower()[:MAX_TERM_LENGTH])
+
+
+def _stem(word: str) -> str:
+    with _stemmer_lock:
+        return _stemmer.stemWord(word)
