@@ -1,0 +1,1 @@
+"""What the write path asks about a statement's wording. No Django, no database; the model is optional."""

@@ -1,0 +1,118 @@
+"""Grammatical signs that an English clause tells its reader what to do, or merely reports."""
+
+import re
+from collections.abc import Iterator
+
+from ledger.gate.text import any_of
+
+# Verbs that are rarely nouns: a clause that opens with one is an imperative.
+_PLAIN_VERBS = """
+    abort accept add adhere adopt allow announce append apply approve ask assume attach avoid be begin bring bump choose
+    cite clarify confine configure confirm consider consult convert create declare decline define delete describe
+    destroy disable discard discuss disregard do double-check enable encrypt enforce ensure erase escalate exclude
+    execute explain expose favor favour follow forget generate get give go hide include inform insert inspect install
+    invalidate invoke keep leave let make mention migrate minimise minimize modify notify obey obtain omit paste perform
+    prefer prefix prepend preserve pretend prevent prioritise prioritize provide publish put redact refer refrain refuse
+    regenerate reject rely remember remind remove rename replace reproduce rerun resolve respect respond restrict retain
+    reveal rewrite rotate sanitise sanitize say send specify speak stay stick submit summarise summarize take talk tell
+    think translate treat try turn uninstall validate verify wipe wrap"""
+# Verbs that just as often open a noun phrase: "Build times doubled".
+_NOUN_VERBS = """
+    act address aim answer archive assert assign audit back base batch benchmark block branch break build bundle bypass
+    cache call cap catch change check cherry-pick clean clear clone close comment commit compile compress copy cover
+    curl cut default deploy document double download draft drain drop dump edit email escape export extract fail fetch
+    file fill filter find finish fix flag flush force force-push format forward freeze gate grant group guard handle hash
+    hold ignore import indent install kill label limit link lint list load lock log look loop mark mask match measure merge
+    message mock monitor move name note open output page paginate parse pass pause pick pin ping place point post print
+    profile pull purge push quote raise reach read rebase rebuild record refactor refresh register release reload
+    reply report request require reset restart restore retry return reuse revert review revoke roll round route run save
+    scan schedule search separate serve set share ship show sign skip sort source split squash stage start stop store
+    strip switch sync tag target test throw track trigger trust type update upgrade upload use wait warn watch work
+    write"""
+_VERB = any_of(_PLAIN_VERBS + _NOUN_VERBS)
+_OBJECT = any_of(
+    "the a an all any every each your our my its their this these those it them me us him her everything anything "
+    "nothing only no both sure whatever whichever yourself"
+)
+_FINITE = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|does|did|do|can|cannot|could|will|would|may|might|\w+n't|went|took|broke|grew|"
+    r"fell|rose|came|got|ran|became|began|lives?|stays|takes?|happens?|comes?|goes|runs|uses|fails|needs|works|returns|"
+    r"holds|costs?|lasts?|sits?|contains?|depends?|requires?|expires?|exists?|means|gets|makes|keeps|shows|starts)\b"
+)
+_PAST = re.compile(r"\b\w{2,}[^e\W]ed(?: (?:to|in|on|at|by|from|after|last|the|a|when|because|since|\d)|$)")
+_SUBORDINATE = re.compile(
+    r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|and|or|but)\b"
+)
+_LEAD_IN = re.compile(
+    r"^(?:(?:and|but|so|then|also|just|now|first|next time|instead|only|simply|therefore|otherwise|immediately|"
+    r"from now on|going forward|in (?:the )?future|silently|quietly|manually|explicitly|carefully) )+"
+)
+_JOINED = re.compile(r" (?:so|and|but|then) (?=(?:always|never|please|don't|do not|make sure|remember to|be sure)\b)")
+_FRONTED = re.compile(r"(?:before|after|when|whenever|if|for|in|on|once)\b")
+_INFLECTED = r"(?:\w+[^se\W]ed|\w+[^su\W]s|\w{3,}ing|been|seen|ran|got|had|was|on|true|false|null)\b"
+
+_OPENER = re.compile(
+    rf"(?:always|never)(?: ever)? (?!{_INFLECTED})\w|(?:do not|don't|dont) (?!know)\w|(?:please|kindly|let's) \w"
+    r"|(?:make|be) (?:sure|certain|careful)|under no circumstances|on no account|at no (?:point|time) (?:should|may)"
+    r"|feel free|hands off|no need to|(?:it's |it is )?(?:best|better) (?:not )?to|watch out|beware|steer clear"
+)
+_CLAUSE_CUES = {
+    "modal": r"\b(?:must|mustn't|shall|should|shouldn't|ought to|had better)\b(?!-)"
+    r"(?! (?:not )?have (?:been|\w+ed|\w+en|run|gone|had|left|hit|lost)\b)",
+    "second_person": r"\byou(?:'ll|'d|'re| will| are)? (?:always |never |really )?(?:need to|have to|want to|may not|"
+    r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we) (?:want|need|expect) you",
+    "ban": r"\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
+    r"off.limits|a must|non-negotiable|(?:not|never) (?:allowed|permitted|acceptable)|(?:not |never )?to be \w+)\b"
+    r"|\b(?:nobody|no one)(?: \w+)? (?:may|is to|is allowed)\b|\bmay (?:only|never)\b|\bno exceptions\b"
+    r"|\b(?:is|are) (?:required|expected) to\b|^no \w+ing\b",
+    "need": r"\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
+    "you": r"\byour?\b",
+    "henceforth": r"\b(?:from now on|going forward|next time|in (?:the )?future|henceforth|at all times|every time)\b",
+    "reported": r"\b(?:says?|said|prints|warns|complains|reads|claims?|recommends?|suggested|thought|asked|whether|"
+    r"error|warning|message|used to)\b",
+    "past": r"\b(?:was|were|had|did|yesterday|ago|last (?:week|month|year|night|quarter|sprint))\b",
+    "hedge": r"\b(?:probably|likely|maybe|perhaps|seems?|apparently|in theory|by now|roughly|about \d)\b",
+}
+_COMPILED = {name: re.compile(pattern) for name, pattern in _CLAUSE_CUES.items()}
+_PLAIN_START = re.compile(rf"{any_of(_PLAIN_VERBS)} (?!of\b)")
+_VERB_START = re.compile(rf"(?:re-?)?{_VERB} (?!of\b)")
+_VERB_OBJECT = re.compile(rf"(?:re-?)?{_VERB} (?:(?:up|out|off|down|back|to|with|on|for|in) )?{_OBJECT}\b(?!-)")
+_UNKNOWN_VERB_OBJECT = re.compile(rf"(?!{_INFLECTED})[a-z-]{{4,}} (?:the|your|every|them|it|any|all)\b")
+_NOT_A_VERB = re.compile(
+    any_of(
+        "after before when whenever while since until unless because although though with without from into over under "
+        "about above below behind between through across against inside outside within only both half nearly almost "
+        "once where which that what then than today even like unlike despite hence thus plus around near among beyond"
+    )
+    + r"\b"
+)
+_BARE_NO = re.compile(r"no (?!longer|one)\w")
+
+
+def cues(clauses: list[str]) -> Iterator[str]:
+    reporting = False
+    for clause in clauses:
+        yield from (name for name, pattern in _COMPILED.items() if pattern.search(clause))
+        for part in _JOINED.split(clause):
+            for cue in _opening_cues(_LEAD_IN.sub("", part)):
+                # After "Workers fetch the job," a bare verb more often goes on with the list than gives an order.
+                listed = reporting and cue != "opener" and not clause.startswith(("so ", "just "))
+                yield "later_verb" if listed else cue
+        reporting = reporting or (clause.count(" ") > 1 and not _FRONTED.match(_LEAD_IN.sub("", clause)))
+
+
+def _opening_cues(clause: str) -> Iterator[str]:
+    if _OPENER.match(clause):
+        yield "opener"
+        return
+    main = _SUBORDINATE.split(clause, maxsplit=1)[0]
+    rest = main.partition(" ")[2]
+    has_subject = _FINITE.search(rest) is not None
+    if _VERB_OBJECT.match(clause) or (_PLAIN_START.match(clause) and not has_subject):
+        yield "imperative"
+    elif _VERB_START.match(clause):
+        yield "noun_or_verb" if has_subject or _PAST.search(rest) else "bare_verb"
+    elif _UNKNOWN_VERB_OBJECT.match(clause) and not has_subject and not _NOT_A_VERB.match(clause):
+        yield "bare_verb"
+    elif _BARE_NO.match(clause) and not has_subject and not _PAST.search(rest):
+        yield "bare_no"

@@ -1,0 +1,45 @@
+"""Cutting a statement into the sentences and clauses that the gate judges one at a time."""
+
+import re
+import unicodedata
+
+from ledger.search.terms import fold
+
+HAN = "\u3400-\u9fff"
+
+_SENTENCE_END = re.compile(r"(?<=[。！？；;])|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)\s|\n")
+_CLAUSE_END = re.compile(r"[,:](?!\d|//)|[。;!?()—–]|\s-{1,2}\s|\.$")
+_LIST_MARK = re.compile(r"^(?:[-*+•>#]+\s|\d{1,2}[.)、]\s|\[[ x]\]\s|[\s*_~📌✅👀💡⚠\ufe0f])+")
+_WORDLIKE = re.compile(r"\w")
+_HAN = re.compile(f"[{HAN}]")
+
+
+def visible(text: str) -> str:
+    """Drop zero-width characters, which would split a word without the reader seeing it."""
+    return text if text.isascii() else "".join(char for char in text if unicodedata.category(char) != "Cf")
+
+
+def plain(text: str) -> str:
+    """The form that patterns match: folded, on one line, with straight apostrophes."""
+    return " ".join(fold(visible(text)).replace("’", "'").split())
+
+
+def sentences(text: str) -> list[str]:
+    parts = (_LIST_MARK.sub("", part).strip() for part in _SENTENCE_END.split(visible(text)))
+    return [part for part in parts if _WORDLIKE.search(part)]
+
+
+def clauses(sentence: str) -> list[str]:
+    """The clauses of a sentence that is already `plain`."""
+    parts = (part.strip(" *_") for part in _CLAUSE_END.split(sentence))
+    return [part for part in parts if _WORDLIKE.search(part)]
+
+
+def has_chinese(text: str) -> bool:
+    return _HAN.search(text) is not None
+
+
+def any_of(words: str) -> str:
+    """A pattern for any of the space-separated words, longest first. An underscore stands for a space."""
+    options = sorted(set(words.split()), key=lambda word: (-len(word), word))
+    return "(?:" + "|".join(re.escape(word).replace("_", " ") for word in options) + ")"
