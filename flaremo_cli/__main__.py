@@ -1,0 +1,5 @@
+import sys
+
+from flaremo_cli.main import main
+
+sys.exit(main())

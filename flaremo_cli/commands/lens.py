@@ -1,0 +1,37 @@
+"""`flaremo lens`: the rules and key facts that an agent starts work with."""
+
+import argparse
+
+from flaremo_cli import config, offline, options, outbox, project
+from flaremo_cli.client import Client
+from flaremo_cli.errors import EXIT_OK, Unreachable
+from flaremo_cli.lens import DEFAULT_CHARS, get_lens
+from flaremo_cli.messages import print_json, tr
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-chars",
+        type=options.whole_number(1, 1_000_000),
+        default=DEFAULT_CHARS,
+        metavar="N",
+        help=tr(
+            "the budget (default: 6000); locked rules are never dropped", "字数预算（默认 6000）；拍板的规矩不受此限"
+        ),
+    )
+    options.add_common(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    client, here = Client(), project.detect(args.project)
+    outbox.catch_up(client)
+    try:
+        lens = get_lens(client, here, agent=config.agent_name(args.agent), max_chars=args.max_chars)
+    except Unreachable as outage:
+        raise offline.no_memory(outage) from None
+    source = offline.announce(lens.outage, lens.saved_at) if lens.outage else {"offline": False}
+    if args.json:
+        print_json(lens.reply | {"project": here.key} | source)
+    else:
+        print(lens.text)
+    return EXIT_OK

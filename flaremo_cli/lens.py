@@ -1,0 +1,83 @@
+"""Getting the lens: from the server, or else from the snapshot. `flaremo lens` and the hooks share this."""
+
+import time
+
+from flaremo_cli import files
+from flaremo_cli.client import Client, default_timeout
+from flaremo_cli.errors import Unreachable
+from flaremo_cli.messages import age, tr
+from flaremo_cli.project import Project
+from flaremo_cli.snapshot import store, sync
+
+DEFAULT_CHARS = 6000
+
+
+class Lens:
+    """`reply` has the server's fields. Offline, `outage` says what went wrong and `saved_at` how old it is."""
+
+    def __init__(self, reply: dict, outage: Unreachable | None = None, saved_at: float = 0.0) -> None:
+        self.reply = reply
+        self.text: str = reply["text"]
+        self.outage = outage
+        self.saved_at = saved_at
+
+    @property
+    def offline(self) -> bool:
+        return self.outage is not None
+
+
+def get_lens(
+    client: Client,
+    project: Project,
+    *,
+    agent: str,
+    max_chars: int = DEFAULT_CHARS,
+    max_bytes: int | None = None,
+    timeout: float | None = None,
+) -> Lens:
+    """Spends at most `timeout` on the network. Raises `Unreachable` only when there is no snapshot either."""
+    seconds = default_timeout() if timeout is None else timeout
+    deadline = time.monotonic() + seconds
+    params = project.read_params() | {"agent": agent, "max_chars": max_chars, "max_bytes": max_bytes}
+    try:
+        reply = client.get("/api/v1/lens", params, expect=("text", "included", "omitted"), timeout=seconds)
+    except Unreachable as outage:
+        return _offline_lens(find_snapshot(client, project), outage, max_chars, max_bytes)
+    sync.after_lens(client, project, reply, min(sync.INLINE_SECONDS, deadline - time.monotonic()))
+    return Lens(reply)
+
+
+def find_snapshot(client: Client, project: Project) -> store.Snapshot:
+    """The project's snapshot, or the one from before it had a remote."""
+    snapshot = store.locate(client.config, project.key)
+    if snapshot.header or snapshot.lens_path.exists() or not project.path:
+        return snapshot
+    return store.locate(client.config, project.path)
+
+
+def describe_age(saved_at: float) -> str:
+    moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(saved_at))
+    ago = age(time.time() - saved_at)
+    return tr(f"Snapshot from {moment} ({ago}).", f"快照时间：{moment}（{ago}）。")
+
+
+def _offline_lens(snapshot: store.Snapshot, outage: Unreachable, max_chars: int, max_bytes: int | None) -> Lens:
+    from flaremo_cli.shared.lens import render
+
+    served = files.read_json(snapshot.lens_path)
+    if served.get("format") == store.FORMAT and _fits(served["text"], max_chars, max_bytes):
+        reply = {name: served[name] for name in ("text", "included", "omitted", "revision")}
+        return Lens(reply, outage, served["saved_at"])
+    if not snapshot.header:
+        raise outage
+    try:
+        drawn = render(snapshot.facts(), total=snapshot.header["in_force"], max_chars=max_chars, max_bytes=max_bytes)
+    except store.Damaged:
+        raise outage from None
+    included = [fact["id"] for fact in drawn.included]
+    reply = {"text": drawn.text, "included": included, "omitted": drawn.omitted}
+    return Lens(reply | {"revision": snapshot.header["revision"]}, outage, snapshot.checked_at)
+
+
+def _fits(text: str, max_chars: int, max_bytes: int | None) -> bool:
+    return len(text) <= max_chars and (max_bytes is None or len(text.encode()) < max_bytes)

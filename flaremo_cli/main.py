@@ -1,0 +1,181 @@
+"""The entry point: finds the command, runs it, and turns every failure into a message and an exit code."""
+
+import argparse
+import contextlib
+import io
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from flaremo_cli import __version__
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
+from flaremo_cli.messages import print_json, tr, warn
+
+EXIT_INTERRUPTED = 130
+HELP_WIDTH = 100
+
+# Each name is a module of flaremo_cli.commands, imported only when it is run.
+GROUPS = {
+    ("For agents", "Agent 命令"): {
+        "lens": ("print this project's rules and key facts", "输出本项目的随身锦囊（铁律与要点）"),
+        "recall": ("search the memory", "检索记忆"),
+        "remember": ("save one fact", "记下一条事实"),
+        "checkpoint": ("report finished work, with the facts it taught", "提交收工战报及其结论"),
+        "history": ("show every version of a key", "查看某个键的全部版本"),
+        "forget": ("retire a fact that no longer holds", "撤下一条不再成立的事实"),
+        "status": ("show the server, account, project and counts", "查看服务、账号、项目与条数"),
+    },
+    ("Set-up and upkeep", "配置与维护"): {
+        "login": ("connect this machine to a server", "把本机连接到服务"),
+        "init": ("install the hooks and skill in your coding agents", "为编程 Agent 安装钩子与技能"),
+        "uninstall": ("remove what init installed", "移除 init 安装的内容"),
+        "doctor": ("check the set-up and say how to mend it", "检查配置并给出修复办法"),
+        "seed": ("learn facts from this repository's documents", "从本仓库的文档提炼事实"),
+        "import": ("bring in an agent's own memory files", "导入 Agent 自带的记忆文件"),
+        "export": ("write the memory out", "导出记忆"),
+        "verify": ("find facts whose evidence has left the work tree", "找出依据已从工作区消失的事实"),
+        "outbox": ("list or send writes queued while offline", "查看或补发离线时排队的写入"),
+        "snapshot": ("show, refresh or clear the offline copy", "查看、刷新或清除离线快照"),
+        "hook": ("answer a coding agent's hook", "响应编程 Agent 的钩子"),
+    },
+    ("Server", "服务端"): {
+        "serve": ("start the server", "启动服务"),
+        "manage": ("run a management command", "运行管理命令"),
+        "backup": ("back the server up", "备份服务"),
+        "restore": ("restore a backup", "从备份恢复"),
+    },
+}
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+ALIASES = {"bootstrap": "lens", "setup": "doctor"}
+MODULES = {"import": "import_"}
+SERVER_COMMANDS = ("serve", "manage")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        from flaremo_cli.shared.credentials import mask_credentials
+        from flaremo_cli.shared.text import inert
+
+        # argparse would exit 2, which is outside the contract, and its message quotes the arguments.
+        hint = tr(f"See `{self.prog} --help`.", f"用法见 `{self.prog} --help`。")
+        raise CliError(f"{inert(mask_credentials(message))}\n{hint}")
+
+
+class HelpFormatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Asking the terminal for its width would import shutil on every run.
+        super().__init__(prog, max_help_position=32, width=HELP_WIDTH)
+
+
+def main(argv: list[str] | None = None) -> int:
+    _use_utf8()
+    arguments = [_as_utf8(argument) for argument in sys.argv[1:]] if argv is None else argv
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+    except CliError as error:
+        return _report(error, as_json="--json" in arguments)
+    except BrokenPipeError:
+        # The reader (`| head`) has what it wanted. Python flushes again at exit, so give it somewhere to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_OK
+    except OSError as error:
+        if arguments[0] in SERVER_COMMANDS:
+            raise
+        return _report(CliError(str(error), "system"), as_json="--json" in arguments)
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    return code
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name, *rest = arguments or ["help"]
+    if name in ("--version", "-V", "version"):
+        print(f"flaremo {__version__}")
+        return EXIT_OK
+    if name in ("help", "--help", "-h"):
+        if rest:
+            return _dispatch([rest[0], "--help"])
+        print(_overview())
+        return EXIT_OK
+    name = ALIASES.get(name, name)
+    if name not in COMMANDS:
+        raise _unknown_command(name)
+    if name in SERVER_COMMANDS:
+        return _run_on_server(name, rest)
+    command = import_module(f"flaremo_cli.commands.{MODULES.get(name, name)}")
+    parser = Parser(
+        prog=f"flaremo {name}", description=tr(*COMMANDS[name]), formatter_class=HelpFormatter, allow_abbrev=False
+    )
+    command.configure(parser)
+    return command.run(parser.parse_args(rest))
+
+
+def _run_on_server(name: str, arguments: list[str]) -> int:
+    from importlib.util import find_spec
+
+    if find_spec("flaremo_site") is None or find_spec("django") is None:
+        raise CliError(
+            tr(
+                f"This copy of flaremo is only the client. `flaremo {name}` needs the full package: "
+                "run `pip install .` in a FlareMo checkout.",
+                f"这份 flaremo 只是客户端。`flaremo {name}` 需要完整安装：请在 FlareMo 源码目录运行 `pip install .`。",
+            )
+        )
+    return import_module(f"flaremo_site.{name}").main(arguments)
+
+
+def _overview() -> str:
+    lines = [
+        tr(
+            "FlareMo: long-term memory for coding agents, in which a person's decision outranks an agent's.",
+            "FlareMo：编程 Agent 的长期记忆，人拍板的永远高于 Agent 记下的。",
+        ),
+        "",
+        tr("Usage: flaremo COMMAND [--help]", "用法：flaremo 命令 [--help]"),
+    ]
+    for title, commands in GROUPS.items():
+        lines += ["", tr(*title), *(f"  {name:<12}{tr(*summary)}" for name, summary in commands.items())]
+    closing = tr(
+        "New here? Run `flaremo login`, then `flaremo init`.\n"
+        "Exit codes: 0 done, 1 refused or bad arguments, 3 server unreachable.",
+        "初次使用：先 `flaremo login`，再 `flaremo init`。\n退出码：0 成功，1 被拒绝或参数错误，3 服务不可达。",
+    )
+    return "\n".join([*lines, "", closing])
+
+
+def _unknown_command(name: str) -> CliError:
+    import difflib
+
+    if name.startswith("-"):
+        return CliError(
+            tr("The command comes first: `flaremo lens --json`.", "命令要写在最前面：`flaremo lens --json`。")
+        )
+    guess = next(iter(difflib.get_close_matches(name, COMMANDS, n=1)), None)
+    hint = tr(f" Did you mean `flaremo {guess}`?", f"是想用 `flaremo {guess}` 吗？") if guess else ""
+    return CliError(
+        tr(f"No such command.{hint} `flaremo --help` lists them.", f"没有这个命令。{hint}全部命令见 `flaremo --help`。")
+    )
+
+
+def _report(error: CliError, *, as_json: bool) -> int:
+    with contextlib.suppress(BrokenPipeError):
+        if as_json:
+            print_json({"error": {"code": error.code, "message": str(error)}})
+        warn(tr(f"Error: {error}", f"错误：{error}") if error.exit_code == EXIT_ERROR else str(error))
+    return error.exit_code
+
+
+def _use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _as_utf8(argument: str) -> str:
+    """Agents pass UTF-8 whatever the locale claims. Bytes that aren't UTF-8 keep the locale's reading."""
+    try:
+        return os.fsencode(argument).decode("utf-8")
+    except UnicodeError:
+        return argument

@@ -1,0 +1,65 @@
+"""Which project a command is about."""
+
+import os
+from pathlib import Path
+
+from flaremo_cli.errors import CliError
+from flaremo_cli.git import find_repository
+from flaremo_cli.messages import tr
+from flaremo_cli.shared.project_key import normalise_project_key
+
+
+class Project:
+    """`root` is the work tree we are in. `path` (the main work tree) is None when the key was given by name."""
+
+    def __init__(self, key: str, root: Path, path: str | None = None, branch: str | None = None) -> None:
+        self.key = key
+        self.root = root
+        self.path = path
+        self.branch = branch
+
+    def read_params(self) -> dict:
+        """The query parameters that name this project."""
+        return {"project": self.key, "project_path": self.path} if self.path else {"project": self.key}
+
+    def write_fields(self) -> dict:
+        """The body fields that name this project."""
+        return self.read_params() | ({"branch": self.branch} if self.branch else {})
+
+
+def detect(given: str | None = None, cwd: str | Path | None = None) -> Project:
+    """`given` (--project), else FLAREMO_PROJECT, else the repository or folder at `cwd`."""
+    given = (given or os.environ.get("FLAREMO_PROJECT") or "").strip()
+    folder = Path(os.path.realpath(cwd or _current_folder()))
+    if not given:
+        return _project_at(folder)
+    named = folder / os.path.expanduser(given)
+    if (given.startswith((".", "~")) or os.path.isabs(given)) and os.path.isdir(named):
+        return _project_at(Path(os.path.realpath(named)))
+    repository = find_repository(folder)
+    root, branch = (repository.root, repository.branch()) if repository else (folder, None)
+    return Project(normalise_project_key(given), root, branch=branch)
+
+
+def _project_at(folder: Path) -> Project:
+    repository = find_repository(folder)
+    if repository is None:
+        path = _path_key(folder)
+        return Project(path, folder, path)
+    path = _path_key(repository.main_root)
+    remote = repository.remote()
+    return Project(normalise_project_key(remote) if remote else path, repository.root, path, repository.branch())
+
+
+def _path_key(folder: Path) -> str:
+    # Bytes that aren't UTF-8 are spelled out, so that two such folders stay two projects.
+    text = os.fsencode(folder).decode("utf-8", "surrogateescape")
+    spelled = (f"%{ord(char) & 0xFF:02X}" if "\udc80" <= char <= "\udcff" else char for char in text)
+    return normalise_project_key("".join(spelled))
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        raise CliError(tr("The current folder no longer exists.", "当前目录已不存在。")) from None

@@ -1,0 +1,1 @@
+"""The offline copy of the facts in force, kept for each server, account and project."""

@@ -1,0 +1,94 @@
+"""A snapshot on disk: a header line, then one fact a line in lens order, so a lens reads only the top of it.
+
+The file's modification time is when the server last said it was current.
+"""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from flaremo_cli import config, files
+
+FORMAT = 1
+FIELDS = ("id", "content", "key", "level", "project", "tags", "weight")
+_HEADER = {"project": str, "in_force": int, "shadowed": int, "bytes": int}
+
+
+class Damaged(Exception):
+    """The snapshot can't be trusted. It has been deleted, so the next lens fetches a whole one."""
+
+
+class Snapshot:
+    """`header` is empty unless a whole snapshot in our format is there."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.header, self.checked_at = _read_header(path)
+        # The last lens served, which stands in while a large snapshot is still downloading.
+        self.lens_path = path.with_suffix(".lens")
+        self.lock_path = path.with_suffix(".lock")
+
+    def facts(self, *, shadowed: bool = False) -> Iterator[dict]:
+        """The facts that the project sees, in lens order; with `shadowed`, then those it overrides."""
+        try:
+            with open(self.path, "rb") as file:
+                header = json.loads(file.readline())  # Read again: the file may have been replaced since.
+                for line in islice(file, None if shadowed else header["in_force"]):
+                    yield dict(zip(FIELDS, json.loads(line), strict=True))
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            with contextlib.suppress(OSError):
+                self.path.unlink()
+            raise Damaged from error
+
+    def write(self, *, server: str, project: str, revision: object, facts: Iterable[dict], hidden: set[str]) -> None:
+        from flaremo_cli.shared.lens import order
+
+        ordered = sorted(facts, key=lambda fact: (fact["id"] in hidden, order(fact)))
+        encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+        lines = "".join(encode([fact.get(name) for name in FIELDS]) + "\n" for fact in ordered)
+        body = lines.encode("utf-8", "backslashreplace")
+        shadowed = sum(fact["id"] in hidden for fact in ordered)
+        header = {"format": FORMAT, "server": server, "project": project, "revision": revision}
+        header |= {"in_force": len(ordered) - shadowed, "shadowed": shadowed, "bytes": len(body)}
+        files.write_atomically(self.path, json.dumps(header).encode() + b"\n" + body)
+        self.header, self.checked_at = header, time.time()
+
+    def mark_current(self) -> None:
+        os.utime(self.path)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.lens_path.unlink(missing_ok=True)
+
+
+def root() -> Path:
+    return config.home() / "snapshots"
+
+
+def locate(settings: config.Config, project_key: str) -> Snapshot:
+    """Where this project's snapshot is or would be. A token that the server never accepted has none."""
+    account = files.digest(settings.url, settings.known_account() or settings.token_digest)
+    return Snapshot(root() / account / f"{files.digest(project_key)}.jsonl")
+
+
+def of_account(settings: config.Config) -> list[Snapshot]:
+    folder = locate(settings, "").path.parent
+    snapshots = (Snapshot(path) for path in sorted(folder.glob("*.jsonl")))
+    return [snapshot for snapshot in snapshots if snapshot.header]
+
+
+def _read_header(path: Path) -> tuple[dict, float]:
+    try:
+        with open(path, "rb") as file:
+            line, stat = file.readline(), os.fstat(file.fileno())
+        header = json.loads(line)
+    except (OSError, ValueError):
+        return {}, 0.0
+    ours = isinstance(header, dict) and header.get("format") == FORMAT and "revision" in header
+    if not ours or not all(isinstance(header.get(name), kind) for name, kind in _HEADER.items()):
+        return {}, 0.0
+    return (header, stat.st_mtime) if header["bytes"] == stat.st_size - len(line) else ({}, 0.0)
