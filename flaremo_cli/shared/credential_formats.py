@@ -53,7 +53,7 @@ _VENDORS = (
     ("Tailscale key", r"tskey-[a-z]{3,10}-[\w-]{20,}+"),
     ("1Password token", r"ops_eyJ[\w+/=-]{40,}+"),
     ("private key", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+|LS0tLS1CRUdJTi(?:BSU0EgUFJJ|BQUklWQVRF|BPUEVOU1NI)[\w+/=]*+"),
-    ("JWT", r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w.-]*+"),
+    ("JWT", r"(?:(?<![_-])eyJ[\w-]{8,}+|eyJ[\w-]{8,100}+)\.[\w-]{8,}+\.[\w.-]*+"),
 )
 _LINE_BREAKS = r"(?:\s|\\{1,2}[nr]|[\"'>,#]|\+\s){0,80}+"
 _PRIVATE_KEY = (

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from flaremo_cli.shared.credential_formats import Span
 from flaremo_cli.shared.credential_values import is_secret_key, is_secret_password
 
-_JUDGED_CHARACTERS = 80
+_pattern = cache(re.compile)
+_JUDGED_CHARACTERS = 64
 _LOWER_CASE = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 # The patterns for names and links read lower-cased text.
@@ -16,7 +18,10 @@ _NAME = (
     r"|[密秘私金][钥鑰匙]|令牌|[凭憑][证證据據]|授[权權][码碼]"
 )
 _PASSWORD_NAMES = ("pass", "pw", "pin", "密码", "密碼", "口令", "パ")
-_NAME_ENDING = r"(?:[_-](?:prod(?:uction)?|dev|staging|test|live|base|value|old|new|b64)|[_-]?\d{1,2})?(?![a-z0-9_])"
+_NAME_ENDING = (
+    r"(?:(?<![a-z])"  # A Chinese name needs no space after it.
+    r"|(?:[_-](?:prod(?:uction)?|dev|staging|test|live|base|value|old|new|b64)|[_-]?\d{1,2})?(?![a-z0-9_]))"
+)
 _SECRET_KEYS = (
     r"(?:api|access|secret|private|signing|encryption|master|account|app|auth|licen[cs]e|client|admin|service"
     r"|role|subscription|shared|hmac|jwt|aes|deploy|consumer|session|webhook)[ _.-]?$"
@@ -39,18 +44,19 @@ _CHINESE_LINK = (
 _LINK = (
     rf"{_NAME_ENDING}{_CLOSING}(?: ?\([^()\n]{{1,20}}\))?(?:"
     rf"(?P<sign>{_SPACE}(?:: ?str ?=|:=|=>|=(?!=)|:(?!:)|->|→)(?:\*\*(?= ))?{_SPACE})"
-    rf"|(?P<tag>>)"
+    rf"|(?P<tag>>(?=[^<]{{1,200}}+</))"
     rf"|(?P<words>{_ENGLISH_LINK}|{_SPACE}{_CHINESE_LINK}{_SPACE}:?{_SPACE})"
-    rf"|(?P<gap>(?<=[\"']), ?(?=[\"'])|{_SPACE}(?:\|{_SPACE})?))"
-    r"(?:(?<=[:： ])\r?\n[ \t]{0,8}+(?=\S{1,200}+[ \t]{0,8}(?:\r?\n|$))(?P<next_line>))?"
+    rf"|(?P<gap>[ \t]{{1,8}}+(?:\|{_SPACE})?|(?<![ -~])))"
+    r"(?:(?<=[: ])\r?\n[ \t]{0,8}+(?=\S{1,200}+[ \t]{0,8}(?:\r?\n|$))(?P<next_line>))?"
     r"(?P<scheme>[\"'`]?(?:bearer|basic|token|bot|apikey) )?"
 )
 _QUOTED = r"(?:\*\*|[bru](?=[\"']))?(\\?[\"'`])(?P<value>[^\n]{0,200}?)\1"
 # A bare value ends at a space, a quote, Chinese text, or the next parameter of a query or connection string.
 _BARE = r"(?:(?![&;,][A-Za-z_ ]{1,30}=|</|\\n)[!#-&(-_a-~])"
+_CHAINED = rf"[a-z_.$-]{{0,30}}?(?:{_NAME})[=:]"
 _CLAUSE_END = r"[\"'`*]{0,3}(?:[ \t]{0,8}(?:$|[\r\n。、,;)}<&|#])|[.!](?:\s|$))"
 
-_URL_PASSWORD = r"://[^\s:/@]{0,100}+:(?P<value>[^\s/\"'`]{1,200})@[\w\[${<]"
+_URL_PASSWORD = r"://(?P<user>[^\s:/@]{0,100}+):(?P<value>[^\s/\"'`]{1,200})@(?P<host>localhost\b|127\.|[\w\[${<])"
 # Each entry: a word that must be in the text, and what comes before the password.
 _COMMANDS = (
     (("mysql", "mariadb"), r"\b(?:mysql|mariadb)\w{0,8} [^\n|;]{0,150}?(?<= )-p(?=\S)"),
@@ -70,7 +76,7 @@ def named_credentials(text: str) -> Iterator[Span]:
         yield from _url_passwords(text)
     yield from _command_passwords(text, lower)
     position = 0
-    for name in re.finditer(rf"(?:{_NAME})(?![a-z]{{2}}(?<=[a-z]{{3}}))", lower):
+    for name in re.finditer(_NAME, lower):
         if name.start() >= position and (span := _value_of(name, text, lower)):
             position = span[1]
             yield span
@@ -78,7 +84,8 @@ def named_credentials(text: str) -> Iterator[Span]:
 
 def _url_passwords(text: str) -> Iterator[Span]:
     for match in re.finditer(_URL_PASSWORD, text):
-        if is_secret_password(match["value"], words_count=True):
+        stock_login = match["user"] == match["value"] and len(match["host"]) > 1  # guest:guest@localhost
+        if not stock_login and is_secret_password(match["value"], words_count=True):
             yield *match.span("value"), "password in a URL"
 
 
@@ -94,13 +101,16 @@ def _command_passwords(text: str, lower: str) -> Iterator[Span]:
 
 def _value_of(name: re.Match[str], text: str, lower: str) -> Span | None:
     """The secret that follows a name such as `password` or `api_key`, if one does."""
-    link = re.compile(_LINK).match(lower, name.end())
+    link = _pattern(_LINK).match(lower, name.end())
     if not link:
         return None
     if name[0] == "cookie" and link["sign"]:
         return _cookie(text, link.end())
     start, value, quoted = _read_value(text, link.end())
-    if len(value) < 4 or not _names_a_secret(name, link, text, lower):
+    # In `a=b=c` the value belongs to the last name. Leaving it to that one also spares reading it many times.
+    if len(value) < 4 or (not quoted and _pattern(_CHAINED).match(lower, start)):
+        return None
+    if not _names_a_secret(name, link, text, lower):
         return None
     if name[0].startswith(_PASSWORD_NAMES):
         kind, secret = "password", _is_password(name, link, text, start, value, quoted)
@@ -120,7 +130,7 @@ def _names_a_secret(name: re.Match[str], link: re.Match[str], text: str, lower: 
         variable = assigned and text.endswith("_KEY", 0, name.end()) and not re.search(_OPEN_KEYS, before)
         return variable or bool(re.search(_SECRET_KEYS, before))
     if word == "token":
-        return not re.search(_OPEN_TOKENS, before)
+        return not re.search(_OPEN_TOKENS, before) and not before.endswith("badge.svg?")
     if word.startswith("sig"):
         return link["sign"] == "=" and before.endswith(("?", "&", "x-amz-", "x-goog-"))
     if word.startswith("sess"):
@@ -137,12 +147,14 @@ def _is_password(name: re.Match[str], link: re.Match[str], text: str, start: int
     if link["gap"] is not None:
         # `password hunter2` and `PASSWORD 'swordfish'`, but not `password reset` or `password "too short"`.
         sql = quoted and text.startswith("PASSWORD '", name.start())
-        if not sql and not _is_flag(name) and (len(value) < 7 or re.match(r"[-/(.,:;=>]|[a-z-]+-\d+$", value)):
+        if not sql and not _is_flag(name) and (len(value) < 7 or re.match(r"[^\w@#!]|[a-z-]+-\d+$", value)):
+            return False
+        if re.fullmatch(r"(?:[A-Z][a-z]+){2,}V?\d", value):  # A class or a page, such as ForgotPasswordV2.
             return False
         return is_secret_password(value, words_count=sql or (_is_flag(name) and quoted))
     if name[0] in ("pass", "pw") and not text.endswith(("_PASS", "_PW", "_pass", "_pw"), 0, name.end()):
         return is_secret_password(value, words_count=False) and not value.isdigit()
-    ends_clause = re.compile(_CLAUSE_END).match(text, start + len(value)) is not None
+    ends_clause = _pattern(_CLAUSE_END).match(text, start + len(value)) is not None
     spaced_code = link["sign"] is not None and "=" in link["sign"] and not tight
     stated = link["next_line"] is None and not link[0].rstrip().endswith((" to", "用", "叫"))
     words_count = tight or (stated and (quoted or (ends_clause and not spaced_code)))
@@ -165,11 +177,11 @@ def _is_basic_pair(value: str) -> bool:
 
 def _cookie(text: str, position: int) -> Span | None:
     """From the first cookie that holds a secret to the end of the header."""
-    header = re.compile(r"[\"']?(?:[\w.-]{1,60}+(?:=[^\s;\"'\u0080-\uffff]{0,4096}+)?(?:; ?)?){1,30}+").match(
+    header = _pattern(r"[\"']?(?:[\w.-]{1,60}+(?:=[^\s;\"'\u0080-\uffff]{0,4096}+)?(?:; ?)?){1,30}+").match(
         text, position
     )
     if header:
-        for pair in re.compile(r"(?:[\w.-]{1,60}+=)?([^\s;\"']+)").finditer(text, *header.span()):
+        for pair in _pattern(r"(?:[\w.-]{1,60}+=)?([^\s;\"']+)").finditer(text, *header.span()):
             if is_secret_key(pair[1][:_JUDGED_CHARACTERS]):
                 return pair.start(1), header.end(), "cookie"
     return None
@@ -177,9 +189,9 @@ def _cookie(text: str, position: int) -> Span | None:
 
 def _read_value(text: str, position: int) -> tuple[int, str, bool]:
     """Where the value starts, enough of it to judge, and whether it is in quotes."""
-    if quoted := re.compile(_QUOTED).match(text, position):
+    if quoted := _pattern(_QUOTED).match(text, position):
         return quoted.start("value"), quoted["value"], True
-    bare = re.compile(rf"(?:\*\*(?=\w)|\\?[\"'`])?({_BARE}{{1,{_JUDGED_CHARACTERS}}}+)").match(text, position)
+    bare = _pattern(rf"(?:\*\*(?=\w)|\\?[\"'`])?({_BARE}{{1,{_JUDGED_CHARACTERS}}}+)").match(text, position)
     if not bare:
         return position, "", False
     value = bare[1] if bare[1].endswith("...") else bare[1].rstrip(".,;:)}]\\")
@@ -189,5 +201,5 @@ def _read_value(text: str, position: int) -> tuple[int, str, bool]:
 def _end_of_value(text: str, start: int, value: str, quoted: bool) -> int:
     if quoted:
         return start + len(value)
-    whole = re.compile(rf"{_BARE}*+").match(text, start)
+    whole = _pattern(rf"{_BARE}*+").match(text, start)
     return start + max(len(value), len(whole[0].rstrip(".,;:)}]\\")) if whole else 0)
