@@ -44,7 +44,7 @@ class Repository:
             return self.ask("remote", "get-url", "--", name) or url
         return url if ":" in url else str(_follow(self.main_root, url))
 
-    def ask(self, *arguments: str) -> str | None:
+    def ask(self, *arguments: str, timeout: float = GIT_TIMEOUT) -> str | None:
         """Git's own answer, or None if it is missing, slow or fails."""
         import subprocess
 
@@ -53,7 +53,7 @@ class Repository:
                 ["git", "-C", str(self.root), *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=GIT_TIMEOUT,
+                timeout=timeout,
                 check=True,
             )
         except (OSError, subprocess.SubprocessError):

@@ -1,8 +1,12 @@
-"""What a reading command says when the server is away."""
+"""What a reading command uses and says when the server is away."""
 
-from flaremo_cli.errors import Unreachable
-from flaremo_cli.lens import describe_age
-from flaremo_cli.messages import NO_MEMORY, OFFLINE, warn
+from flaremo_cli.client import Client
+from flaremo_cli.errors import CliError, Unreachable
+from flaremo_cli.lens import describe_age, find_snapshot
+from flaremo_cli.messages import NO_MEMORY, OFFLINE, tr, warn
+from flaremo_cli.project import Project
+from flaremo_cli.shared.project_key import normalise_project_key, project_name
+from flaremo_cli.snapshot import store
 
 
 def announce(outage: Unreachable, saved_at: float) -> dict:
@@ -16,3 +20,35 @@ def announce(outage: Unreachable, saved_at: float) -> dict:
 def no_memory(outage: Unreachable, why: str = "") -> Unreachable:
     """Exit 3, with the sentence that the agent has to pass on to the user."""
     return Unreachable("\n".join(filter(None, [NO_MEMORY, str(outage), why])), outage.code)
+
+
+def cached_facts(
+    client: Client, here: Project, outage: Unreachable, *, also: str | None = None
+) -> tuple[list[dict], float]:
+    """The facts that a project sees, plus those of the project named `also`, and the older snapshot's time."""
+    own = find_snapshot(client, here)
+    if not own.header:
+        raise no_memory(outage)
+    other = _snapshot_named(client, also, outage) if also else own
+    try:
+        facts = list(own.facts())
+        if other.path != own.path:
+            facts += [fact for fact in other.facts() if fact["project"] is not None]
+    except store.Damaged:
+        raise no_memory(outage) from None
+    return facts, min(own.checked_at, other.checked_at)
+
+
+def _snapshot_named(client: Client, name: str, outage: Unreachable) -> store.Snapshot:
+    from flaremo_cli.shared.text import inert
+
+    wanted = normalise_project_key(name).casefold()
+    cached = {snapshot.header["project"]: snapshot for snapshot in store.of_account(client.config)}
+    keys = [key for key in cached if key.casefold() == wanted]
+    keys = keys or [key for key in cached if project_name(key).casefold() == wanted]
+    name, listing = inert(name), inert(", ".join(sorted(keys)))
+    if not keys:
+        raise no_memory(outage, tr(f"There is no snapshot of {name}.", f"没有 {name} 的快照。"))
+    if len(keys) > 1:
+        raise CliError(tr(f"{name} could be any of: {listing}", f"{name} 可能指：{listing}"), "ambiguous_scope")
+    return cached[keys[0]]

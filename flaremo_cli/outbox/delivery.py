@@ -14,6 +14,7 @@ from flaremo_cli.outbox.store import Entry
 
 CATCH_UP_SECONDS = 3.0
 FLUSH_SECONDS = 300.0
+MAX_KEY_CHARS = 128
 # A write that crashes the server this often stops holding up the ones behind it.
 MAX_SERVER_ERRORS = 5
 # A smaller difference between the two clocks is as likely to be network delay.
@@ -42,7 +43,7 @@ def send(
     screen([body, idempotency_key])
     key, began = idempotency_key or os.urandom(16).hex(), time.time()
     try:
-        return _post(client, kind, body, {"Idempotency-Key": key}, timeout)
+        return _post(client, kind, body, _idempotency_header(key), timeout)
     except Unreachable as error:
         # The same key, because the server may have committed a write whose reply was lost.
         _store(client.config, kind, body, key, began)
@@ -78,7 +79,7 @@ def flush(client: Client, *, seconds: float = FLUSH_SECONDS, wait: float = 0) ->
     report = Report()
     if not store.has_pending():
         return report
-    with files.lock(store.folder() / "lock", wait) as held:
+    with files.lock(store.lock_path(), wait) as held:
         try:
             if not held:
                 raise Unreachable(tr("Another command is sending the outbox.", "另一个命令正在补发发件箱。"), "busy")
@@ -120,6 +121,12 @@ def _store(settings: config.Config, kind: str, body: dict, key: str, at: float) 
         ) from None
 
 
+def _idempotency_header(key: str) -> dict[str, str]:
+    """A key that a header can't carry, or that is too long for the server, travels as its digest."""
+    plain = key.isascii() and key.isprintable() and key == key.strip() and len(key) <= MAX_KEY_CHARS
+    return {"Idempotency-Key": key if plain else files.digest(key)}
+
+
 def _post(client: Client, kind: str, body: dict, headers: dict[str, str], timeout: float | None) -> dict:
     return client.post(store.ROUTES[kind], body, expect=REPLY_FIELDS[kind], headers=headers, timeout=timeout)
 
@@ -153,8 +160,8 @@ def _clock_offset(client: Client, timeout: float) -> float:
 def _replay(client: Client, entry: Entry, clock_offset: float, timeout: float, report: Report) -> None:
     record = entry.record
     observed_at = datetime.fromtimestamp(record["queued_at"] + clock_offset, UTC).isoformat()
-    headers = {"Idempotency-Key": record["idempotency_key"]}
-    if account := record.get("account"):
+    headers = _idempotency_header(record["idempotency_key"])
+    if account := entry.account:
         headers[ACCOUNT_HEADER] = account
     try:
         reply = _post(client, record["kind"], {"observed_at": observed_at} | record["body"], headers, timeout)

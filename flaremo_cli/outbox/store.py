@@ -31,14 +31,18 @@ class Entry:
         complete = all(isinstance(self.record.get(name), kind) for name, kind in _FIELDS.items())
         return complete and self.record.get("format") == FORMAT and self.record["kind"] in ROUTES
 
+    @property
+    def account(self) -> str | None:
+        """None if the server has never accepted the token that queued it."""
+        return self.record.get("account") or config.account_of(self.record["token_digest"])
+
     def is_for(self, settings: config.Config) -> bool:
         """Whether this server and token may carry it: the token that queued it, or another of the same account."""
         if not self.is_readable or self.record["server"] != settings.url:
             return False
-        account = self.record.get("account") or config.account_of(self.record["token_digest"])
-        if account is None:
+        if self.account is None:
             return self.record["token_digest"] == settings.token_digest
-        return account == settings.known_account()
+        return self.account == settings.known_account()
 
     def update(self, **changes: object) -> None:
         self.record.update(changes)
@@ -65,6 +69,11 @@ class Entry:
 
 def folder() -> Path:
     return config.home() / "outbox"
+
+
+def lock_path() -> Path:
+    """Held by whoever sends or rearranges entries. Adding one needs no lock."""
+    return folder() / "lock"
 
 
 def addressee(settings: config.Config) -> dict:

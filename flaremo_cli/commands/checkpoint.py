@@ -1,0 +1,81 @@
+"""`flaremo checkpoint`: a report of finished work, and the facts that came of it."""
+
+import argparse
+
+from flaremo_cli import display, project, receipts, writing
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
+from flaremo_cli.messages import print_json, tr, warn
+from flaremo_cli.shared.text import inert
+
+MAX_ITEMS = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = tr("example:", "示例：") + (
+        '\n  flaremo checkpoint "Moved the job queue to Redis" \\'
+        '\n    --item "Jobs go through Redis Streams" --key jobs.broker \\'
+        '\n    --item "Redis drops idle connections after 300 s"'
+    )
+    add = parser.add_argument
+    add("summary", metavar="SUMMARY", help=tr("what was done; - reads standard input", "做了什么；- 表示读标准输入"))
+    # One list for both flags keeps their order, which is what ties a key to its item.
+    add(
+        "--item",
+        dest="parts",
+        action="append",
+        default=[],
+        type=lambda text: ("content", text),
+        metavar="TEXT",
+        help=tr("a fact worth keeping; may be repeated", "值得长期保留的一条事实；可以给多个"),
+    )
+    add(
+        "--key",
+        dest="parts",
+        action="append",
+        type=lambda text: ("key", text),
+        metavar="KEY",
+        help=tr("the key of the --item before it", "前一个 --item 的事实键"),
+    )
+    writing.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    summary = writing.checked(writing.read_argument(args.summary), tr("summary", "战报"))
+    items = writing.at_most(_items(args.parts), MAX_ITEMS, "--item")
+    reply = writing.submit("checkpoint", {"summary": summary, "items": items}, project.detect(args.project), args)
+    outcomes = reply["items"]
+    if args.json:
+        print_json(reply)
+    else:
+        episode = f"{display.short_id(reply['episode'])} {display.clip(summary, display.EXCERPT_CHARS)}"
+        print(tr("Checkpoint saved: ", "战报已保存：") + episode)
+        for receipt in outcomes:
+            if receipt["outcome"] != "refused":
+                print("\n".join(receipts.describe(receipt)))
+    refusals = [
+        _refusal(number, item, receipt)
+        for number, (item, receipt) in enumerate(zip(items, outcomes, strict=False), 1)
+        if receipt["outcome"] == "refused"
+    ]
+    if refusals:
+        warn("\n".join([*refusals, tr("The rest was saved; don't send it again.", "其余内容已保存，不要重发。")]))
+    return EXIT_ERROR if refusals else EXIT_OK
+
+
+def _items(parts: list[tuple[str, str]]) -> list[dict]:
+    items: list[dict] = []
+    for field, text in parts:
+        if field == "content":
+            items.append(
+                {"content": writing.checked(text, tr(f"item {len(items) + 1}", f"第 {len(items) + 1} 条 --item "))}
+            )
+        elif items and "key" not in items[-1]:
+            items[-1]["key"] = writing.checked_key(text)
+        else:
+            raise CliError(tr("Each --key follows the --item it belongs to.", "每个 --key 都要紧跟它所属的 --item。"))
+    return items
+
+
+def _refusal(number: int, item: dict, receipt: dict) -> str:
+    text, why = display.clip(item["content"], 80), inert(receipt.get("message") or receipt["reason"])
+    return tr(f"Item {number} was refused: {text}\n  {why}", f"第 {number} 条被拒绝：{text}\n  {why}")

@@ -1,0 +1,45 @@
+"""`flaremo forget`: archive an agent's fact, or propose retiring a person's."""
+
+import argparse
+
+from flaremo_cli import config, display, options, outbox, project
+from flaremo_cli.client import Client
+from flaremo_cli.errors import EXIT_OK, Unreachable
+from flaremo_cli.messages import PROPOSED, print_json, tr
+from flaremo_cli.snapshot import sync
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", nargs="?", metavar="ID", help=tr("the id that recall shows", "recall 显示的 id"))
+    which.add_argument("--key", help=tr("the fact under this key", "这个键下的事实"))
+    parser.add_argument("--reason", help=tr("why it no longer holds", "不再成立的原因"))
+    options.add_common(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    here = project.detect(args.project)
+    given = {"id": args.id, "key": args.key, "reason": args.reason, "agent": config.agent_name(args.agent)}
+    body = here.write_fields() | {name: value for name, value in given.items() if value is not None}
+    outbox.screen(body)
+    client = Client()
+    outbox.catch_up(client)
+    try:
+        reply = client.post("/api/v1/forget", body, expect=("outcome", "fact"))
+    except Unreachable as outage:
+        # Replayed later, it could retire a fact that took the key in the meantime.
+        advice = tr(
+            "forget is never queued. Run it again when the server is back.", "forget 不会排队，请在服务恢复后重试。"
+        )
+        raise Unreachable(f"{outage}\n{advice}", outage.code) from None
+    sync.after_write(client, here)
+    if args.json:
+        print_json(reply)
+    elif reply["outcome"] == "proposed":
+        note = tr(
+            "Only the user can retire their own rule. It stays in force.", "用户的规矩只有用户能撤下，目前仍然生效。"
+        )
+        print(f"{PROPOSED}\n  {display.reference(reply['fact'])}\n  {note}")
+    else:
+        print(tr("Archived: ", "已归档：") + display.reference(reply["fact"]))
+    return EXIT_OK

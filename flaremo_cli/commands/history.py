@@ -1,0 +1,40 @@
+"""`flaremo history`: every version of a key, oldest first."""
+
+import argparse
+
+from flaremo_cli import config, display, offline, options, outbox, project
+from flaremo_cli.client import Client
+from flaremo_cli.errors import EXIT_OK, Unreachable
+from flaremo_cli.messages import print_json, tr
+from flaremo_cli.shared.text import inert
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("key", metavar="KEY", help=tr("such as db.primary_engine", "例如 db.primary_engine"))
+    options.add_common(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    client, here = Client(), project.detect(args.project)
+    outbox.catch_up(client)
+    params = here.read_params() | {"key": args.key, "agent": config.agent_name(args.agent)}
+    try:
+        reply = client.get("/api/v1/history", params, expect=("results",))
+    except Unreachable as outage:
+        raise offline.no_memory(outage, tr("The snapshot holds no history.", "快照不含历史。")) from None
+    if args.json:
+        print_json(reply)
+    elif not reply["results"]:
+        print(tr(f"Nothing was ever stored under {inert(args.key)}.", f"键 {inert(args.key)} 下没有任何记录。"))
+    else:
+        for fact in reply["results"]:
+            print(f"- {display.statement(fact)}\n{_details(fact, here.key)}")
+    return EXIT_OK
+
+
+def _details(fact: dict, here: str) -> str:
+    moments = (fact.get("valid_from") or fact.get("observed_at"), fact.get("valid_to"))
+    period = " → ".join(display.local_time(moment) for moment in moments if moment)
+    return display.details(
+        f"id {display.short_id(fact)}", display.state(fact), period, display.author(fact), display.scope(fact, here)
+    )

@@ -1,0 +1,103 @@
+"""What `remember` and `checkpoint` share: reading and checking the text, and sending it."""
+
+import argparse
+import re
+import sys
+
+from flaremo_cli import activity, config, options, outbox
+from flaremo_cli.client import Client
+from flaremo_cli.errors import CliError
+from flaremo_cli.messages import tr
+from flaremo_cli.project import Project
+from flaremo_cli.shared.text import visible
+from flaremo_cli.shared.textfile import NotText, decode_text
+from flaremo_cli.snapshot import sync
+
+# The server's limits, checked here too so that a write doomed to be refused is never queued.
+MAX_CHARS = 4000
+MAX_KEY_CHARS = 256
+MAX_TAG_CHARS = 64
+MAX_STDIN_BYTES = 1024 * 1024
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--global",
+        dest="everywhere",
+        action="store_true",
+        help=tr("for every project, not only this one", "对所有项目生效，而不只是当前项目"),
+    )
+    parser.add_argument(
+        "--idempotency-key",
+        metavar="ID",
+        type=_idempotency_key,
+        help=tr("writes with the same ID count once", "ID 相同的写入只算一次"),
+    )
+    # The TypeScript FlareMo's flags, so that its scripts keep working.
+    parser.add_argument("--scope-type", choices=("project", "global", "workspace", "agent"), help=argparse.SUPPRESS)
+    parser.add_argument("--type", "--kind", dest="unused", help=argparse.SUPPRESS)
+    options.add_common(parser)
+
+
+def read_argument(text: str) -> str:
+    """The argument itself, or standard input for `-`."""
+    if text != "-":
+        return text
+    try:
+        return decode_text(sys.stdin.buffer.read(MAX_STDIN_BYTES))
+    except NotText:
+        raise CliError(tr("Standard input isn't text.", "标准输入不是文本。")) from None
+
+
+def checked(text: str, what: str, limit: int = MAX_CHARS) -> str:
+    text = text.strip()
+    if re.search("[\ud800-\udfff]", text):
+        raise CliError(tr(f"The {what} isn't valid UTF-8.", f"{what}不是有效的 UTF-8。"))
+    if not visible(text):
+        raise CliError(tr(f"The {what} is empty.", f"{what}为空。"))
+    if len(text) > limit:
+        raise CliError(
+            tr(
+                f"The {what} has {len(text):,} characters; the limit is {limit:,}.",
+                f"{what}有 {len(text):,} 个字符，上限是 {limit:,}。",
+            )
+        )
+    return text
+
+
+def checked_key(key: str | None) -> str | None:
+    return None if key is None else checked(key, tr("key", "键"), MAX_KEY_CHARS)
+
+
+def at_most(values: list, limit: int, flag: str) -> list:
+    if len(values) > limit:
+        raise CliError(
+            tr(
+                f"{flag} takes at most {limit} values, not {len(values)}.",
+                f"{flag} 最多 {limit} 个，现有 {len(values)} 个。",
+            )
+        )
+    return values
+
+
+def submit(kind: str, fields: dict, here: Project, args: argparse.Namespace) -> dict:
+    """Send a write after those that are waiting, and return the reply. Raises `outbox.Queued` when offline."""
+    everywhere = args.everywhere or args.scope_type == "global"
+    body = fields | {"agent": config.agent_name(args.agent)} | ({} if everywhere else here.write_fields())
+    outbox.screen([body, args.idempotency_key])  # Ahead of any other request or complaint.
+    client = Client()
+    outbox.catch_up(client)
+    try:
+        reply = outbox.send(client, kind, body, idempotency_key=args.idempotency_key)
+    except outbox.Queued:
+        activity.record_write(here.key)
+        raise
+    activity.record_write(here.key)
+    sync.after_write(client, here)
+    return reply
+
+
+def _idempotency_key(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError(tr("is empty", "不能为空"))
+    return text
