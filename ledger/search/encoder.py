@@ -28,6 +28,10 @@ class ModelUnavailable(Exception):
     """The model can't give vectors now. The message says why, and holds no memory text."""
 
 
+class TextRefused(ModelUnavailable):
+    """The model works, but won't take one of these texts."""
+
+
 @dataclass(frozen=True)
 class Encoded:
     """One text: its unit vector, and a state and a character span for each of its tokens."""
@@ -65,7 +69,9 @@ class Encoder:
         """As `encode`, with the tokens between the start and end markers. Spans may begin with a space."""
         mappings = [self._tokenizer.encode(_valid(text), return_type="offset_mapping") for text in texts]
         encoded = {
-            position: Encoded(self._pool(states), states[1:-1], mappings[position]["offsets"][: self._max_pieces])
+            position: Encoded(
+                self._pool(states), states[1:-1].copy(), mappings[position]["offsets"][: self._max_pieces]
+            )
             for position, states in self._forward([mapping["ids"] for mapping in mappings])
         }
         return [encoded[position] for position in range(len(texts))]

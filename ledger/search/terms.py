@@ -16,6 +16,8 @@ LETTER = rf"[^\W_{CJK}]"
 # A run of CJK, or a word with whatever joins it into one name: gen-api, a/b.py, std::vec, C++, 100%.
 TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|{LETTER}+(?:(?:[-./@']|_+|::?){LETTER}+)*(?:(?:\+\+|[#%])(?!{LETTER}))?")
 WORD = re.compile(rf"{LETTER}+")
+HAN = re.compile(rf"[{CJK}]")
+SYMBOL = re.compile(r"[^\w\s]|_")
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{2})")
 CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$", re.IGNORECASE)
 MAX_TERM_LENGTH = 100
@@ -43,6 +45,17 @@ def terms(text: str) -> list[str]:
     for token in TOKEN.finditer(_normalise(text)):
         found.extend(_bigrams(token[0]) if token["cjk"] else _word_terms(token[0]))
     return found
+
+
+def characters(text: str) -> list[str]:
+    """Its CJK characters, which match where no bigram does: 锁 in 死锁."""
+    return HAN.findall(_normalise(text))
+
+
+def leftovers(text: str) -> list[str]:
+    """The function words and symbols that `terms` leaves out, for a query that has nothing else."""
+    folded = fold(text)
+    return sorted({*STOP_WORDS.intersection(WORD.findall(folded)), *SYMBOL.findall(folded)})
 
 
 def _normalise(text: str) -> str:

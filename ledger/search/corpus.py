@@ -1,0 +1,163 @@
+"""One scope's entries as arrays in memory, so that a search scores every one of them. Needs no Django."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numkong
+import numpy as np
+
+from ledger.search.keywords import ROW_BITS
+
+ROW_MASK = np.uint64((1 << ROW_BITS) - 1)
+# The standing of a row that no longer belongs to an entry.
+VACANT = -100
+RECENT_POSTINGS = 20_000
+
+
+class Item(NamedTuple):
+    id: bytes
+    standing: int
+    terms: bytes
+    vector: np.ndarray | None
+
+
+class Postings:
+    """Which rows have which terms, as sorted numbers. New ones wait in a short list, so that adding is cheap."""
+
+    def __init__(self) -> None:
+        self._settled = np.empty(0, np.uint64)
+        self._recent = np.empty(0, np.uint64)
+        self._unsorted: list[np.ndarray] = []
+
+    def add(self, row: int, terms: bytes) -> None:
+        self._unsorted.append(np.frombuffer(terms, "<u8") | np.uint64(row))
+
+    def gather(self) -> None:
+        """Join the many small arrays of a batch, which cost more than their contents."""
+        small = next((n for n, part in enumerate(self._unsorted) if len(part) < RECENT_POSTINGS), len(self._unsorted))
+        if self._unsorted[small:]:
+            self._unsorted[small:] = [np.concatenate(self._unsorted[small:])]
+
+    def find(self, term_hash: int) -> np.ndarray:
+        """The rows that have a term, each as many times as it has it."""
+        if self._unsorted:
+            self._sort()
+        bounds = np.array([term_hash, term_hash | int(ROW_MASK)], np.uint64)
+        found = [part[slice(*part.searchsorted(bounds))] for part in (self._settled, self._recent)]
+        return (np.concatenate(found) & ROW_MASK).view(np.int64)
+
+    def _sort(self) -> None:
+        self._recent, self._unsorted = np.concatenate([self._recent, *self._unsorted]), []
+        self._recent.sort()
+        if len(self._recent) > RECENT_POSTINGS:
+            self._settled, self._recent = np.concatenate([self._settled, self._recent]), np.empty(0, np.uint64)
+            self._settled.sort(kind="stable")  # Merges two sorted runs in one pass.
+
+
+class Corpus:
+    """Not safe for threads. Vectors are kept as one byte a dimension, and a scale."""
+
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self.ids: list[bytes] = []
+        self.postings = Postings()
+        self.vector_count = 0
+        self.vector_sum = np.zeros(dimensions)
+        self._rows: dict[bytes, int] = {}
+        self._terms_hash = np.zeros(0, np.int64)
+        self._standing = np.zeros(0, np.int8)
+        self._length = np.zeros(0, np.float32)
+        self._scale = np.zeros(0, np.float32)
+        self._codes = np.zeros((0, dimensions), np.int8)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def standing(self) -> np.ndarray:
+        return self._standing[: len(self)]
+
+    @property
+    def length(self) -> np.ndarray:
+        return self._length[: len(self)]
+
+    @property
+    def has_vector(self) -> np.ndarray:
+        return self._scale[: len(self)] > 0
+
+    def rows_of(self, ids: Iterable[bytes]) -> np.ndarray:
+        """The rows of those ids that are here."""
+        return np.array([row for row in map(self._rows.get, ids) if row is not None], np.int64)
+
+    def mask(self, rows: np.ndarray) -> np.ndarray:
+        chosen = np.zeros(len(self), bool)
+        chosen[rows] = True
+        return chosen
+
+    def reserve(self, extra: int) -> None:
+        needed = len(self) + extra
+        if needed > len(self._standing):
+            capacity = needed + needed // 8 + 16
+            for name in ("_terms_hash", "_standing", "_length", "_scale", "_codes"):
+                old = getattr(self, name)
+                new = np.zeros((capacity, *old.shape[1:]), old.dtype)
+                new[: len(self)] = old[: len(self)]
+                setattr(self, name, new)
+
+    def put(self, items: Sequence[Item]) -> None:
+        """Add entries, or bring them up to date."""
+        if not items:
+            return
+        self.reserve(len(items))
+        rows = np.array([self._place(item) for item in items], np.int64)
+        self.postings.gather()
+        self._standing[rows] = [item.standing if item.terms else VACANT for item in items]
+        self._clear_vectors(rows)
+        if vectors := [item.vector for item in items if item.vector is not None]:
+            self._set_vectors(rows[[item.vector is not None for item in items]], np.array(vectors, np.float32))
+
+    def remove(self, entry_id: bytes) -> None:
+        if (row := self._rows.pop(entry_id, None)) is not None:
+            self._standing[row] = VACANT
+            self._clear_vectors(np.array([row]))
+
+    def dot(self, vector: np.ndarray) -> np.ndarray:
+        """Every row's product with `vector`; 0 where a row has no vector."""
+        codes, scale = _quantise(vector[None])
+        products = np.asarray(numkong.cdist(codes, self._codes[: len(self)], metric="dot"))[0].astype(np.float32)
+        products *= self._scale[: len(self)]
+        products *= scale[0]
+        return products
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        return self._codes[rows] * self._scale[rows, None]
+
+    def _place(self, item: Item) -> int:
+        row = self._rows.get(item.id)
+        if row is not None and self._terms_hash[row] == hash(item.terms):
+            return row
+        # Postings are never taken out, so an entry whose terms changed moves to a new row.
+        self.remove(item.id)
+        row = self._rows[item.id] = len(self)
+        self.ids.append(item.id)
+        self._terms_hash[row], self._length[row] = hash(item.terms), len(item.terms) // 8
+        self.postings.add(row, item.terms)
+        return row
+
+    def _set_vectors(self, rows: np.ndarray, vectors: np.ndarray) -> None:
+        self._codes[rows], self._scale[rows] = _quantise(vectors)
+        self.vector_sum += self.vectors(rows).sum(axis=0, dtype=np.float64)
+        self.vector_count += len(rows)
+
+    def _clear_vectors(self, rows: np.ndarray) -> None:
+        rows = rows[self._scale[rows] > 0]
+        self.vector_sum -= self.vectors(rows).sum(axis=0, dtype=np.float64)
+        self.vector_count -= len(rows)
+        self._codes[rows], self._scale[rows] = 0, 0
+
+
+def _quantise(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / 127
+    return np.rint(vectors / scale[:, None]).astype(np.int8), scale

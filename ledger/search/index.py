@@ -1,0 +1,108 @@
+"""Writes to the search index. Each call belongs in the transaction that wrote the fact or episode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+import numpy as np
+from django.db import connection
+
+from flaremo_site.celery import wake
+from ledger.models import Episode, Fact, Level
+from ledger.search import keywords
+from ledger.search.embedding import embedder
+from ledger.search.models import Entry, Standing
+
+if TYPE_CHECKING:
+    from ledger.search.screening import Prepared
+
+PAGE = 1000
+
+# The text of a fact never changes, so an entry that is written again keeps the vector it has.
+UPSERT = """
+INSERT INTO search_entry AS entry (id, scope_id, standing, terms, vector, space, unscreened, changed)
+SELECT source.id, source.scope_id, {standing}, new.terms, new.vector::halfvec, new.space, new.unscreened, 0
+FROM (VALUES {values}) AS new (id, terms, vector, space, unscreened) JOIN {table} AS source USING (id)
+ON CONFLICT (id) DO UPDATE SET
+    scope_id = excluded.scope_id, standing = excluded.standing, terms = excluded.terms,
+    vector = coalesce(excluded.vector, entry.vector),
+    space = CASE WHEN excluded.vector IS NULL AND entry.terms = excluded.terms THEN entry.space ELSE excluded.space END
+"""
+STANDING = {
+    "ledger_fact": "search_standing(source.state, source.level, source.reason)",
+    "ledger_episode": str(Standing.EPISODE.value),
+}
+
+Row = tuple[UUID, bytes, str | None, str, bool]
+
+
+def add_facts(facts: Sequence[Fact], prepared: Sequence[Prepared] | None = None) -> None:
+    """Index saved facts, or index them again after a change of key or tags. Missing vectors are left to the worker."""
+    rows = []
+    for fact, ready in zip(facts, prepared or [None] * len(facts), strict=True):
+        if fact.content:
+            terms = keywords.pack(fact.content, key=fact.key, slot=fact.slot, tags=fact.tags)
+            unscreened = ready is not None and ready.missed_the_model and fact.level == Level.OBSERVED
+            rows.append(_row(fact.id, terms, ready, unscreened))
+    _write("ledger_fact", rows)
+
+
+def add_episode(episode: Episode, prepared: Prepared | None = None) -> None:
+    _write("ledger_episode", [_row(episode.id, keywords.pack(episode.summary), prepared)])
+
+
+def drop(ids: Iterable[UUID]) -> None:
+    """Erase what the index holds of these facts. The empty entries stay, to tell every process to forget them."""
+    Entry.objects.filter(id__in=list(ids)).update(terms=b"", vector=None, space=None, unscreened=False)
+
+
+def reindex_episodes(ids: Iterable[UUID]) -> None:
+    """Index episodes whose summaries were redacted."""
+    episodes = list(Episode.objects.filter(id__in=list(ids)))
+    drop(episode.id for episode in episodes)
+    add_episodes(episodes)
+
+
+def add_episodes(episodes: Sequence[Episode]) -> None:
+    _write("ledger_episode", [_row(one.id, keywords.pack(one.summary), None) for one in episodes if one.summary])
+
+
+def passage(content: str, key: str) -> str:
+    """The text that is embedded for a fact. Its key often names the subject that the text takes for granted."""
+    return f"{key.replace('.', ' ').replace('_', ' ')}: {content}" if key else content
+
+
+def vector_literal(vector: np.ndarray) -> str:
+    return _vector_template(len(vector)) % tuple(vector.tolist())
+
+
+def wake_worker() -> None:
+    from ledger.search.tasks import catch_up
+
+    wake(catch_up)
+
+
+@cache
+def _vector_template(dimensions: int) -> str:
+    # Ten times as fast as pgvector's own formatting, and as exact as a half-precision column.
+    return "[" + ",".join(["%.5f"] * dimensions) + "]"
+
+
+def _row(entry_id: UUID, terms: bytes, prepared: Prepared | None, unscreened: bool = False) -> Row:
+    if prepared is None or prepared.vector is None:
+        return entry_id, terms, None, "", unscreened
+    return entry_id, terms, vector_literal(prepared.vector), prepared.space, unscreened
+
+
+def _write(table: str, rows: list[Row]) -> None:
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), PAGE):
+            page = rows[start : start + PAGE]
+            values = ", ".join(["(%s::uuid, %s::bytea, %s::text, %s::text, %s::boolean)"] * len(page))
+            statement = UPSERT.format(table=table, standing=STANDING[table], values=values)
+            cursor.execute(statement, [value for row in page for value in row])
+    if embedder().state != "off" and any(vector is None for _, _, vector, _, _ in rows):
+        wake_worker()

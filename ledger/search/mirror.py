@@ -1,0 +1,134 @@
+"""Keeps each scope's corpus in step with the database. Every search first reads what changed, so none is ever stale."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import connection
+
+from ledger.search.corpus import Corpus, Item
+
+# About 1 kB each. Past this, the scopes that were searched longest ago are dropped.
+MAX_ROWS = 400_000
+PAGE = 2000
+
+# Transactions commit out of order, so "changed since" is "by a transaction that the last snapshot couldn't see".
+# The upper bound is for a dump restored into another cluster, whose stamps may lie in this one's future.
+CHANGES = """
+SELECT horizon, running, own, (
+    SELECT string_agg(uuid_send(id), '') FROM (
+        SELECT id FROM search_entry
+        WHERE scope_id = %(scope)s AND changed >= %(horizon)s AND changed < coalesce(%(until)s, horizon)
+        UNION ALL
+        SELECT id FROM search_entry WHERE scope_id = %(scope)s AND changed = ANY (%(running)s::bigint[] || own)
+    ) AS changes
+)
+FROM (
+    SELECT pg_snapshot_xmax(snapshot)::text::bigint AS horizon,
+           ARRAY(SELECT pg_snapshot_xip(snapshot)::text::bigint) AS running,
+           pg_current_xact_id_if_assigned()::text::bigint AS own
+    FROM pg_current_snapshot() AS snapshot
+) AS now
+"""
+ENTRIES = """
+SELECT uuid_send(id), standing, terms, CASE WHEN space = %s THEN halfvec_send(vector) END, changed
+FROM search_entry WHERE id = ANY (%s::uuid[]) AND scope_id = %s
+"""
+END_OF_TIME = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Space:
+    """Which stored vectors to load: those that compare with the query's."""
+
+    name: str
+    dimensions: int
+
+
+class Mirror:
+    def __init__(self, scope_id: int) -> None:
+        self.scope_id = scope_id
+        self.lock = threading.Lock()
+        self._reset(Space("", 0))
+
+    def _reset(self, space: Space) -> None:
+        self.corpus = Corpus(space.dimensions)
+        self._space = space
+        self._horizon = 0
+        self._running: list[int] = []
+        # Read inside the transaction that wrote them, which may yet roll back.
+        self._uncommitted: set[bytes] = set()
+
+    def refresh(self, space: Space | None) -> None:
+        if space and space != self._space:
+            self._reset(space)
+        known = {"scope": self.scope_id, "horizon": self._horizon, "running": self._running}
+        with connection.cursor() as cursor:
+            cursor.execute(CHANGES, known | {"until": None if self._horizon else END_OF_TIME})
+            horizon, running, own, packed = cursor.fetchone()
+        if horizon < self._horizon:  # Another cluster has taken the database's place.
+            self._reset(self._space)
+            return self.refresh(space)
+        ids = list(dict.fromkeys([*split_ids(packed), *self._uncommitted]))
+        self.corpus.reserve(0 if self._horizon else len(ids))
+        for start in range(0, len(ids), PAGE):
+            self._read(ids[start : start + PAGE], own)
+        self._horizon, self._running = horizon, [*running, own] if own else running
+
+    def _read(self, ids: list[bytes], own_transaction: int | None) -> None:
+        with connection.cursor() as cursor:
+            literal = "{" + ",".join(entry_id.hex() for entry_id in ids) + "}"
+            cursor.execute(ENTRIES, [self._space.name, literal, self.scope_id])
+            rows = cursor.fetchall()
+        self.corpus.put([Item(*row[:3], self._decode(row[3])) for row in rows])
+        for gone in set(ids).difference(row[0] for row in rows):
+            self.corpus.remove(gone)
+        self._uncommitted.difference_update(ids)
+        self._uncommitted.update(row[0] for row in rows if row[4] == own_transaction)
+
+    def _decode(self, halfvec: bytes | None) -> np.ndarray | None:
+        if halfvec is None or len(halfvec) != 4 + 2 * self._space.dimensions:
+            return None
+        return np.frombuffer(halfvec, ">f2", offset=4)
+
+
+_mirrors: OrderedDict[int, Mirror] = OrderedDict()
+_registry_lock = threading.Lock()
+
+
+@contextmanager
+def corpora(scope_ids: Iterable[int], space: Space | None) -> Iterator[dict[int, Corpus]]:
+    """The scopes' corpora, up to date and this thread's alone until the block ends."""
+    # Projects are newer than their owner's global scope, so a big one loads before the shared one is locked.
+    mirrors = _find(sorted(set(scope_ids), reverse=True))
+    with ExitStack() as stack:
+        for mirror in mirrors:
+            stack.enter_context(mirror.lock)
+            mirror.refresh(space)
+        yield {mirror.scope_id: mirror.corpus for mirror in mirrors}
+
+
+def forget(scope_ids: Iterable[int]) -> None:
+    """Load these scopes afresh next time. For entries that left a scope, which no change in it announces."""
+    with _registry_lock:
+        for scope_id in scope_ids:
+            _mirrors.pop(scope_id, None)
+
+
+def split_ids(packed: bytes | None) -> list[bytes]:
+    return [packed[start : start + 16] for start in range(0, len(packed), 16)] if packed else []
+
+
+def _find(scope_ids: list[int]) -> list[Mirror]:
+    with _registry_lock:
+        for scope_id in scope_ids:
+            if scope_id not in _mirrors:
+                _mirrors[scope_id] = Mirror(scope_id)
+            _mirrors.move_to_end(scope_id)
+        rows = sum(len(mirror.corpus) for mirror in _mirrors.values())
+        while rows > MAX_ROWS and len(_mirrors) > len(scope_ids):
+            rows -= len(_mirrors.popitem(last=False)[1].corpus)
+        return [_mirrors[scope_id] for scope_id in scope_ids]

@@ -1,0 +1,152 @@
+"""Ranked search over what a reader may see. Every filter applies before the ranking is cut."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import numpy as np
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Q, QuerySet, Value
+
+from flaremo_cli.shared.text import normalise_key
+from ledger import queries
+from ledger.models import Episode, Fact, Tenure
+from ledger.search import keywords, mirror, ranking
+from ledger.search.corpus import Corpus
+from ledger.search.embedding import embedder
+from ledger.search.models import Standing
+from ledger.vocabulary import RANK
+
+LEVELS = {rank: str(level) for level, rank in RANK.items()}
+
+Filter = Callable[[Corpus], ranking.Pool]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A fact, with its level at the time asked about, or an episode."""
+
+    fact: Fact | None
+    episode: Episode | None
+    level: str | None
+    score: float
+    matched: list[str]
+    weak: bool
+
+
+def recall(
+    view: queries.View,
+    query: str,
+    *,
+    key: str | None = None,
+    as_of: datetime | None = None,
+    limit: int = 8,
+    include_inferred: bool = False,
+    episodes: bool = True,
+) -> list[Hit]:
+    """The best hits in force now, or at `as_of`. With `key`, only facts under that key."""
+    scope_ids = list(view.scope_ids)
+    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(view, as_of=as_of)]
+    past = _in_force_at(scope_ids, as_of, episodes=episodes) if as_of else None
+    slot = keywords.slot_hash(normalise_key(key)) if key else None
+
+    def visible(corpus: Corpus) -> ranking.Pool:
+        levels = corpus.standing if past is None else _standings(corpus, past)
+        allowed = levels >= (Standing.PENDING if include_inferred else Standing.OBSERVED)
+        if episodes:
+            allowed |= levels == Standing.EPISODE
+        if slot is not None:
+            allowed &= corpus.mask(corpus.postings.find(slot))
+        allowed[corpus.rows_of(hidden)] = False
+        return ranking.Pool(corpus, allowed, levels)
+
+    hits = _search(scope_ids, query, visible, limit, slot=slot)
+    return hits if as_of else [hit for hit in hits if _still_holds(hit)]
+
+
+def rank(facts: QuerySet[Fact], scope_ids: Iterable[int], query: str, limit: int) -> list[Hit]:
+    """The best hits among `facts`, whatever their state."""
+    ids = _packed_ids(facts.values_list("id", "level"))
+
+    def chosen(corpus: Corpus) -> ranking.Pool:
+        levels = _standings(corpus, ids)
+        return ranking.Pool(corpus, levels >= Standing.PENDING, levels)
+
+    return _search(list(scope_ids), query, chosen, limit)
+
+
+def _search(scope_ids: list[int], query: str, keep: Filter, limit: int, *, slot: int | None = None) -> list[Hit]:
+    question, space = _understand(query.strip(), slot)
+    for _ in range(2):
+        with mirror.corpora(scope_ids, space) as corpora:
+            matches = ranking.best([keep(corpus) for corpus in corpora.values()], question, limit)
+        hits = _fetch(matches, scope_ids)
+        if len(hits) == len(matches):
+            break
+        mirror.forget(scope_ids)
+    return hits
+
+
+def _understand(query: str, slot: int | None) -> tuple[ranking.Question, mirror.Space | None]:
+    source = embedder()
+    # Symbols have no meaning to be near to.
+    vectors = source.embed([query]) if any(map(str.isalnum, query)) else None
+    vector = None if vectors is None else vectors[0]
+    question = ranking.Question(keywords.parse_query(query), vector, slot or keywords.slot_hash(normalise_key(query)))
+    return question, None if vector is None else mirror.Space(source.space_of(vector), len(vector))
+
+
+def _fetch(matches: Sequence[ranking.Match], scope_ids: list[int]) -> list[Hit]:
+    """Hits for the matches that are still in these scopes."""
+    fact_ids = [UUID(bytes=match.id) for match in matches if match.level != Standing.EPISODE]
+    episode_ids = [UUID(bytes=match.id) for match in matches if match.level == Standing.EPISODE]
+    rows: list[Fact | Episode] = []
+    if fact_ids:
+        rows += Fact.objects.filter(id__in=fact_ids).select_related("scope", "user")
+    if episode_ids:
+        rows += Episode.objects.filter(id__in=episode_ids).select_related("scope", "user")
+    found = {row.id.bytes: row for row in rows if row.scope_id in scope_ids}
+    return [_hit(found[match.id], match) for match in matches if match.id in found]
+
+
+def _hit(row: Fact | Episode, match: ranking.Match) -> Hit:
+    fact, episode = (row, None) if isinstance(row, Fact) else (None, row)
+    return Hit(fact, episode, LEVELS.get(match.level), round(match.score, 4), list(match.matched), match.weak)
+
+
+def _still_holds(hit: Hit) -> bool:
+    """False for a fact that left force between the ranking and its fetching."""
+    return hit.fact is None or hit.fact.state in ("active", "pending")
+
+
+def _in_force_at(scope_ids: list[int], moment: datetime, *, episodes: bool) -> dict[int, list[bytes]]:
+    tenures = Tenure.objects.filter(Q(end=None) | Q(end__gt=moment), start__lte=moment, fact__scope_id__in=scope_ids)
+    standings = _packed_ids(tenures.values_list("fact_id", "level"))
+    if episodes:
+        reports = Episode.objects.filter(scope_id__in=scope_ids, observed_at__lte=moment)
+        standings |= _packed_ids(reports.values_list("id", Value("episode")))
+    return standings
+
+
+def _packed_ids(ids_and_levels: QuerySet) -> dict[int, list[bytes]]:
+    """The ids by standing. Packed by the database, which is twenty times as fast as a UUID object for each row."""
+    try:
+        rows, parameters = ids_and_levels.order_by().query.sql_with_params()
+    except EmptyResultSet:
+        return {}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT level, string_agg(uuid_send(id), '') FROM ({rows}) AS rows (id, level) GROUP BY level", parameters
+        )
+        return {RANK.get(level, Standing.EPISODE): mirror.split_ids(packed) for level, packed in cursor.fetchall()}
+
+
+def _standings(corpus: Corpus, ids_by_standing: dict[int, list[bytes]]) -> np.ndarray:
+    standings = np.full(len(corpus), Standing.OUT_OF_FORCE, np.int8)
+    for standing, ids in ids_by_standing.items():
+        standings[corpus.rows_of(ids)] = standing
+    return standings
