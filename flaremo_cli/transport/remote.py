@@ -1,29 +1,27 @@
-"""One HTTP exchange with a deadline for the whole of it. Redirects are never followed."""
+"""HTTP and HTTPS to other machines, through the proxy that the environment or the system names."""
 
+import base64
 import http.client
 import threading
+import urllib.request
 from collections.abc import Callable
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from flaremo_cli.config import is_loopback
 from flaremo_cli.errors import Unreachable
 from flaremo_cli.messages import tr
+from flaremo_cli.transport import Response
 
 
-class Response:
-    def __init__(self, status: int, headers: http.client.HTTPMessage, body: bytes) -> None:
-        self.status = status
-        self.headers = headers
-        self.body = body
-
-
-def exchange(
-    server: str, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float
+def request(
+    server: SplitResult, method: str, target: str, headers: dict[str, str], body: bytes | None, timeout: float
 ) -> Response:
     try:
-        return _within(timeout, lambda: _exchange(urlsplit(server), method, path, headers, body, timeout))
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise Unreachable(f"{server}: {_describe(error, timeout)}") from None
+        return _within(timeout, lambda: _exchange(server, method, target, headers, body, timeout))
+    except (http.client.IncompleteRead, http.client.RemoteDisconnected):
+        raise ConnectionResetError from None
+    except http.client.HTTPException as error:
+        raise ValueError("not HTTP") from error
 
 
 def _within(seconds: float, work: Callable[[], Response]) -> Response:
@@ -36,10 +34,9 @@ def _within(seconds: float, work: Callable[[], Response]) -> Response:
         except Exception as error:
             outcome.append(error)
 
-    if seconds > 0:
-        thread = threading.Thread(target=attempt, daemon=True)
-        thread.start()
-        thread.join(seconds)
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
     if not outcome:
         raise TimeoutError
     if isinstance(outcome[0], Exception):
@@ -48,9 +45,8 @@ def _within(seconds: float, work: Callable[[], Response]) -> Response:
 
 
 def _exchange(
-    server: SplitResult, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float
+    server: SplitResult, method: str, target: str, headers: dict[str, str], body: bytes | None, timeout: float
 ) -> Response:
-    target = quote(server.path, safe="/%") + path
     proxy = _proxy_for(server)
     connect = http.client.HTTPSConnection if server.scheme == "https" else http.client.HTTPConnection
     if proxy is None:
@@ -65,7 +61,7 @@ def _exchange(
     try:
         connection.request(method, target, body, headers)
         reply = connection.getresponse()
-        return Response(reply.status, reply.headers, reply.read())
+        return Response(reply.status, {name.lower(): value for name, value in reply.getheaders()}, reply.read())
     finally:
         connection.close()
 
@@ -73,8 +69,6 @@ def _exchange(
 def _proxy_for(server: SplitResult) -> SplitResult | None:
     if is_loopback(server.hostname or ""):
         return None
-    import urllib.request
-
     proxies = urllib.request.getproxies()
     address = proxies.get(server.scheme) or proxies.get("all")
     if not address or urllib.request.proxy_bypass(server.netloc):
@@ -95,20 +89,5 @@ def _proxy_for(server: SplitResult) -> SplitResult | None:
 def _proxy_headers(proxy: SplitResult) -> dict[str, str]:
     if not proxy.username:
         return {}
-    import base64
-
     secret = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
     return {"Proxy-Authorization": "Basic " + base64.b64encode(secret.encode()).decode()}
-
-
-def _describe(error: Exception, timeout: float) -> str:
-    if isinstance(error, TimeoutError):
-        return tr(f"no answer within {max(timeout, 0):.1f} s", f"{max(timeout, 0):.1f} 秒内没有响应")
-    if isinstance(error, ConnectionRefusedError):
-        return tr("connection refused. Is `flaremo serve` running?", "连接被拒绝。`flaremo serve` 启动了吗？")
-    if isinstance(error, ConnectionError | http.client.IncompleteRead):
-        return tr("the connection closed before the reply was complete", "响应未完成，连接已断开")
-    if isinstance(error, OSError):
-        return error.strerror or ascii(str(error))
-    # These errors quote what was sent or received, which may hold the token.
-    return tr("not a valid HTTP exchange; check the address and the proxy", "HTTP 通信无效，请检查地址和代理")
