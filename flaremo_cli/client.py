@@ -63,7 +63,7 @@ class Client:
             data = json.dumps(body, ensure_ascii=False).encode("utf-8", "backslashreplace")
         seconds = default_timeout() if timeout is None else timeout
         response = transport.exchange(self.config.url, method, path, headers, data, seconds)
-        if account := response.headers.get(ACCOUNT_HEADER):
+        if account := response.headers.get(ACCOUNT_HEADER.lower()):
             self.config.note_account(account)
         if not 200 <= response.status < 300:
             raise self._failure(response)
@@ -105,7 +105,7 @@ class Client:
 
         problem = tr("the reply isn't from FlareMo", "响应并非来自 FlareMo")
         if 300 <= response.status < 400:
-            target = inert(response.headers.get("Location", "").partition("?")[0][:200])
+            target = inert(response.headers.get("location", "").partition("?")[0][:200])
             problem = tr(
                 f"redirects to {target}, and redirects aren't followed. Set FLAREMO_URL to the final address.",
                 f"被重定向到 {target}，而本命令不跟随重定向。请把 FLAREMO_URL 设为最终地址。",

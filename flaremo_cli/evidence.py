@@ -87,7 +87,8 @@ def _excerpt(lines: list[str], name: str) -> str:
         excerpt = text[:MAX_EXCERPT]
     warn(
         tr(
-            f"Only the first {len(excerpt):,} characters of {inert(name)} are kept. Name the lines that matter: PATH:10-24.",
+            f"Only the first {len(excerpt):,} characters of {inert(name)} are kept. "
+            "Name the lines that matter, as in PATH:10-24.",
             f"{inert(name)} 只保留了前 {len(excerpt):,} 个字符。可以指明关键的几行：路径:10-24。",
         )
     )

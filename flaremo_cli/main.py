@@ -6,11 +6,14 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
 
 from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.messages import print_json, tr, warn
+
+TYPE_CHECKING = False  # Importing typing would add a tenth to the start-up time.
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 EXIT_INTERRUPTED = 130
 HELP_WIDTH = 100
@@ -53,7 +56,7 @@ SERVER_COMMANDS = ("serve", "manage")
 
 
 class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
+    def error(self, message: str) -> "NoReturn":
         from flaremo_cli.shared.credentials import mask_credentials
         from flaremo_cli.shared.text import inert
 
@@ -69,6 +72,9 @@ class HelpFormatter(argparse.RawDescriptionHelpFormatter):
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None and sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        # Under this locale Python can't even name a Chinese file, and only a fresh start changes that.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     _use_utf8()
     arguments = [_as_utf8(argument) for argument in sys.argv[1:]] if argv is None else argv
     try:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from flaremo_cli import config, offline, options, outbox, project
+from flaremo_cli import config, options, project
 from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK, Unreachable
 from flaremo_cli.lens import DEFAULT_CHARS, get_lens
@@ -23,13 +23,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # Every conversation waits for this command, so what only an outage needs is imported only then.
     client, here = Client(), project.detect(args.project)
-    outbox.catch_up(client)
+    if (config.home() / "outbox").exists():
+        from flaremo_cli.outbox import catch_up
+
+        catch_up(client)
     try:
         lens = get_lens(client, here, agent=config.agent_name(args.agent), max_chars=args.max_chars)
     except Unreachable as outage:
-        raise offline.no_memory(outage) from None
-    source = offline.announce(lens.outage, lens.saved_at) if lens.outage else {"offline": False}
+        from flaremo_cli.offline import no_memory
+
+        raise no_memory(outage) from None
+    source: dict = {"offline": False}
+    if lens.outage:
+        from flaremo_cli.offline import announce
+
+        source = announce(lens.outage, lens.saved_at)
     if args.json:
         print_json(lens.reply | {"project": here.key} | source)
     else:
