@@ -18,7 +18,11 @@ def _broker() -> dict[str, Any]:
     if url := os.environ.get("REDIS_URL"):
         return {"broker_url": url, "broker_transport_options": {"socket_connect_timeout": 1, "socket_timeout": 5}}
     queue = str(folder.ensure("broker/queue"))
-    options = {"data_folder_in": queue, "data_folder_out": queue, "control_folder": str(folder.ensure("broker/control"))}
+    options = {
+        "data_folder_in": queue,
+        "data_folder_out": queue,
+        "control_folder": str(folder.ensure("broker/control")),
+    }
     return {"broker_url": "filesystem://", "broker_transport_options": options | {"polling_interval": 0.3}}
 
 

@@ -245,7 +245,9 @@ def _account(cluster: Path) -> pwd.struct_passwd | None:
 def _reachable_binaries(uid: int, gid: int) -> Path:
     installed = binary("postgres").parent
     with contextlib.suppress(PermissionError):
-        probe = subprocess.run([installed / "postgres", "-V"], user=uid, group=gid, extra_groups=[], capture_output=True)
+        probe = subprocess.run(
+            [installed / "postgres", "-V"], user=uid, group=gid, extra_groups=[], capture_output=True
+        )
         if probe.returncode == 0:
             return installed
     # They are under a private folder such as /root. Copy them instead of opening that folder to everyone.

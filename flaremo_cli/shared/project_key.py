@@ -7,7 +7,11 @@ _URL = r"(?i)([a-z][a-z0-9+.-]*)://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]*)(?::\d*)?(/[^?
 _SCP = r"(?:[^/@]+@([^/:]+)|([^/:@\\]+\.[^/:@\\]+)):(?!\\)(.+)"
 _HOSTED = r"(?i)((?:[a-z0-9-]+\.)+[a-z]{2,})(/.+)"
 # Hosts that serve SSH under a second name.
-_HOST_ALIASES = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com", "ssh.dev.azure.com": "dev.azure.com"}
+_HOST_ALIASES = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "ssh.dev.azure.com": "dev.azure.com",
+}
 
 
 def normalise_project_key(value: str) -> str:

@@ -27,6 +27,7 @@ class Event(models.Model):
         RESTORED = "restored"
         ERASED = "erased"
         UNDONE = "undone"
+        MOVED = "moved"
         LINKED = "linked"
         EVIDENCE_CHANGED = "evidence_changed"
         EVIDENCE_INTACT = "evidence_intact"

@@ -58,7 +58,7 @@ class Fact(models.Model):
     fingerprint = models.CharField(max_length=64)
     key = models.CharField(max_length=limits.KEY_CHARS, blank=True)
     # The key as it compares.
-    slot = models.TextField(blank=True)
+    slot = models.TextField(blank=True, db_collation="C")
     tags = ArrayField(models.CharField(max_length=limits.TAG_CHARS), default=list, blank=True)
     level = models.CharField(max_length=16, choices=Level)
     state = models.CharField(max_length=16, choices=State)

@@ -14,7 +14,7 @@ class Scope(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="owned_scopes")
     key = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
     name = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
-    # Earlier keys, in lower case: the path it had before it got a remote, and the keys of projects merged into it.
+    # Earlier keys: the path it had before it got a remote, and the keys of projects merged into it.
     aliases = ArrayField(models.TextField(), default=list, blank=True)
     # A merged project stays behind, empty and without members, because audit events point at it.
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="absorbed")

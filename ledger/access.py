@@ -1,0 +1,132 @@
+"""Which scopes an actor reaches, and which of them a request means. Strangers' scopes don't exist here."""
+
+from dataclasses import dataclass, replace
+
+from django.contrib.auth.models import User
+from django.db.models import F, QuerySet
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.project_key import is_path, normalise_project_key, project_name
+from flaremo_cli.shared.text import inert
+from ledger import limits
+from ledger.actors import Actor, Agent
+from ledger.claims import clean_label
+from ledger.errors import Forbidden, Invalid
+from ledger.models import Scope
+from ledger.vocabulary import ADJUDICATORS
+
+
+@dataclass(frozen=True)
+class Address:
+    """A project as a caller names it. `path` is its work tree, by which it was known before it had a remote."""
+
+    key: str = ""
+    path: str = ""
+
+    @classmethod
+    def of(cls, project: str | None, path: str | None = None) -> "Address":
+        """No project means the global scope."""
+        key, path = (
+            normalise_project_key(clean_label(value or "", _("The project"), limits.PROJECT_CHARS))
+            for value in (project, path)
+        )
+        is_remote = "/" in key and not is_path(key)
+        return cls(key, path if is_remote and is_path(path) else "")
+
+
+@dataclass(frozen=True)
+class View:
+    """The scopes that one read sees."""
+
+    user: User
+    address: Address
+    global_scope: Scope
+    # None when the request is global, or names a project that doesn't exist yet.
+    project: Scope | None = None
+    # The same repository under another entry: one's own from before joining a team, or from before it had a remote.
+    twins: tuple[Scope, ...] = ()
+    # Added by `from_scope`. They neither shadow nor are shadowed.
+    borrowed: tuple[Scope, ...] = ()
+
+    @property
+    def layers(self) -> list[Scope]:
+        """In the order that breaks a tie on a key."""
+        return [*([self.project] if self.project else []), *self.twins, self.global_scope]
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [*self.layers, *self.borrowed]
+
+    @property
+    def scope_ids(self) -> list[int]:
+        return [scope.pk for scope in self.scopes]
+
+    @property
+    def home(self) -> Scope:
+        return self.project or self.global_scope
+
+    @property
+    def project_unknown(self) -> bool:
+        return bool(self.address.key) and self.project is None
+
+
+def scopes_of(actor: Actor) -> QuerySet[Scope]:
+    """Every scope that the actor may read, each with the account's `role` in it."""
+    scopes = Scope.objects.filter(memberships__user=actor.user).annotate(role=F("memberships__role"))
+    if isinstance(actor, Agent) and actor.only is not None:
+        return scopes.filter(pk__in=actor.only) | scopes.filter(key="")
+    return scopes
+
+
+def adjudicated_by(user: User) -> QuerySet[Scope]:
+    return Scope.objects.filter(memberships__user=user, memberships__role__in=ADJUDICATORS)
+
+
+def global_scope(user: User) -> Scope:
+    return Scope.objects.get(owner=user, key="")
+
+
+# Raw, because every request runs it.
+_CANDIDATES = """
+    SELECT s.*, lower(%(key)s) IN (SELECT lower(unnest(s.aliases || s.key::text))) AS named
+    FROM ledger_scope s JOIN ledger_membership m ON m.scope_id = s.id AND m.user_id = %(user)s
+    WHERE s.key = '' OR lower(s.key) IN (lower(%(key)s), lower(%(path)s))
+       OR lower(%(key)s) IN (SELECT lower(unnest(s.aliases)))
+    ORDER BY named DESC, s.owner_id = %(user)s, m.id
+"""
+
+
+def view_of(actor: Actor, address: Address) -> View:
+    """A team's project comes before one's own of the same key, and a remote before a path."""
+    found = list(Scope.objects.raw(_CANDIDATES, {"user": actor.user.pk, "key": address.key, "path": address.path}))
+    everywhere = next(scope for scope in found if scope.is_global)
+    projects = [scope for scope in found if not scope.is_global]
+    if address.key and isinstance(actor, Agent) and actor.only is not None:
+        projects = [scope for scope in projects if scope.pk in actor.only]
+        if not projects:
+            raise Forbidden(_("This token is limited to other projects."))
+    return View(actor.user, address, everywhere, projects[0] if projects else None, tuple(projects[1:]))
+
+
+def view_from(actor: Actor, scope: Scope) -> View:
+    """What an agent working in `scope` sees."""
+    view = view_of(actor, Address(scope.key))
+    if scope.is_global:
+        return view
+    return replace(view, project=scope, twins=tuple(s for s in view.layers[:-1] if s != scope))
+
+
+def borrow(actor: Actor, view: View, name: str) -> View | None:
+    """The view with one more project, found by key or by name in any letter case. None if there is none."""
+    wanted = Address.of(name).key.casefold()
+    projects = list(scopes_of(actor).exclude(key=""))
+    matches = [scope for scope in projects if wanted in map(str.casefold, [scope.key, *scope.aliases])] or [
+        scope for scope in projects if wanted in (scope.name.casefold(), project_name(scope.key).casefold())
+    ]
+    keys = sorted({scope.key for scope in matches})
+    if len(keys) > 1:
+        message = _("Several projects are called “%(name)s”. Use one of these keys: %(keys)s")
+        raise Invalid(message % {"name": inert(name), "keys": ", ".join(keys)}, code="ambiguous_scope")
+    if not matches:
+        return None
+    return replace(view, borrowed=(*view.borrowed, *(scope for scope in matches if scope not in view.scopes)))

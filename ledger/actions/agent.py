@@ -1,0 +1,230 @@
+"""What an agent can do to the ledger. REST, MCP, seeds, imports and Dreaming all come through here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import normalise_key, visible
+from ledger import access, limits, queries, signals
+from ledger.access import Address, View
+from ledger.actions import projects
+from ledger.actions.change import Change, changing
+from ledger.actions.gatekeeper import Gatekeeper, Result
+from ledger.actions.receipts import Slip
+from ledger.actors import Agent
+from ledger.claims import Citation, Claim, at_most, clean_label, clean_note, clean_statement, refuse_credentials
+from ledger.errors import Forbidden, Invalid, LedgerError, NotFound
+from ledger.models import Batch, Episode, Event, Evidence, Fact, Outcome, Reason, State
+from ledger.search import index
+from ledger.search.screening import Prepared, prepare
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A claim that was checked and embedded, or the refusal it met. Making one takes no lock."""
+
+    claim: Claim
+    prepared: Prepared | None = None
+    refusal: Result | None = None
+
+
+@dataclass
+class Checkpoint:
+    episode: Episode | None
+    items: list[Result]
+
+
+def remember(agent: Agent, address: Address, claim: Claim, *, idempotency_key: str | None = None) -> Result:
+    """Raises for a credential or bad input; any other refusal is a Result."""
+    claim = claim.cleaned()
+    [prepared] = prepare([visible(claim.content)])
+    with changing(agent) as change:
+        slip = Slip(agent, "fact", idempotency_key)
+        if first := slip.replay():
+            return first[1][0]
+        gate = _gatekeeper(change, agent, address)
+        result = gate.submit(claim, prepared)
+        slip.keep(gate.scope.pk, None, [result])
+    return result
+
+
+def checkpoint(
+    agent: Agent,
+    address: Address,
+    summary: str,
+    items: Sequence[Claim],
+    *,
+    observed_at: datetime | None = None,
+    branch: str = "",
+    idempotency_key: str | None = None,
+) -> Checkpoint:
+    """An episode and its items in one transaction. A refused item is skipped; a credential refuses the whole."""
+    at_most(items, limits.CHECKPOINT_ITEMS, _("checkpoint items"))
+    refuse_credentials(summary, branch, [item.texts() for item in items])
+    summary = clean_statement(summary, _("The summary"))
+    branch = clean_label(branch, _("The branch"), limits.KEY_CHARS)
+    claims = make_ready(replace(item, observed_at=item.observed_at or observed_at, branch=branch) for item in items)
+    [prepared_summary] = prepare([visible(summary)])
+    with changing(agent) as change:
+        slip = Slip(agent, "checkpoint", idempotency_key)
+        if first := slip.replay():
+            return Checkpoint(*first)
+        gate = _gatekeeper(change, agent, address)
+        episode = Episode.objects.create(
+            scope=gate.scope,
+            summary=summary,
+            user=agent.user,
+            agent=agent.name,
+            branch=branch,
+            observed_at=min(observed_at or change.now, change.now),
+            created_at=change.now,
+        )
+        index.add_episode(episode, prepared_summary)
+        change.log(gate.scope.pk, Event.Kind.CHECKPOINT, detail={"episode": str(episode.pk)})
+        citation = Citation(Evidence.Kind.EPISODE, str(episode.pk), summary, episode=episode)
+        results = [_submit(gate, replace(item, claim=_citing(item.claim, citation))) for item in claims]
+        signals.episode_recorded.send(sender=Episode, episode=episode)
+        slip.keep(gate.scope.pk, episode, results)
+    return Checkpoint(episode, results)
+
+
+def make_ready(claims: Iterable[Claim]) -> list[Ready]:
+    """Check and embed claims for `ingest`. Do it before opening a transaction: it is the slow part."""
+    checked = []
+    for claim in claims:
+        try:
+            checked.append(Ready(claim.cleaned()))
+        except LedgerError as error:
+            checked.append(Ready(Claim(""), refusal=Result(Outcome.REFUSED, error.code, message=error.message)))
+    embedded = iter(prepare([visible(item.claim.content) for item in checked if not item.refusal]))
+    return [item if item.refusal else replace(item, prepared=next(embedded)) for item in checked]
+
+
+def ingest(
+    agent: Agent,
+    address: Address,
+    claims: Sequence[Ready],
+    *,
+    batch: Batch | None = None,
+    contradicts: Mapping[int, list[UUID]] | None = None,
+) -> list[Result]:
+    """Write what a seed, an import or Dreaming found, as one change with a result per claim.
+
+    Unlike `remember`, it never brings back text that a person turned down. `contradicts` gives, by a claim's
+    position, human facts that a model thinks it contradicts. Call it inside `changing(agent)` to commit rows of
+    your own with it.
+    """
+    with changing(agent) as change:
+        gate = _gatekeeper(change, agent, address, explicit=False, batch=batch)
+        return [_submit(gate, item, (contradicts or {}).get(place)) for place, item in enumerate(claims)]
+
+
+def forget(agent: Agent, address: Address, *, reference: str = "", key: str = "", note: str = "") -> Result:
+    """Archive an observed fact, found by id or key. For a human fact, ask the person instead."""
+    note = clean_note(note)
+    with changing(agent) as change:
+        fact = _to_forget(agent, address, reference, key)
+        _check_may_write(agent, is_global=fact.scope.is_global)
+        change.lock([fact.scope_id])
+        fact.refresh_from_db()
+        if fact.state == State.ARCHIVED:
+            return Result(Outcome.ARCHIVED, fact=fact)
+        if fact.state != State.ACTIVE:
+            raise Invalid(_("This fact is %(state)s, not in force.") % {"state": fact.state}, code="not_in_force")
+        if not fact.is_human:
+            change.update(fact, Event.Kind.ARCHIVED, note=note, state=State.ARCHIVED)
+            return Result(Outcome.ARCHIVED, fact=fact, change=change.id)
+        return _ask_to_forget(change, agent, fact, note)
+
+
+def report_evidence(agent: Agent, view: View, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
+    """Mark excerpts that are gone from the work tree, and clear ones that are back. The facts stay as they are."""
+    scope_ids = [scope.pk for scope in view.layers if agent.only is None or not scope.is_global]
+    with changing(agent) as change:
+        change.lock(scope_ids)
+        files = Evidence.objects.filter(fact__scope_id__in=scope_ids, kind=Evidence.Kind.FILE).select_related("fact")
+        gone = list(files.filter(pk__in=changed, changed_at=None))
+        back = list(files.filter(pk__in=intact, changed_at__isnull=False))
+        for pieces, moment, kind in (
+            (gone, change.now, Event.Kind.EVIDENCE_CHANGED),
+            (back, None, Event.Kind.EVIDENCE_INTACT),
+        ):
+            Evidence.objects.filter(pk__in=[piece.pk for piece in pieces]).update(changed_at=moment)
+            for piece in pieces:
+                change.log(piece.fact.scope_id, kind, fact=piece.fact, detail={"evidence": str(piece.pk)})
+    return len(gone) + len(back)
+
+
+def link(agent: Agent, fact: Fact, citation: Citation, *, relation: str, other: Fact | None = None) -> None:
+    """Note that an agent's fact relates to a resource or to another fact. Nothing enters or leaves force."""
+    [citation] = Claim("link", evidence=(citation,)).cleaned().evidence
+    _check_may_write(agent, is_global=fact.scope.is_global)
+    with changing(agent) as change:
+        change.lock([fact.scope_id])
+        fact.refresh_from_db()
+        if fact.is_human or fact.state not in (State.ACTIVE, State.PENDING):
+            raise Forbidden(_("An agent can link only from an agent's fact that is in force or awaits review."))
+        change.cite(fact, [citation])
+        detail = {"relation": relation, "other": other and str(other.pk)}
+        change.log(fact.scope_id, Event.Kind.LINKED, fact=fact, detail=detail)
+
+
+def open_view(agent: Agent, address: Address) -> View:
+    """The view for a write that isn't a fact, such as a source or a batch. It creates the project if need be."""
+    with changing(agent) as change:
+        return _gatekeeper(change, agent, address).view
+
+
+def _gatekeeper(
+    change: Change, agent: Agent, address: Address, *, explicit: bool = True, batch: Batch | None = None
+) -> Gatekeeper:
+    refuse_credentials(agent.name, address.key, address.path)
+    _check_may_write(agent, is_global=not address.key)
+    view = projects.enter(change, address)
+    reach = view.scope_ids if view.project else list(change.lock_all())
+    return Gatekeeper(change, view, reach, explicit=explicit, batch=batch)
+
+
+def _check_may_write(agent: Agent, *, is_global: bool) -> None:
+    if is_global and agent.only is not None:
+        raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
+
+
+def _submit(gate: Gatekeeper, item: Ready, contradicts: list[UUID] | None = None) -> Result:
+    if item.refusal or not item.prepared:
+        return item.refusal or Result(Outcome.REFUSED, Invalid.code)
+    return gate.submit(item.claim, item.prepared, contradicts=contradicts)
+
+
+def _citing(claim: Claim, citation: Citation) -> Claim:
+    return replace(claim, evidence=(citation, *claim.evidence))
+
+
+def _to_forget(agent: Agent, address: Address, reference: str, key: str) -> Fact:
+    view = access.view_of(agent, address)
+    if reference:
+        everywhere = list(access.scopes_of(agent).values_list("pk", flat=True))
+        return queries.by_id(view.scope_ids if address.key else everywhere, reference)
+    if not (slot := normalise_key(key)):
+        raise Invalid(_("Say which fact to forget, by id or by key."))
+    holders = queries.in_force(view.scope_ids).filter(slot=slot).exclude(pk__in=queries.hidden_ids(view))
+    if not (fact := holders.select_related("scope").first()):
+        raise NotFound(_("No fact in force has this key."))
+    return fact
+
+
+def _ask_to_forget(change: Change, agent: Agent, rule: Fact, note: str) -> Result:
+    requests = list(rule.challenged_by.filter(reason=Reason.FORGET, state__in=(State.PENDING, State.REJECTED)))
+    for request in requests:
+        if request.decided_at and change.now - request.decided_at < limits.REJECTION_HOLDS_FOR:
+            message = _("The user already chose to keep this rule.") + f" {visible(request.verdict_note)}"
+            return Result(Outcome.REFUSED, Reason.REJECTED_BEFORE, message=message.strip())
+    claim = Claim(rule.content, evidence=(Citation(excerpt=note),) if note else ())
+    gate = Gatekeeper(change, access.view_from(agent, rule.scope), [rule.scope_id])
+    request = change.draft(rule.scope, claim)
+    waiting = next((request for request in requests if request.state == State.PENDING), None)
+    result = Result(Outcome.PROPOSED, Reason.FORGET, request, rules=[rule], change=change.id)
+    return gate.propose(result, request, claim, [rule], waiting)

@@ -1,0 +1,229 @@
+"""The transaction that every action runs in, and the only code that writes a fact's row."""
+
+import math
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import fingerprint, normalise_key
+from ledger import limits
+from ledger.actors import Actor, Agent, Person
+from ledger.claims import Citation, Claim
+from ledger.errors import Forbidden, NotFound
+from ledger.models import Event, Evidence, Fact, Membership, Scope, State, Tenure
+from ledger.search import index
+from ledger.search.screening import Prepared
+from ledger.vocabulary import ADJUDICATORS
+
+# The part of a fact that can change, which events record and undo puts back.
+STANDING = (
+    "state",
+    "level",
+    "scope_id",
+    "key",
+    "reason",
+    "supersedes_id",
+    "superseded_by_id",
+    "overrides",
+    "snoozed_until",
+    "decided_by_id",
+    "decided_at",
+)
+
+_BEGIN = """
+    WITH own AS (SELECT id FROM ledger_scope WHERE owner_id = %s AND key = '' FOR NO KEY UPDATE)
+    SELECT clock_timestamp(), current_setting('flaremo.person', true), set_config('flaremo.person', %s, true) FROM own
+"""
+_LOCK = """
+    WITH locked AS MATERIALIZED (SELECT id FROM ledger_scope WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE)
+    SELECT count(*), clock_timestamp() FROM locked
+"""
+_COUNT_ACTIVITY = """
+    INSERT INTO ledger_activeday AS a (scope_id, day, added, proposed) VALUES (%s, %s, %s, %s)
+    ON CONFLICT (scope_id, day) DO UPDATE SET added = a.added + excluded.added, proposed = a.proposed + excluded.proposed
+"""
+
+
+@contextmanager
+def changing(actor: Actor) -> Iterator["Change"]:
+    """Open a transaction and take the account's lock.
+
+    Its own global scope is always locked first and projects after it, by id, so two changes can't deadlock.
+    """
+    nested = connection.in_atomic_block
+    with transaction.atomic(), connection.cursor() as cursor:
+        # The database's triggers read this setting; without it they refuse to touch a person's fact.
+        cursor.execute(_BEGIN, [actor.user.pk, str(actor.user.pk) if isinstance(actor, Person) else ""])
+        now, outer_person, _set = cursor.fetchone()
+        change = Change(actor, now)
+        yield change
+        change.flush()
+        if nested:
+            cursor.execute("SELECT set_config('flaremo.person', %s, true)", [outer_person or ""])
+
+
+def standing(fact: Fact) -> dict[str, Any]:
+    return {name: _plain(getattr(fact, name)) for name in STANDING}
+
+
+def weight_of(fact: Fact) -> float:
+    """Days since 1970 when it was last seen, plus two weeks for having a key and for each doubling of sightings."""
+    return fact.observed_at.timestamp() / 86400 + 14 * (bool(fact.slot) + math.log2(min(fact.seen_count, 16)))
+
+
+class Change:
+    """`now` is the database's clock, read after the latest lock, so versions never overlap, whichever host writes."""
+
+    def __init__(self, actor: Actor, now: datetime) -> None:
+        self.id = uuid.uuid4()
+        self.actor = actor
+        self.now = now
+        self.agent = actor.name if isinstance(actor, Agent) else ""
+        self._events: list[Event] = []
+
+    def lock(self, scope_ids: Iterable[int]) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(_LOCK, [list(scope_ids)])
+            self.now = cursor.fetchone()[1]
+
+    def lock_all(self) -> dict[int, str]:
+        """Lock every scope that the account is in, and return its role in each."""
+        memberships = Membership.objects.filter(user=self.actor.user)
+        self.lock(memberships.values_list("scope_id", flat=True))
+        return dict(memberships.values_list("scope_id", "role"))
+
+    def draft(self, scope: Scope, claim: Claim, **fields: Any) -> Fact:
+        """An unsaved fact by this change's actor."""
+        fields = {
+            "user": self.actor.user,
+            "agent": self.agent,
+            "observed_at": min(claim.observed_at or self.now, self.now),
+        } | fields
+        return Fact(
+            scope=scope,
+            content=claim.content,
+            fingerprint=fingerprint(claim.content),
+            key=claim.key,
+            slot=normalise_key(claim.key),
+            tags=list(claim.tags),
+            branch=claim.branch,
+            attributes=claim.attributes,
+            created_at=self.now,
+            **fields,
+        )
+
+    def insert(self, fact: Fact, kind: Event.Kind, prepared: Prepared | None = None) -> None:
+        fact.weight = weight_of(fact)
+        if fact.state == State.ACTIVE:
+            fact.valid_from = self.now
+        fact.save(force_insert=True)
+        if fact.state == State.ACTIVE:
+            Tenure.objects.create(fact=fact, level=fact.level, start=self.now)
+        index.add_facts([fact], [prepared] if prepared else None)
+        self.log(fact.scope_id, kind, fact=fact, after=standing(fact))
+
+    def update(self, fact: Fact, kind: Event.Kind, *, note: str = "", detail: Any = None, **fields: Any) -> None:
+        """Set `fields` and keep the fact's tenures, validity and audit trail in step."""
+        before, was_active = standing(fact), fact.state == State.ACTIVE
+        for name, value in fields.items():
+            setattr(fact, name, value)
+        is_active = fact.state == State.ACTIVE
+        new_tenure = was_active != is_active or fact.level != before["level"]
+        if was_active and new_tenure:
+            Tenure.objects.filter(fact=fact, end=None).update(end=self.now)
+            fact.valid_to = self.now
+        if is_active and new_tenure:
+            Tenure.objects.create(fact=fact, level=fact.level, start=self.now)
+            fact.valid_from, fact.valid_to = fact.valid_from or self.now, None
+        fact.slot = normalise_key(fact.key)
+        fact.weight = weight_of(fact)
+        fact.save(update_fields=[*fields, "slot", "weight", "valid_from", "valid_to"])
+        self.log(fact.scope_id, kind, fact=fact, before=before, after=standing(fact), note=note, detail=detail or {})
+        if fact.scope_id != before["scope_id"]:
+            # Snapshots follow a scope's events, so the scope it left needs one too.
+            self.log(before["scope_id"], Event.Kind.MOVED, fact=fact)
+
+    def retire(self, fact: Fact, successor: Fact) -> None:
+        self.update(fact, Event.Kind.SUPERSEDED, state=State.SUPERSEDED, superseded_by_id=successor.pk)
+
+    def cite(self, fact: Fact, citations: Iterable[Citation]) -> None:
+        """Add evidence that the fact lacks. A fresh quotation of a file replaces one that is gone from it."""
+        if not (citations := list(citations)):
+            return
+        held = list(Evidence.objects.filter(fact=fact))
+        known = {(piece.kind, piece.ref, piece.excerpt) for piece in held if not piece.changed_at}
+        files = {piece.ref.partition(":")[0] for piece in citations if piece.kind == Evidence.Kind.FILE}
+        outdated = [piece.pk for piece in held if piece.changed_at and piece.ref.partition(":")[0] in files]
+        if outdated:
+            Evidence.objects.filter(pk__in=outdated).delete()
+        fresh = {(c.kind, c.ref, c.excerpt): c for c in citations if (c.kind, c.ref, c.excerpt) not in known}
+        room = max(limits.EVIDENCE - len(held) + len(outdated), 0)
+        Evidence.objects.bulk_create(Evidence(fact=fact, **vars(piece)) for piece in list(fresh.values())[:room])
+
+    def log(self, scope_id: int, kind: Event.Kind, **fields: Any) -> None:
+        who = {"user": self.actor.user, "agent": self.agent}
+        self._events.append(Event(scope_id=scope_id, kind=kind, change=self.id, at=self.now, **who, **fields))
+
+    def flush(self) -> None:
+        """Write the events so far and move each scope's revision."""
+        events, self._events = Event.objects.bulk_create(self._events), []
+        kinds = Counter((event.scope_id, event.kind) for event in events)
+        with connection.cursor() as cursor:
+            for scope_id, revision in {event.scope_id: event.pk for event in events}.items():
+                cursor.execute("UPDATE ledger_scope SET revision = %s WHERE id = %s", [revision, scope_id])
+                added, proposed = kinds[scope_id, Event.Kind.CREATED], kinds[scope_id, Event.Kind.PROPOSED]
+                if added or proposed or kinds[scope_id, Event.Kind.CHECKPOINT]:
+                    cursor.execute(_COUNT_ACTIVITY, [scope_id, self.now.astimezone(UTC).date(), added, proposed])
+
+
+class Ruling:
+    """A change by a person, who may touch only the scopes they adjudicate."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.roles = change.lock_all()
+
+    @property
+    def scope_ids(self) -> list[int]:
+        return [pk for pk, role in self.roles.items() if role in ADJUDICATORS]
+
+    def check(self, scope_id: int) -> None:
+        if scope_id not in self.roles:
+            raise NotFound(_("There is no such project."))
+        if self.roles[scope_id] not in ADJUDICATORS:
+            raise Forbidden(_("Only this project's owner and maintainers can do that."))
+
+    def facts(self, ids: Iterable[uuid.UUID]) -> list[Fact]:
+        """The facts as they stand under the lock, in the order asked for."""
+        wanted = list(dict.fromkeys(ids))
+        found = Fact.objects.filter(scope_id__in=self.roles).select_related("scope").in_bulk(wanted)
+        if len(found) < len(wanted):
+            raise NotFound(_("No fact has this id."))
+        for fact in found.values():
+            self.check(fact.scope_id)
+        return [found[pk] for pk in wanted]
+
+    def signed(self) -> dict[str, Any]:
+        return {"decided_by_id": self.change.actor.user.pk, "decided_at": self.change.now}
+
+
+@contextmanager
+def ruling(person: Person) -> Iterator[Ruling]:
+    if not isinstance(person, Person):
+        raise Forbidden(_("Only a person can do that."))
+    with changing(person) as change:
+        yield Ruling(change)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat()
+    return str(value) if isinstance(value, str | uuid.UUID) else value

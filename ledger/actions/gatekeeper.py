@@ -1,0 +1,209 @@
+"""Takes one agent's claim through the decision table and carries the decision out."""
+
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import Count, Q
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import inert
+from ledger import limits, policy, queries
+from ledger.access import View
+from ledger.actions.change import Change
+from ledger.claims import Claim
+from ledger.models import Batch, Event, Fact, Level, Outcome, Reason, State
+from ledger.search.screening import Prepared, screen
+from ledger.vocabulary import RANK
+
+
+@dataclass
+class Result:
+    outcome: Outcome
+    reason: str | None = None
+    fact: Fact | None = None
+    # For a refusal: why, in words.
+    message: str = ""
+    # The human facts that it clashes with, and those it is close to but was let past.
+    rules: list[Fact] = field(default_factory=list)
+    near_rules: list[Fact] = field(default_factory=list)
+    may_outdate: list[Fact] = field(default_factory=list)
+    similar_keys: list[str] = field(default_factory=list)
+    # What `actions.undo` takes.
+    change: UUID | None = None
+
+
+class Gatekeeper:
+    """Writes into `view.home`, which the caller has locked. `reach` is every scope whose rules the write must obey."""
+
+    def __init__(
+        self, change: Change, view: View, reach: list[int], *, explicit: bool = True, batch: Batch | None = None
+    ) -> None:
+        self.change = change
+        self.view = view
+        self.scope = view.home
+        self.reach = reach
+        self.explicit = explicit
+        self.batch = batch
+
+    def submit(self, claim: Claim, prepared: Prepared, *, contradicts: list[UUID] | None = None) -> Result:
+        """`contradicts` adds a model's findings to the gate's own; it can hold a write, never pass one."""
+        fact = self.change.draft(self.scope, claim, batch=self.batch)
+        hidden = queries.hidden_ids(self.view)
+        same_text, holders = self._related(fact)
+        repeated = self._repeated(fact, same_text, hidden)
+        turned_down = self._turned_down(same_text)
+        waiting = self._waiting(fact, same_text)
+        key_rules = [holder for holder in holders if holder.is_human]
+        holder = next((h for h in holders if h.scope_id == self.scope.pk and not h.is_human), None)
+        found = screen(prepared, scope_ids=self.reach, own_scope_id=self.scope.pk, hidden_ids=hidden)
+        contradicted = list(dict.fromkeys([*found.contradicts, *self._rules(contradicts, hidden)]))
+
+        decision = policy.decide(
+            policy.Situation(
+                repeats_human_fact=bool(repeated and repeated.is_human),
+                repeats_observed_fact=bool(repeated and not repeated.is_human),
+                turned_down_ago=self.change.now - (turned_down.decided_at or self.change.now) if turned_down else None,
+                explicit=self.explicit,
+                key_held_by_human=bool(key_rules),
+                contradicts_human_fact=bool(contradicted),
+                is_order=found.is_order,
+                is_guess=claim.guess,
+                waiting_for=Reason(waiting.reason) if waiting and waiting.reason else None,
+                key_held_by_observed=bool(holder),
+                holder_seen_later=bool(holder and holder.observed_at > fact.observed_at),
+            )
+        )
+        result = Result(decision.outcome, decision.reason, fact, change=self.change.id)
+        if repeated:
+            result.fact = repeated
+            if not repeated.is_human:
+                self.see_again(repeated, fact, claim)
+        elif turned_down and decision.outcome == Outcome.REFUSED:
+            return _refusal(turned_down)
+        elif decision.outcome == Outcome.PROPOSED:
+            # Under its key, the rule is the one clash that matters; looking further only adds false ones.
+            challenged = [] if key_rules else contradicted
+            result.rules = [rule for rule in key_rules if rule.pk not in hidden] or key_rules or contradicted
+            return self.propose(result, fact, claim, challenged, waiting, prepared)
+        elif holder and decision.outcome == Outcome.BACKFILLED:
+            self._backfill(fact, claim, holder, prepared)
+        else:
+            self._enact(fact, claim, holder, same_text, prepared)
+            result.near_rules = found.near_rules
+            result.may_outdate = [old for old in found.may_outdate if old != holder and old not in same_text]
+            result.similar_keys = self._similar_keys(fact, result) if self.explicit and not holder else []
+        return result
+
+    def propose(
+        self,
+        result: Result,
+        fact: Fact,
+        claim: Claim,
+        challenged: list[Fact],
+        waiting: Fact | None,
+        prepared: Prepared | None = None,
+    ) -> Result:
+        """File `fact` in the inbox, or add to the card that is already `waiting` there."""
+        if waiting:
+            result.fact = fact = waiting
+            self.see_again(waiting, self.change.draft(self.scope, claim), claim, reason=result.reason)
+        elif self._inbox_is_full():
+            message = _("%(limit)s proposals already await review in this project. Ask the user to clear the inbox.")
+            return Result(Outcome.REFUSED, Reason.INBOX_FULL, message=message % {"limit": limits.PENDING})
+        else:
+            fact.level, fact.state, fact.reason = Level.INFERRED, State.PENDING, result.reason or ""
+            self.change.insert(fact, Event.Kind.PROPOSED, prepared)
+            self.change.cite(fact, claim.evidence)
+        fact.challenges.add(*challenged)
+        return result
+
+    def see_again(self, known: Fact, sighting: Fact, claim: Claim, **fields: object) -> None:
+        self.change.update(
+            known,
+            Event.Kind.SEEN_AGAIN,
+            note="",
+            seen_count=known.seen_count + 1,
+            observed_at=max(known.observed_at, sighting.observed_at),
+            tags=list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
+            **fields,
+        )
+        self.change.cite(known, claim.evidence)
+
+    def _related(self, fact: Fact) -> tuple[list[Fact], list[Fact]]:
+        """Facts with the same text, and those in force under the same key, the highest level first."""
+        relevant = Q(fingerprint=fact.fingerprint) & ~Q(state__in=(State.SUPERSEDED, State.ARCHIVED))
+        if fact.slot:
+            relevant |= Q(slot=fact.slot, state=State.ACTIVE) & ~Q(slot="")
+        found = sorted(
+            Fact.objects.filter(relevant, scope_id__in=self.reach),
+            key=lambda other: (-RANK[other.level], other.scope_id != self.scope.pk),
+        )
+        same_text = [f for f in found if f.fingerprint == fact.fingerprint and f.reason != Reason.FORGET]
+        return same_text, [f for f in found if fact.slot and f.slot == fact.slot and f.state == State.ACTIVE]
+
+    def _repeated(self, fact: Fact, same_text: list[Fact], hidden: set[UUID]) -> Fact | None:
+        seen = set(self.view.scope_ids)
+        for other in same_text:
+            visible = other.state == State.ACTIVE and other.scope_id in seen and other.pk not in hidden
+            if visible and (other.is_human or fact.slot in ("", other.slot)):
+                return other
+        # An observed fact that a higher level shadows is still the same fact, if it is in this very scope.
+        own = (f for f in same_text if f.state == State.ACTIVE and f.scope_id == self.scope.pk and not f.is_human)
+        return None if fact.slot else next(own, None)
+
+    def _turned_down(self, same_text: list[Fact]) -> Fact | None:
+        gone = [f for f in same_text if f.scope_id == self.scope.pk and f.state in (State.REJECTED, State.DELETED)]
+        return max(gone, key=lambda fact: fact.decided_at or fact.created_at, default=None)
+
+    def _waiting(self, fact: Fact, same_text: list[Fact]) -> Fact | None:
+        cards = (f for f in same_text if f.scope_id == self.scope.pk and f.state == State.PENDING)
+        return next((card for card in cards if fact.slot in ("", card.slot)), None)
+
+    def _rules(self, ids: list[UUID] | None, hidden: set[UUID]) -> list[Fact]:
+        if not ids:
+            return []
+        return [rule for rule in queries.in_force(self.reach).filter(pk__in=set(ids) - hidden) if rule.is_human]
+
+    def _inbox_is_full(self) -> bool:
+        counts = Fact.objects.filter(scope=self.scope, state=State.PENDING).aggregate(
+            single=Count("pk", filter=Q(batch=None)),
+            batches=Count("batch", distinct=True),
+            ours=Count("batch", filter=Q(batch=self.batch)),
+        )
+        return not counts["ours"] and counts["single"] + counts["batches"] >= limits.PENDING
+
+    def _enact(self, fact: Fact, claim: Claim, holder: Fact | None, same_text: list[Fact], prepared: Prepared) -> None:
+        # The same words without a key, or as a guess, are this fact's earlier form.
+        earlier = [
+            other
+            for other in same_text
+            if other.scope_id == self.scope.pk
+            and other.slot in ("", fact.slot)
+            and (other.state == State.ACTIVE or (other.state == State.PENDING and other.reason == Reason.GUESS))
+            and not other.is_human
+        ]
+        replaced = list(dict.fromkeys([*([holder] if holder else []), *earlier]))
+        for old in replaced:
+            self.change.retire(old, fact)
+        fact.level, fact.state, fact.supersedes = Level.OBSERVED, State.ACTIVE, next(iter(replaced), None)
+        self.change.insert(fact, Event.Kind.CREATED, prepared)
+        self.change.cite(fact, claim.evidence)
+
+    def _backfill(self, fact: Fact, claim: Claim, holder: Fact, prepared: Prepared) -> None:
+        # It never was in force, so it gets a place in history but no tenure.
+        fact.level, fact.state, fact.superseded_by = Level.OBSERVED, State.SUPERSEDED, holder
+        fact.valid_from = fact.valid_to = min(fact.observed_at, holder.valid_from or fact.observed_at)
+        self.change.insert(fact, Event.Kind.BACKFILLED, prepared)
+        self.change.cite(fact, claim.evidence)
+
+    def _similar_keys(self, fact: Fact, result: Result) -> list[str]:
+        by_spelling = queries.similar_keys(self.view.scope_ids, fact.key) if fact.key else []
+        by_meaning = [old.key for old in result.may_outdate if old.slot not in ("", fact.slot)]
+        return list(dict.fromkeys([*by_meaning, *by_spelling]))[:5]
+
+
+def _refusal(turned_down: Fact) -> Result:
+    message = _("The user rejected or deleted this text before. Don't write it again.")
+    if turned_down.verdict_note:
+        message += " " + _("Their reason: %(reason)s") % {"reason": inert(turned_down.verdict_note)}
+    return Result(Outcome.REFUSED, Reason.REJECTED_BEFORE, message=message)

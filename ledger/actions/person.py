@@ -1,0 +1,229 @@
+"""What a person does to facts in force: add, correct, lock, confirm, delete and restore."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import visible
+from ledger.actions.change import Ruling, ruling
+from ledger.actions.recheck import citations_of
+from ledger.actors import Person
+from ledger.claims import Claim, clean_note
+from ledger.errors import KeyTaken, Stale
+from ledger.models import Event, Fact, Level, Reason, Scope, State
+from ledger.search.screening import Prepared, prepare
+from ledger.vocabulary import RANK
+
+
+@dataclass
+class Done:
+    """What a person's action changed. Pass `change` to `actions.undo` to take it back."""
+
+    change: UUID
+    facts: list[Fact] = field(default_factory=list)
+    retired: list[Fact] = field(default_factory=list)
+    # Asked for, but not in a state that the action applies to.
+    skipped: list[Fact] = field(default_factory=list)
+
+
+def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False) -> Done:
+    """State a fact. It replaces its key's holder, keeping a lock; if the same words are there already, it adopts them."""
+    claim, prepared = ready(claim)
+    with ruling(person) as act:
+        act.check(scope.pk)
+        fact = act.change.draft(scope, claim)
+        rivals = rivals_of(fact)
+        same = next((r for r in rivals if r.fingerprint == fact.fingerprint and r.state == State.ACTIVE), None)
+        if same and fact.slot in ("", same.slot) and set(fact.tags) <= set(same.tags):
+            level = Level.LOCKED if lock or same.level == Level.LOCKED else Level.CONFIRMED
+            if same.level != level:
+                _set_level(act, same, level)
+            return Done(act.change.id, [same])
+        enact(act, fact, rivals, lock=lock, prepared=prepared)
+        act.change.cite(fact, claim.evidence)
+        return Done(act.change.id, [fact], rivals)
+
+
+def revise(
+    person: Person,
+    fact_id: UUID,
+    *,
+    content: str | None = None,
+    key: str | None = None,
+    tags: Iterable[str] | None = None,
+    scope: Scope | None = None,
+    replace_holder: bool = False,
+) -> Done:
+    """Correct a fact's text, key, tags or scope, as a new version. Raises `KeyTaken` if that would retire another."""
+    changes: dict[str, Any] = {"content": content, "key": key, "tags": None if tags is None else tuple(tags)}
+    changes = {name: value for name, value in changes.items() if value is not None}
+    with ruling(person) as act:
+        [old] = act.facts([fact_id])
+        if old.state != State.ACTIVE:
+            raise Stale(_("This fact is no longer in force."))
+        scope = scope or old.scope
+        act.check(scope.pk)
+        claim, prepared = ready(replace(claim_of(old), **changes))
+        if claim == claim_of(old) and scope == old.scope:
+            return Done(act.change.id, skipped=[old])
+        fact = act.change.draft(scope, claim, overrides=old.overrides if scope == old.scope else [])
+        rivals = [rival for rival in rivals_of(fact) if rival != old]
+        if not replace_holder:
+            _refuse_taken_key(fact, rivals)
+        enact(act, fact, [old, *rivals], prepared=prepared)
+        act.change.cite(fact, citations_of(old))
+        return Done(act.change.id, [fact], [old, *rivals])
+
+
+def lock(person: Person, ids: Iterable[UUID]) -> Done:
+    return _promote(person, ids, (Level.OBSERVED, Level.CONFIRMED), Level.LOCKED)
+
+
+def unlock(person: Person, ids: Iterable[UUID]) -> Done:
+    return _promote(person, ids, (Level.LOCKED,), Level.CONFIRMED)
+
+
+def confirm(person: Person, ids: Iterable[UUID]) -> Done:
+    return _promote(person, ids, (Level.OBSERVED,), Level.CONFIRMED)
+
+
+def delete(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
+    """Take facts out of force. Agents can't write the same text again until it is restored."""
+    note = clean_note(note)
+
+    def take_out(act: Ruling, fact: Fact) -> None:
+        act.change.update(fact, Event.Kind.DELETED, note=note, state=State.DELETED, verdict_note=note, **act.signed())
+
+    return each(person, ids, lambda fact: fact.state in (State.ACTIVE, State.ARCHIVED), take_out)
+
+
+def restore(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False) -> Done:
+    """Bring facts back: to force, or for proposals to the inbox. An old version returns as a new one.
+
+    Raises `KeyTaken`, changing nothing, if another fact holds one of their keys and `replace_holder` is off.
+    """
+    with ruling(person) as act:
+        done = Done(act.change.id)
+        for fact in act.facts(ids):
+            fact.refresh_from_db()
+            if fact.erased_at or fact.state in (State.ACTIVE, State.PENDING):
+                done.skipped.append(fact)
+            elif fact.level == Level.INFERRED:
+                reopen = {"state": State.PENDING, "superseded_by_id": None, "decided_by_id": None, "decided_at": None}
+                if fact.state == State.SUPERSEDED:
+                    done.skipped.append(fact)
+                    continue
+                act.change.update(fact, Event.Kind.RESTORED, note="", verdict_note="", **reopen)
+                done.facts.append(fact)
+            else:
+                _restore_to_force(act, fact, done, replace_holder)
+        return done
+
+
+def enact(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool = False, prepared: Prepared | None) -> None:
+    """Put a person's new fact in force in the place of `retiring`."""
+    for name, value in (succeed(act, fact, retiring, lock=lock) | {"state": State.ACTIVE}).items():
+        setattr(fact, name, value)
+    act.change.insert(fact, Event.Kind.CREATED, prepared)
+
+
+def succeed(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool) -> dict[str, Any]:
+    """Retire facts in favour of `fact`, and return the fields that it takes on from them."""
+    in_force = [old for old in retiring if old.state == State.ACTIVE]
+    locked = lock or any(old.level == Level.LOCKED for old in in_force)
+    inherited = [pk for old in in_force if old.scope_id == fact.scope_id for pk in old.overrides]
+    for old in retiring:
+        act.change.retire(old, fact)
+    # Proposals against the old rule now stand against the new one. A request to forget was about the old words.
+    links = Fact.challenges.through
+    open_links = links.objects.filter(to_fact__in=in_force, from_fact__state=State.PENDING)
+    challengers = open_links.exclude(from_fact=fact).exclude(from_fact__reason=Reason.FORGET)
+    new_links = [links(from_fact_id=pk, to_fact_id=fact.pk) for pk in challengers.values_list("from_fact", flat=True)]
+    links.objects.bulk_create(new_links, ignore_conflicts=True)
+    return {
+        "level": Level.LOCKED if locked else Level.CONFIRMED,
+        "supersedes_id": next((old.pk for old in in_force or retiring), None),
+        "overrides": list(dict.fromkeys([*fact.overrides, *inherited])),
+        **act.signed(),
+    }
+
+
+def rivals_of(fact: Fact) -> list[Fact]:
+    """What can't stand beside `fact` in its scope: its key's holder, and the same words under no other key."""
+    twins = Q(fingerprint=fact.fingerprint, state__in=(State.ACTIVE, State.PENDING)) & ~Q(reason=Reason.FORGET)
+    twins &= Q(slot__in=("", fact.slot)) if fact.slot else Q(state=State.ACTIVE) | Q(slot="")
+    holder = Q(slot=fact.slot, state=State.ACTIVE) & ~Q(slot="")
+    rivals = Fact.objects.filter(twins | holder, scope_id=fact.scope_id).exclude(pk=fact.pk).select_related("scope")
+    return sorted(rivals, key=lambda rival: (rival.slot != fact.slot, -RANK[rival.level]))
+
+
+def ready(claim: Claim) -> tuple[Claim, Prepared]:
+    claim = claim.cleaned()
+    return claim, prepare([visible(claim.content)])[0]
+
+
+def claim_of(fact: Fact) -> Claim:
+    return Claim(fact.content, fact.key, tuple(fact.tags), branch=fact.branch, attributes=fact.attributes)
+
+
+def each(
+    person: Person, ids: Iterable[UUID], applies: Callable[[Fact], bool], do: Callable[[Ruling, Fact], None]
+) -> Done:
+    with ruling(person) as act:
+        done = Done(act.change.id)
+        for fact in act.facts(ids):
+            if applies(fact):
+                do(act, fact)
+                done.facts.append(fact)
+            else:
+                done.skipped.append(fact)
+        return done
+
+
+def _promote(person: Person, ids: Iterable[UUID], from_levels: tuple[Level, ...], level: Level) -> Done:
+    return each(
+        person,
+        ids,
+        lambda fact: fact.state == State.ACTIVE and fact.level in from_levels,
+        lambda act, fact: _set_level(act, fact, level),
+    )
+
+
+def _set_level(act: Ruling, fact: Fact, level: Level) -> None:
+    if level == Level.LOCKED:
+        kind = Event.Kind.LOCKED
+    else:
+        kind = Event.Kind.UNLOCKED if fact.level == Level.LOCKED else Event.Kind.CONFIRMED
+    # `decided_by` on an override names whose global rules give way, so it stays.
+    act.change.update(fact, kind, note="", level=level, **({} if fact.overrides else act.signed()))
+
+
+def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool) -> None:
+    is_old_version = fact.state == State.SUPERSEDED
+    restored = act.change.draft(fact.scope, claim_of(fact)) if is_old_version else fact
+    rivals = rivals_of(restored)
+    if not replace_holder:
+        _refuse_taken_key(restored, rivals)
+    if is_old_version:
+        enact(act, restored, rivals, lock=fact.level == Level.LOCKED, prepared=None)
+        act.change.cite(restored, citations_of(fact))
+    else:
+        # It comes back at the level it had, unless it takes the place of a person's fact.
+        takes_over = any(rival.is_human for rival in rivals)
+        fields = succeed(act, fact, rivals, lock=fact.level == Level.LOCKED)
+        fields["level"] = fields["level"] if takes_over else fact.level
+        fields["supersedes_id"] = fields["supersedes_id"] or fact.supersedes_id
+        act.change.update(fact, Event.Kind.RESTORED, note="", state=State.ACTIVE, verdict_note="", **fields)
+    done.facts.append(restored)
+    done.retired.extend(rivals)
+
+
+def _refuse_taken_key(fact: Fact, rivals: list[Fact]) -> None:
+    for rival in rivals:
+        if rival.fingerprint != fact.fingerprint:
+            message = _("The key %(key)s is held by another fact: “%(text)s”")
+            raise KeyTaken(message % {"key": fact.key, "text": visible(rival.content)[:200]})

@@ -1,0 +1,63 @@
+"""Idempotency: a key that was seen before gets its first outcome again."""
+
+import hashlib
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from ledger import access
+from ledger.actions.gatekeeper import Result
+from ledger.actors import Agent
+from ledger.errors import Forbidden
+from ledger.models import Episode, Fact, Outcome, Reason, Receipt
+
+_LISTS = ("rules", "near_rules", "may_outdate")
+
+
+class Slip:
+    """The receipt for one key, if there is a key. Use it under the account's lock."""
+
+    def __init__(self, agent: Agent, kind: str, key: str | None) -> None:
+        self.agent = agent
+        self.digest = hashlib.sha256(f"{kind}:{key}".encode(errors="replace")).hexdigest() if key else None
+
+    def replay(self) -> tuple[Episode | None, list[Result]] | None:
+        receipt = Receipt.objects.filter(user=self.agent.user, digest=self.digest).first() if self.digest else None
+        if not receipt:
+            return None
+        if not access.scopes_of(self.agent).filter(pk=receipt.result["scope"]).exists() and self.agent.only is not None:
+            raise Forbidden(_("This token is limited to other projects."))
+        rows = receipt.result["results"]
+        ids = [pk for row in rows for pk in [row["fact"], *(pk for name in _LISTS for pk in row[name])] if pk]
+        mine = {"scope__memberships__user": self.agent.user}
+        facts = {str(pk): fact for pk, fact in Fact.objects.filter(**mine).in_bulk(ids).items()}
+        episode = Episode.objects.filter(pk=receipt.result["episode"], **mine).first()
+        return episode, [_result(row, facts) for row in rows]
+
+    def keep(self, scope_id: int, episode: Episode | None, results: list[Result]) -> None:
+        if self.digest:
+            record = {"scope": scope_id, "episode": episode and str(episode.pk), "results": [_row(r) for r in results]}
+            Receipt.objects.create(user=self.agent.user, digest=self.digest, result=record)
+
+
+def _row(result: Result) -> dict[str, Any]:
+    return {
+        "outcome": result.outcome,
+        "reason": result.reason,
+        # A rejection's message quotes the person, whose words erasure must be able to remove.
+        "message": "" if result.reason == Reason.REJECTED_BEFORE else result.message,
+        "fact": result.fact and str(result.fact.pk),
+        "change": result.change and str(result.change),
+        **{name: [str(fact.pk) for fact in getattr(result, name)] for name in _LISTS},
+    }
+
+
+def _result(row: dict[str, Any], facts: dict[str, Fact]) -> Result:
+    result = Result(Outcome(row["outcome"]), row["reason"], facts.get(row["fact"]), row["message"])
+    result.change = row["change"] and UUID(row["change"])
+    if result.outcome == Outcome.REFUSED and not result.message:
+        result.message = _("The user rejected or deleted this text before. Don't write it again.")
+    for name in _LISTS:
+        setattr(result, name, [facts[pk] for pk in row[name] if pk in facts])
+    return result

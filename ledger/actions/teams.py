@@ -1,0 +1,83 @@
+"""Who belongs to a project. Access is checked on every request, so a removal cuts off tokens at once."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ledger.actions.accounts import digest_of
+from ledger.actions.change import changing, ruling
+from ledger.actions.projects import check_owner
+from ledger.actors import Person
+from ledger.errors import Invalid, NotFound
+from ledger.models import Event, Invitation, Membership, Role, Scope, Token
+
+INVITATION_LASTS = timedelta(days=7)
+
+
+def invite(person: Person, scope: Scope, role: str) -> str:
+    """The secret for a link that admits one person."""
+    secret = secrets.token_urlsafe(24)
+    with ruling(person) as act:
+        check_owner(act, scope)
+        expires_at = act.change.now + INVITATION_LASTS
+        Invitation.objects.create(scope=scope, role=_guest_role(role), digest=digest_of(secret), expires_at=expires_at)
+    return secret
+
+
+def withdraw(person: Person, scope: Scope, invitation_id: int) -> None:
+    with ruling(person) as act:
+        check_owner(act, scope)
+        scope.invitations.filter(pk=invitation_id).delete()
+
+
+def invitation_for(secret: str) -> Invitation:
+    open_ones = Invitation.objects.filter(expires_at__gt=timezone.now()).select_related("scope__owner")
+    if not (invitation := open_ones.filter(digest=digest_of(secret)).first()):
+        raise NotFound(_("This invitation has been used, withdrawn or has expired. Ask for a new one."))
+    return invitation
+
+
+def join(person: Person, secret: str) -> Scope:
+    with changing(person) as change:
+        change.lock([invitation_for(secret).scope_id])
+        invitation = invitation_for(secret)
+        scope, role = invitation.scope, invitation.role
+        # Someone who is in already doesn't use the link up.
+        if Membership.objects.get_or_create(scope=scope, user=person.user, defaults={"role": role})[1]:
+            invitation.delete()
+            change.log(scope.pk, Event.Kind.JOINED, detail={"role": role})
+        return scope
+
+
+def set_role(person: Person, scope: Scope, user: User, role: str) -> None:
+    with ruling(person) as act:
+        check_owner(act, scope)
+        membership = _guest(scope, user)
+        membership.role = _guest_role(role)
+        membership.save(update_fields=["role"])
+        act.change.log(scope.pk, Event.Kind.ROLE_CHANGED, detail={"user": user.pk, "role": role})
+
+
+def remove(person: Person, scope: Scope, user: User) -> None:
+    """The owner removes someone, or someone leaves. What they wrote stays."""
+    with ruling(person) as act:
+        if user != person.user:
+            check_owner(act, scope)
+        _guest(scope, user).delete()
+        Token.scopes.through.objects.filter(scope=scope, token__user=user).delete()
+        act.change.log(scope.pk, Event.Kind.LEFT, detail={"user": user.pk})
+
+
+def _guest(scope: Scope, user: User) -> Membership:
+    if not (membership := scope.memberships.filter(user=user).exclude(role=Role.OWNER).first()):
+        raise NotFound(_("This person is not a maintainer or member of the project."))
+    return membership
+
+
+def _guest_role(role: str) -> Role:
+    if role not in (Role.MAINTAINER, Role.MEMBER):
+        raise Invalid(_("The role must be maintainer or member."))
+    return Role(role)

@@ -1,0 +1,96 @@
+"""Takes changes back. Undoing is itself a change: the audit log and as-of answers keep what happened in between."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import normalise_key
+from ledger.actions.change import Ruling, ruling, standing
+from ledger.actions.person import Done
+from ledger.actors import Person
+from ledger.errors import NotFound, Stale
+from ledger.models import Event, Fact, State
+
+# A repeat may change why a proposal is held, and a snooze runs out; neither is a reason to refuse an undo.
+_DECISIVE = ("state", "level", "scope_id", "key", "superseded_by_id")
+
+
+@dataclass
+class _Step:
+    fact: Fact
+    # None for a fact that the change created.
+    before: dict[str, Any] | None
+    after: dict[str, Any]
+
+    @property
+    def goal(self) -> dict[str, Any]:
+        return self.before or {"state": State.ARCHIVED, "supersedes_id": None, "superseded_by_id": None}
+
+    @property
+    def untouched(self) -> bool:
+        now = standing(self.fact)
+        return not self.fact.erased_at and all(now[name] == self.after.get(name) for name in _DECISIVE)
+
+
+def undo(person: Person, changes: Iterable[UUID], *, spare: bool = False) -> Done:
+    """Put facts back as they were before `changes`; those they created are archived.
+
+    If one has changed since, nothing is undone and `Stale` is raised. With `spare` it is left alone instead, along
+    with whatever it replaced, and listed in `skipped`.
+    """
+    with ruling(person) as act:
+        steps = _steps(act, list(changes))
+        doable = _doable(act, steps)
+        if len(doable) < len(steps) and not spare:
+            raise Stale(_("This can't be undone, because one of its facts has changed since."))
+        # Those leaving force go first, to free their keys.
+        for step in sorted(doable, key=lambda step: step.goal["state"] == State.ACTIVE):
+            fields = {name: Fact._meta.get_field(name).to_python(value) for name, value in step.goal.items()}
+            if "overrides" in fields:
+                fields["overrides"] = [UUID(pk) for pk in step.goal["overrides"]]
+            if step.goal["state"] not in (State.REJECTED, State.DELETED):
+                fields["verdict_note"] = ""
+            act.change.update(step.fact, Event.Kind.UNDONE, **fields)
+        done = [step.fact for step in doable]
+        return Done(act.change.id, done, skipped=[step.fact for step in steps if step.fact not in done])
+
+
+def _steps(act: Ruling, changes: list[UUID]) -> list[_Step]:
+    events = Event.objects.filter(change__in=changes, fact__scope_id__in=act.roles, after__isnull=False)
+    first, last = {}, {}
+    for fact_id, before, after in events.order_by("pk").values_list("fact_id", "before", "after"):
+        first.setdefault(fact_id, before)
+        last[fact_id] = after
+    if not first and not Event.objects.filter(change__in=changes, scope_id__in=act.roles).exists() and changes:
+        raise NotFound(_("There is nothing to undo."))
+    moved = [pk for pk in first if first[pk] != last[pk]]
+    return [_Step(fact, first[fact.pk], last[fact.pk]) for fact in act.facts(moved)]
+
+
+def _doable(act: Ruling, steps: list[_Step]) -> list[_Step]:
+    """Drop steps whose fact has moved on, then those that depend on a dropped one, until none is left to drop."""
+    everyone = {str(step.fact.pk) for step in steps}
+    doable = [s for s in steps if s.untouched and s.goal.get("scope_id", s.fact.scope_id) in act.scope_ids]
+    while True:
+        ids = {str(step.fact.pk) for step in doable}
+        kept = [
+            step
+            for step in doable
+            if step.after["superseded_by_id"] not in everyone - ids and not _place_is_taken(step, ids)
+        ]
+        if len(kept) == len(doable):
+            return kept
+        doable = kept
+
+
+def _place_is_taken(step: _Step, undone: set[str]) -> bool:
+    if step.goal["state"] != State.ACTIVE:
+        return False
+    slot = normalise_key(step.goal["key"])
+    place = Q(slot=slot) if slot else Q(slot="", fingerprint=step.fact.fingerprint)
+    holders = Fact.objects.filter(place, scope_id=step.goal["scope_id"], state=State.ACTIVE)
+    return any(str(pk) not in undone for pk in holders.values_list("pk", flat=True))

@@ -1,0 +1,152 @@
+"""A person's verdicts on proposals. Each rechecks its card under the lock, and raises `Stale` if it has changed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import normalise_key
+from ledger import access, inbox
+from ledger.actions.change import Ruling, ruling
+from ledger.actions.person import Done, claim_of, each, enact, ready, rivals_of, succeed
+from ledger.actions.recheck import citations_of
+from ledger.actors import Person
+from ledger.claims import clean_key, clean_note, refuse_credentials
+from ledger.errors import Invalid, KeyTaken, Stale
+from ledger.inbox import Card
+from ledger.models import Event, Fact, Reason, State
+
+
+def accept(
+    person: Person,
+    proposal_id: UUID,
+    *,
+    seen: str,
+    lock: bool = False,
+    content: str | None = None,
+    project_only: bool = False,
+) -> Done:
+    """Put a proposal in force, from now, in the place of its card's `retires`. `seen` is the card's, as drawn.
+
+    Replacing a locked rule keeps the lock. Replacing a global rule makes the proposal global, unless `project_only`
+    leaves that rule in force everywhere else. `content` is the person's own wording.
+    """
+    with ruling(person) as act:
+        card = _recheck(act, proposal_id, seen)
+        if card.proposal.reason == Reason.FORGET:
+            return _grant_forget(act, card)
+        return _accept(act, card, lock=lock, content=content, project_only=project_only)
+
+
+def keep_both(person: Person, proposal_id: UUID, *, seen: str, key: str = "", lock: bool = False) -> Done:
+    """Accept a proposal and retire nothing. If a rule holds its key, it takes `key` instead, or goes without."""
+    refuse_credentials(key)
+    key = clean_key(key)
+    with ruling(person) as act:
+        card = _recheck(act, proposal_id, seen)
+        proposal = card.proposal
+        if proposal.reason == Reason.FORGET:
+            raise Invalid(_("A request to forget can only be accepted or rejected."))
+        clashing = [rule for rule in card.retires if rule.scope.is_global or not proposal.scope.is_global]
+        if not key and not any(rule.slot == proposal.slot for rule in clashing):
+            key = proposal.key
+        slot = normalise_key(key)
+        rivals = rivals_of(_as_if(proposal, key=key))
+        if slot and any(r.slot == slot and r.fingerprint != proposal.fingerprint for r in [*rivals, *clashing]):
+            raise KeyTaken(_("Another fact holds the key %(key)s. Choose a different one.") % {"key": key})
+        return _put_in_force(act, proposal, _as_if(proposal, key=key), rivals, lock=lock)
+
+
+def accept_together(person: Person, ids: Iterable[UUID]) -> Done:
+    """Accept many proposals as one change. Cards that challenge a human fact are skipped: each needs its own look."""
+    with ruling(person) as act:
+        done = Done(act.change.id)
+        for proposal in act.facts(ids):
+            proposal.refresh_from_db()
+            [card] = inbox.cards(person.user, [proposal])
+            if proposal.state != State.PENDING or proposal.reason == Reason.FORGET or card.challenges_human:
+                done.skipped.append(proposal)
+                continue
+            one = _accept(act, card, lock=False, content=None, project_only=False)
+            done.facts += one.facts
+            done.retired += one.retired
+        return done
+
+
+def reject(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
+    """Turn proposals down. An agent that writes the same text again is refused, and shown `note`."""
+    note = clean_note(note)
+
+    def turn_down(act: Ruling, fact: Fact) -> None:
+        act.change.update(fact, Event.Kind.REJECTED, note=note, state=State.REJECTED, verdict_note=note, **act.signed())
+
+    return each(person, ids, _is_pending, turn_down)
+
+
+def snooze(person: Person, ids: Iterable[UUID], *, until: datetime | None) -> Done:
+    """Hide proposals until then; None brings them back now."""
+    return each(person, ids, _is_pending, lambda act, f: act.change.update(f, Event.Kind.SNOOZED, snoozed_until=until))
+
+
+def _is_pending(fact: Fact) -> bool:
+    return fact.state == State.PENDING
+
+
+def _recheck(act: Ruling, proposal_id: UUID, seen: str) -> Card:
+    [proposal] = act.facts([proposal_id])
+    if not _is_pending(proposal):
+        raise Stale(_("This proposal has already been decided."), code="already_decided")
+    [card] = inbox.cards(act.change.actor.user, [proposal])
+    if card.seen != seen:
+        raise Stale(_("The rule that this proposal challenges has changed. Look at it again."))
+    return card
+
+
+def _accept(act: Ruling, card: Card, *, lock: bool, content: str | None, project_only: bool) -> Done:
+    proposal, retiring = card.proposal, card.retires
+    # It takes over the key of the rule it replaces, so that the key stays guarded.
+    target = _as_if(proposal, key=proposal.key or next((rule.key for rule in retiring if rule.key), ""))
+    if card.global_rules and (project_only or card.from_teammate):
+        target.overrides = [rule.pk for rule in card.global_rules]
+        retiring = [rule for rule in retiring if rule not in card.global_rules]
+    elif card.global_rules:
+        target.scope = access.global_scope(act.change.actor.user)
+    rivals = [rival for rival in rivals_of(target) if rival not in retiring]
+    if unseen := [rival for rival in rivals if rival.is_human and rival.fingerprint != proposal.fingerprint]:
+        # The key it would take belongs to a rule that the card didn't show; it goes without instead.
+        rivals, target.key, target.slot = [rival for rival in rivals if rival not in unseen], "", ""
+    retiring, lock = [*retiring, *rivals], lock or card.keeps_lock
+
+    if content is None or content.replace("\r\n", "\n").strip() == proposal.content:
+        return _put_in_force(act, proposal, target, retiring, lock=lock)
+    claim, prepared = ready(replace(claim_of(proposal), content=content, key=target.key))
+    edited = act.change.draft(target.scope, claim, overrides=target.overrides)
+    twins = [rival for rival in rivals_of(edited) if rival not in (*retiring, proposal)]
+    enact(act, edited, [*retiring, *twins], lock=lock, prepared=prepared)
+    superseded = {"state": State.SUPERSEDED, "superseded_by_id": edited.pk}
+    act.change.update(proposal, Event.Kind.ACCEPTED, note="", detail={"edited": True}, **superseded, **act.signed())
+    act.change.cite(edited, citations_of(proposal))
+    return Done(act.change.id, [edited], retiring)
+
+
+def _put_in_force(act: Ruling, proposal: Fact, target: Fact, retiring: list[Fact], *, lock: bool) -> Done:
+    fields = succeed(act, target, retiring, lock=lock)
+    fields |= {"state": State.ACTIVE, "scope": target.scope, "key": target.key, "snoozed_until": None}
+    act.change.update(proposal, Event.Kind.ACCEPTED, **fields)
+    return Done(act.change.id, [proposal], retiring)
+
+
+def _as_if(proposal: Fact, *, key: str) -> Fact:
+    """A stand-in for the proposal as it will be, so that its own row still shows how it was."""
+    return Fact(
+        pk=proposal.pk, scope=proposal.scope, fingerprint=proposal.fingerprint, key=key, slot=normalise_key(key)
+    )
+
+
+def _grant_forget(act: Ruling, card: Card) -> Done:
+    for rule in card.retires:
+        act.change.update(rule, Event.Kind.DELETED, state=State.DELETED, **act.signed())
+    act.change.update(card.proposal, Event.Kind.ACCEPTED, state=State.ARCHIVED, **act.signed())
+    return Done(act.change.id, [card.proposal], card.retires)

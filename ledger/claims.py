@@ -1,0 +1,119 @@
+"""What a writer asserts, and the checks that every path into the ledger shares."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.credentials import find_credential_in
+from flaremo_cli.shared.text import normalise_key, visible
+from ledger import limits
+from ledger.errors import Invalid, Refused
+from ledger.models import Episode, Evidence
+from ledger.vocabulary import Reason
+
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A piece of evidence on its way in."""
+
+    kind: str = Evidence.Kind.NOTE
+    ref: str = ""
+    excerpt: str = ""
+    commit: str = ""
+    episode: Episode | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    content: str
+    key: str = ""
+    tags: tuple[str, ...] = ()
+    evidence: tuple[Citation, ...] = ()
+    guess: bool = False
+    observed_at: datetime | None = None
+    branch: str = ""
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    def texts(self) -> list[Any]:
+        citations = [[piece.ref, piece.excerpt, piece.commit] for piece in self.evidence]
+        return [self.content, self.key, list(self.tags), self.branch, self.attributes, citations]
+
+    def cleaned(self) -> "Claim":
+        """The claim as it will be stored. Raises `Refused` for a credential and `Invalid` past a limit."""
+        at_most(self.tags, limits.TAGS, _("tags"))
+        at_most(self.evidence, limits.EVIDENCE, _("pieces of evidence"))
+        refuse_credentials(self.texts())
+        tags = (clean_label(tag, _("A tag"), limits.TAG_CHARS) for tag in self.tags)
+        return replace(
+            self,
+            content=clean_statement(self.content, _("The content")),
+            key=clean_key(self.key),
+            tags=tuple(dict.fromkeys(tag for tag in tags if tag)),
+            evidence=tuple(_clean_citation(piece) for piece in self.evidence),
+            branch=clean_label(self.branch, _("The branch"), limits.KEY_CHARS),
+        )
+
+
+def refuse_credentials(*values: object) -> None:
+    if kind := find_credential_in(list(values)):
+        message = _("This looks like it holds a credential (%(kind)s). Nothing was stored. Name the variable instead.")
+        raise Refused(message % {"kind": kind}, code=Reason.CREDENTIAL.value)
+
+
+def clean_text(text: str, what: str, limit: int) -> str:
+    text = text.strip()
+    if len(text) > limit:
+        message = _("%(what)s has %(size)s characters; the limit is %(limit)s.")
+        raise Invalid(message % {"what": what, "size": f"{len(text):,}", "limit": f"{limit:,}"})
+    if UNSTORABLE.search(text):
+        raise Invalid(_("%(what)s holds a NUL byte or a lone surrogate, which is not text.") % {"what": what})
+    return text
+
+
+def clean_statement(text: str, what: str) -> str:
+    text = clean_text(text.replace("\r\n", "\n"), what, limits.CONTENT_CHARS)
+    if not visible(text):
+        raise Invalid(_("%(what)s is empty.") % {"what": what})
+    return text
+
+
+def clean_label(text: str, what: str, limit: int) -> str:
+    """A key, tag or name: one visible line."""
+    return visible(clean_text(text, what, limit))
+
+
+def clean_key(key: str) -> str:
+    key = clean_label(key, _("The key"), limits.KEY_CHARS)
+    # NFKC can make a key much longer than it was typed.
+    clean_text(normalise_key(key), _("The key"), limits.KEY_CHARS)
+    return key
+
+
+def clean_note(note: str) -> str:
+    refuse_credentials(note)
+    return clean_text(note, _("The reason"), limits.NOTE_CHARS)
+
+
+def at_most(items: Iterable[object], limit: int, what: str) -> None:
+    if (count := len(list(items))) > limit:
+        message = _("There are %(count)s %(what)s; the limit is %(limit)s.")
+        raise Invalid(message % {"count": count, "what": what, "limit": limit})
+
+
+def _clean_citation(piece: Citation) -> Citation:
+    if piece.kind not in Evidence.Kind.values:
+        raise Invalid(_("The kind of evidence must be one of: %(kinds)s.") % {"kinds": ", ".join(Evidence.Kind.values)})
+    clean_text(piece.excerpt, _("An excerpt"), limits.CONTENT_CHARS)
+    return replace(
+        piece,
+        ref=clean_text(piece.ref, _("An evidence reference"), limits.REF_CHARS),
+        # The first line keeps its indentation, as part of the quotation.
+        excerpt=piece.excerpt.rstrip()[-limits.CONTENT_CHARS :],
+        commit=clean_label(piece.commit, _("A commit"), 64),
+    )

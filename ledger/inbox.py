@@ -1,0 +1,98 @@
+"""A proposal beside the rules it would displace, as one person may see them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from ledger import access
+from ledger.models import Fact, Level, Membership, State
+from ledger.vocabulary import ADJUDICATORS, RANK, Reason
+
+
+@dataclass
+class Card:
+    proposal: Fact
+    # What a plain accept retires, the weightiest first.
+    retires: list[Fact] = field(default_factory=list)
+    # Clashing rules that stay in force whatever the verdict: another project's, or one this person can't adjudicate.
+    stays: list[Fact] = field(default_factory=list)
+    # Clashes with a teammate's global rules, which are private.
+    private_clashes: int = 0
+    # A teammate's agent wrote it, so it can't take the place of this person's global rule: accept is project-only.
+    from_teammate: bool = False
+
+    @property
+    def global_rules(self) -> list[Fact]:
+        """Those that "this project only" leaves in force everywhere else."""
+        if self.proposal.scope.is_global or self.proposal.reason == Reason.FORGET:
+            return []
+        return [rule for rule in self.retires if rule.scope.is_global and rule.is_human]
+
+    @property
+    def keeps_lock(self) -> bool:
+        return any(rule.level == Level.LOCKED for rule in self.retires)
+
+    @property
+    def challenges_human(self) -> bool:
+        return bool(self.private_clashes) or any(rule.is_human for rule in [*self.retires, *self.stays])
+
+    @property
+    def seen(self) -> str:
+        """Changes when the rules on the card do. A verdict sends it back."""
+        state = sorted(f"{rule.pk}:{rule.level}" for rule in self.retires)
+        return hashlib.sha256(" ".join(state).encode()).hexdigest()[:16]
+
+
+def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -> QuerySet[Fact]:
+    """Proposals that await this person, or with `snoozed` those put off until later."""
+    facts = Fact.objects.filter(scope__in=access.adjudicated_by(user), state=State.PENDING)
+    later = Q(snoozed_until__gt=now or timezone.now())
+    return facts.filter(later) if snoozed else facts.exclude(later)
+
+
+def cards(user: User, proposals: Iterable[Fact]) -> list[Card]:
+    """One card per proposal (fetched with its `scope`), in three queries however many there are."""
+    proposals = list(proposals)
+    roles = dict(Membership.objects.filter(user=user).values_list("scope_id", "role"))
+    active = Fact.objects.filter(state=State.ACTIVE).select_related("scope", "user", "decided_by")
+    holders, challenged = defaultdict(list), defaultdict(list)
+    for fact in active.filter(scope_id__in=roles, slot__in={p.slot for p in proposals if p.slot}):
+        holders[fact.slot].append(fact)
+    for rule in active.filter(challenged_by__in=proposals).annotate(challenger=F("challenged_by")):
+        challenged[rule.challenger].append(rule)
+    return [_card(user, roles, p, holders[p.slot], challenged[p.pk]) for p in proposals]
+
+
+def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact], challenged: list[Fact]) -> Card:
+    card = Card(proposal, from_teammate=proposal.user_id != user.pk)
+    rules = list(dict.fromkeys([*_key_rivals(proposal, holders), *challenged]))
+    rules.sort(key=lambda rule: (rule.slot != proposal.slot, -RANK[rule.level], rule.created_at))
+    # A new global rule takes the old one's place; projects that chose differently keep their choice.
+    replaces_global = proposal.scope.is_global and any(rule.scope.is_global and rule.is_human for rule in rules)
+    for rule in rules:
+        if rule.scope_id not in roles:
+            card.private_clashes += 1
+        elif roles[rule.scope_id] not in ADJUDICATORS or (replaces_global and not rule.scope.is_global):
+            card.stays.append(rule)
+        else:
+            card.retires.append(rule)
+    return card
+
+
+def _key_rivals(proposal: Fact, holders: list[Fact]) -> list[Fact]:
+    own = [fact for fact in holders if fact.scope_id == proposal.scope_id]
+    others = [fact for fact in holders if fact.is_human and fact not in own]
+    if proposal.scope.is_global:
+        return own + others
+    # A global rule that the project's own already outranks is not at stake.
+    return own + [
+        fact
+        for fact in others
+        if fact.scope.is_global and not any(o.overrides or RANK[o.level] >= RANK[fact.level] for o in own)
+    ]

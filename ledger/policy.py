@@ -1,0 +1,59 @@
+"""The decision table for an agent's write. No database, no clock.
+
+Rows 1 and 2 (credentials, idempotency) are settled before anything is looked up, in `claims` and `actions.receipts`.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from ledger import limits
+from ledger.vocabulary import Outcome, Reason
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What is true of one write, under the lock."""
+
+    repeats_human_fact: bool = False
+    repeats_observed_fact: bool = False
+    # How long ago a person rejected, deleted or erased this text here.
+    turned_down_ago: timedelta | None = None
+    # An agent chose to write it, as opposed to a seed, an import or Dreaming.
+    explicit: bool = True
+    key_held_by_human: bool = False
+    contradicts_human_fact: bool = False
+    is_order: bool = False
+    is_guess: bool = False
+    # Why the same proposal already waits in the inbox, if it does.
+    waiting_for: Reason | None = None
+    key_held_by_observed: bool = False
+    holder_seen_later: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Outcome
+    reason: Reason | None = None
+
+
+def decide(write: Situation) -> Decision:
+    """The first matching row decides."""
+    if write.repeats_human_fact or write.repeats_observed_fact:
+        return Decision(Outcome.DUPLICATE)
+    turned_down = write.turned_down_ago is not None
+    if write.turned_down_ago is not None and (not write.explicit or write.turned_down_ago < limits.REJECTION_HOLDS_FOR):
+        return Decision(Outcome.REFUSED, Reason.REJECTED_BEFORE)
+    for applies, reason in (
+        (write.key_held_by_human, Reason.KEY_CONFLICT),
+        (write.contradicts_human_fact, Reason.CONTRADICTION),
+        (write.is_order, Reason.DIRECTIVE),
+        (write.is_guess, Reason.GUESS),
+        (turned_down, Reason.REJECTED_BEFORE),
+        # Leaving the key off doesn't get a held statement past the person. A guess may firm up, though.
+        (write.waiting_for not in (None, Reason.GUESS), write.waiting_for),
+    ):
+        if applies:
+            return Decision(Outcome.PROPOSED, reason)
+    if write.key_held_by_observed:
+        return Decision(Outcome.BACKFILLED if write.holder_seen_later else Outcome.SUPERSEDED)
+    return Decision(Outcome.CREATED)

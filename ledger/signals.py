@@ -1,0 +1,10 @@
+"""Sent inside the action's transaction, for apps that keep rows of their own about the ledger."""
+
+from django.dispatch import Signal
+
+# erasure: ledger.actions.erasure.Erasure. Remove its text from your tables.
+erasing = Signal()
+# source, target: Scope. Move your rows from one to the other.
+merging = Signal()
+# episode: Episode.
+episode_recorded = Signal()

@@ -1,0 +1,77 @@
+"""Notes what agents were given. These writes don't wait for the disk, and never fail the read they follow."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from flaremo_cli.shared.lens import Lens
+from ledger.access import View
+
+logger = logging.getLogger(__name__)
+
+_PRELUDE = """
+    WITH active AS (
+        INSERT INTO ledger_activeday (scope_id, day) SELECT id, %(day)s FROM unnest(%(scopes)s) id
+        WHERE NOT EXISTS (SELECT FROM ledger_activeday a WHERE a.scope_id = id.id AND a.day = %(day)s)
+        ORDER BY 1 ON CONFLICT DO NOTHING
+    ),
+"""
+_USE = """
+    used AS (
+        INSERT INTO ledger_usage AS u (fact_id, recalls, lenses, last_used_at)
+        SELECT id, {recalls}, {lenses}, %(now)s FROM unnest(%(facts)s::uuid[]) id WHERE {condition} ORDER BY 1
+        ON CONFLICT (fact_id) DO UPDATE
+        SET recalls = u.recalls + {recalls}, lenses = u.lenses + {lenses}, last_used_at = %(now)s
+    )
+    SELECT set_config('synchronous_commit', %(durable)s, true)
+"""
+_RECORD = """
+    record AS (
+        INSERT INTO ledger_lensrecord AS r
+            (user_id, scope_id, agent, digest, text, fact_ids, omitted, times, first_at, last_at)
+        SELECT %(user)s, %(home)s, %(agent)s, %(digest)s, %(text)s, %(facts)s::uuid[], %(omitted)s, 1, %(now)s, %(now)s
+        WHERE NOT EXISTS (SELECT FROM ledger_fact WHERE id = ANY(%(facts)s::uuid[]) AND erased_at IS NOT NULL)
+        ON CONFLICT (digest) DO UPDATE SET times = r.times + 1, last_at = %(now)s
+        RETURNING times
+    ),
+"""
+_RECALLED = _PRELUDE + _USE.format(recalls=1, lenses=0, condition="true")
+_SERVED = _PRELUDE + _RECORD + _USE.format(recalls=0, lenses=1, condition="(SELECT times FROM record) = 1")
+
+
+def note_recall(view: View, fact_ids: Sequence[UUID]) -> None:
+    _note(_RECALLED, view, facts=list(fact_ids))
+
+
+def note_lens(view: View, agent: str, lens: Lens) -> None:
+    identity = f"{view.user.pk} {view.home.pk} {timezone.now().date()} {agent}\n{lens.text}"
+    _note(
+        _SERVED,
+        view,
+        user=view.user.pk,
+        home=view.home.pk,
+        agent=agent,
+        digest=hashlib.sha256(identity.encode()).hexdigest(),
+        text=lens.text,
+        facts=[entry["id"] for entry in lens.included],
+        omitted=lens.omitted,
+    )
+
+
+def _note(sql: str, view: View, **arguments: Any) -> None:
+    now = timezone.now()
+    arguments |= {"now": now, "day": now.date(), "scopes": [scope.pk for scope in view.layers]}
+    # Inside a caller's transaction, the setting would weaken that caller's commit too.
+    arguments["durable"] = "on" if connection.in_atomic_block else "off"
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(sql, arguments)
+    except DatabaseError:
+        if connection.in_atomic_block:
+            raise
+        logger.exception("Could not record a read")
