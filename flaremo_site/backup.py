@@ -1,0 +1,128 @@
+"""Backups, and the checks that keep a release away from data it doesn't understand.
+
+A backup is a PostgreSQL custom-format archive, so `pg_restore` can read it without FlareMo.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from psycopg.conninfo import make_conninfo
+from psycopg.pq import Conninfo
+
+from flaremo_cli import __version__
+from flaremo_site import environment, folder, postgres
+from flaremo_site.folder import StartupError
+
+AUTOMATIC_KEPT = 3
+_RELEASE_FILE = "release"
+
+
+def check_folder() -> None:
+    """Refuse a data folder that a newer release has used. This only reads."""
+    try:
+        found = (folder.data_dir() / _RELEASE_FILE).read_text(errors="replace").strip()
+    except OSError:
+        return
+    if _numbers(found) > _numbers(__version__):
+        raise StartupError(
+            f"The data folder {folder.data_dir()} was last used by FlareMo {found}, and this is {__version__}. "
+            + _way_forward(f"FlareMo {found} or later")
+        )
+
+
+def before_migrating() -> None:
+    """Refuse a database from a newer release, and back up one that is about to be migrated."""
+    executor = check_database()
+    pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    if pending and executor.loader.applied_migrations and environment.number("FLAREMO_BACKUP_BEFORE_MIGRATING", 1):
+        try:
+            path = create_automatic("before-migrating")
+        except StartupError as error:
+            raise StartupError(
+                f"{error}\nThe database was not migrated. Mend this, or make a backup of your own and start again "
+                "with FLAREMO_BACKUP_BEFORE_MIGRATING=0."
+            ) from None
+        print(f"Backed up to {path} before migrating.", file=sys.stderr)
+    _note_release()
+
+
+def check_database(what: str = "The database") -> MigrationExecutor:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    known = {*loader.disk_migrations, *(old for step in loader.disk_migrations.values() for old in step.replaces)}
+    if unknown := sorted(set(loader.applied_migrations) - known):
+        raise StartupError(
+            f"{what} comes from a newer release than FlareMo {__version__}: it has the migration "
+            f"{'.'.join(unknown[0])}. " + _way_forward("that release or a later one")
+        )
+    return executor
+
+
+def create(target: Path | None = None) -> Path:
+    """Dump one consistent snapshot to `target`, a new file or a folder. Writers are not held up."""
+    target = target or folder.ensure("backups")
+    path = target / _file_name("flaremo") if target.is_dir() else target
+    if path.exists():
+        raise StartupError(f"{path} already exists. Choose another name.")
+    try:
+        # Written aside and renamed, so that a full disk leaves nothing that looks like a backup.
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flaremo-backup-") as aside:
+            draft = Path(aside, path.name)
+            draft.touch(mode=0o600)
+            run_client("pg_dump", "--format=custom", "--no-owner", "--no-privileges", f"--file={draft}")
+            draft.replace(path)
+    except OSError as error:
+        raise StartupError(f"The backup could not be written to {path}: {error.strerror}.") from None
+    return path
+
+
+def create_automatic(occasion: str) -> Path:
+    """A backup in the data folder. Only the latest few of each occasion are kept."""
+    backups = folder.ensure("backups")
+    path = create(backups / _file_name(occasion))
+    for old in sorted(backups.glob(f"{occasion}-*.dump"))[:-AUTOMATIC_KEPT]:
+        old.unlink()
+    return path
+
+
+def run_client(program: str, *arguments: str) -> None:
+    """Run `pg_dump` or `pg_restore` against the database that Django is connected to."""
+    parameters = connection.get_connection_params()
+    known = {option.keyword.decode() for option in Conninfo.get_defaults()} - {"password"}
+    plain = {name: value for name, value in parameters.items() if name in known and value}
+    # The password goes by the environment, where other accounts can't read it.
+    variables = os.environ | {"LC_ALL": "C", "PGPASSWORD": parameters.get("password") or os.getenv("PGPASSWORD", "")}
+    command = [str(postgres.binary(program)), "--no-password", f"--dbname={make_conninfo(**plain)}", *arguments]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        # Later lines may quote a row.
+        raise StartupError(done.stderr.strip().partition("\n")[0] or f"{program} ended with status {done.returncode}.")
+
+
+def _way_forward(release: str) -> str:
+    return (
+        f"Nothing was changed. Install {release}. To stay on this release, point FLAREMO_DATA_DIR (and DATABASE_URL, "
+        "if you use it) somewhere new and run `flaremo restore` on a backup from before the upgrade; "
+        f"look in {folder.data_dir() / 'backups'}."
+    )
+
+
+def _note_release() -> None:
+    path = folder.ensure() / _RELEASE_FILE
+    if not path.exists() or path.read_text(errors="replace").strip() != __version__:
+        path.write_text(f"{__version__}\n")
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]
+
+
+def _file_name(prefix: str) -> str:
+    return f"{prefix}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + "Z.dump"
