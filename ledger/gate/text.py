@@ -6,6 +6,8 @@ import unicodedata
 from ledger.search.terms import fold
 
 HAN = "\u3400-\u9fff"
+LONGEST_PASSAGE = 300
+_OVERLAP = 60
 
 _SENTENCE_END = re.compile(r"(?<=[。！？；;])|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)\s|\n")
 _CLAUSE_END = re.compile(r"[,:](?!\d|//)|[。;!?()—–]|\s-{1,2}\s|\.$")
@@ -27,6 +29,18 @@ def plain(text: str) -> str:
 def sentences(text: str) -> list[str]:
     parts = (_LIST_MARK.sub("", part).strip() for part in _SENTENCE_END.split(visible(text)))
     return [part for part in parts if _WORDLIKE.search(part)]
+
+
+def passages(text: str) -> list[str]:
+    """What is embedded and judged as one piece: a short sentence as it was written, else each sentence."""
+    pieces = [
+        sentence[start : start + LONGEST_PASSAGE]
+        for sentence in sentences(text)
+        for start in range(0, max(1, len(sentence) - _OVERLAP), LONGEST_PASSAGE - _OVERLAP)
+    ]
+    if len(pieces) == 1 and text == visible(text) and len(text) <= LONGEST_PASSAGE:
+        return [text]
+    return list(dict.fromkeys(pieces))
 
 
 def clauses(sentence: str) -> list[str]:
