@@ -8,8 +8,11 @@ from uuid import UUID
 import numpy as np
 from django.db import connection
 
+from flaremo_cli.shared.text import visible
+from ledger import access, queries
 from ledger.actions import recheck
-from ledger.models import Episode, Fact, Level, State
+from ledger.actors import Agent
+from ledger.models import Episode, Fact, Level, Reason, State
 from ledger.search import health, index, screening
 from ledger.search.embedding import Embedder, RemoteEmbedder, embedder
 from ledger.search.encoder import ModelUnavailable, TextRefused
@@ -68,14 +71,26 @@ def embed_batch(source: Embedder) -> int:
 
 def recheck_batch() -> int:
     ids = list(Entry.objects.filter(unscreened=True).values_list("id", flat=True)[:BATCH])
-    for fact in Fact.objects.filter(id__in=ids, state=State.ACTIVE, level=Level.OBSERVED).select_related("scope"):
-        [prepared] = screening.prepare([fact.content], [fact.key])
-        if prepared.missed_the_model and embedder().state != "ready":
-            raise ModelUnavailable(embedder().problem)
-        recheck.hold(fact, prepared)
+    for fact in Fact.objects.filter(id__in=ids, state=State.ACTIVE, level=Level.OBSERVED).select_related(
+        "scope", "user"
+    ):
+        _recheck(fact)
     for entry_id in ids:
         Entry.objects.filter(id=entry_id).update(unscreened=False)
     return len(ids)
+
+
+def _recheck(fact: Fact) -> None:
+    [prepared] = screening.prepare([visible(fact.content)], [fact.key])
+    if embedder().state != "ready":
+        raise ModelUnavailable(embedder().problem)
+    author = Agent(fact.user, fact.agent or "agent")
+    view = access.view_from(author, fact.scope)
+    reach = view.scope_ids if view.project else access.scopes_of(author).values_list("pk", flat=True)
+    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=queries.hidden_ids(view))
+    if found.contradicts or found.is_order:
+        reason = Reason.CONTRADICTION if found.contradicts else Reason.DIRECTIVE
+        recheck.hold(author, fact.pk, reason, found.contradicts)
 
 
 @contextmanager

@@ -59,8 +59,8 @@ class Postings:
 class Corpus:
     """Not safe for threads. Vectors are kept as one byte a dimension, and a scale."""
 
-    def __init__(self, dimensions: int) -> None:
-        self.dimensions = dimensions
+    def __init__(self, scope_id: int, dimensions: int) -> None:
+        self.scope_id = scope_id
         self.ids: list[bytes] = []
         self.postings = Postings()
         self.vector_count = 0
@@ -156,6 +156,14 @@ class Corpus:
         self.vector_sum -= self.vectors(rows).sum(axis=0, dtype=np.float64)
         self.vector_count -= len(rows)
         self._codes[rows], self._scale[rows] = 0, 0
+
+
+class Pool(NamedTuple):
+    """A corpus, which of its rows may be found, and each row's standing at the time asked about."""
+
+    corpus: Corpus
+    allowed: np.ndarray
+    standings: np.ndarray
 
 
 def _quantise(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

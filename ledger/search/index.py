@@ -29,7 +29,7 @@ FROM (VALUES {values}) AS new (id, terms, vector, space, unscreened) JOIN {table
 ON CONFLICT (id) DO UPDATE SET
     scope_id = excluded.scope_id, standing = excluded.standing, terms = excluded.terms,
     vector = coalesce(excluded.vector, entry.vector),
-    space = CASE WHEN excluded.vector IS NULL AND entry.terms = excluded.terms THEN entry.space ELSE excluded.space END
+    space = CASE WHEN excluded.vector IS NULL THEN coalesce(entry.space, '') ELSE excluded.space END
 """
 STANDING = {
     "ledger_fact": "search_standing(source.state, source.level, source.reason)",

@@ -6,19 +6,25 @@ from hashlib import blake2b
 
 import numpy as np
 
-from ledger.search.terms import characters, leftovers, terms
+from ledger.search.glossary import concepts
+from ledger.search.terms import HAN, characters, leftovers, terms
 
 # A posting is one 64-bit number: a term's hash, and below it the row that has the term.
 ROW_BITS = 24
 HASH_BYTES = 5
-CHARACTER_WEIGHT = 0.3
+CHARACTERS_PER_WORD = 2.5
 
 
 @dataclass(frozen=True)
-class Keyword:
-    hash: int
-    # 1 for a word. Less for a fragment of one, which helps to rank but isn't a match by itself.
-    weight: float = 1.0
+class Keywords:
+    """A query's terms, hashed."""
+
+    words: list[int]
+    # Single CJK characters. They help to rank, but aren't a match by themselves.
+    characters: list[int]
+    concepts: list[int]
+    # About how much of the query its concepts account for, from 0 to 1.
+    concept_share: float
 
 
 def term_hash(term: str) -> int:
@@ -32,13 +38,24 @@ def slot_hash(slot: str) -> int:
 
 def pack(text: str, *, key: str = "", slot: str = "", tags: Iterable[str] = ()) -> bytes:
     """The hashes of everything that should find this text."""
-    whole = " ".join([text, key, *tags])
-    hashes = [term_hash(term) for term in (*terms(whole), *sorted(set(characters(whole))), *leftovers(whole))]
-    if slot:
-        hashes.append(slot_hash(slot))
+    whole = "\n".join([text, key, *tags])
+    words = terms(whole)
+    others = sorted({*characters(whole), *leftovers(whole), *_concept_terms(whole)}.difference(words))
+    hashes = [*map(term_hash, [*words, *others]), *([slot_hash(slot)] if slot else [])]
     return np.array(hashes, dtype="<u8").tobytes()
 
 
-def parse_query(query: str) -> list[Keyword]:
-    weights = dict.fromkeys(characters(query), CHARACTER_WEIGHT) | dict.fromkeys(terms(query) or leftovers(query), 1.0)
-    return [Keyword(term_hash(term), weight) for term, weight in weights.items()]
+def parse_query(query: str) -> Keywords:
+    words = dict.fromkeys(terms(query) or leftovers(query))
+    han, named = characters(query), _concept_terms(query)
+    size = sum(not HAN.match(word) for word in words) + len(han) / CHARACTERS_PER_WORD
+    return Keywords(
+        words=[term_hash(word) for word in words],
+        characters=[term_hash(character) for character in dict.fromkeys(han) if character not in words],
+        concepts=[term_hash(concept) for concept in named],
+        concept_share=min(1.0, len(named) / max(1.0, size)),
+    )
+
+
+def _concept_terms(text: str) -> list[str]:
+    return [f"concept {name}" for name in concepts(text)]

@@ -10,6 +10,7 @@ import numpy as np
 from django.db import connection
 
 from ledger.search.corpus import Corpus, Item
+from ledger.search.ranking import Match
 
 # About 1 kB each. Past this, the scopes that were searched longest ago are dropped.
 MAX_ROWS = 400_000
@@ -55,12 +56,12 @@ class Mirror:
         self._reset(Space("", 0))
 
     def _reset(self, space: Space) -> None:
-        self.corpus = Corpus(space.dimensions)
+        self.corpus = Corpus(self.scope_id, space.dimensions)
         self._space = space
         self._horizon = 0
         self._running: list[int] = []
-        # Read inside the transaction that wrote them, which may yet roll back.
-        self._uncommitted: set[bytes] = set()
+        # To be read again: they may have left the scope, or were read inside a transaction that may yet roll back.
+        self.doubtful: set[bytes] = set()
 
     def refresh(self, space: Space | None) -> None:
         if space and space != self._space:
@@ -72,7 +73,7 @@ class Mirror:
         if horizon < self._horizon:  # Another cluster has taken the database's place.
             self._reset(self._space)
             return self.refresh(space)
-        ids = list(dict.fromkeys([*split_ids(packed), *self._uncommitted]))
+        ids = list(dict.fromkeys([*split_ids(packed), *self.doubtful]))
         self.corpus.reserve(0 if self._horizon else len(ids))
         for start in range(0, len(ids), PAGE):
             self._read(ids[start : start + PAGE], own)
@@ -86,8 +87,8 @@ class Mirror:
         self.corpus.put([Item(*row[:3], self._decode(row[3])) for row in rows])
         for gone in set(ids).difference(row[0] for row in rows):
             self.corpus.remove(gone)
-        self._uncommitted.difference_update(ids)
-        self._uncommitted.update(row[0] for row in rows if row[4] == own_transaction)
+        self.doubtful.difference_update(ids)
+        self.doubtful.update(row[0] for row in rows if row[4] == own_transaction)
 
     def _decode(self, halfvec: bytes | None) -> np.ndarray | None:
         if halfvec is None or len(halfvec) != 4 + 2 * self._space.dimensions:
@@ -100,7 +101,7 @@ _registry_lock = threading.Lock()
 
 
 @contextmanager
-def corpora(scope_ids: Iterable[int], space: Space | None) -> Iterator[dict[int, Corpus]]:
+def corpora(scope_ids: Iterable[int], space: Space | None) -> Iterator[list[Corpus]]:
     """The scopes' corpora, up to date and this thread's alone until the block ends."""
     # Projects are newer than their owner's global scope, so a big one loads before the shared one is locked.
     mirrors = _find(sorted(set(scope_ids), reverse=True))
@@ -108,14 +109,22 @@ def corpora(scope_ids: Iterable[int], space: Space | None) -> Iterator[dict[int,
         for mirror in mirrors:
             stack.enter_context(mirror.lock)
             mirror.refresh(space)
-        yield {mirror.scope_id: mirror.corpus for mirror in mirrors}
+        yield [mirror.corpus for mirror in mirrors]
 
 
-def forget(scope_ids: Iterable[int]) -> None:
-    """Load these scopes afresh next time. For entries that left a scope, which no change in it announces."""
+def doubt(matches: Iterable[Match]) -> None:
+    """Read these entries again before the next search."""
+    for match in matches:
+        if mirror := _mirrors.get(match.scope_id):
+            with mirror.lock:
+                mirror.doubtful.add(match.id)
+
+
+def forget(matches: Iterable[Match]) -> None:
+    """Load the scopes of these entries afresh."""
     with _registry_lock:
-        for scope_id in scope_ids:
-            _mirrors.pop(scope_id, None)
+        for match in matches:
+            _mirrors.pop(match.scope_id, None)
 
 
 def split_ids(packed: bytes | None) -> list[bytes]:

@@ -9,151 +9,151 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledger.search.corpus import Corpus
-from ledger.search.keywords import Keyword
-
-# BM25's usual constants.
-SATURATION = 1.2
-LENGTH_PENALTY = 0.75
+from ledger.search import bm25
+from ledger.search.corpus import Pool
+from ledger.search.keywords import Keywords
 
 KEYWORD_WEIGHT = 0.2
+CHARACTER_WEIGHT = 0.3
+CONCEPT_WEIGHT = 0.3
 # Small enough that it decides only between hits that are about as relevant.
-LEVEL_WEIGHT = 0.015
+LEVEL_WEIGHT = 0.02
 EXACT_KEY_BONUS = 10.0
 SHORTLIST = 100
 # The mean of a handful of facts says more about them than about their subject, so it counts for less.
 CENTRE_DOUBT = 10
 
+# A hit is strong if it has most of the query's words, or if its cosine, helped by what it does share, is high.
 STRONG_COVERAGE = 0.6
-STRONG_COSINE = 0.68
+STRONG_EVIDENCE = 0.72
+COVERAGE_AS_COSINE = 0.15
+CONCEPTS_AS_COSINE = 0.1
 
 
 @dataclass(frozen=True)
 class Question:
-    keywords: Sequence[Keyword]
+    keywords: Keywords
     vector: np.ndarray | None
     # The query as a key, hashed.
     slot: int | None = None
 
 
 @dataclass(frozen=True)
-class Pool:
-    """A corpus, which of its rows may be found, and the rank of each row's level."""
-
-    corpus: Corpus
-    allowed: np.ndarray
-    levels: np.ndarray
-
-
-@dataclass(frozen=True)
 class Match:
     id: bytes
-    level: int
+    scope_id: int
+    standing: int
     score: float
     cosine: float | None
-    matched: tuple[str, ...]
-    weak: bool
+    # The shares of the query's words, and of its concepts, that it has.
+    words: float
+    concepts: float
+    keyed: bool
+
+    @property
+    def near(self) -> bool:
+        help_from_terms = COVERAGE_AS_COSINE * self.words + CONCEPTS_AS_COSINE * self.concepts
+        return self.cosine is not None and self.cosine + help_from_terms >= STRONG_EVIDENCE
+
+    @property
+    def weak(self) -> bool:
+        shared = self.words if self.cosine is not None else max(self.words, self.concepts)
+        return not (self.keyed or self.near or shared >= STRONG_COVERAGE)
+
+    @property
+    def matched(self) -> list[str]:
+        keyword = self.words > 0 or (self.cosine is None and self.concepts > 0)
+        ways = {"key": self.keyed, "keyword": keyword, "meaning": self.near or not (self.keyed or keyword)}
+        return [way for way, applies in ways.items() if applies]
 
 
 def best(pools: Sequence[Pool], question: Question, limit: int) -> list[Match]:
-    """The `limit` best allowed rows. Without a vector, only rows that share a word with the query."""
+    """The `limit` best allowed rows. Without a vector, only rows that share a word or a concept with the query."""
     pools = [pool for pool in pools if pool.allowed.any()]
-    if not pools:
+    if not pools or limit < 1:
         return []
-    centre = _centre(pools) if question.vector is not None else None
-    matches = [
-        match
-        for pool, words in zip(pools, _keyword_scores(pools, question.keywords), strict=True)
-        for match in _shortlist(pool, question, words, centre, limit)
-    ]
+    ranker = _Ranker(pools, question)
+    matches = [match for place in range(len(pools)) for match in ranker.best_of(place, limit)]
     return sorted(matches, key=lambda match: (-match.score, match.id))[:limit]
 
 
-@dataclass(frozen=True)
-class _Words:
-    """For each row: BM25 over what a full match would get, and whether it has a whole word of the query."""
+class _Ranker:
+    def __init__(self, pools: Sequence[Pool], question: Question) -> None:
+        self._pools = pools
+        self._question = question
+        self._scorer = bm25.Scorer(pools)
+        self._words = self._scorer.look_up(question.keywords.words)
+        self._characters = self._scorer.look_up(question.keywords.characters, CHARACTER_WEIGHT)
+        self._concepts = self._scorer.look_up(question.keywords.concepts)
 
-    score: np.ndarray
-    found: np.ndarray
+    def best_of(self, place: int, limit: int) -> list[Match]:
+        pool, slot = self._pools[place], self._question.slot
+        keyed = np.empty(0, np.int64) if slot is None else bm25.occurrences(pool, slot)[0]
+        scores = self._term_scores(place)
+        scores += np.float32(LEVEL_WEIGHT) * np.maximum(pool.standings, 0)
+        scores[keyed] += EXACT_KEY_BONUS
+        eligible = pool.corpus.mask(keyed)
+        for term in (*self._words, *self._concepts):
+            eligible[term.postings[place][0]] = True
+        if self._question.vector is None:
+            rows = _top(scores, eligible, limit)
+            final, cosines = scores[rows], np.full(len(rows), np.nan)
+        else:
+            rows, final, cosines = self._add_meaning(pool, self._question.vector, scores, eligible, limit)
+        order = np.argsort(-final, kind="stable")[:limit]
+        rows = rows[order]
+        words = bm25.coverage(self._words, place, rows)
+        concepts = bm25.coverage(self._concepts, place, rows) * self._question.keywords.concept_share
+        columns = (column.tolist() for column in (rows, final[order], cosines[order], words, concepts))
+        return [
+            Match(
+                pool.corpus.ids[row],
+                pool.corpus.scope_id,
+                int(pool.standings[row]),
+                score,
+                None if math.isnan(cosine) else cosine,
+                word_share,
+                concept_share,
+                row in keyed,
+            )
+            for row, score, cosine, word_share, concept_share in zip(*columns, strict=True)
+        ]
 
+    def _term_scores(self, place: int) -> np.ndarray:
+        scores = self._scorer.score([*self._words, *self._characters], place)
+        # Having the whole query says much more than having half of it.
+        scores *= KEYWORD_WEIGHT * (1 + np.minimum(scores, 1))
+        if self._concepts:
+            scores += CONCEPT_WEIGHT * self._question.keywords.concept_share * self._scorer.score(self._concepts, place)
+        return scores
 
-def _keyword_scores(pools: Sequence[Pool], keywords: Sequence[Keyword]) -> list[_Words]:
-    total = sum(np.count_nonzero(pool.allowed) for pool in pools)
-    mean_length = max(1.0, sum(float(pool.corpus.length.sum(where=pool.allowed)) for pool in pools) / total)
-    results = [_Words(np.zeros(len(pool.corpus), np.float32), np.zeros(len(pool.corpus), bool)) for pool in pools]
-    full_match = 0.0
-    for keyword in keywords:
-        postings = [_occurrences(pool, keyword.hash) for pool in pools]
-        holders = max(1, sum(len(rows) for rows, _ in postings))
-        weight = keyword.weight * math.log(1 + (total - holders + 0.5) / (holders + 0.5))
-        full_match += weight
-        for pool, words, (rows, counts) in zip(pools, results, postings, strict=True):
-            if len(rows):
-                damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY / mean_length * pool.corpus.length[rows])
-                words.score[rows] += weight * (SATURATION + 1) * counts / (counts + damping)
-                if keyword.weight == 1:
-                    words.found[rows] = True
-    for words in results:
-        np.divide(words.score, full_match or 1, out=words.score)
-    return results
-
-
-def _occurrences(pool: Pool, term_hash: int) -> tuple[np.ndarray, np.ndarray]:
-    """The allowed rows that have a term, and how often each has it."""
-    rows = pool.corpus.postings.find(term_hash)
-    rows = rows[pool.allowed[rows]]
-    if not len(rows):
-        return rows, rows
-    edges = np.flatnonzero(np.concatenate([[True], rows[1:] != rows[:-1], [True]]))
-    return rows[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32)
-
-
-def _centre(pools: Sequence[Pool]) -> np.ndarray:
-    """What the facts have in common. Measured from there, vectors differ by what sets each fact apart."""
-    count = sum(pool.corpus.vector_count for pool in pools)
-    return (np.sum([pool.corpus.vector_sum for pool in pools], axis=0) / (count + CENTRE_DOUBT)).astype(np.float32)
-
-
-def _shortlist(pool: Pool, question: Question, words: _Words, centre: np.ndarray | None, limit: int) -> list[Match]:
-    corpus = pool.corpus
-    keyed = _occurrences(pool, question.slot)[0] if question.slot is not None else np.empty(0, np.int64)
-    score = KEYWORD_WEIGHT * words.score * (1 + np.minimum(words.score, 1)) + np.float32(LEVEL_WEIGHT) * np.maximum(
-        pool.levels, 0
-    )
-    score[keyed] += EXACT_KEY_BONUS
-    eligible = words.found.copy()
-    eligible[keyed] = True
-    if question.vector is None or centre is None:
-        rows = _top(score, eligible, limit)
-        final, cosines = score[rows], np.full(len(rows), np.nan)
-    else:
-        direction = _unit(question.vector - centre)
+    def _add_meaning(
+        self, pool: Pool, vector: np.ndarray, scores: np.ndarray, eligible: np.ndarray, limit: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A shortlist of rows, with their final scores and plain cosines."""
+        corpus, centre = pool.corpus, self._centre()
+        direction = _unit(vector - centre)
         embedded = corpus.has_vector
+        eligible |= pool.allowed & embedded
+        size = max(SHORTLIST, 2 * limit)
+        if np.count_nonzero(eligible) > size:
+            # The scan takes every row to be the usual distance from the centre; the shortlist is then measured.
+            usual_distance = math.sqrt(max(0.05, 1 - float(centre @ centre)))
+            rough = corpus.dot(direction / usual_distance)
+            rough -= float(centre @ direction) / usual_distance
+            rows = _top(scores + np.where(embedded, rough, scores), eligible, size)
+        else:
+            rows = np.flatnonzero(eligible)
+        vectors, known = corpus.vectors(rows), embedded[rows]
         # A row that awaits its vector is taken to be as near in meaning as it is in words.
-        rough = corpus.dot(direction) - float(centre @ direction)
-        rough = np.where(embedded, rough / math.sqrt(max(0.05, 1 - float(centre @ centre))), 0.5 * words.score)
-        rows = _top(score + rough, eligible | (pool.allowed & embedded), max(SHORTLIST, 2 * limit))
-        vectors = corpus.vectors(rows)
-        final = score[rows] + np.where(embedded[rows], _unit(vectors - centre) @ direction, rough[rows])
-        cosines = np.where(embedded[rows], vectors @ question.vector, np.nan)
-    return [
-        _match(pool, int(rows[place]), float(final[place]), float(cosines[place]), words, rows[place] in keyed)
-        for place in np.argsort(-final, kind="stable")[:limit]
-    ]
+        meaning = np.where(known, _unit(vectors - centre) @ direction, np.minimum(scores[rows], 1))
+        return rows, scores[rows] + meaning, np.where(known, vectors @ vector, np.nan)
 
-
-def _match(pool: Pool, row: int, score: float, cosine: float, words: _Words, keyed: bool) -> Match:
-    near = cosine >= STRONG_COSINE
-    found = bool(words.found[row])
-    ways = {"key": keyed, "keyword": found, "meaning": near or not (keyed or found)}
-    return Match(
-        id=pool.corpus.ids[row],
-        level=int(pool.levels[row]),
-        score=score,
-        cosine=None if math.isnan(cosine) else cosine,
-        matched=tuple(way for way, applies in ways.items() if applies),
-        weak=not (keyed or near or words.score[row] >= STRONG_COVERAGE),
-    )
+    def _centre(self) -> np.ndarray:
+        """What the facts have in common. Measured from there, vectors differ by what sets each fact apart."""
+        count = sum(pool.corpus.vector_count for pool in self._pools)
+        total = np.sum([pool.corpus.vector_sum for pool in self._pools], axis=0)
+        return (total / (count + CENTRE_DOUBT)).astype(np.float32)
 
 
 def _top(scores: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
 
 import numpy as np
 from django.core.exceptions import EmptyResultSet
@@ -14,16 +13,17 @@ from django.db.models import Q, QuerySet, Value
 
 from flaremo_cli.shared.text import normalise_key
 from ledger import queries
+from ledger.access import View
 from ledger.models import Episode, Fact, Tenure
-from ledger.search import keywords, mirror, ranking
-from ledger.search.corpus import Corpus
+from ledger.search import finder, keywords, mirror, ranking
+from ledger.search.corpus import Corpus, Pool
 from ledger.search.embedding import embedder
 from ledger.search.models import Standing
 from ledger.vocabulary import RANK
 
 LEVELS = {rank: str(level) for level, rank in RANK.items()}
 
-Filter = Callable[[Corpus], ranking.Pool]
+Filter = Callable[[Corpus], Pool]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Hit:
 
 
 def recall(
-    view: queries.View,
+    view: View,
     query: str,
     *,
     key: str | None = None,
@@ -54,7 +54,7 @@ def recall(
     past = _in_force_at(scope_ids, as_of, episodes=episodes) if as_of else None
     slot = keywords.slot_hash(normalise_key(key)) if key else None
 
-    def visible(corpus: Corpus) -> ranking.Pool:
+    def visible(corpus: Corpus) -> Pool:
         levels = corpus.standing if past is None else _standings(corpus, past)
         allowed = levels >= (Standing.PENDING if include_inferred else Standing.OBSERVED)
         if episodes:
@@ -62,7 +62,7 @@ def recall(
         if slot is not None:
             allowed &= corpus.mask(corpus.postings.find(slot))
         allowed[corpus.rows_of(hidden)] = False
-        return ranking.Pool(corpus, allowed, levels)
+        return Pool(corpus, allowed, levels)
 
     hits = _search(scope_ids, query, visible, limit, slot=slot)
     return hits if as_of else [hit for hit in hits if _still_holds(hit)]
@@ -72,23 +72,17 @@ def rank(facts: QuerySet[Fact], scope_ids: Iterable[int], query: str, limit: int
     """The best hits among `facts`, whatever their state."""
     ids = _packed_ids(facts.values_list("id", "level"))
 
-    def chosen(corpus: Corpus) -> ranking.Pool:
+    def chosen(corpus: Corpus) -> Pool:
         levels = _standings(corpus, ids)
-        return ranking.Pool(corpus, levels >= Standing.PENDING, levels)
+        return Pool(corpus, levels >= Standing.PENDING, levels)
 
     return _search(list(scope_ids), query, chosen, limit)
 
 
 def _search(scope_ids: list[int], query: str, keep: Filter, limit: int, *, slot: int | None = None) -> list[Hit]:
     question, space = _understand(query.strip(), slot)
-    for _ in range(2):
-        with mirror.corpora(scope_ids, space) as corpora:
-            matches = ranking.best([keep(corpus) for corpus in corpora.values()], question, limit)
-        hits = _fetch(matches, scope_ids)
-        if len(hits) == len(matches):
-            break
-        mirror.forget(scope_ids)
-    return hits
+    found = finder.find(scope_ids, space, lambda corpora: ranking.best(list(map(keep, corpora)), question, limit))
+    return [_hit(match, row) for match, row in found]
 
 
 def _understand(query: str, slot: int | None) -> tuple[ranking.Question, mirror.Space | None]:
@@ -100,22 +94,9 @@ def _understand(query: str, slot: int | None) -> tuple[ranking.Question, mirror.
     return question, None if vector is None else mirror.Space(source.space_of(vector), len(vector))
 
 
-def _fetch(matches: Sequence[ranking.Match], scope_ids: list[int]) -> list[Hit]:
-    """Hits for the matches that are still in these scopes."""
-    fact_ids = [UUID(bytes=match.id) for match in matches if match.level != Standing.EPISODE]
-    episode_ids = [UUID(bytes=match.id) for match in matches if match.level == Standing.EPISODE]
-    rows: list[Fact | Episode] = []
-    if fact_ids:
-        rows += Fact.objects.filter(id__in=fact_ids).select_related("scope", "user")
-    if episode_ids:
-        rows += Episode.objects.filter(id__in=episode_ids).select_related("scope", "user")
-    found = {row.id.bytes: row for row in rows if row.scope_id in scope_ids}
-    return [_hit(found[match.id], match) for match in matches if match.id in found]
-
-
-def _hit(row: Fact | Episode, match: ranking.Match) -> Hit:
+def _hit(match: ranking.Match, row: Fact | Episode) -> Hit:
     fact, episode = (row, None) if isinstance(row, Fact) else (None, row)
-    return Hit(fact, episode, LEVELS.get(match.level), round(match.score, 4), list(match.matched), match.weak)
+    return Hit(fact, episode, LEVELS.get(match.standing), round(match.score, 4), match.matched, match.weak)
 
 
 def _still_holds(hit: Hit) -> bool:

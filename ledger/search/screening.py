@@ -10,8 +10,8 @@ import numpy as np
 
 from ledger.gate import contradiction, orders
 from ledger.models import Fact, State
-from ledger.search import index, keywords, mirror, ranking
-from ledger.search.corpus import Corpus
+from ledger.search import finder, index, keywords, mirror, ranking
+from ledger.search.corpus import Corpus, Pool
 from ledger.search.embedding import embedder
 from ledger.search.models import Standing
 from ledger.search.passes import RememberingEncoder
@@ -89,27 +89,22 @@ def _neighbours(
     question = ranking.Question(keywords.parse_query(prepared.text), prepared.vector)
     space = None if prepared.vector is None else mirror.Space(prepared.space, len(prepared.vector))
 
-    def pool(corpus: Corpus, allowed: np.ndarray) -> ranking.Pool:
+    def pool(corpus: Corpus, allowed: np.ndarray) -> Pool:
         allowed[corpus.rows_of(hidden)] = False
-        return ranking.Pool(corpus, allowed, corpus.standing)
+        return Pool(corpus, allowed, corpus.standing)
 
-    for _ in range(2):
-        with mirror.corpora(scope_ids, space) as corpora:
-            human = [pool(corpus, corpus.standing >= Standing.CONFIRMED) for corpus in corpora.values()]
-            own = [pool(one, one.standing == Standing.OBSERVED) for key, one in corpora.items() if key == own_scope_id]
-            rule_ids = _near(ranking.best(human, question, NEAREST_RULES), RULE_COSINE)
-            observed_ids = _near(ranking.best(own, question, NEAREST_OBSERVED), OBSERVED_COSINE)
-        wanted = rule_ids + observed_ids
-        facts = Fact.objects.filter(id__in=wanted).select_related("scope", "user") if wanted else ()
-        found = {fact.id: fact for fact in facts if fact.scope_id in scope_ids}
-        if len(found) == len(wanted):
-            break
-        mirror.forget(scope_ids)
-    active = {fact_id: fact for fact_id, fact in found.items() if fact.state == State.ACTIVE}
-    return [active[one] for one in rule_ids if one in active], [active[one] for one in observed_ids if one in active]
+    def choose(corpora: list[Corpus]) -> list[ranking.Match]:
+        human = [pool(corpus, corpus.standing >= Standing.CONFIRMED) for corpus in corpora]
+        own = [pool(one, one.standing == Standing.OBSERVED) for one in corpora if one.scope_id == own_scope_id]
+        return [
+            *_near(ranking.best(human, question, NEAREST_RULES), RULE_COSINE),
+            *_near(ranking.best(own, question, NEAREST_OBSERVED), OBSERVED_COSINE),
+        ]
+
+    rows = [row for _, row in finder.find(scope_ids, space, choose)]
+    facts = [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE]
+    return [fact for fact in facts if fact.is_human], [fact for fact in facts if not fact.is_human]
 
 
-def _near(matches: list[ranking.Match], cosine: float) -> list[UUID]:
-    return [
-        UUID(bytes=match.id) for match in matches if match.cosine is None or match.cosine >= cosine or not match.weak
-    ]
+def _near(matches: list[ranking.Match], cosine: float) -> list[ranking.Match]:
+    return [match for match in matches if match.cosine is None or match.cosine >= cosine or not match.weak]

@@ -18,6 +18,7 @@ TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|{LETTER}+(?:(?:[-./@']|_+|::?){LETTER}+)
 WORD = re.compile(rf"{LETTER}+")
 HAN = re.compile(rf"[{CJK}]")
 SYMBOL = re.compile(r"[^\w\s]|_")
+CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=\d)|(?<=\d)(?=[A-Za-z]{2})")
 CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$", re.IGNORECASE)
 MAX_TERM_LENGTH = 100
@@ -45,6 +46,13 @@ def terms(text: str) -> list[str]:
     for token in TOKEN.finditer(_normalise(text)):
         found.extend(_bigrams(token[0]) if token["cjk"] else _word_terms(token[0]))
     return found
+
+
+def stems(text: str) -> list[str]:
+    """The stem of every word that isn't CJK, function words included, with identifiers taken apart."""
+    words = [part.lower() for word in WORD.findall(_normalise(text)) for part in CAMEL.split(word)]
+    with _stemmer_lock:
+        return _stemmer.stemWords(words)
 
 
 def characters(text: str) -> list[str]:

@@ -1,0 +1,38 @@
+"""Runs a ranking over the mirrored scopes, and fetches what it found from the ledger."""
+
+from collections.abc import Callable, Sequence
+from uuid import UUID
+
+from ledger.models import Episode, Fact
+from ledger.search import mirror
+from ledger.search.corpus import Corpus
+from ledger.search.models import Standing
+from ledger.search.ranking import Match
+
+Found = tuple[Match, Fact | Episode]
+
+
+def find(
+    scope_ids: Sequence[int], space: mirror.Space | None, choose: Callable[[list[Corpus]], list[Match]]
+) -> list[Found]:
+    # Nothing in a scope announces that an entry has left it, so that shows only here. Usually it was one fact.
+    for remedy in (mirror.doubt, mirror.forget, mirror.forget):
+        with mirror.corpora(scope_ids, space) as corpora:
+            matches = choose(corpora)
+        rows = _fetch(matches)
+        strays = [match for match in matches if (match.scope_id, match.id) not in rows]
+        if not strays:
+            break
+        remedy(strays)
+    return [(match, rows[match.scope_id, match.id]) for match in matches if match not in strays]
+
+
+def _fetch(matches: Sequence[Match]) -> dict[tuple[int, bytes], Fact | Episode]:
+    fact_ids = [UUID(bytes=match.id) for match in matches if match.standing != Standing.EPISODE]
+    episode_ids = [UUID(bytes=match.id) for match in matches if match.standing == Standing.EPISODE]
+    rows: list[Fact | Episode] = []
+    if fact_ids:
+        rows += Fact.objects.filter(id__in=fact_ids).select_related("scope", "user")
+    if episode_ids:
+        rows += Episode.objects.filter(id__in=episode_ids).select_related("scope", "user")
+    return {(row.scope_id, row.id.bytes): row for row in rows}
