@@ -1,0 +1,50 @@
+"""`flaremo capture`: whether conversations are sent to the server to be learned from."""
+
+import argparse
+
+from flaremo_cli import project
+from flaremo_cli.errors import EXIT_OK
+from flaremo_cli.hooks import capture
+from flaremo_cli.messages import tr
+from flaremo_cli.shared.text import visible
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("choice", nargs="?", choices=("on", "off"), help=tr("(default: show)", "（默认：查看）"))
+    parser.add_argument(
+        "--project",
+        nargs="?",
+        const=".",
+        metavar="KEY",
+        help=tr(
+            "only for this project, or the named one (default: everywhere)", "只对当前或指定的项目（默认：所有项目）"
+        ),
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    here = project.detect(None if args.project == "." else args.project)
+    if args.choice:
+        capture.switch(args.choice == "on", here if args.project else None)
+    for scope, on in ((tr("by default", "默认"), capture.is_on()), (visible(here.key), capture.is_on(here))):
+        print(tr(f"Capture is {'on' if on else 'off'}: {scope}", f"对话采集已{'开启' if on else '关闭'}：{scope}"))
+    if capture.is_off_by_environment():
+        print(tr("FLAREMO_CAPTURE keeps it off in this shell.", "FLAREMO_CAPTURE 使它在当前 shell 中保持关闭。"))
+    return EXIT_OK
+
+
+def describe(on: bool) -> str:
+    if not on:
+        return tr(
+            "Capture is off. `flaremo capture on` turns it on.", "对话采集已关闭，可用 `flaremo capture on` 开启。"
+        )
+    return tr(
+        "Capture is on: what you type and the agent's final replies go to your FlareMo server, with credentials\n"
+        "masked, so that it can learn from them. Tool output is never sent. To turn it off:\n"
+        "  flaremo capture off             everywhere\n"
+        "  flaremo capture off --project   in the current project",
+        "对话采集已开启：你输入的内容和 Agent 的最终回复会在遮盖凭据后发往你的 FlareMo 服务，用来提炼记忆。\n"
+        "工具输出不会发送。关闭方法：\n"
+        "  flaremo capture off             所有项目\n"
+        "  flaremo capture off --project   仅当前项目",
+    )

@@ -1,0 +1,193 @@
+"""`flaremo doctor`: check everything between an agent and its memory, and say how to mend what is wrong."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from datetime import datetime
+
+from flaremo_cli import __version__, config, files, options, outbox, project
+from flaremo_cli.client import Client
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, AuthError, CliError
+from flaremo_cli.harnesses.checks import Finding, check_hooks
+from flaremo_cli.messages import print_json, tr
+from flaremo_cli.shared.text import visible
+
+MAX_CLOCK_ERROR_SECONDS = 60
+EXPIRY_WARNING_SECONDS = 7 * 86400
+_MARKS = {"ok": "✓", "warning": "!", "failed": "✗", "skipped": "-"}
+_TITLES = {
+    "server": "服务",
+    "token": "令牌",
+    "clock": "时钟",
+    "project": "项目",
+    "hooks": "钩子",
+    "model": "模型",
+    "worker": "后台",
+    "outbox": "队列",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_common(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    findings = [*_check_server(project.detect(args.project)), *check_hooks(), *_check_outbox()]
+    made = {finding.check for finding in findings}
+    not_checked = tr("not checked: mend the above first", "未检查：请先解决上面的问题")
+    findings += [Finding(check, "skipped", not_checked) for check in _TITLES if check not in made]
+    findings.sort(key=lambda finding: list(_TITLES).index(finding.check))
+    healthy = all(finding.result != "failed" for finding in findings)
+    if args.json:
+        print_json({"ok": healthy, "checks": [vars(finding) for finding in findings]})
+    else:
+        for finding in findings:
+            title = tr(f"{finding.check:<8}", f"{_TITLES[finding.check]}    ")
+            print(f"{_MARKS[finding.result]} {title} {visible(finding.detail)}")
+            if finding.remedy:
+                print(f"{'':11}→ {finding.remedy}")
+    return EXIT_OK if healthy else EXIT_ERROR
+
+
+def _check_server(here: project.Project) -> Iterator[Finding]:
+    try:
+        anonymous = Client(anonymous=True)
+        health = anonymous.get("/healthz", expect=("status", "semantic"))
+    except CliError as error:
+        remedy = tr(
+            "Start it with `flaremo serve`, or give the right address with `flaremo login --url URL` or FLAREMO_URL.",
+            "用 `flaremo serve` 启动它，或用 `flaremo login --url 地址`、FLAREMO_URL 指定正确的地址。",
+        )
+        yield Finding("server", "failed", str(error), remedy)
+        return
+    yield Finding("server", "ok", anonymous.config.url)
+    yield _check_model(health["semantic"])
+    try:
+        status = Client().get("/api/v1/status", here.read_params(), expect=("account", "token", "time"))
+    except CliError as error:
+        remedy = tr(
+            "Get a token with `flaremo login`. If FLAREMO_PAT is set, it is used instead of the saved one.",
+            "用 `flaremo login` 取得令牌。设置了 FLAREMO_PAT 时，它优先于已保存的令牌。",
+        )
+        if error.code == "forbidden":
+            remedy = tr(f"Use a token that covers {visible(here.key)}.", f"请改用可访问 {visible(here.key)} 的令牌。")
+        yield Finding(
+            "token" if isinstance(error, AuthError) or error.code == "forbidden" else "server",
+            "failed",
+            str(error),
+            remedy,
+        )
+        return
+    yield from (_check_token(status), _check_clock(status), _check_project(here, status), _check_worker(status))
+    if status["version"] != __version__:
+        detail = tr(
+            f"version {status['version']}; this CLI is {__version__}",
+            f"版本 {status['version']}，本机 CLI 为 {__version__}",
+        )
+        address = f"{anonymous.config.url}/flaremo.pyz"
+        yield Finding(
+            "server",
+            "warning",
+            detail,
+            tr(f"Download {address} and run its `init`.", f"下载 {address} 并运行它的 `init`。"),
+        )
+
+
+def _check_token(status: dict) -> Finding:
+    token = status["token"]
+    detail = tr(
+        f"{token['name']}, account {status['account']['name']}", f"{token['name']}，账号 {status['account']['name']}"
+    )
+    renew = tr("`flaremo login` gets a new one.", "可用 `flaremo login` 换一个。")
+    if token["read_only"]:
+        return Finding("token", "warning", detail + tr("; read-only, so nothing is saved", "；只读，无法写入"), renew)
+    if token["expires_at"] and _seconds(token["expires_at"]) - _seconds(status["time"]) < EXPIRY_WARNING_SECONDS:
+        day = token["expires_at"][:10]
+        return Finding("token", "warning", detail + tr(f"; expires on {day}", f"；将于 {day} 过期"), renew)
+    return Finding("token", "ok", detail)
+
+
+def _check_clock(status: dict) -> Finding:
+    error = abs(time.time() - _seconds(status["time"]))
+    if error <= MAX_CLOCK_ERROR_SECONDS:
+        return Finding("clock", "ok", tr("agrees with the server's", "与服务端一致"))
+    return Finding(
+        "clock",
+        "warning",
+        tr(f"{error:,.0f} s away from the server's", f"与服务端相差 {error:,.0f} 秒"),
+        tr("Turn on network time (NTP) on both machines.", "请在两台机器上开启网络对时（NTP）。"),
+    )
+
+
+def _check_project(here: project.Project, status: dict) -> Finding:
+    if status["project"]["known"]:
+        return Finding("project", "ok", here.key)
+    return Finding(
+        "project",
+        "warning",
+        tr(f"{here.key} has no memory yet", f"{here.key} 还没有记忆"),
+        tr(
+            "`flaremo seed` learns from its documents. If that is the wrong project, set FLAREMO_PROJECT.",
+            "`flaremo seed` 可以从文档起步。如果项目认错了，请设置 FLAREMO_PROJECT。",
+        ),
+    )
+
+
+def _check_model(state: str) -> Finding:
+    if state == "ready":
+        return Finding("model", "ok", tr("search by meaning is ready", "语义检索已就绪"))
+    if state == "off":
+        return Finding("model", "ok", tr("switched off; recall goes by keywords", "已关闭，仅按关键词检索"))
+    if state == "loading":
+        remedy = tr("Wait: the first start downloads it.", "请稍候：首次启动需要下载模型。")
+        return Finding("model", "warning", tr("loading; recall goes by keywords", "加载中，暂时仅按关键词检索"), remedy)
+    return Finding(
+        "model",
+        "failed",
+        tr("failed; recall goes by keywords", "加载失败，仅按关键词检索"),
+        tr(
+            "The server's log gives the cause. If the download is blocked, set HF_ENDPOINT there and restart it.",
+            "原因见服务端日志。如果是下载受阻，请在服务端设置 HF_ENDPOINT 后重启。",
+        ),
+    )
+
+
+def _check_worker(status: dict) -> Finding:
+    waiting = tr(f"{status['backlog']:,} waiting", f"{status['backlog']:,} 项待处理")
+    if status["worker"]["alive"]:
+        return Finding("worker", "ok", tr(f"running, {waiting}", f"运行中，{waiting}"))
+    return Finding(
+        "worker",
+        "failed",
+        tr(f"not heard from, {waiting}", f"没有响应，{waiting}"),
+        tr(
+            "Restart `flaremo serve`, or your Celery worker and its broker. Nothing that waits is lost.",
+            "请重启 `flaremo serve`，或你的 Celery worker 及其 broker。待处理的内容不会丢失。",
+        ),
+    )
+
+
+def _check_outbox() -> Iterator[Finding]:
+    waiting, refused = len(outbox.pending()), len(outbox.set_aside())
+    try:
+        probe = config.home() / "outbox" / ".doctor"
+        files.write_atomically(probe, b"")
+        probe.unlink()
+    except OSError as error:
+        remedy = tr("Make it writable, or set FLAREMO_HOME.", "请让它可写，或设置 FLAREMO_HOME。")
+        yield Finding("outbox", "failed", f"{config.home()}: {error.strerror}", remedy)
+        return
+    if waiting:
+        remedy = tr("`flaremo outbox flush` sends them.", "可用 `flaremo outbox flush` 补发。")
+        yield Finding("outbox", "warning", tr(f"{waiting:,} waiting to be sent", f"{waiting:,} 条等待补发"), remedy)
+    if refused:
+        remedy = tr("`flaremo outbox` says why.", "原因见 `flaremo outbox`。")
+        yield Finding(
+            "outbox", "warning", tr(f"{refused:,} refused and set aside", f"{refused:,} 条被拒绝并已搁置"), remedy
+        )
+    if not waiting and not refused:
+        yield Finding("outbox", "ok", tr("empty", "发件箱为空"))
+
+
+def _seconds(moment: str) -> float:
+    return datetime.fromisoformat(moment).timestamp()

@@ -1,0 +1,70 @@
+"""Google Antigravity. Injected text lasts one model call, so the lens is given before each, compaction or not."""
+
+import re
+from pathlib import Path
+
+from flaremo_cli.harnesses.base import Harness
+from flaremo_cli.harnesses.edits import Edit
+from flaremo_cli.harnesses.json_hooks import JsonHooks
+from flaremo_cli.hooks.conversation import Conversation, Turn
+from flaremo_cli.hooks.payload import as_list, as_text
+
+
+class Antigravity(Harness):
+    name = "antigravity"
+    title = "Antigravity"
+    programs = ("agy", "antigravity")
+    folder = ".gemini/config"
+    events = {"pre-invocation": "PreInvocation", "stop": "Stop"}
+
+    @property
+    def skills(self) -> Path:
+        return self.root / "skills"
+
+    def is_present(self) -> bool:
+        return super().is_present() or any(self.root.parent.glob("antigravity*"))
+
+    def edits(self) -> list[Edit]:
+        handlers = {native: self.handler(event) for event, native in self.events.items()}
+        return [JsonHooks(self.root / "hooks.json", ("flaremo",), handlers)]
+
+    def identify(self, payload: dict) -> tuple[str, str]:
+        # The hook itself runs in the settings folder, which is no project.
+        folders = [*as_list(payload.get("workspacePaths")), payload.get("cwd"), str(Path.home())]
+        return as_text(payload.get("conversationId")), next(filter(None, map(as_text, folders)))
+
+    def pre_invocation(self, conversation: Conversation, payload: dict) -> dict:
+        state, new_turn = conversation.state, not payload.get("invocationNum")
+        if new_turn and not state.answering_reminder:
+            conversation.hear(_request(as_text(payload.get("lastUserInput"))))
+        if new_turn or not state.lens:
+            state.lens = conversation.lens(upkeep=not state.lens_given).text
+        return {"injectSteps": [{"ephemeralMessage": state.lens}]}
+
+    def stop(self, conversation: Conversation, payload: dict) -> dict:
+        conversation.state.lens = ""
+        conversation.finish_turn(as_text(payload.get("last_assistant_message")), _turns(conversation, payload))
+        reason = as_text(payload.get("terminationReason")).upper()
+        ended_well = payload.get("fullyIdle") is True and not re.search("ERROR|MAX_|CANCEL|ABORT|INTERRUPT", reason)
+        reminder = conversation.reminder() if ended_well and not payload.get("continuationActive") else ""
+        return {"decision": "continue", "reason": reminder} if reminder else {}
+
+
+def _turns(conversation: Conversation, payload: dict) -> list[Turn]:
+    turns: list[Turn] = []
+    for row in conversation.new_rows(as_text(payload.get("transcriptPath"))):
+        kind, text = (row.get("source"), row.get("type")), as_text(row.get("content"))
+        if kind == ("USER_EXPLICIT", "USER_INPUT"):
+            turns.append(("user", _request(text)))
+        elif kind == ("MODEL", "PLANNER_RESPONSE") and not row.get("tool_calls"):
+            turns.append(("assistant", text))
+    return turns
+
+
+def _request(text: str) -> str:
+    """Antigravity surrounds the person's words with open files, settings and the time."""
+    _, wrapped, rest = text.partition("<USER_REQUEST>")
+    return rest.partition("</USER_REQUEST>")[0] if wrapped else text
+
+
+HARNESS = Antigravity()

@@ -1,0 +1,111 @@
+"""Claude Code. Its prompt hook also fires for messages that no person wrote, so the transcript has the last word."""
+
+import contextlib
+import os
+import re
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+
+from flaremo_cli import files
+from flaremo_cli.harnesses import launcher
+from flaremo_cli.harnesses.base import Harness, context
+from flaremo_cli.harnesses.edits import Edit
+from flaremo_cli.harnesses.json_hooks import JsonHooks
+from flaremo_cli.hooks.conversation import Conversation, Turn
+from flaremo_cli.hooks.payload import as_list, as_object, as_text
+from flaremo_cli.messages import tr
+
+_NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+
+
+class ClaudeCode(Harness):
+    name = "claude-code"
+    title = "Claude Code"
+    programs = ("claude",)
+    folder = ".claude"
+    folder_variable = "CLAUDE_CONFIG_DIR"
+
+    @property
+    def skills(self) -> Path:
+        return self.root / "skills"
+
+    def edits(self) -> list[Edit]:
+        return [JsonHooks(self.root / "settings.json", ("hooks",), self.handler_groups())]
+
+    def step_left(self) -> str:
+        path = self.root / "settings.json"
+        if files.read_json(path).get("disableAllHooks"):
+            return tr(f'Remove "disableAllHooks" from {path}.', f'请从 {path} 删除 "disableAllHooks"。')
+        return ""
+
+    def remark(self) -> str:
+        return tr("Hooks run in folders that you have told Claude Code to trust.", "钩子只在你已信任的目录里运行。")
+
+    def ignores(self, payload: dict) -> bool:
+        # Cursor runs Claude Code's hooks too, from another folder and with other payloads.
+        return super().ignores(payload) or "cursor_version" in payload
+
+    def session_start(self, conversation: Conversation, payload: dict) -> dict:
+        if payload.get("source") in ("resume", "fork") and not conversation.state.lens_given:
+            conversation.state.history_until = datetime.now(UTC).isoformat()
+        self._prepare_shell()
+        return super().session_start(conversation, payload)
+
+    def user_prompt(self, conversation: Conversation, payload: dict) -> dict:
+        prompt = as_text(payload.get("prompt"))
+        if not re.match(r"/[\w:-]+(?:\s|$)|<task-notification>", prompt):
+            conversation.hear(prompt)
+        return {}
+
+    def stop(self, conversation: Conversation, payload: dict) -> dict:
+        conversation.finish_turn(as_text(payload.get("last_assistant_message")), _turns(conversation, payload))
+        busy = payload.get("stop_hook_active") or payload.get("background_tasks")
+        reminder = "" if busy else conversation.reminder()
+        # A "block" decision would work too, but is shown to the person as an error.
+        return context("Stop", reminder) if reminder else {}
+
+    def session_end(self, conversation: Conversation, payload: dict) -> dict:
+        conversation.finish_turn("", _turns(conversation, payload))
+        return {}
+
+    def _prepare_shell(self) -> None:
+        """Claude Code sources this file before each command, so `flaremo` is found and knows who is calling."""
+        with contextlib.suppress(KeyError, OSError), open(os.environ["CLAUDE_ENV_FILE"], "a", encoding="utf-8") as file:
+            file.write(f'export FLAREMO_AGENT="${{FLAREMO_AGENT:-{self.name}}}"\n')
+            file.write(f'export PATH="$PATH":{shlex.quote(str(launcher.path().parent))}\n')
+
+
+def _turns(conversation: Conversation, payload: dict) -> list[Turn]:
+    """What the person typed, and each reply that no tool call followed."""
+    turns: list[Turn] = []
+    for row in conversation.new_rows(as_text(payload.get("transcript_path"))):
+        if "" < as_text(row.get("timestamp")) < conversation.state.history_until:
+            continue
+        attachment, content = as_object(row.get("attachment")), as_object(row.get("message")).get("content")
+        kinds = [as_object(part).get("type") for part in as_list(content)]
+        if attachment.get("type") == "queued_command":
+            typed = attachment.get("commandMode") == "prompt" and _is_typed(row | attachment)
+            _add_prompt(conversation, turns, as_text(attachment.get("prompt")), typed)
+        elif row.get("type") == "user" and "tool_result" not in kinds:
+            _add_prompt(conversation, turns, as_text(content), _is_typed(row))
+        elif row.get("type") == "assistant" and not any(map(row.get, _NOT_TYPED)):
+            if "tool_use" not in kinds and as_text(content):
+                turns.append(("assistant", as_text(content)))
+            elif "tool_use" in kinds and turns and turns[-1][0] == "assistant":
+                turns.pop()
+    return turns
+
+
+def _add_prompt(conversation: Conversation, turns: list[Turn], text: str, typed: bool) -> None:
+    if typed:
+        turns.append(("user", text))
+    else:
+        conversation.disown(text)
+
+
+def _is_typed(row: dict) -> bool:
+    return as_object(row.get("origin")).get("kind", "human") == "human" and not any(map(row.get, _NOT_TYPED))
+
+
+HARNESS = ClaudeCode()

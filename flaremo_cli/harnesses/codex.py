@@ -1,0 +1,82 @@
+"""OpenAI Codex."""
+
+import json
+import os
+
+from flaremo_cli.harnesses import launcher
+from flaremo_cli.harnesses.base import Harness
+from flaremo_cli.harnesses.edits import SIGNATURE, Edit, OwnFile
+from flaremo_cli.harnesses.json_hooks import JsonHooks
+from flaremo_cli.hooks.payload import as_object, as_text, parse
+from flaremo_cli.messages import tr
+
+# Not `manage`, `login` or `init`: those would let an agent act as a person, or outside its sandbox.
+ALLOWED_COMMANDS = ["lens", "recall", "remember", "checkpoint", "history", "forget", "status"]
+SESSION_END_SECONDS = 3  # The most that Codex accepts.
+
+
+class Codex(Harness):
+    name = "codex"
+    title = "Codex"
+    programs = ("codex",)
+    folder = ".codex"
+    folder_variable = "CODEX_HOME"
+
+    def edits(self) -> list[Edit]:
+        patterns = (
+            json.dumps([name, ALLOWED_COMMANDS], ensure_ascii=False) for name in ("flaremo", str(launcher.path()))
+        )
+        rules = "".join(f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
+        return [
+            JsonHooks(self.root / "hooks.json", ("hooks",), self.handler_groups()),
+            OwnFile(self.root / "rules" / "flaremo.rules", f"# {SIGNATURE}\n{rules}"),
+        ]
+
+    def handler(self, event: str) -> dict:
+        return super().handler(event) | ({"timeout": SESSION_END_SECONDS} if event == "session-end" else {})
+
+    def step_left(self) -> str:
+        import tomllib
+
+        path = self.root / "config.toml"
+        try:
+            settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError):
+            settings = {}
+        if as_object(settings.get("features")).get("hooks") is False:
+            return tr(f"Remove `hooks = false` from {path}.", f"请从 {path} 删除 `hooks = false`。")
+        if self._approval_names() <= as_object(as_object(settings.get("hooks")).get("state")).keys():
+            return ""
+        return tr(
+            "Codex skips hooks until you trust them: start codex, type /hooks and approve FlareMo's.",
+            "Codex 不会运行未经信任的钩子：请启动 codex，输入 /hooks，批准 FlareMo 的钩子。",
+        )
+
+    def remark(self) -> str:
+        return tr(
+            f"flaremo.rules lets these commands reach the server from Codex's sandbox: {', '.join(ALLOWED_COMMANDS)}.",
+            f"flaremo.rules 允许这些命令在 Codex 沙箱之外连接服务：{'、'.join(ALLOWED_COMMANDS)}。",
+        )
+
+    def ignores(self, payload: dict) -> bool:
+        return super().ignores(payload) or _is_subagent(as_text(payload.get("transcript_path")))
+
+    def _approval_names(self) -> set[str]:
+        """Codex files an approval under the hook's file, event and position."""
+        hooks = JsonHooks(self.root / "hooks.json", ("hooks",), self.handler_groups())
+        spelling = {"SessionStart": "session_start", "UserPromptSubmit": "user_prompt_submit"}
+        spelling |= {"Stop": "stop", "SessionEnd": "session_end"}
+        places = hooks.positions()
+        return {f"{hooks.path}:{spelled}:{places.get(event, '')}" for event, spelled in spelling.items()}
+
+
+def _is_subagent(transcript_path: str) -> bool:
+    """A subagent's hooks carry its parent's id; only its transcript's first row tells them apart."""
+    if not os.path.isfile(transcript_path):
+        return False
+    with open(transcript_path, "rb") as file:
+        first_row = parse(file.readline(1024 * 1024))
+    return "subagent" in as_object(as_object(first_row.get("payload")).get("source"))
+
+
+HARNESS = Codex()

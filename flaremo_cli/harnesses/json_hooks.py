@@ -1,0 +1,133 @@
+"""Our entries among the hooks in a JSON settings file."""
+
+import json
+from pathlib import Path
+
+from flaremo_cli import files
+from flaremo_cli.harnesses.edits import Edit, LeftAlone, is_our_command
+from flaremo_cli.harnesses.json_text import JsonText, Steps
+from flaremo_cli.hooks.payload import as_list, as_object
+from flaremo_cli.messages import tr
+
+
+class JsonHooks(Edit):
+    """The object at `place` lists entries by event. An entry is a handler, or a group: {"hooks": [handlers]}.
+
+    `switch` is the place of a flag without which the harness runs no hook.
+    """
+
+    def __init__(self, path: Path, place: Steps, entries: dict[str, dict], switch: Steps = ()) -> None:
+        self.path = path
+        self.place = place
+        self.entries = entries
+        self.switch = switch
+
+    def add(self, text: str | None, notes: dict) -> str:
+        if text is None or not text.strip():
+            notes["blank"] = text
+        document = _parse(text)
+        had_hooks = bool(document.get(self.place))
+        for event, entry in self.entries.items():
+            self._add_entry(document, (*self.place, event), entry, notes)
+        # Turning the flag on beside other hooks would start those too, which is the person's decision.
+        if self.switch and document.source(self.switch) is None and not had_hooks:
+            document.append(self.switch[:-1], True, str(self.switch[-1]))
+            notes["switched_on"] = True
+        return document.text
+
+    def remove(self, text: str, notes: dict) -> str | None:
+        document = _parse(text)
+        places = [(*self.place, event) for event in as_object(document.get(self.place))]
+        places = [place for place in places if _our_handlers(document.get(place))]
+        if not places:
+            return text
+        for place in places:
+            for steps in reversed(_our_handlers(document.get(place))):
+                _delete_handler(document, place, steps)
+            _tidy(document, place, notes)
+        if notes.get("switched_on") and not document.get(self.place) and document.get(self.switch):
+            document.delete(self.switch)
+        for depth in range(len(self.place), -1, -1):
+            _tidy(document, self.place[:depth], notes)
+        return notes["blank"] if "blank" in notes and not document.get(()) else document.text
+
+    def positions(self) -> dict[str, str]:
+        """Where our handler stands under each event, as `group:handler`."""
+        events = JsonText(json.dumps(files.read_json(self.path))).get(self.place)
+        found = {event: _our_handlers(entries) for event, entries in as_object(events).items()}
+        return {event: f"{ours[0][0]}:{ours[0][-1]}" for event, ours in found.items() if ours}
+
+    def _add_entry(self, document: JsonText, place: Steps, entry: dict, notes: dict) -> None:
+        for depth in range(len(place) + 1):
+            _make_container(document, place[:depth], [] if depth == len(place) else {}, notes)
+        ours = _our_handlers(document.get(place))
+        if not ours:
+            document.append(place, entry)
+            return
+        for steps in reversed(ours[1:]):
+            _delete_handler(document, place, steps)
+        # Only the command is brought up to date: Codex ties approval to the position, and a time-out may be tuned.
+        command, wanted = (*place, *ours[0], "command"), entry.get("hooks", [entry])[0]["command"]
+        if document.get(command) != wanted:
+            document.replace(command, json.dumps(wanted, ensure_ascii=False))
+
+
+def _parse(text: str | None) -> JsonText:
+    if text is None or not text.strip():
+        return JsonText("{}\n")
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        raise LeftAlone(
+            tr(
+                f"it isn't valid JSON at line {error.lineno}, column {error.colno} ({error.msg})",
+                f"第 {error.lineno} 行第 {error.colno} 列不是合法的 JSON（{error.msg}）",
+            )
+        ) from None
+    except (ValueError, RecursionError):
+        raise LeftAlone(tr("it isn't valid JSON", "它不是合法的 JSON")) from None
+    return JsonText(text)
+
+
+def _make_container(document: JsonText, place: Steps, empty: list | dict, notes: dict) -> None:
+    source, value = document.source(place), document.get(place)
+    if source is None:
+        document.append(place[:-1], empty, str(place[-1]))
+        notes.setdefault("made", []).append(_name(place))
+    elif value == empty or (value is None and place):
+        if _name(place) not in notes.get("made", []):
+            notes.setdefault("empty", {})[_name(place)] = source
+        document.replace(place, json.dumps(empty))
+    elif type(value) is not type(empty):
+        name, kind = _name(place) or tr("the top level", "最外层"), "[…]" if empty == [] else "{…}"
+        raise LeftAlone(tr(f"{name} should be {kind}", f"{name} 应为 {kind}"))
+
+
+def _tidy(document: JsonText, place: Steps, notes: dict) -> None:
+    """A container that held only our entries goes, unless it was there, empty, before them."""
+    if document.get(place) not in ([], {}):
+        return
+    if source := notes.get("empty", {}).get(_name(place)):
+        document.replace(place, source)
+    elif place:
+        document.delete(place)
+
+
+def _our_handlers(entries: object) -> list[Steps]:
+    found: list[Steps] = []
+    for index, entry in enumerate(map(as_object, as_list(entries))):
+        if is_our_command(entry.get("command")):
+            found.append((index,))
+        for inner, handler in enumerate(map(as_object, as_list(entry.get("hooks")))):
+            if is_our_command(handler.get("command")):
+                found.append((index, "hooks", inner))
+    return found
+
+
+def _delete_handler(document: JsonText, place: Steps, steps: Steps) -> None:
+    shares_group = len(as_list(document.get((*place, steps[0], "hooks")))) > 1
+    document.delete((*place, *steps) if shares_group else (*place, steps[0]))
+
+
+def _name(place: Steps) -> str:
+    return ".".join(map(str, place))

@@ -1,0 +1,88 @@
+"""The text that hooks give to the model."""
+
+import json
+from pathlib import Path
+
+from flaremo_cli.errors import AuthError, CliError, Unreachable
+from flaremo_cli.hooks import deadline
+from flaremo_cli.messages import NO_MEMORY, OFFLINE, tr
+from flaremo_cli.shared.lens import CLOSING, HOOK_BYTES, OPENING
+from flaremo_cli.shared.text import inert
+
+REMINDER_HEADING = "【FlareMo 收尾前检查】"
+# The limit holds for a hook's whole output, so room is kept for the JSON around the lens and its escapes.
+LENS_BYTES = HOOK_BYTES - 400
+_ENVELOPE_BYTES = 140
+
+
+class Block:
+    """`warning` is for the person, where the harness can show one."""
+
+    def __init__(self, text: str, warning: str = "") -> None:
+        self.text = text
+        self.warning = warning
+
+    @property
+    def size(self) -> int:
+        encoded = json.dumps(self.text + self.warning, ensure_ascii=False).encode("utf-8", "backslashreplace")
+        return len(encoded) + _ENVELOPE_BYTES
+
+
+def lens_block(harness: str, cwd: Path) -> Block:
+    """The lens, live or from the snapshot, or else a block that says why there is none."""
+    return deadline.within(deadline.LENS, lambda: _lens_or_notice(harness, cwd), _unreachable(""))
+
+
+def reminder(command: str) -> str:
+    return REMINDER_HEADING + tr(
+        " Nothing has been saved to memory in this conversation. If it brought a correction from the user, a "
+        "trade-off with its reason, a pitfall with its cause, or a lasting preference, save each as one sentence "
+        f'before you finish: `{command} remember "…" --key area.topic`. Progress, what the code already shows, and '
+        "credentials don't belong there. If nothing is worth keeping, just finish. This check comes only once.",
+        "这次对话还没有写入任何记忆。如果其间有用户的纠正、带理由的取舍、查明原因的坑或长期偏好，"
+        f'请在结束前逐条保存，一条一句话：`{command} remember "…" --key 领域.主题`。'
+        "任务进度、代码里看得到的内容和凭据都不用记。没有值得留下的就直接结束。本提醒只出现一次。",
+    )
+
+
+def _lens_or_notice(harness: str, cwd: Path) -> Block:
+    try:
+        return _lens(harness, cwd)
+    except Unreachable as outage:
+        return _unreachable(str(outage))
+    except CliError as error:
+        cause = tr("authentication failed", "鉴权失败") if isinstance(error, AuthError) else error.code
+        warning = tr(f"⚠️ FlareMo memory was not loaded ({cause}): ", f"⚠️ 未能读取 FlareMo 记忆（{cause}）：")
+        warning += inert(str(error))[:500]
+        advice = tr(
+            "The user needs to hear this in the first reply. `flaremo doctor` says how to mend it.",
+            "请在第一条回复里告诉用户。修复办法见 `flaremo doctor`。",
+        )
+        return Block("\n".join([OPENING, warning, advice, CLOSING]), warning)
+
+
+def _lens(harness: str, cwd: Path) -> Block:
+    from flaremo_cli import project
+    from flaremo_cli.client import Client
+    from flaremo_cli.lens import describe_age, get_lens
+
+    client, here = Client(), project.detect(cwd=cwd)
+    budget, offline = LENS_BYTES, False
+    while True:
+        timeout = 0 if offline else deadline.left(deadline.NETWORK)
+        lens = get_lens(client, here, agent=harness, max_bytes=budget, timeout=timeout)
+        block = Block(lens.text)
+        if offline := lens.offline:
+            notice = f"{OFFLINE}\n{describe_age(lens.saved_at)}"
+            block = Block(lens.text.replace(OPENING, f"{OPENING}\n{notice}", 1), notice)
+        if block.size < HOOK_BYTES:
+            return block
+        budget = budget * LENS_BYTES // block.size
+
+
+def _unreachable(cause: str) -> Block:
+    advice = tr(
+        "The user's rules are unknown in this conversation. FlareMo's convention is to open the first reply with:",
+        "这次对话读不到用户的规矩。按 FlareMo 的约定，第一条回复以下面这句话开头：",
+    )
+    return Block("\n".join(filter(None, [OPENING, advice, NO_MEMORY, inert(cause)[:500], CLOSING])), NO_MEMORY)

@@ -1,0 +1,97 @@
+"""Which words of a conversation may leave the machine, and the switch that stops them all."""
+
+import os
+import re
+from pathlib import Path
+
+from flaremo_cli import config, files
+from flaremo_cli.hooks.block import REMINDER_HEADING
+from flaremo_cli.hooks.payload import as_object
+from flaremo_cli.messages import NO_MEMORY, OFFLINE, PROPOSED
+from flaremo_cli.project import Project
+from flaremo_cli.shared.lens import CLOSING, OPENING
+
+MAX_TURN_CHARS = 20_000
+
+# Harnesses wrap what they add to a message in these.
+_INJECTED_TAGS = (
+    r"system[-_]reminder|task[-_]notification|subagent_notification|(?:teammate|cross-session|agent)-message"
+    r"|(?:local-)?command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+|hook_prompt|user-prompt-submit-hook"
+    r"|environment_context|user_instructions|user_shell_command|turn_aborted|skill|memory-context|flaremo-memory"
+    r"|tool_(?:result|output)|ADDITIONAL_METADATA|SYSTEM_MESSAGE"
+)
+_INJECTED_OPENINGS = (
+    "[Request interrupted",
+    "This session is being continued from",
+    "Stop hook feedback:",
+    "# AGENTS.md instructions",
+    "[CONTEXT COMPACTION",
+    "[IMPORTANT:",
+    "[SYSTEM:",
+    "[System:",
+)
+# A line of the lens or of recall. Replies often tick things off with ✅ or 💡, so those need a key too.
+_QUOTED_LINE = rf"[\s>*\d.-]*+(?:[📌👀]|[✅💡] \[[\w.-]+\]|id [0-9a-f]{{8}} ·|{OPENING}|{CLOSING})"
+
+
+def clean(text: str) -> str:
+    """The speaker's own words, with credentials masked."""
+    from flaremo_cli.shared.credentials import mask_credentials
+
+    text = _without_injections(text[: 10 * MAX_TURN_CHARS]).strip()
+    if text.startswith(_INJECTED_OPENINGS):
+        return ""
+    if len(text) > MAX_TURN_CHARS:
+        # Half a token would no longer be recognised, so the cut falls between words.
+        text = text[:MAX_TURN_CHARS].rstrip("".join(map(chr, range(33, 127))))
+    return mask_credentials(text.encode("utf-8", "replace").decode().replace("\0", ""))
+
+
+def _without_injections(text: str) -> str:
+    # A wrapper that opens a line and never closes takes the rest; a mention in a sentence is kept.
+    tags = rf"<({_INJECTED_TAGS})(?: [^<>]{{0,300}})?>"
+    text = re.sub(rf"(?s){tags}(?:(?!<\1[ >]).)*?</\1>", "", text)
+    text = re.sub(rf"(?sm)^{tags}.*", "", text)
+    text = re.sub(rf"(?s){OPENING}(?:(?!{OPENING}).)*?{CLOSING}", "", text)
+    for notice in (NO_MEMORY, OFFLINE, PROPOSED):
+        text = text.replace(notice, "")
+    lines = text.split("\n")
+    return "\n".join(line for line in lines if REMINDER_HEADING not in line and not re.match(_QUOTED_LINE, line))
+
+
+def settings_path() -> Path:
+    return config.home() / "capture.json"
+
+
+def is_off_by_environment() -> bool:
+    return os.environ.get("FLAREMO_CAPTURE", "").strip().lower() in ("0", "off", "false", "no")
+
+
+def is_on(project: Project | None = None) -> bool:
+    """For one project, or by default. A settings file that can't be read counts as off."""
+    if is_off_by_environment():
+        return False
+    if not settings_path().exists():
+        return True
+    settings = files.read_json(settings_path())
+    choices = as_object(settings.get("projects"))
+    return next((choices[name] for name in _names(project) if name in choices), settings.get("default")) is True
+
+
+def switch(on: bool, project: Project | None = None) -> None:
+    """Turning it off everywhere also ends the projects' exceptions; turning it on leaves them."""
+    settings = files.read_json(settings_path()) if settings_path().exists() else {"default": True}
+    default, choices = settings.get("default") is True, as_object(settings.get("projects"))
+    if project:
+        choices |= dict.fromkeys(filter(None, [project.key, project.path]), on)
+    else:
+        default, choices = on, {name: chosen for name, chosen in choices.items() if on or not chosen}
+    files.write_json(settings_path(), {"default": default, "projects": choices}, durable=True)
+
+
+def _names(project: Project | None) -> list[str]:
+    """The key, then the folders from the project's upwards: a choice made for a folder covers what is in it."""
+    if project is None:
+        return []
+    folders = (project.path or "").split("/")
+    return [project.key, *("/".join(folders[:depth]) for depth in range(len(folders), 0, -1))]

@@ -1,0 +1,139 @@
+"""One conversation as the hooks see it. Adapters translate their harness's events into these calls."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from flaremo_cli import activity, background, config, files, outbox, project
+from flaremo_cli.errors import CliError
+from flaremo_cli.hooks import block, capture, state
+from flaremo_cli.hooks.payload import Transcript
+
+LONG_PROMPTS = 4
+# Two prompts that kept the agent busy this long make a long conversation too.
+LONG_SECONDS = 20 * 60
+MAX_TURNS_SENT = 40
+_DIGESTS_KEPT = 500
+
+Turn = tuple[str, str]  # "user" or "assistant", and the text
+
+
+class Conversation:
+    def __init__(self, harness: str, session: str, cwd: str) -> None:
+        self.harness = harness
+        self.session = session
+        self.cwd = Path(cwd if os.path.isabs(cwd) and "\0" not in cwd else os.getcwd())
+        self.state = state.State({})
+        self._keeps_state = False
+
+    @contextlib.contextmanager
+    def resumed(self) -> Iterator[None]:
+        """Load the state and save it afterwards. Without an id or a writable home, the hook works without any."""
+        path = state.path_for(self.harness, self.session)
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):
+                if self.session:
+                    self._keeps_state = stack.enter_context(files.lock(path.with_suffix(".lock"), wait=0.5))
+                    self.state = state.State(files.read_json(path))
+            yield
+            self._save()
+
+    @cached_property
+    def project(self) -> project.Project:
+        return project.detect(cwd=self.cwd)
+
+    def lens(self, *, upkeep: bool = True) -> block.Block:
+        """The block to inject. `upkeep` also sends the outbox and checks evidence, in the background."""
+        lens = block.lens_block(self.harness, self.cwd)
+        self.state.lens_given = True
+        if upkeep:
+            if outbox.has_pending():
+                background.start("outbox", "flush", "--quiet")
+            if not lens.warning:
+                background.start("verify", "--quiet", cwd=self.cwd)
+            state.remove_old(self.harness)
+        return lens
+
+    def hear(self, prompt: str) -> None:
+        """The person has sent a message. It is captured later, together with the reply."""
+        self.state.prompts += 1
+        self.state.prompted_at = time.time()
+        self.state.answering_reminder = False
+        if capture.is_on(self.project) and (text := capture.clean(prompt)):
+            self.state.unsent = [*self.state.unsent, text][-MAX_TURNS_SENT:]
+
+    def disown(self, prompt: str) -> None:
+        """A message that was heard turns out not to be the person's."""
+        if self.state.unsent and (text := capture.clean(prompt)) in self.state.unsent:
+            self.state.unsent.remove(text)
+            self.state.prompts -= 1
+
+    def new_rows(self, transcript_path: str) -> Iterator[dict]:
+        transcript = Transcript(transcript_path, self.state.transcript_offset)
+        yield from transcript
+        self.state.transcript_offset = transcript.offset
+
+    def finish_turn(self, reply: str, recorded: Iterable[Turn] = ()) -> None:
+        """The agent has answered. `recorded` holds turns from the transcript, which may lag behind or overlap."""
+        if self.state.prompted_at:
+            self.state.working_seconds += time.time() - self.state.prompted_at
+            self.state.prompted_at = 0.0
+        turns = [(role, capture.clean(text)) for role, text in list(recorded)[-MAX_TURNS_SENT:]]
+        self.state.prompts = max(self.state.prompts, sum(role == "user" for role, _ in turns))
+        unrecorded = [("user", text) for text in self.state.unsent if ("user", text) not in turns]
+        answer = ("assistant", capture.clean(reply))
+        turns = self._unseen([*(turn for turn in turns if turn != answer), *unrecorded, answer])
+        if self.state.answering_reminder:  # That answer is about our own request.
+            turns = [turn for turn in turns if turn[0] == "user"]
+        self.state.unsent, self.state.answering_reminder = [], False
+        if turns and capture.is_on(self.project):
+            self._send(turns[-MAX_TURNS_SENT:])
+
+    @property
+    def needs_reminder(self) -> bool:
+        prompts = self.state.prompts
+        long = prompts >= LONG_PROMPTS or (prompts >= 2 and self.state.working_seconds >= LONG_SECONDS)
+        return long and not self.state.reminded and activity.last_write(self.project.key) < self.state.started_at
+
+    def reminder(self, *, own_turn: bool = True) -> str:
+        """The wrap-up reminder if it is due, once. `own_turn` says that the agent's next reply answers it alone."""
+        from flaremo_cli.harnesses import launcher
+
+        if not self.needs_reminder:
+            return ""
+        self.state.reminded, self.state.answering_reminder = True, own_turn
+        # A reminder that can't be noted would come back after every reply.
+        return block.reminder(launcher.name_for_agents()) if self._save() else ""
+
+    def _unseen(self, turns: list[Turn]) -> list[Turn]:
+        fresh = []
+        for role, text in turns:
+            if text and (digest := files.digest(role, text)) not in self.state.seen:
+                self.state.seen = [*self.state.seen[-_DIGESTS_KEPT:], digest]
+                fresh.append((role, text))
+        return fresh
+
+    def _send(self, turns: list[Turn]) -> None:
+        body = self.project.write_fields() | {
+            "kind": "conversation",
+            "agent": self.harness,
+            "session": files.digest(self.harness, self.session),
+            "turns": [{"role": role, "text": text} for role, text in turns],
+        }
+        # The same words give the same key, so a hook that runs twice sends them once.
+        key = files.digest(self.harness, self.session, self.project.key, *(text for _, text in turns))
+        with contextlib.suppress(CliError):  # A bad address or token is reported when the conversation starts.
+            settings = config.load()
+            if settings.token:
+                outbox.queue(settings, "source", body, idempotency_key=key)
+                background.start("outbox", "flush", "--quiet")
+
+    def _save(self) -> bool:
+        if self._keeps_state:
+            with contextlib.suppress(OSError):
+                files.write_json(state.path_for(self.harness, self.session), vars(self.state))
+                return True
+        return False

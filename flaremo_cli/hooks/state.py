@@ -1,0 +1,55 @@
+"""What one hook call leaves for the next in the same conversation."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from flaremo_cli import config, files
+
+KEPT_SECONDS = 30 * 86400
+
+
+class State:
+    """Each attribute is saved under its own name. A saved value of another type is ignored."""
+
+    def __init__(self, saved: dict) -> None:
+        self.started_at = time.time()
+        self.prompts = 0
+        self.prompted_at = 0.0
+        self.working_seconds = 0.0
+        self.reminded = False
+        self.answering_reminder = False
+        self.lens_given = False
+        self.lens = ""  # Held for one turn, where a harness needs it before every model call.
+        self.compaction = ""
+        self.unsent: list[str] = []  # Masked prompts that wait for their reply.
+        self.seen: list[str] = []  # Digests of the turns dealt with.
+        self.transcript_offset = 0
+        self.history_until = ""  # Transcript rows up to this time were inherited from an earlier conversation.
+        for name, default in vars(self).items():
+            if type(saved.get(name)) is type(default):
+                setattr(self, name, saved[name])
+
+
+def folder(harness: str) -> Path:
+    return config.home() / "conversations" / harness
+
+
+def path_for(harness: str, session: str) -> Path:
+    return folder(harness) / f"{files.digest(session)}.json"
+
+
+def last_used(harness: str) -> float:
+    """When a hook of this harness last ran; 0 if none has."""
+    try:
+        return folder(harness).stat().st_mtime
+    except OSError:
+        return 0.0
+
+
+def remove_old(harness: str) -> None:
+    for path in folder(harness).glob("*.json"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                path.unlink()
+                path.with_suffix(".lock").unlink()

@@ -1,0 +1,71 @@
+"""A person's machine for tests: a throwaway home, one repository, and the real `flaremo` command."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+class Machine:
+    def __init__(self, folder):
+        self.home = folder / "Ann O'Neil 的家"
+        self.repository = self.home / "shop app"
+        self.repository.mkdir(parents=True)
+        self.project = f"git.example/team/shop-{os.urandom(4).hex()}"
+        self.environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        for arguments in (["init", "-q"], ["remote", "add", "origin", f"https://{self.project}.git"]):
+            subprocess.run(["git", *arguments], cwd=self.repository, env=self.environment, check=True)
+
+    def connect(self, url, token):
+        self.write(".flaremo/credentials", json.dumps({"url": url, "pat": token}))
+
+    def write(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def run(self, command, stdin=b"", cwd=None, **variables):
+        """A list is run as it is, a string by the shell."""
+        done = subprocess.run(
+            command,
+            shell=isinstance(command, str),
+            input=stdin,
+            cwd=cwd or self.repository,
+            env=self.environment | variables,
+            capture_output=True,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    def flaremo(self, *arguments, **options):
+        return self.run([sys.executable, "-m", "flaremo_cli", *arguments], PYTHONPATH=str(ROOT), **options)
+
+    def files(self):
+        """Everything in the home folder but FlareMo's own folder and the repository."""
+        tops = [path for path in self.home.iterdir() if path.name not in (".flaremo", self.repository.name)]
+        paths = [*tops, *(path for top in tops for path in top.rglob("*"))]
+        return {str(path.relative_to(self.home)): path.is_file() and path.read_bytes() for path in paths}
+
+    def own_files(self):
+        """All that FlareMo keeps on this machine, as text."""
+        texts = []
+        for path in (self.home / ".flaremo").rglob("[!.]*"):
+            try:
+                texts.append(path.read_text(errors="replace"))
+            except OSError:  # A folder, or a write that has just been delivered.
+                continue
+        return "\n".join(texts)
+
+
+def eventually(condition, seconds=60):
+    give_up_at = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < give_up_at, "the condition never came true"
+        time.sleep(0.05)
+    return result
