@@ -13,7 +13,7 @@ from ledger import access, queries
 from ledger.actions import recheck
 from ledger.actors import Agent
 from ledger.models import Episode, Fact, Level, Reason, State
-from ledger.search import health, index, screening
+from ledger.search import health, index, keywords, screening
 from ledger.search.embedding import Embedder, RemoteEmbedder, embedder
 from ledger.search.encoder import ModelUnavailable, TextRefused
 from ledger.search.models import Entry
@@ -107,7 +107,7 @@ def _only_worker() -> Iterator[bool]:
 
 def _passages(ids: list[UUID]) -> dict[UUID, str]:
     facts = Fact.objects.filter(id__in=ids).values_list("id", "content", "key")
-    passages = {fact_id: index.passage(content, key) for fact_id, content, key in facts}
+    passages = {fact_id: keywords.passage(content, key) for fact_id, content, key in facts}
     return passages | dict(Episode.objects.filter(id__in=ids).values_list("id", "summary"))
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -62,24 +62,17 @@ class Embedder:
             self._settled.wait(seconds)
         return self.state == "ready"
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray | None:
-        """Unit rows, or None if they can't be had at once."""
+    def embed(self, texts: Sequence[str], *, remember: bool = False) -> np.ndarray | None:
+        """Unit rows, or None if they can't be had at once. With `remember`, the gate's encoder keeps the passes."""
         try:
+            if remember and (encoder := self.gate_encoder()):
+                return self._guarded(lambda: encoder.encode(texts))
             return self.embed_or_raise(texts, timeout=self.config.timeout)
         except ModelUnavailable:
             return None
 
     def embed_or_raise(self, texts: Sequence[str], timeout: float = PATIENT_TIMEOUT) -> np.ndarray:
-        if self.state != "ready":
-            self.start()
-            raise ModelUnavailable(self.problem or self.state)
-        try:
-            return self._encode(texts, timeout)
-        except TextRefused:
-            raise
-        except Exception as error:
-            self._fail(error)
-            raise ModelUnavailable(self.problem) from None
+        return self._guarded(lambda: self._encode(texts, timeout))
 
     def check(self) -> None:
         """Fail unless it takes the plainest of texts. This tells a bad text from a source that refuses everything."""
@@ -94,6 +87,18 @@ class Embedder:
 
     def _encode(self, texts: Sequence[str], timeout: float) -> np.ndarray:
         raise NotImplementedError
+
+    def _guarded(self, encode: Callable[[], np.ndarray]) -> np.ndarray:
+        if self.state != "ready":
+            self.start()
+            raise ModelUnavailable(self.problem or self.state)
+        try:
+            return encode()
+        except TextRefused:
+            raise
+        except Exception as error:
+            self._fail(error)
+            raise ModelUnavailable(self.problem) from None
 
     def _try_to_start(self) -> None:
         try:

@@ -70,11 +70,6 @@ def add_episodes(episodes: Sequence[Episode]) -> None:
     _write("ledger_episode", [_row(one.id, keywords.pack(one.summary), None) for one in episodes if one.summary])
 
 
-def passage(content: str, key: str) -> str:
-    """The text that is embedded for a fact. Its key often names the subject that the text takes for granted."""
-    return f"{key.replace('.', ' ').replace('_', ' ')}: {content}" if key else content
-
-
 def vector_literal(vector: np.ndarray) -> str:
     return _vector_template(len(vector)) % tuple(vector.tolist())
 

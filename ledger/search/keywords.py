@@ -1,4 +1,4 @@
-"""What is stored of a text and asked of the index: hashed terms. Needs no Django."""
+"""What is indexed of a text, and asked of the index. Terms are stored as hashes. Needs no Django."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,6 +34,11 @@ def term_hash(term: str) -> int:
 
 def slot_hash(slot: str) -> int:
     return term_hash(f"key {slot}")
+
+
+def passage(content: str, key: str) -> str:
+    """The text that is embedded for a fact. Its key often names the subject that the text takes for granted."""
+    return f"{key.replace('.', ' ').replace('_', ' ')}: {content}" if key else content
 
 
 def pack(text: str, *, key: str = "", slot: str = "", tags: Iterable[str] = ()) -> bytes:

@@ -15,7 +15,7 @@ from ledger.search.keywords import Keywords
 
 KEYWORD_WEIGHT = 0.2
 CHARACTER_WEIGHT = 0.3
-CONCEPT_WEIGHT = 0.3
+CONCEPT_WEIGHT = 0.35
 # Small enough that it decides only between hits that are about as relevant.
 LEVEL_WEIGHT = 0.02
 EXACT_KEY_BONUS = 10.0
@@ -25,9 +25,9 @@ CENTRE_DOUBT = 10
 
 # A hit is strong if it has most of the query's words, or if its cosine, helped by what it does share, is high.
 STRONG_COVERAGE = 0.6
-STRONG_EVIDENCE = 0.72
+STRONG_EVIDENCE = 0.675
 COVERAGE_AS_COSINE = 0.15
-CONCEPTS_AS_COSINE = 0.1
+CONCEPTS_AS_COSINE = 0.06
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,16 @@ class Match:
         return [way for way, applies in ways.items() if applies]
 
 
-def best(pools: Sequence[Pool], question: Question, limit: int) -> list[Match]:
-    """The `limit` best allowed rows. Without a vector, only rows that share a word or a concept with the query."""
+def best(pools: Sequence[Pool], question: Question, limit: int, *, everything: bool = False) -> list[Match]:
+    """The `limit` best allowed rows.
+
+    A row that shares no term with the query and can't be compared by meaning is left out, unless `everything`.
+    """
     pools = [pool for pool in pools if pool.allowed.any()]
     if not pools or limit < 1:
         return []
     ranker = _Ranker(pools, question)
-    matches = [match for place in range(len(pools)) for match in ranker.best_of(place, limit)]
+    matches = [match for place in range(len(pools)) for match in ranker.best_of(place, limit, everything)]
     return sorted(matches, key=lambda match: (-match.score, match.id))[:limit]
 
 
@@ -86,13 +89,13 @@ class _Ranker:
         self._characters = self._scorer.look_up(question.keywords.characters, CHARACTER_WEIGHT)
         self._concepts = self._scorer.look_up(question.keywords.concepts)
 
-    def best_of(self, place: int, limit: int) -> list[Match]:
+    def best_of(self, place: int, limit: int, everything: bool) -> list[Match]:
         pool, slot = self._pools[place], self._question.slot
         keyed = np.empty(0, np.int64) if slot is None else bm25.occurrences(pool, slot)[0]
         scores = self._term_scores(place)
         scores += np.float32(LEVEL_WEIGHT) * np.maximum(pool.standings, 0)
         scores[keyed] += EXACT_KEY_BONUS
-        eligible = pool.corpus.mask(keyed)
+        eligible = pool.allowed.copy() if everything else pool.corpus.mask(keyed)
         for term in (*self._words, *self._concepts):
             eligible[term.postings[place][0]] = True
         if self._question.vector is None:

@@ -9,14 +9,19 @@ from uuid import UUID
 import numpy as np
 
 from ledger.gate import contradiction, orders
+from ledger.gate.text import passages
 from ledger.models import Fact, State
-from ledger.search import finder, index, keywords, mirror, ranking
+from ledger.search import finder, keywords, mirror, ranking
 from ledger.search.corpus import Corpus, Pool
 from ledger.search.embedding import embedder
 from ledger.search.models import Standing
 from ledger.search.passes import RememberingEncoder
+from ledger.search.ranking import Match, Question
 
-NEAREST_RULES = 5
+RULES_PER_SENTENCE = 5
+MOST_RULES = 24
+# Without vectors, ranking misses rules that share no word, so the gate sees more of them.
+RULES_WITHOUT_A_MODEL = 50
 NEAREST_OBSERVED = 3
 # A fact that is further than this in meaning, and shares few words, is about something else.
 RULE_COSINE = 0.55
@@ -26,11 +31,14 @@ OBSERVED_COSINE = 0.75
 @dataclass(frozen=True)
 class Prepared:
     text: str
-    vector: np.ndarray | None = None
-    space: str = ""
-    encoder: RememberingEncoder | None = None
+    is_order: bool
+    # One for each sentence: a contradiction in a long text hardly moves the vector of the whole.
+    questions: list[Question]
+    vector: np.ndarray | None
+    space: str
+    encoder: RememberingEncoder | None
     # A model is configured, but was loading or failing.
-    missed_the_model: bool = False
+    missed_the_model: bool
 
 
 @dataclass(frozen=True)
@@ -43,19 +51,27 @@ class Screening:
 
 def prepare(texts: Sequence[str], keys: Sequence[str] | None = None) -> list[Prepared]:
     """Do the slow part of a write, before any lock is taken. A model that is away only leaves the vectors out."""
-    if not texts:
-        return []
     source = embedder()
-    passages = [index.passage(text, key) for text, key in zip(texts, keys or [""] * len(texts), strict=True)]
-    if encoder := source.gate_encoder():
-        # The bare statements go along, so that the gate finds their passes done.
-        vectors: np.ndarray | None = encoder.encode([*passages, *texts])[: len(texts)]
-    else:
-        vectors = source.embed(passages)
-    if vectors is None:
-        return [Prepared(text, missed_the_model=source.state != "off") for text in texts]
+    stored = [keywords.passage(text, key) for text, key in zip(texts, keys or [""] * len(texts), strict=True)]
+    sentences = [passages(text) or [text] for text in texts]
+    encoder = source.gate_encoder()
+    # Sentences are embedded only by the gate's own model, which then finds its passes done.
+    wanted = list(dict.fromkeys([*stored, *(one for several in sentences for one in several if encoder)]))
+    embedded = source.embed(wanted, remember=True) if wanted else None
+    vectors = {} if embedded is None else dict(zip(wanted, embedded, strict=True))
+    if not vectors:
+        encoder = None
     return [
-        Prepared(text, vector, source.space_of(vector), encoder) for text, vector in zip(texts, vectors, strict=True)
+        Prepared(
+            text=text,
+            is_order=orders.is_order(text, encoder),
+            questions=[Question(keywords.parse_query(one), vectors.get(one, vectors.get(whole))) for one in several],
+            vector=vectors.get(whole),
+            space=source.space_of(vectors[whole]) if vectors else "",
+            encoder=encoder,
+            missed_the_model=not vectors and source.state != "off",
+        )
+        for text, whole, several in zip(texts, stored, sentences, strict=True)
     ]
 
 
@@ -63,14 +79,15 @@ def screen(
     prepared: Prepared, *, scope_ids: Iterable[int], own_scope_id: int | None, hidden_ids: Iterable[UUID] = ()
 ) -> Screening:
     """Compare a statement with the human facts in force in `scope_ids`, and the observed ones in its own scope."""
-    rules, observed = _neighbours(prepared, list(scope_ids), own_scope_id, [fact_id.bytes for fact_id in hidden_ids])
-    relations = _compare(prepared.text, rules, prepared.encoder)
+    facts = _neighbours(prepared, list(scope_ids), own_scope_id, [fact_id.bytes for fact_id in hidden_ids])
+    rules = _compare(prepared.text, [fact for fact in facts if fact.is_human], prepared.encoder)
+    # These give only a hint, which isn't worth a pass of the model for each.
+    observed = _compare(prepared.text, [fact for fact in facts if not fact.is_human], None)
     return Screening(
-        is_order=orders.is_order(prepared.text, prepared.encoder),
-        contradicts=[rule for rule, relation in relations if relation.contradicts],
-        near_rules=[rule for rule, relation in relations if relation.close and not relation.contradicts],
-        # Only a hint, so it isn't worth a pass of the model for each neighbour.
-        may_outdate=[fact for fact, relation in _compare(prepared.text, observed, None) if relation.contradicts],
+        is_order=prepared.is_order,
+        contradicts=[rule for rule, relation in rules if relation.contradicts],
+        near_rules=[rule for rule, relation in rules if relation.close and not relation.contradicts],
+        may_outdate=[fact for fact, relation in observed if relation.contradicts],
     )
 
 
@@ -83,28 +100,34 @@ def _compare(
     return sorted(zip(facts, relations, strict=True), key=lambda pair: -pair[1].score)
 
 
-def _neighbours(
-    prepared: Prepared, scope_ids: list[int], own_scope_id: int | None, hidden: list[bytes]
-) -> tuple[list[Fact], list[Fact]]:
-    question = ranking.Question(keywords.parse_query(prepared.text), prepared.vector)
-    space = None if prepared.vector is None else mirror.Space(prepared.space, len(prepared.vector))
-
+def _neighbours(prepared: Prepared, scope_ids: list[int], own_scope_id: int | None, hidden: list[bytes]) -> list[Fact]:
     def pool(corpus: Corpus, allowed: np.ndarray) -> Pool:
         allowed[corpus.rows_of(hidden)] = False
         return Pool(corpus, allowed, corpus.standing)
 
-    def choose(corpora: list[Corpus]) -> list[ranking.Match]:
+    def choose(corpora: list[Corpus]) -> list[Match]:
         human = [pool(corpus, corpus.standing >= Standing.CONFIRMED) for corpus in corpora]
         own = [pool(one, one.standing == Standing.OBSERVED) for one in corpora if one.scope_id == own_scope_id]
-        return [
-            *_near(ranking.best(human, question, NEAREST_RULES), RULE_COSINE),
-            *_near(ranking.best(own, question, NEAREST_OBSERVED), OBSERVED_COSINE),
-        ]
+        observed = ranking.best(own, prepared.questions[0], NEAREST_OBSERVED)
+        return _nearest_rules(human, prepared) + [match for match in observed if _is_near(match, OBSERVED_COSINE)]
 
+    space = None if prepared.vector is None else mirror.Space(prepared.space, len(prepared.vector))
     rows = [row for _, row in finder.find(scope_ids, space, choose)]
-    facts = [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE]
-    return [fact for fact in facts if fact.is_human], [fact for fact in facts if not fact.is_human]
+    return [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE]
 
 
-def _near(matches: list[ranking.Match], cosine: float) -> list[ranking.Match]:
-    return [match for match in matches if match.cosine is None or match.cosine >= cosine or not match.weak]
+def _nearest_rules(pools: list[Pool], prepared: Prepared) -> list[Match]:
+    blind = prepared.vector is None
+    each, most = (RULES_WITHOUT_A_MODEL, RULES_WITHOUT_A_MODEL) if blind else (RULES_PER_SENTENCE, MOST_RULES)
+    matches = [
+        match
+        for question in prepared.questions
+        for match in ranking.best(pools, question, each, everything=True)
+        if _is_near(match, RULE_COSINE)
+    ]
+    best_first = sorted(matches, key=lambda match: -match.score)
+    return list({match.id: match for match in best_first}.values())[:most]
+
+
+def _is_near(match: Match, cosine: float) -> bool:
+    return match.cosine is None or match.cosine >= cosine or not match.weak
