@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # The package's parent is a folder or the zipapp; either can stand on sys.path.
-_LAUNCHER = "import sys; sys.path.insert(0, sys.argv.pop(1)); from flaremo_cli.main import main; sys.exit(main())"
+LAUNCHER = "import sys; sys.path.insert(0, sys.argv.pop(1)); from flaremo_cli.main import main; sys.exit(main())"
 
 
 def start(*arguments: str, cwd: str | Path | None = None) -> bool:
@@ -21,7 +21,7 @@ def start(*arguments: str, cwd: str | Path | None = None) -> bool:
     try:
         # -I keeps the user's repository off sys.path, where its json.py would be run in place of Python's.
         subprocess.Popen(
-            [sys.executable, "-I", "-X", "utf8", "-c", _LAUNCHER, location, *arguments],
+            [sys.executable, "-I", "-X", "utf8", "-c", LAUNCHER, location, *arguments],
             cwd=cwd,
             env=os.environ | {"FLAREMO_HOME": str(home())},
             stdin=subprocess.DEVNULL,

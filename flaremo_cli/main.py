@@ -34,6 +34,7 @@ GROUPS = {
         "init": ("install the hooks and skill in your coding agents", "为编程 Agent 安装钩子与技能"),
         "uninstall": ("remove what init installed", "移除 init 安装的内容"),
         "doctor": ("check the set-up and say how to mend it", "检查配置并给出修复办法"),
+        "capture": ("turn learning from conversations on or off", "开启或关闭对话采集"),
         "seed": ("learn facts from this repository's documents", "从本仓库的文档提炼事实"),
         "import": ("bring in an agent's own memory files", "导入 Agent 自带的记忆文件"),
         "export": ("write the memory out", "导出记忆"),
