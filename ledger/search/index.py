@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 from uuid import UUID
 
 import numpy as np
@@ -15,9 +15,6 @@ from ledger.models import Episode, Fact, Level
 from ledger.search import keywords
 from ledger.search.embedding import embedder
 from ledger.search.models import Entry, Standing
-
-if TYPE_CHECKING:
-    from ledger.search.screening import Prepared
 
 PAGE = 1000
 
@@ -39,7 +36,15 @@ STANDING = {
 Row = tuple[UUID, bytes, str | None, str, bool]
 
 
-def add_facts(facts: Sequence[Fact], prepared: Sequence[Prepared] | None = None) -> None:
+@dataclass(frozen=True)
+class Embedding:
+    vector: np.ndarray | None
+    space: str
+    # A model is configured, but was loading or failing.
+    missed_the_model: bool = False
+
+
+def add_facts(facts: Sequence[Fact], prepared: Sequence[Embedding] | None = None) -> None:
     """Index saved facts, or index them again after a change of key or tags. Missing vectors are left to the worker."""
     rows = []
     for fact, ready in zip(facts, prepared or [None] * len(facts), strict=True):
@@ -50,7 +55,7 @@ def add_facts(facts: Sequence[Fact], prepared: Sequence[Prepared] | None = None)
     _write("ledger_fact", rows)
 
 
-def add_episode(episode: Episode, prepared: Prepared | None = None) -> None:
+def add_episode(episode: Episode, prepared: Embedding | None = None) -> None:
     _write("ledger_episode", [_row(episode.id, keywords.pack(episode.summary), prepared)])
 
 
@@ -86,7 +91,7 @@ def _vector_template(dimensions: int) -> str:
     return "[" + ",".join(["%.5f"] * dimensions) + "]"
 
 
-def _row(entry_id: UUID, terms: bytes, prepared: Prepared | None, unscreened: bool = False) -> Row:
+def _row(entry_id: UUID, terms: bytes, prepared: Embedding | None, unscreened: bool = False) -> Row:
     if prepared is None or prepared.vector is None:
         return entry_id, terms, None, "", unscreened
     return entry_id, terms, vector_literal(prepared.vector), prepared.space, unscreened

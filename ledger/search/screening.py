@@ -14,6 +14,7 @@ from ledger.models import Fact, State
 from ledger.search import finder, keywords, mirror, ranking
 from ledger.search.corpus import Corpus, Pool
 from ledger.search.embedding import embedder
+from ledger.search.index import Embedding
 from ledger.search.models import Standing
 from ledger.search.passes import RememberingEncoder
 from ledger.search.ranking import Match, Question
@@ -28,17 +29,13 @@ RULE_COSINE = 0.55
 OBSERVED_COSINE = 0.75
 
 
-@dataclass(frozen=True)
-class Prepared:
+@dataclass(frozen=True, kw_only=True)
+class Prepared(Embedding):
     text: str
     is_order: bool
     # One for each sentence: a contradiction in a long text hardly moves the vector of the whole.
     questions: list[Question]
-    vector: np.ndarray | None
-    space: str
     encoder: RememberingEncoder | None
-    # A model is configured, but was loading or failing.
-    missed_the_model: bool
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,49 @@
+"""Measures recall, the gate, speed, scale and memory through a real server, and prints a table."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from benchmarks import harness, peer, quality, scale, speed
+
+PARTS = ("quality", "gate", "speed", "scale")
+
+
+def measure(stack: harness.Stack, options: argparse.Namespace) -> Iterator[harness.Row]:
+    def mem0(name: str) -> AbstractContextManager[peer.Mem0 | None]:
+        return peer.mem0(options.mem0, stack, name) if options.mem0 else nullcontext()
+
+    parts = options.only or PARTS
+    if "quality" in parts:
+        with mem0("mem0_quality") as rival:
+            if options.locomo:
+                yield from quality.locomo(stack, rival, options.locomo)
+            yield from quality.coding(stack, rival, "recall", "Coding set (shop)")
+            yield from quality.coding(stack, rival, "delivery", "Coding set (delivery)")
+    if "speed" in parts:
+        speed.fill(stack)
+        with mem0("mem0_speed") as rival:
+            yield from speed.against_mem0(stack, rival)
+        yield from speed.command_line(stack)
+    if "scale" in parts:
+        speed.fill(stack)
+        yield from scale.measure(stack)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS, help="run this part; may be repeated")
+    parser.add_argument(
+        "--locomo", type=Path, metavar="FOLDER", help="holds locomo_facts.jsonl and locomo_queries.jsonl"
+    )
+    parser.add_argument("--mem0", metavar="PYTHON", help="the interpreter of an environment that has mem0")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the stack here, and reuse its loaded facts")
+    options = parser.parse_args()
+    with harness.serving(options.keep and options.keep.absolute()) as stack:
+        return 0 if harness.show(measure(stack, options)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

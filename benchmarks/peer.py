@@ -1,0 +1,66 @@
+"""mem0 as a peer, on the stack's own PostgreSQL server. Its times are taken inside its process."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+import psycopg
+
+from benchmarks import vectors
+from benchmarks.harness import ROOT, Stack
+
+
+class Mem0:
+    def __init__(self, process: subprocess.Popen, database_url: str) -> None:
+        self._process = process
+        self._database_url = database_url
+
+    def add(self, project: str, text: str) -> float:
+        return self._ask(project=project, add=text)["seconds"]
+
+    def search(self, project: str, query: str, limit: int) -> list[str]:
+        return self._ask(project=project, search=query, limit=limit)["texts"]
+
+    def time_search(self, project: str, query: str, limit: int) -> float:
+        return self._ask(project=project, search=query, limit=limit)["seconds"]
+
+    def count(self, project: str) -> int:
+        with psycopg.connect(self._database_url) as database:
+            if database.execute("SELECT to_regclass('mem0')").fetchall() == [(None,)]:
+                return 0
+            return database.execute("SELECT count(*) FROM mem0 WHERE payload->>'user_id' = %s", [project]).fetchall()[
+                0
+            ][0]
+
+    def analyse(self) -> None:
+        """Give its tables the statistics that ours get after a load."""
+        with psycopg.connect(self._database_url, autocommit=True) as database:
+            database.execute("VACUUM ANALYZE mem0")
+
+    def _ask(self, **command: Any) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        print(json.dumps(command), file=self._process.stdin, flush=True)
+        if not (reply := self._process.stdout.readline()):
+            raise RuntimeError("mem0's process ended; its error is above.")
+        return json.loads(reply)
+
+
+@contextmanager
+def mem0(python: str, stack: Stack, name: str) -> Iterator[Mem0]:
+    """A mem0 with a database called `name` to itself, so that one benchmark's rows don't slow another's."""
+    server = f"postgresql://flaremo@/{{}}?host={quote(str(stack.folder / 'data' / 'postgres'), safe='')}"
+    with psycopg.connect(server.format("flaremo"), autocommit=True) as database:
+        if not database.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+            database.execute(f"CREATE DATABASE {name}")
+    home = stack.folder / name
+    home.mkdir(exist_ok=True)
+    environment = {"HOME": str(home), "MEM0_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
+    # Without this model mem0 would try to download it, and then do less work than it does for its users.
+    subprocess.run([python, "-c", "import en_core_web_sm"], env=environment, check=True)
+    command = [python, "-B", "-m", "benchmarks.mem0_process", server.format(name), str(vectors.model_dir())]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=ROOT, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
+        yield Mem0(process, server.format(name))
