@@ -1,0 +1,40 @@
+"""What every reader needs."""
+
+import hashlib
+import json
+from functools import lru_cache
+from uuid import UUID
+
+from flaremo_cli.shared.credentials import find_credential_in
+from flaremo_cli.shared.text import fingerprint, normalise_key
+from ledger.access import Address
+from ledger.transfer.records import FactRecord, Parcel
+
+
+def derived_id(*parts: object) -> UUID:
+    """An id for a row that has none of ours. The same row gets the same id, so a second import knows it."""
+    return UUID(bytes=hashlib.sha256(json.dumps(parts, default=str).encode()).digest()[:16], version=4)
+
+
+@lru_cache(maxsize=1024)
+def project_key(given: str) -> str:
+    return Address.of(given).key
+
+
+def holds_credential(parcel: Parcel, line: int, *values: object) -> bool:
+    """If so, the row is reported as skipped."""
+    if kind := find_credential_in([value for value in values if value]):
+        parcel.report.remark("credential", line, kind)
+    return bool(kind)
+
+
+def admit(parcel: Parcel, fact: FactRecord) -> None:
+    """Add a fact to the parcel, unless it holds a credential. Evidence that holds one is left out alone."""
+    labels = (fact.project, fact.key, fact.tags, fact.agent, fact.branch, fact.teammate, fact.attributes)
+    if holds_credential(parcel, fact.line, fact.content, fact.verdict_note, fact.decided_by_teammate, *labels):
+        parcel.gaps[fact.id] = fact.superseded_by
+        return
+    fact.evidence = [e for e in fact.evidence if not holds_credential(parcel, fact.line, e.ref, e.excerpt, e.commit)]
+    fact.slot = normalise_key(fact.key)
+    fact.fingerprint = fact.fingerprint or fingerprint(fact.content)
+    parcel.facts.append(fact)

@@ -1,0 +1,119 @@
+"""Lines that a person wrote: `content`, and any of `key`, `level`, `project`, `tags` and `valid_from`."""
+
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.text import fingerprint, normalise_key
+from flaremo_cli.shared.when import parse_moment
+from ledger import limits
+from ledger.claims import at_most, clean_key, clean_label, clean_statement
+from ledger.errors import Invalid
+from ledger.transfer.formats.common import admit, derived_id, project_key
+from ledger.transfer.records import FactRecord, Parcel
+from ledger.transfer.report import quotable
+from ledger.vocabulary import HUMAN_LEVELS, Level, Reason, State
+
+FIELDS = ("content", "key", "level", "project", "tags", "valid_from", "valid_to", "state", "agent")
+# Today's date, written east of here, may not have begun yet.
+_AHEAD = timedelta(days=1)
+
+
+class HandwrittenReader:
+    def __init__(self, parcel: Parcel, zone: tzinfo) -> None:
+        self.parcel = parcel
+        self.zone = zone
+        self._ignored: set[str] = set()
+        self._seen: Counter[UUID] = Counter()
+
+    def read(self, line: int, given: dict[str, Any]) -> None:
+        row = self._known_fields(line, given)
+        if row.get("content") is None:
+            raise Invalid(_("It has no “content”."))
+        level = _level(row)
+        fact = FactRecord(
+            id=UUID(int=0),
+            line=line,
+            project=project_key(_text(row, "project")),
+            content=clean_statement(_text(row, "content"), _("The content")),
+            key=clean_key(_text(row, "key")),
+            tags=_tags(row.get("tags")),
+            level=level,
+            state=State.ACTIVE,
+            agent=clean_label(_text(row, "agent"), _("The agent"), limits.NAME_CHARS),
+            valid_from=self._moment(row, "valid_from"),
+            valid_to=self._moment(row, "valid_to"),
+            handwritten=True,
+        )
+        _set_state(fact, _text(row, "state").strip().lower())
+        if level not in HUMAN_LEVELS:
+            fact.agent = fact.agent or "import"
+        fact.fingerprint = fingerprint(fact.content)
+        likeness = derived_id(fact.project.lower(), normalise_key(fact.key), fact.fingerprint, level, fact.valid_from)
+        # A key may come back to an earlier text further down.
+        self._seen[likeness] += 1
+        fact.id = likeness if self._seen[likeness] == 1 else derived_id(likeness, self._seen[likeness])
+        admit(self.parcel, fact)
+
+    def _known_fields(self, line: int, given: dict[str, Any]) -> dict[str, Any]:
+        row: dict[str, Any] = {}
+        for written, value in given.items():
+            name = written if written in FIELDS else normalise_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written))
+            if name in FIELDS and row.setdefault(name, value) != value:
+                raise Invalid(_("“%(name)s” is given twice.") % {"name": name})
+            if name not in FIELDS and name not in self._ignored:
+                self._ignored.add(name)
+                self.parcel.report.remark("ignored", line, written)
+        return row
+
+    def _moment(self, row: dict[str, Any], name: str) -> datetime | None:
+        if not (text := _text(row, name).strip()):
+            return None
+        try:
+            moment = parse_moment(quotable(text), self.zone, end_of_day=name == "valid_to").astimezone(UTC)
+        except ValueError as error:
+            raise Invalid(f"{name}: {error}") from None
+        if moment > timezone.now() + _AHEAD:
+            raise Invalid(_("“%(name)s” is in the future. Facts can't be scheduled.") % {"name": name})
+        return moment
+
+
+def _text(row: dict[str, Any], name: str) -> str:
+    value = row.get(name)
+    # A fraction is refused, since 1.10 would silently become 1.1.
+    if value is None or isinstance(value, str) or type(value) is int:
+        return "" if value is None else str(value)
+    raise Invalid(_("“%(name)s” must be text, in double quotes.") % {"name": name})
+
+
+def _level(row: dict[str, Any]) -> Level:
+    text = _text(row, "level").strip().lower() or Level.CONFIRMED
+    if text not in Level.values:
+        message = _("“%(given)s” is not a level. Use one of: %(levels)s.")
+        raise Invalid(message % {"given": quotable(text), "levels": ", ".join(Level.values)})
+    return Level(text)
+
+
+def _tags(given: Any) -> list[str]:
+    if not isinstance(given, list):
+        given = re.split("[,，、;；]", _text({"tags": given}, "tags"))
+    at_most(given, limits.TAGS, _("tags"))
+    tags = (clean_label(_text({"tags": tag}, "tags"), _("A tag"), limits.TAG_CHARS) for tag in given)
+    return list(dict.fromkeys(tag for tag in tags if tag))
+
+
+def _set_state(fact: FactRecord, written: str) -> None:
+    if fact.level == Level.INFERRED:
+        fact.state, fact.reason, fact.valid_from, fact.valid_to = State.PENDING, Reason.GUESS, None, None
+    elif fact.valid_to:
+        if not fact.valid_from or fact.valid_from > fact.valid_to:
+            raise Invalid(_("“valid_to” needs a “valid_from” that comes before it."))
+        fact.state = State.SUPERSEDED
+    # Ignoring it would put a retired fact in force.
+    if written not in ("", fact.state, State.ARCHIVED if fact.valid_to else ""):
+        raise Invalid(_("A hand-written line can't set “state”. For a past fact, give “valid_from” and “valid_to”."))

@@ -1,0 +1,88 @@
+"""The export bundle of the original FlareMo, versions 5 and 6."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from ledger.errors import Invalid
+from ledger.transfer.formats.jsontext import Scanner
+from ledger.transfer.formats.original_memory import Memory
+from ledger.transfer.formats.original_row import Row, bare_id
+from ledger.transfer.records import Parcel
+from ledger.transfer.report import BadFile, quotable
+
+VERSIONS = ("5", "6")
+_ATTACHED = ("memory_revisions", "memory_relations", "memory_resource_links", "memory_evidence", "memory_events")
+_NOT_MEMORY = ("memos", "attachments", "relations", "shares", "projects", "tasks", "task_activity")
+
+
+def is_bundle(text: str) -> bool:
+    """It is told by the names in its first object, in any order."""
+    scanner = Scanner(text)
+    if scanner.peek() != "{":
+        return False
+    names = set()
+    try:
+        for name in scanner.members():
+            if name in ("content", "record", "memories", "memos", *_ATTACHED):
+                return name not in ("content", "record")
+            names.add(name)
+            scanner.value()
+    except BadFile:
+        return False
+    return names >= {"version", "exported_at"}
+
+
+def read(text: str, most_rows: int | None) -> Parcel:
+    parcel = Parcel()
+    parcel.report.format = "original"
+    arrays = _arrays(Scanner(text, most_rows), parcel)
+    memories: dict[str, Memory] = {}
+    for row in arrays["memories"]:
+        if not (name := bare_id(row.text("name") or row.text("id"))):
+            raise BadFile(row.line, _("A memory has no “name”."))
+        if name in memories and memories[name].row.values != row.values:
+            raise BadFile(row.line, _("Two memories are named “%(name)s”.") % {"name": quotable(name)})
+        memories[name] = Memory(name, row, defaultdict(list))
+    for kind in _ATTACHED:
+        for row in arrays[kind]:
+            if memory := memories.get(bare_id(row.text("memory_id"))):
+                memory.attached[kind].append(row)
+            else:
+                parcel.report.remark("orphan", row.line)
+    for memory in memories.values():
+        memory.note_successions(memories)
+    for memory in memories.values():
+        try:
+            memory.add_to(parcel, memories)
+        except BadFile:
+            raise
+        except Invalid as error:
+            raise BadFile(memory.row.line, f"{quotable(memory.row.text('name'))}: {error.message}") from None
+    return parcel
+
+
+def _arrays(scanner: Scanner, parcel: Parcel) -> dict[str, list[Row]]:
+    arrays: dict[str, list[Row]] = defaultdict(list)
+    for name in scanner.members():
+        if name in ("memories", *_ATTACHED) and scanner.peek() == "[":
+            arrays[name] += (_row(line, value, parcel) for line, value in scanner.items())
+            continue
+        line, value = scanner.value()
+        if name in ("memories", *_ATTACHED) and value is not None:
+            raise BadFile(line, _("“%(name)s” must be an array.") % {"name": name})
+        if name == "version" and str(value).removesuffix(".0") not in VERSIONS:
+            message = _("This bundle has version %(found)s. Versions 5 and 6 can be imported.")
+            raise BadFile(line, message % {"found": quotable(value)})
+        if name in _NOT_MEMORY and value:
+            parcel.report.remark("ignored", line, name)
+    if scanner.peek():
+        raise BadFile(scanner.line, _("There is more text after the end of the bundle."))
+    return arrays
+
+
+def _row(line: int, value: Any, parcel: Parcel) -> Row:
+    if not isinstance(value, dict):
+        raise BadFile(line, _("Each row must be a JSON object."))
+    return Row(line, value, parcel.report)

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from ledger.transfer import views
+
+urlpatterns = [path("export", views.Export.as_view())]
