@@ -37,7 +37,7 @@ class Progress(tqdm):
 
     def update(self, n: float | None = 1) -> None:
         self._received += int(n or 0)
-        if self._size > 20 * MEGABYTE and (tenths := 10 * self._received // self._size) > self._tenths:
+        if self._size > 6 * MEGABYTE and (tenths := 10 * self._received // self._size) > self._tenths:
             self._tenths = tenths
             say(f"downloading, {tenths * 10}% of {self._size // MEGABYTE} MB")
 

@@ -55,6 +55,11 @@ class Mirror:
         self.lock = threading.Lock()
         self._reset(Space("", 0))
 
+    @property
+    def size(self) -> int:
+        """Its rows, and the memory that even an empty one takes, in rows."""
+        return len(self.corpus) + 10
+
     def _reset(self, space: Space) -> None:
         self.corpus = Corpus(self.scope_id, space.dimensions)
         self._space = space
@@ -137,7 +142,7 @@ def _find(scope_ids: list[int]) -> list[Mirror]:
             if scope_id not in _mirrors:
                 _mirrors[scope_id] = Mirror(scope_id)
             _mirrors.move_to_end(scope_id)
-        rows = sum(len(mirror.corpus) for mirror in _mirrors.values())
-        while rows > MAX_ROWS and len(_mirrors) > len(scope_ids):
-            rows -= len(_mirrors.popitem(last=False)[1].corpus)
+        size = sum(mirror.size for mirror in _mirrors.values())
+        while size > MAX_ROWS and len(_mirrors) > len(scope_ids):
+            size -= _mirrors.popitem(last=False)[1].size
         return [_mirrors[scope_id] for scope_id in scope_ids]

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = [("ledger", "__first__")]
+    dependencies = [("ledger", "0001_initial")]
 
     operations = [
         pgvector.django.VectorExtension(),
