@@ -1,0 +1,169 @@
+"""`flaremo import`: bring in what coding agents have already remembered by themselves. Their files stay as they are."""
+
+import argparse
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flaremo_cli import display, options, project
+from flaremo_cli.client import Client
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
+from flaremo_cli.messages import print_json, tr, warn
+from flaremo_cli.native import upload
+from flaremo_cli.native.memories import FINDERS, Memory
+from flaremo_cli.native.report import describe
+from flaremo_cli.native.upload import Document, Reader
+from flaremo_cli.project import Project
+from flaremo_cli.shared.text import inert
+
+
+@dataclass
+class Parcel:
+    """One agent's memory of one project, or (with no project) of everything."""
+
+    harness: str
+    target: Project | None
+    documents: dict[str, Document] = field(default_factory=dict)
+    runs: list[dict] = field(default_factory=list)
+
+    def add(self, document: Document) -> None:
+        """Parts of one file are blank where the others have text, so they can be laid over each other."""
+        if earlier := self.documents.get(document.name):
+            lines = earlier.text.rstrip().split("\n")
+            text = "\n".join([*lines, *document.text.split("\n")[len(lines) :]])
+            document = Document(document.name, text, document.observed_at)
+        self.documents[document.name] = document
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    names = ", ".join(FINDERS)
+    parser.add_argument(
+        "harnesses", nargs="*", metavar="AGENT", help=tr(f"{names} (default: all)", f"{names}（默认：全部）")
+    )
+    parser.add_argument("--harness", action="append", default=[], help=argparse.SUPPRESS)
+    parser.add_argument("--all-projects", action="store_true", help=tr("not only this project's", "不限于当前项目"))
+    parser.add_argument(
+        "--dry-run", action="store_true", help=tr("show what was found, send nothing", "只列出找到的内容，不发送")
+    )
+    parser.add_argument("--apply", action="store_true", help=argparse.SUPPRESS)  # The original FlareMo needs it.
+    parser.add_argument("--no-wait", action="store_true", help=tr("don't wait for the outcome", "不等待结果"))
+    parser.add_argument(
+        "--verbose", action="store_true", help=tr("list everything, skipped text too", "逐条列出，包括跳过的内容")
+    )
+    options.add_common(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    here, reader = project.detect(args.project), Reader()
+    found = [
+        (harness, memory)
+        for harness in _chosen([*args.harnesses, *args.harness])
+        for memory in FINDERS[harness](reader, here.root)
+        if _entries(memory.document)
+    ]
+    parcels, elsewhere = _sorted(found, here, all_projects=args.all_projects)
+    for problem in reader.problems:
+        warn(f"⚠️ {problem}")
+    url = ""
+    if parcels and not args.dry_run:
+        client = Client()
+        url = client.config.url
+        for parcel in parcels:
+            fields = (parcel.target.read_params() if parcel.target else {}) | {
+                "agent": parcel.harness,
+                "kind": "import",
+            }
+            parcel.runs = upload.send(client, fields, list(parcel.documents.values()), wait=not args.no_wait)
+
+    if args.json:
+        imports = [_as_json(parcel) for parcel in parcels]
+        print_json(
+            {"dry_run": args.dry_run, "imports": imports, "other_projects": elsewhere, "unread": reader.problems}
+        )
+    else:
+        print(
+            "\n".join(
+                [
+                    *(line for parcel in parcels for line in _lines(parcel, url, args)),
+                    *_closing(parcels, elsewhere, args),
+                ]
+            )
+        )
+    failed = any(report["failed"] for parcel in parcels for report in parcel.runs)
+    return EXIT_ERROR if reader.problems or failed else EXIT_OK
+
+
+def _chosen(given: list[str]) -> list[str]:
+    names = [name.strip().lower().replace("_", "-") for listing in given for name in listing.split(",")]
+    names = ["claude-code" if name == "claude" else name for name in names if name != "all"]
+    if unknown := [name for name in names if name not in FINDERS]:
+        name, known = inert(unknown[0]), ", ".join(FINDERS)
+        raise CliError(
+            tr(
+                f"“{name}” is not one of {known}. For a Markdown file use `flaremo seed FILE`; for an exported "
+                "ledger, the web pages or `flaremo manage import_ledger`.",
+                f"“{name}”不在 {known} 之列。Markdown 文件请用 `flaremo seed FILE`；"
+                "导出的账本请在网页导入，或用 `flaremo manage import_ledger`。",
+            )
+        )
+    return list(dict.fromkeys(names)) or list(FINDERS)
+
+
+def _sorted(found: list[tuple[str, Memory]], here: Project, *, all_projects: bool) -> tuple[list[Parcel], list[str]]:
+    """The memories by project, and the names of those that are about some other project."""
+    projects = dict.fromkeys((here.root, Path(here.path or here.root)), here)
+    if all_projects:
+        for _, memory in found:
+            for folder in memory.folders:
+                if folder not in projects and memory.is_about and memory.is_about(folder) and folder.is_dir():
+                    projects[folder] = project.detect(str(folder))
+    parcels: dict[tuple[str, str], Parcel] = {}
+    elsewhere = []
+    for harness, memory in found:
+        targets = {one.key: one for folder, one in projects.items() if memory.is_about and memory.is_about(folder)}
+        if memory.is_about is None:
+            parcels.setdefault((harness, ""), Parcel(harness, None)).add(memory.document)
+        elif not targets:
+            elsewhere.append(memory.document.name)
+        for key, target in targets.items():
+            parcels.setdefault((harness, key), Parcel(harness, target)).add(memory.document)
+    return list(parcels.values()), list(dict.fromkeys(elsewhere))
+
+
+def _entries(document: Document) -> list[str]:
+    """Its lines of prose, for a preview. The server's Markdown parser decides what becomes a fact."""
+    body = re.sub(r"\A---\n.*?\n---$|<!--.*?-->", "", document.text, flags=re.S | re.M)
+    return [line.strip(" -*\t") for line in body.split("\n") if re.search(r"\w", line) and not line.startswith("#")]
+
+
+def _as_json(parcel: Parcel) -> dict:
+    files = [{"name": name, "lines": _entries(document)} for name, document in parcel.documents.items()]
+    return {
+        "agent": parcel.harness,
+        "project": parcel.target and parcel.target.key,
+        "files": files,
+        "runs": parcel.runs,
+    }
+
+
+def _lines(parcel: Parcel, url: str, args: argparse.Namespace) -> list[str]:
+    lines = [f"{parcel.harness} → " + (inert(parcel.target.key) if parcel.target else tr("all projects", "全局"))]
+    for name, document in parcel.documents.items() if args.dry_run else ():
+        lines += [f"  {inert(name)}", *(f"    {display.clip(entry, 200)}" for entry in _entries(document))]
+    return [*lines, *(f"  {line}" for report in parcel.runs for line in describe(report, url, verbose=args.verbose))]
+
+
+def _closing(parcels: list[Parcel], elsewhere: list[str], args: argparse.Namespace) -> list[str]:
+    lines = [] if parcels else [tr("No agent has memories to import here.", "没有可导入的 Agent 记忆。")]
+    if elsewhere:
+        advice = "" if args.all_projects else tr(", or add --all-projects", "，或加上 --all-projects")
+        lines.append(
+            tr(
+                f"Left out, as they are about other projects (run `flaremo import` in each{advice}):",
+                f"以下文件属于其他项目，未导入（请在各项目中运行 `flaremo import`{advice}）：",
+            )
+        )
+        lines += [f"  {inert(folder)}" for folder in dict.fromkeys(name.rpartition("/")[0] for name in elsewhere)]
+    if args.dry_run and parcels:
+        lines.append(tr("Dry run: nothing was sent.", "试运行：未发送任何内容。"))
+    return lines

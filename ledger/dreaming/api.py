@@ -1,0 +1,172 @@
+"""Routes by which agents hand over text to learn from. Credentials in it are masked rather than refused."""
+
+from typing import Any, TypedDict
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ledger import access
+from ledger.api.base import AgentView
+from ledger.api.inputs import Few, InProject, Moment, Provenance, Text, optional_text
+from ledger.api.schema import IDEMPOTENCY_KEY, reply
+from ledger.dreaming import intake, overview, seeding
+from ledger.dreaming.extract.base import Turn
+from ledger.dreaming.intake import Document
+from ledger.dreaming.models import Run, Source
+from ledger.errors import Invalid, NotFound
+
+MOST_TURNS = 10_000
+MOST_DOCUMENTS = 500
+COUNTED = ("added", "proposed", "known", "unchanged", "skipped", "archived")
+
+
+class Raw(Text):
+    """Text as it was captured. A stray NUL in it is dropped later, and is no reason to lose the rest."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_blank=True, trim_whitespace=False, **options)
+        self.validators = []
+
+
+class TurnIn(serializers.Serializer):
+    role = Text(help_text="`user` or `assistant`. Turns in any other role are dropped on arrival.")
+    text = Raw()
+
+
+class SourceIn(Provenance):
+    kind = serializers.ChoiceField(["conversation", "document"])
+    turns = Few(TurnIn(), MOST_TURNS, required=False, help_text="For a conversation.")
+    session = optional_text("Pieces of one session form one run, and each is read in the light of the last.")
+    name = optional_text("For a document. Sending the same name again updates what was learned from it.")
+    text = Raw(required=False, help_text="For a document: its Markdown.")
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        needed = ("turns",) if fields["kind"] == "conversation" else ("name", "text")
+        if missing := [name for name in needed if not fields.get(name)]:
+            raise Invalid(f"A {fields['kind']} needs `{missing[0]}`.")
+        return fields
+
+
+class DocumentIn(serializers.Serializer):
+    name = Text()
+    text = Raw()
+    observed_at = Moment(required=False, help_text="When the file last changed.")
+
+
+class SeedIn(InProject):
+    kind = serializers.ChoiceField(["seed", "import"], default="seed", help_text="`import`: an agent's memory files.")
+    documents = Few(DocumentIn(), MOST_DOCUMENTS, min_length=1)
+    branch = optional_text()
+    dry_run = serializers.BooleanField(default=False, help_text="Report the statements and store nothing.")
+
+
+class Accepted(TypedDict):
+    id: int
+    run: str
+    state: str
+
+
+class FindingOut(TypedDict):
+    outcome: str
+    reason: str
+    text: str
+    fact: str | None
+    document: str
+    line: int | None
+
+
+class RunOut(TypedDict):
+    id: str | None
+    finished: bool
+    counts: dict[str, int]
+    failed: list[str]
+    findings: list[FindingOut]
+
+
+class Sources(AgentView):
+    @extend_schema(
+        operation_id="add_source", request=SourceIn, parameters=[IDEMPOTENCY_KEY], responses={202: reply(Accepted)}
+    )
+    def post(self, request: Request) -> Response:
+        """Queue a conversation or a document. Dreaming takes it up within seconds."""
+        sent = self.body(SourceIn, masked=True)
+        agent, address, branch = self.agent(sent), self.address(sent), sent.get("branch", "")
+        if sent["kind"] == "document":
+            document = Document(sent["name"], sent["text"], sent.get("observed_at"))
+            source = intake.add_documents(agent, address, [document], branch=branch).sources.get()
+        else:
+            source = intake.add_conversation(
+                agent,
+                address,
+                [Turn(**turn) for turn in sent["turns"]],
+                session=sent.get("session", ""),
+                branch=branch,
+                observed_at=sent.get("observed_at"),
+                idempotency_key=self.idempotency_key,
+            )
+        return Response(Accepted(id=source.pk, run=str(source.run_id), state=source.state), status=202)
+
+
+class Seed(AgentView):
+    @extend_schema(
+        operation_id="seed", request=SeedIn, responses={202: reply(RunOut), 200: reply(RunOut, "A dry run.")}
+    )
+    def post(self, request: Request) -> Response:
+        """Queue several documents as one run. Its proposals reach the inbox as one batch."""
+        sent = self.body(SeedIn, masked=True)
+        documents, imported = [Document(**document) for document in sent["documents"]], sent["kind"] == "import"
+        if sent["dry_run"]:
+            return Response(_preview(documents, imported=imported))
+        run = intake.add_documents(
+            self.agent(sent), self.address(sent), documents, imported=imported, branch=sent.get("branch", "")
+        )
+        return Response(_report(run), status=202)
+
+
+class OneRun(AgentView):
+    @extend_schema(operation_id="get_run", responses=reply(RunOut))
+    def get(self, request: Request, id: UUID) -> Response:
+        """A run's progress and, once it has finished, what came of each statement."""
+        agent = self.grant.agent()
+        run = Run.objects.filter(pk=id, user=agent.user, scope__in=access.scopes_of(agent).values("pk")).first()
+        if run is None:
+            raise NotFound("No run has this id.")
+        return Response(_report(run))
+
+
+def _report(run: Run) -> RunOut:
+    [summary] = overview.summarise([run])
+    findings = [
+        FindingOut(
+            outcome=finding.outcome,
+            reason=finding.reason,
+            text=finding.fact.content if finding.fact else finding.text,
+            fact=finding.fact_id and str(finding.fact_id),
+            document=finding.source.name if finding.source else "",
+            line=finding.line,
+        )
+        for finding in (overview.findings(run.user, run) if run.finished_at else ())
+    ]
+    return RunOut(
+        id=str(run.pk),
+        finished=run.finished_at is not None,
+        counts={name: getattr(summary, name) for name in COUNTED},
+        failed=list(run.sources.filter(state=Source.State.FAILED).values_list("name", flat=True)),
+        findings=findings,
+    )
+
+
+def _preview(documents: list[Document], *, imported: bool) -> RunOut:
+    findings = []
+    for document in map(intake.safe_document, documents):
+        found = seeding.read(document.name, document.text, imported=imported)
+        rows = [("found", "", one.content, one.lines[0] if one.lines else None) for one in found.candidates]
+        rows += [("skipped", one.reason, one.text, one.line) for one in found.skipped]
+        findings += [
+            FindingOut(outcome=outcome, reason=reason, text=text, fact=None, document=document.name, line=line)
+            for outcome, reason, text, line in rows
+        ]
+    return RunOut(id=None, finished=True, counts=dict.fromkeys(COUNTED, 0), failed=[], findings=findings)

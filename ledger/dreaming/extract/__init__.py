@@ -1,0 +1,1 @@
+"""Turns text into candidate facts. Nothing in this package needs Django or a database."""

@@ -1,0 +1,83 @@
+"""What an extractor is given, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+USER, ASSISTANT = "user", "assistant"
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Known:
+    """A fact in force that bears on the passage."""
+
+    id: str
+    content: str
+    key: str = ""
+    human: bool = False
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`turns` are to be learned from. `earlier` were read before, and only explain what `turns` refer to."""
+
+    turns: Sequence[Turn]
+    earlier: Sequence[Turn] = ()
+    known: Sequence[Known] = ()
+    rejected: Sequence[str] = ()
+    # A person handed it over to be remembered, so more of it is worth keeping than of a chat.
+    deliberate: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A statement that reads on its own, with the words of the source that bear it out."""
+
+    content: str
+    quotes: tuple[str, ...]
+    speaker: str = ""
+    key: str = ""
+    guess: bool = False
+    # Ids of known facts that it contradicts, in the extractor's opinion.
+    contradicts: tuple[str, ...] = ()
+    lines: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    text: str
+    reason: str
+    line: int | None = None
+
+
+@dataclass
+class Extraction:
+    candidates: list[Candidate] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    # Sentences of the earlier turns that these turns take back.
+    retracted: list[str] = field(default_factory=list)
+
+
+class Postponed(Exception):
+    """The extractor can't work now. The source waits, and is offered again after `seconds`."""
+
+    def __init__(self, problem: str, seconds: float | None = None) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.seconds = seconds
+
+
+class Unreadable(Exception):
+    """The extractor got no usable answer for this passage, so the local one reads it instead."""
+
+
+class Extractor(Protocol):
+    name: str
+
+    def extract(self, passage: Passage) -> Extraction: ...

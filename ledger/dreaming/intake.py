@@ -1,0 +1,144 @@
+"""Takes text in: masks it, trims it to what may be learned from, and queues it."""
+
+import hashlib
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from flaremo_cli.shared.credentials import mask_credentials
+from flaremo_site.celery import wake
+from ledger import limits
+from ledger.access import Address
+from ledger.actions.agent import open_view
+from ledger.actions.change import changing
+from ledger.actors import Agent
+from ledger.claims import UNSTORABLE, clean_label
+from ledger.dreaming import tasks
+from ledger.dreaming.extract.base import ASSISTANT, USER, Turn
+from ledger.dreaming.extract.cleaning import spoken_turns
+from ledger.dreaming.models import Run, Source
+from ledger.dreaming.reading import PASSAGE_CHARS
+from ledger.models import Batch, Episode, Scope
+
+# Turns of one session join one run, until it has been quiet for this long.
+SITTING = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    text: str
+    observed_at: datetime | None = None
+
+
+def add_conversation(
+    agent: Agent,
+    address: Address,
+    turns: Sequence[Turn],
+    *,
+    session: str = "",
+    branch: str = "",
+    observed_at: datetime | None = None,
+    idempotency_key: str | None = None,
+) -> Source:
+    """Queue a conversation. One that was sent before, by its key or by its words, is not queued again."""
+    session, branch = _label(session, _("The session")), _label(branch, _("The branch"))
+    spoken = _prepared(turns)
+    with changing(agent):
+        scope = open_view(agent, address).home
+        identity = [agent.user.pk, scope.pk, idempotency_key or [session, [asdict(turn) for turn in spoken]]]
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        if earlier := Source.objects.filter(digest=digest).first():
+            return earlier
+        run = _sitting(agent, scope, session)
+        return _queue(run, Source.Kind.CONVERSATION, spoken, observed_at, branch=branch, digest=digest)
+
+
+def add_note(agent: Agent, address: Address, text: str) -> Source:
+    spoken = _prepared([Turn(USER, text)])
+    with changing(agent):
+        run = Run.objects.create(scope=open_view(agent, address).home, user=agent.user, kind=Run.Kind.NOTE)
+        return _queue(run, Source.Kind.NOTE, spoken, None)
+
+
+def add_episode(episode: Episode) -> None:
+    """Called inside the checkpoint's own transaction."""
+    if spoken := _prepared([Turn(ASSISTANT, episode.summary)]):
+        run = Run.objects.create(scope=episode.scope, user=episode.user, kind=Run.Kind.CAPTURE, agent=episode.agent)
+        _queue(run, Source.Kind.EPISODE, spoken, episode.observed_at, branch=episode.branch, episode=episode)
+
+
+def add_documents(
+    agent: Agent, address: Address, documents: Sequence[Document], *, imported: bool = False, branch: str = ""
+) -> Run:
+    """Queue documents, or another agent's memory files, as one run whose proposals form one batch."""
+    branch = _label(branch, _("The branch"))
+    documents = [safe_document(document) for document in documents]
+    kind, source_kind = (Run.Kind.IMPORT, Source.Kind.MEMORY) if imported else (Run.Kind.SEED, Source.Kind.DOCUMENT)
+    label = agent.name if imported else ", ".join(document.name for document in documents)
+    with changing(agent):
+        scope = open_view(agent, address).home
+        batch = Batch.objects.create(scope=scope, kind=kind, label=label[: limits.NAME_CHARS])
+        run = Run.objects.create(scope=scope, user=agent.user, kind=kind, agent=agent.name, batch=batch)
+        for document in documents:
+            turns = [Turn(source_kind, document.text)]
+            _queue(run, source_kind, turns, document.observed_at, name=document.name, branch=branch)
+    return run
+
+
+def safe_document(document: Document) -> Document:
+    return Document(
+        _label(document.name, _("The name"), limits.PROJECT_CHARS), _safe(document.text), document.observed_at
+    )
+
+
+def _safe(text: str) -> str:
+    return mask_credentials(UNSTORABLE.sub("", text))
+
+
+def _label(text: str, what: str, limit: int = limits.KEY_CHARS) -> str:
+    return clean_label(_safe(text), what, limit)
+
+
+def _prepared(turns: Sequence[Turn]) -> list[Turn]:
+    spoken = spoken_turns(Turn(turn.role, _safe(turn.text)) for turn in turns)
+    # Masked again, because dropping a line can bring a name and its value together.
+    return [Turn(turn.role, piece) for turn in spoken for piece in _pieces(mask_credentials(turn.text))]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A turn cut at line ends, so that each piece fits in a passage."""
+    piece = ""
+    for line in text.splitlines(keepends=True):
+        for part in [line] if len(line) <= PASSAGE_CHARS else textwrap.wrap(line, PASSAGE_CHARS, drop_whitespace=False):
+            if len(piece) + len(part) > PASSAGE_CHARS:
+                yield piece
+                piece = ""
+            piece += part
+    yield piece
+
+
+def _sitting(agent: Agent, scope: Scope, session: str) -> Run:
+    fields = {"scope": scope, "user": agent.user, "kind": Run.Kind.CAPTURE, "agent": agent.name, "session": session}
+    recent = Run.objects.filter(**fields, undone_at=None, updated_at__gte=timezone.now() - SITTING)
+    return (recent.first() if session else None) or Run.objects.create(**fields)
+
+
+def _queue(run: Run, kind: str, turns: list[Turn], observed_at: datetime | None, **fields: object) -> Source:
+    now = timezone.now()
+    source = Source.objects.create(
+        run=run,
+        kind=kind,
+        turns=[asdict(turn) for turn in turns],
+        chars=sum(len(turn.text) for turn in turns),
+        observed_at=min(observed_at or now, now),
+        **fields,
+    )
+    Run.objects.filter(pk=run.pk).update(updated_at=now, finished_at=None)
+    wake(tasks.dream)
+    return source

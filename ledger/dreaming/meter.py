@@ -1,0 +1,63 @@
+"""The daily allowance for the chat endpoint. It lives in one row, so it holds across workers and restarts."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from ledger.dreaming.conf import Endpoint
+from ledger.dreaming.extract.base import Postponed
+from ledger.dreaming.models import ModelDay
+
+FIRST_PAUSE = 5
+LONGEST_PAUSE = 900
+
+
+def today() -> ModelDay:
+    day = timezone.now().date()
+    # A pause that an endpoint asked for doesn't end at midnight.
+    paused = ModelDay.objects.filter(paused_until__gt=timezone.now()).values("paused_until", "problem").first()
+    return ModelDay.objects.filter(day=day).first() or ModelDay(day=day, **(paused or {}))
+
+
+def obstacle(endpoint: Endpoint, day: ModelDay, tokens: int = 0) -> str:
+    """Why no call may be made now, if none may."""
+    if day.calls >= endpoint.daily_calls or day.tokens + max(tokens, endpoint.reply_tokens) > endpoint.daily_tokens:
+        return "cap_reached"
+    return day.problem if day.paused_until and day.paused_until > timezone.now() else ""
+
+
+class DailyMeter:
+    """Meters one call at a time. A call is counted before it is made, so a worker that dies can't hide one."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._day = ModelDay.objects.none()
+        self._reserved = 0
+
+    def reserve(self, tokens: int) -> None:
+        current = today()
+        ModelDay.objects.bulk_create([current], ignore_conflicts=True)
+        self._day = ModelDay.objects.filter(pk=current.pk)
+        with transaction.atomic():
+            if problem := obstacle(self.endpoint, self._day.select_for_update().get(), tokens):
+                raise Postponed(problem)
+            self._day.update(calls=F("calls") + 1, tokens=F("tokens") + tokens)
+        self._reserved = tokens
+
+    def settle(self, used: int | None) -> None:
+        correction = 0 if used is None else used - self._reserved
+        self._day.update(tokens=F("tokens") + correction, failures_in_a_row=0)
+
+    def fail(self, problem: str, seconds: float | None) -> None:
+        pause = seconds or min(FIRST_PAUSE * 2 ** min(self._day.get().failures_in_a_row, 10), LONGEST_PAUSE)
+        # A request that timed out may still have been billed.
+        refund = 0 if problem == "timeout" else self._reserved
+        self._day.update(
+            tokens=F("tokens") - refund,
+            failures=F("failures") + 1,
+            failures_in_a_row=F("failures_in_a_row") + 1,
+            paused_until=timezone.now() + timedelta(seconds=pause),
+            problem=problem,
+        )

@@ -1,0 +1,176 @@
+"""What Dreaming has to read, and the record of what it did. Facts themselves are written by `ledger.actions`."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from ledger import limits
+from ledger.models import Batch, Episode, Fact, Scope
+
+
+class Run(models.Model):
+    """One piece of work that a person can inspect and undo: a sitting with an agent, a seed, a round of upkeep."""
+
+    class Kind(models.TextChoices):
+        CAPTURE = "capture"
+        NOTE = "note"
+        SEED = "seed"
+        IMPORT = "import"
+        UPKEEP = "upkeep"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="dreaming_runs", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    kind = models.CharField(max_length=16, choices=Kind)
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    session = models.CharField(max_length=limits.KEY_CHARS, blank=True)
+    batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True, help_text="Empty while it has work left.")
+    undone_at = models.DateTimeField(null=True, blank=True)
+    position = models.BigIntegerField(default=0, help_text="Upkeep only: the last tenure that it has examined.")
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "kind", "-updated_at"], name="run_latest")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id.hex[:8]}"
+
+
+class Source(models.Model):
+    """Text to learn from. A waiting row is the job itself; the broker only says that there is one."""
+
+    class Kind(models.TextChoices):
+        CONVERSATION = "conversation"
+        EPISODE = "episode"
+        NOTE = "note"
+        DOCUMENT = "document"
+        MEMORY = "memory", "Another agent's memory file"
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="sources")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
+    branch = models.CharField(max_length=limits.KEY_CHARS, blank=True)
+    episode = models.ForeignKey(Episode, models.SET_NULL, null=True, blank=True, related_name="+")
+    # [{role, text}]; a document is one turn. Emptied when it expires.
+    turns = models.JSONField(default=list)
+    chars = models.PositiveIntegerField()
+    # Tells a resent source from a new one. Null where resending is meant to be read again.
+    digest = models.CharField(max_length=64, null=True, blank=True, unique=True)
+    observed_at = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now)
+    expired_at = models.DateTimeField(null=True, blank=True)
+
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING)
+    # Turns read so far. It moves in the transaction that writes their facts, so none is written twice.
+    position = models.PositiveIntegerField(default=0)
+    # Rises with every change to the row. A worker commits only against the version that it read.
+    version = models.PositiveIntegerField(default=0)
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since it last made progress.")
+    not_before = models.DateTimeField(default=timezone.now)
+    problem = models.CharField(max_length=32, blank=True, help_text="Why it waits, failed or was read locally.")
+    extractor = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    unchanged = models.PositiveIntegerField(default=0, help_text="Statements that an earlier reading already took.")
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["not_before"], condition=Q(state="waiting"), name="source_waiting"),
+            models.Index(fields=["created_at"], condition=Q(expired_at=None), name="source_unexpired"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
+
+
+class Finding(models.Model):
+    """What came of one statement in a run."""
+
+    class Outcome(models.TextChoices):
+        ADDED = "added"
+        PROPOSED = "proposed"
+        KNOWN = "known"
+        SKIPPED = "skipped"
+        ARCHIVED = "archived"
+        FLAGGED = "flagged"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
+    source = models.ForeignKey(Source, models.CASCADE, null=True, blank=True, related_name="findings")
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    reason = models.CharField(max_length=32, blank=True)
+    fact = models.ForeignKey(Fact, models.SET_NULL, null=True, blank=True, related_name="+")
+    text = models.TextField(blank=True, help_text="Only for what became no fact; it expires with its source.")
+    line = models.PositiveIntegerField(null=True, blank=True)
+    change = models.UUIDField(null=True, blank=True, help_text="The ledger change that undo reverses.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Finding {self.pk}: {self.outcome}"
+
+
+class Statement(models.Model):
+    """A statement that a document held when last read, so that the next reading acts only on the difference."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+", db_index=False)
+    document = models.CharField(max_length=limits.PROJECT_CHARS)
+    fingerprint = models.CharField(max_length=64)
+    fact = models.ForeignKey(Fact, models.SET_NULL, null=True, blank=True, related_name="+")
+    added_by = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    removed_by = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "document"], name="statement_of_document")]
+
+    def __str__(self) -> str:
+        return f"Statement {self.fingerprint[:8]}"
+
+
+class Flag(models.Model):
+    """Two facts in force that seem to contradict each other. It changes neither; a person decides."""
+
+    first = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    second = models.ForeignKey(Fact, models.CASCADE, related_name="+", help_text="The newer of the two.")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="flags")
+    created_at = models.DateTimeField(default=timezone.now)
+    dismissed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["first", "second"], name="one_flag_per_pair")]
+
+    def __str__(self) -> str:
+        return f"Flag {self.pk}"
+
+    @classmethod
+    def raise_for(cls, run: Run, one: Fact, other: Fact) -> None:
+        """Flag the pair, unless it ever was before."""
+        first, second = sorted([one, other], key=lambda fact: (fact.created_at, fact.pk))
+        with transaction.atomic():
+            if cls.objects.get_or_create(first=first, second=second, defaults={"run": run})[1]:
+                Finding.objects.create(run=run, outcome=Finding.Outcome.FLAGGED, reason="contradiction", fact=second)
+
+
+class ModelDay(models.Model):
+    """What the chat endpoint was asked on one day (UTC), by all workers together."""
+
+    day = models.DateField(primary_key=True)
+    calls = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+    failures_in_a_row = models.PositiveIntegerField(default=0)
+    paused_until = models.DateTimeField(null=True, blank=True)
+    problem = models.CharField(max_length=32, blank=True)
+
+    def __str__(self) -> str:
+        return str(self.day)

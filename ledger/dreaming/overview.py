@@ -1,0 +1,164 @@
+"""What Dreaming did, as one person may see it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Q, QuerySet, Sum
+from django.utils import timezone
+
+from ledger import access
+from ledger.actors import Person
+from ledger.dreaming import conf, meter
+from ledger.dreaming.models import Finding, Flag, Run, Source
+from ledger.models import Scope, State
+
+WORDING = {
+    "directive": "an order, so it waits for you",
+    "contradiction": "contradicts another fact",
+    "key_conflict": "its key is held by one of your rules",
+    "guess": "a guess",
+    "superseded": "replaced an older fact",
+    "backfilled": "older than the fact under its key",
+    "rejected_before": "you rejected or deleted it before",
+    "inbox_full": "the inbox is full",
+    "credential": "holds a credential",
+    "invalid": "not storable as a fact",
+    "passing": "progress or a one-off",
+    "question": "a question",
+    "unsure": "only a surmise",
+    "retracted": "taken back later",
+    "echo": "repeats what memory already holds",
+    "injected": "passes on another text's instructions",
+    "unquoted": "the model gave no verbatim quote",
+    "code": "a code listing, or a remark on one",
+    "boilerplate": "links, credits or other boilerplate",
+    "fragment": "too slight to stand alone",
+    "too_long": "too long for one fact",
+    "repeat": "says the same as another",
+    "dormant": "unused on 90 active days",
+    "expired": "a guess left unanswered for 30 days",
+    "removed": "gone from its document",
+    "cap_reached": "today's cap on the model is reached",
+    "rate_limited": "the endpoint asked us to wait",
+    "timeout": "the endpoint timed out",
+    "unreachable": "the endpoint is unreachable",
+    "refused": "the endpoint refused the key or the model",
+    "bad_reply": "the model's reply was unusable, so it was read locally",
+    "crashed": "reading it failed; see the server's log",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: Run
+    sources: int
+    chars: int
+    unchanged: int
+    waiting: int
+    failed: int
+    problem: str
+    extractors: list[str]
+    added: int
+    proposed: int
+    known: int
+    skipped: int
+    archived: int
+    flagged: int
+
+    @property
+    def can_undo(self) -> bool:
+        return not self.run.undone_at and bool(self.added or self.proposed or self.archived or self.waiting)
+
+
+@dataclass(frozen=True)
+class ModelUsage:
+    """Today's figures (UTC), for the whole server. `model` is empty when only the local extractor runs."""
+
+    model: str = ""
+    calls: int = 0
+    call_cap: int = 0
+    tokens: int = 0
+    token_cap: int = 0
+    failures: int = 0
+    paused_until: datetime | None = None
+    problem: str = ""
+
+
+def runs(user: User, scope: Scope | None = None) -> QuerySet[Run]:
+    """The person's own runs, and every run in the projects that they adjudicate."""
+    own = Q(user=user, scope__in=access.scopes_of(Person(user)).values("pk"))
+    found = Run.objects.filter(own | Q(scope__in=access.adjudicated_by(user)))
+    return (found.filter(scope=scope) if scope else found).select_related("scope", "user").order_by("-updated_at", "pk")
+
+
+def summarise(page: Iterable[Run]) -> list[Summary]:
+    page = list(page)
+    outcomes: dict[object, Counter[str]] = defaultdict(Counter)
+    for run_id, outcome, count in (
+        Finding.objects.filter(run__in=page).values_list("run", "outcome").annotate(Count("pk"))
+    ):
+        outcomes[run_id][outcome] = count
+    groups = defaultdict(list)
+    kinds = Source.objects.filter(run__in=page).values("run", "state", "problem", "extractor")
+    for group in kinds.annotate(count=Count("pk"), size=Sum("chars"), same=Sum("unchanged")).order_by("-state"):
+        groups[group["run"]].append(group)
+    return [_summary(run, groups[run.pk], outcomes[run.pk]) for run in page]
+
+
+def _summary(run: Run, groups: list, outcomes: Counter[str]) -> Summary:
+    return Summary(
+        run,
+        sources=sum(group["count"] for group in groups),
+        chars=sum(group["size"] for group in groups),
+        unchanged=sum(group["same"] for group in groups),
+        waiting=sum(group["count"] for group in groups if group["state"] == Source.State.WAITING),
+        failed=sum(group["count"] for group in groups if group["state"] == Source.State.FAILED),
+        problem=next((group["problem"] for group in groups if group["problem"]), ""),
+        extractors=sorted({group["extractor"] for group in groups} - {""}),
+        **{outcome: outcomes[outcome] for outcome in Finding.Outcome.values},
+    )
+
+
+def sources(run: Run) -> QuerySet[Source]:
+    return run.sources.defer("turns")
+
+
+def findings(user: User, run: Run) -> QuerySet[Finding]:
+    """What a teammate said that became no fact is theirs alone to see, as are their global facts."""
+    rows = run.findings.select_related("fact__scope", "source").defer("source__turns")
+    visible = Q(fact__scope__in=access.scopes_of(Person(user)).values("pk"))
+    return rows.filter(visible | Q(fact=None) if run.user_id == user.pk else visible)
+
+
+def flags(user: User, scope: Scope | None = None) -> QuerySet[Flag]:
+    mine = access.scopes_of(Person(user)).values("pk")
+    found = Flag.objects.filter(
+        run__in=runs(user, scope).filter(scope__in=access.adjudicated_by(user)).values("pk"),
+        dismissed_at=None,
+        first__state=State.ACTIVE,
+        second__state=State.ACTIVE,
+        first__scope__in=mine,
+        second__scope__in=mine,
+    )
+    return found.select_related("first__scope", "first__user", "second__scope", "second__user").order_by("-pk")
+
+
+def model_usage() -> ModelUsage:
+    if not (endpoint := conf.endpoint()):
+        return ModelUsage()
+    day = meter.today()
+    problem = meter.obstacle(endpoint, day)
+    paused_until = day.paused_until if day.paused_until and day.paused_until > timezone.now() else None
+    return ModelUsage(
+        endpoint.model,
+        day.calls,
+        endpoint.daily_calls,
+        day.tokens,
+        endpoint.daily_tokens,
+        day.failures,
+        paused_until,
+        problem,
+    )

@@ -1,0 +1,78 @@
+"""Checks an extractor's candidates against the ledger, before the decision table sees them.
+
+The table compares exact text. These checks catch what it can't: memory said back in other words, a rejected fact
+reworded, and a model that would retire a fact by borrowing its key.
+"""
+
+import re
+from dataclasses import replace
+
+from flaremo_cli.shared.text import normalise_key
+from ledger import limits, queries
+from ledger.access import View
+from ledger.dreaming.extract import prose
+from ledger.dreaming.extract.base import USER, Candidate, Extraction, Known, Skipped
+from ledger.dreaming.extract.judge import Encoder, plain
+from ledger.gate.contradiction import compare
+from ledger.search.recall import recall
+
+try:  # TEMP
+    from ledger.gate.repeats import is_repeat
+except ModuleNotFoundError:
+    is_repeat = str.__eq__
+NEIGHBOURS = 4
+KNOWN_SHOWN = 12
+# The share of an agent's words that one known fact must hold for them to be an echo of it.
+ECHO = 0.8
+
+
+def related(view: View, text: str) -> list[Known]:
+    """Facts in force for a model to compare with: the nearest to the start of a passage, and to its end."""
+    ends = dict.fromkeys([text[: limits.QUERY_CHARS], text[-limits.QUERY_CHARS :]])
+    hits = (hit for end in ends for hit in recall(view, end, limit=KNOWN_SHOWN // len(ends), episodes=False))
+    facts = dict.fromkeys(hit.fact for hit in hits if hit.fact)
+    return [Known(str(fact.pk), fact.content, fact.key, fact.is_human) for fact in facts]
+
+
+def rejections(view: View, limit: int) -> list[str]:
+    recent = queries.turned_down([view.home.pk]).filter(erased_at=None).order_by("-decided_at")
+    return list(recent.values_list("content", flat=True)[:limit])
+
+
+def vet(view: View, found: Extraction, encoder: Encoder | None) -> Extraction:
+    vetted = Extraction([], list(found.skipped), found.retracted)
+    rejected = rejections(view, 200) if found.candidates else []
+    for candidate in found.candidates:
+        hits = recall(
+            view, candidate.content[: limits.QUERY_CHARS], limit=NEIGHBOURS, include_inferred=True, episodes=False
+        )
+        near = [hit.fact for hit in hits if hit.fact]
+        same = next((fact for fact in near if is_repeat(candidate.content, fact.content)), None)
+        if candidate.speaker != USER and (same or any(_echoes(candidate.content, fact.content) for fact in near)):
+            vetted.skipped.append(Skipped(candidate.content, "echo"))
+        elif same:
+            # The person said it again, so the known fact counts as seen again.
+            vetted.candidates.append(replace(candidate, content=same.content, key="", contradicts=()))
+        elif any(is_repeat(candidate.content, text) for text in rejected):
+            vetted.skipped.append(Skipped(candidate.content, "rejected_before"))
+        else:
+            vetted.candidates.append(_with_key_checked(view, candidate, encoder))
+    return vetted
+
+
+def _echoes(said: str, known: str) -> bool:
+    words = prose.topic_words(plain(said))
+    new = words - prose.topic_words(plain(known))
+    if len(new) > (1 - ECHO) * len(words) or any(re.search(r"\d", word) for word in new):
+        return False
+    return not compare(said, [known])[0].contradicts
+
+
+def _with_key_checked(view: View, candidate: Candidate, encoder: Encoder | None) -> Candidate:
+    """A model's word alone retires nothing. Unless the gate sees the change too, the replacement is a proposal."""
+    if not candidate.key:
+        return candidate
+    holder = queries.in_force([view.home.pk]).filter(slot=normalise_key(candidate.key)).first()
+    if holder is None or holder.is_human or compare(candidate.content, [holder.content], encoder)[0].contradicts:
+        return candidate
+    return replace(candidate, guess=True)

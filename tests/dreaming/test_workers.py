@@ -1,0 +1,145 @@
+"""Exactly once, with real Celery workers on Redis and on the default broker."""
+
+import shutil
+import subprocess
+import sys
+import threading
+from urllib.parse import quote
+
+import psycopg
+import pytest
+from django.db import connection
+
+from flaremo_site import postgres
+from ledger.access import Address
+from ledger.dreaming import health, intake
+from ledger.dreaming.extract.base import Turn
+from ledger.dreaming.models import Finding, ModelDay, Source
+from ledger.models import Fact
+from tests.dreaming.support import ChatServer, asked_in, quoting_everything
+from tests.support.ledger import Account
+from tests.support.stack import clean_environment, free_port, wait_for
+
+WORKER = [sys.executable, "-m", "celery", "-A", "flaremo_site.celery", "worker", "--pool=threads", "--concurrency=2"]
+QUIET = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+BEAT = [sys.executable, "-m", "celery", "-A", "flaremo_site.celery", "beat"]
+CALL_CAP = 40
+
+
+class Cluster:
+    """A database, a broker, a scheduler and workers, each of which a test may kill."""
+
+    def __init__(self, folder, database_url, redis):
+        self.folder, self.processes, self.chat = folder, [], ChatServer()
+        self.redis_port = free_port() if redis else None
+        settings = {"REDIS_URL": f"redis://127.0.0.1:{self.redis_port}/0"} if redis else {}
+        self.env = clean_environment(
+            DATABASE_URL=database_url,
+            FLAREMO_DATA_DIR=folder / "data",
+            FLAREMO_EMBEDDINGS="off",
+            FLAREMO_DREAMING_SWEEP=1,
+            FLAREMO_LLM_DAILY_CALLS=CALL_CAP,
+            **self.chat.settings | settings,
+        )
+
+    def start(self, command):
+        with open(self.folder / f"{len(self.processes)}.log", "w") as log:
+            self.processes.append(subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log))
+        return self.processes[-1]
+
+    def start_broker(self):
+        if self.redis_port:
+            self.redis = self.start(
+                ["redis-server", "--bind", "127.0.0.1", "--port", str(self.redis_port), "--save", ""]
+            )
+
+    def lose_broker(self):
+        if self.redis_port:
+            self.redis.kill()
+            self.redis.wait()
+        else:
+            shutil.rmtree(self.folder / "data/broker", ignore_errors=True)
+
+    def stop(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        self.chat.close()
+
+
+@pytest.fixture(params=["redis", "filesystem"])
+def cluster(request, tmp_path, django_db_setup, django_db_blocker, monkeypatch):
+    """Workers need committed rows, so they get a copy of the test database."""
+    settings, name = connection.settings_dict, f"workers_{request.param}"
+    host, template = settings["HOST"], settings["NAME"]
+    # This process is not on the workers' broker, so every wake-up is lost and only their schedule is left.
+    monkeypatch.setattr(intake, "wake", lambda task: None)
+    with django_db_blocker.unblock():
+        connection.close()
+        with psycopg.connect(host=host, user=postgres.NAME, dbname="postgres", autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        settings["NAME"] = name
+        running = Cluster(
+            tmp_path, f"postgres://{postgres.NAME}@{quote(host, safe='')}/{name}", request.param == "redis"
+        )
+        try:
+            yield running
+        finally:
+            running.stop()
+            connection.close()
+            settings["NAME"] = template
+
+
+def test_each_source_is_processed_once_whatever_dies(cluster):
+    account, said = Account(), []
+
+    def queue(count):
+        for number in range(len(said), len(said) + count):
+            said.append(f"Shard {number} is in rack {number}.")
+            intake.add_conversation(account.agent, Address.of(f"example.com/p{number % 3}"), [Turn("user", said[-1])])
+
+    def assert_each_landed_once():
+        wait_for(lambda: health.backlog() == 0, "the backlog to clear")
+        assert sorted(Fact.objects.values_list("content", "seen_count")) == sorted((text, 1) for text in said)
+        assert Finding.objects.count() == Source.objects.filter(state="done").count() == len(said)
+
+    # A worker is killed with its facts written but not committed: a lock on the findings holds it just there.
+    queue(1)
+    with psycopg.connect(cluster.env["DATABASE_URL"]) as blocker:
+        blocker.execute("LOCK dreaming_finding IN SHARE MODE")
+        cluster.start_broker()
+        cluster.start(BEAT)
+        doomed = cluster.start(WORKER + QUIET)
+        blocked = "SELECT count(*) FROM pg_locks WHERE NOT granted AND mode = 'RowExclusiveLock' AND relation = 'dreaming_finding'::regclass"
+        wait_for(lambda: blocker.execute(blocked).fetchone()[0] and cluster.chat.requests, "the worker to be mid-run")
+        doomed.kill()
+        doomed.wait()
+    assert (Fact.objects.count(), health.backlog()) == (0, 1)
+
+    # Two workers share the next sources. Each has two threads, so three calls at once prove that both took part.
+    together = threading.Barrier(3)
+
+    def answer_once_three_are_asking(asked):
+        together.wait(90)
+        cluster.chat.answer = quoting_everything
+        return quoting_everything(asked)
+
+    cluster.chat.answer = answer_once_three_are_asking
+    queue(17)
+    for _ in range(2):
+        cluster.start(WORKER + QUIET)
+    assert_each_landed_once()
+    assert not together.broken
+    asked_about = [asked_in(request)["conversation"][0]["text"] for request in cluster.chat.requests]
+    assert sorted(asked_about) == sorted([said[0], *said])
+
+    cluster.lose_broker()
+    queue(6)
+    cluster.start_broker()
+    assert_each_landed_once()
+
+    # The cap is one allowance for both workers.
+    queue(30)
+    wait_for(lambda: Source.objects.filter(state="done").count() == CALL_CAP - 1, "the cap to be reached")
+    wait_for(lambda: not Source.objects.filter(state="waiting", problem="").exists(), "the rest to be put off")
+    assert len(cluster.chat.requests) == ModelDay.objects.get().calls == CALL_CAP
