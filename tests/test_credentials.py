@@ -97,6 +97,7 @@ os.environ["API_TOKEN"] = "{}"
 token 是 {}，别外传
 小程序的 AppSecret 为{}
 邮箱授权码是{}
+ENV API_TOKEN {}
 """.strip().splitlines()
 
 PASSWORD_PHRASES = """
@@ -137,6 +138,12 @@ ALTER ROLE app WITH PASSWORD '{}';
 資料庫密碼為「{}」
 登录口令是{}
 root 的密码已经重置为 {}
+the password we agreed on is {}
+use {} as the admin password
+用 {} 作为密码
+密码如下：【{}】
+app:{}@tcp(db:3306)/shop
+{{"name": "DB_PASSWORD", "value": "{}"}}
 """.strip().splitlines()
 
 HARMLESS = """
@@ -235,6 +242,15 @@ npm_config_registry and npm_package_version are set by npm.
 hf_hub_download caches under HF_HOME.
 The region is ASIAPACIFIC.
 credentials: same-origin
+fix(auth): 7c1e9b40d2a85f36e0b7
+The trouble with the password is CVE-2026-12345.
+Pass the token to auth0Client123.
+The public key is Hq3Vt8mZk1Rw6YcN0pLx5Ud9BfJe2GsT.
+The broker is amqp://guest:guest@localhost//.
+http://localhost:4873/@team/ui@2
+密码用 Argon2id（m=65536,t=3）。
+密码是 RSA-OAEP，前端加密。
+Redact all credentials ([#2340](https://git.example/a/issues/2340)) (b7c94a1d)
 密码是必填项。
 密码是 bcrypt 哈希后存的。
 密码是 argon2id。
@@ -293,7 +309,15 @@ def test_a_generated_value_is_caught_by_its_name(phrase):
 
 @pytest.mark.parametrize("phrase", PASSWORD_PHRASES)
 def test_a_password_is_caught_by_its_name(phrase):
-    chosen = ["Winter" + "2026!", "hunter" + "2", "Tr0ub" + "4dor", "P@ss" + "w0rd", "8675" + "3090", "Shop_db" + "#77"]
+    chosen = [
+        "Winter" + "2026!",
+        "hunter" + "2",
+        "Tr0ub" + "4dor",
+        "P@ss" + "w0rd",
+        "8675" + "3090",
+        "Shop_db" + "#77",
+        "k2(x!9" + "z@_v#m4",
+    ]
     for secret in [*chosen, *(fake(ALNUM, 14, seed) for seed in range(10))]:
         assert_caught(phrase.format(secret), secret)
 

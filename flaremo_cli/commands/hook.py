@@ -6,6 +6,7 @@ import json
 import os
 import sys
 
+from flaremo_cli import harnesses
 from flaremo_cli.hooks import deadline, payload
 from flaremo_cli.messages import tr, warn
 
@@ -32,10 +33,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _answer(name: str, event: str) -> dict:
-    from flaremo_cli import harnesses
-
+    given: dict = deadline.within(deadline.INPUT, payload.read_input, {})
     harness = harnesses.load(name) if name in harnesses.NAMES else None
     if harness is None or event not in harness.events:
         warn(tr("flaremo hook: unknown harness or event.", "flaremo hook：未知的 Agent 或事件。"))
         return {}
-    return harness.answer(event, deadline.within(deadline.INPUT, payload.read_input, {}))
+    return harness.answer(event, given)

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 
 from flaremo_cli.harnesses import launcher
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.harnesses.json_hooks import JsonHooks
+from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_object, as_text, parse
 from flaremo_cli.messages import tr
 
@@ -28,7 +30,7 @@ class Codex(Harness):
         )
         rules = "".join(f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
         return [
-            JsonHooks(self.root / "hooks.json", ("hooks",), self.handler_groups()),
+            self._hooks(),
             OwnFile(self.root / "rules" / "flaremo.rules", f"# {SIGNATURE}\n{rules}"),
         ]
 
@@ -61,13 +63,21 @@ class Codex(Harness):
     def ignores(self, payload: dict) -> bool:
         return super().ignores(payload) or _is_subagent(as_text(payload.get("transcript_path")))
 
+    def session_start(self, conversation: Conversation, payload: dict) -> dict:
+        given = conversation.state.lens_given
+        answer = super().session_start(conversation, payload)
+        # A resumed conversation still holds its block, and Codex would add a copy each time.
+        return {} if payload.get("source") == "resume" and conversation.state.lens_given == given else answer
+
+    def _hooks(self) -> JsonHooks:
+        return JsonHooks(self.root / "hooks.json", ("hooks",), self.handler_groups())
+
     def _approval_names(self) -> set[str]:
-        """Codex files an approval under the hook's file, event and position."""
-        hooks = JsonHooks(self.root / "hooks.json", ("hooks",), self.handler_groups())
-        spelling = {"SessionStart": "session_start", "UserPromptSubmit": "user_prompt_submit"}
-        spelling |= {"Stop": "stop", "SessionEnd": "session_end"}
-        places = hooks.positions()
-        return {f"{hooks.path}:{spelled}:{places.get(event, '')}" for event, spelled in spelling.items()}
+        """Codex files an approval under the hook's file, its event in snake case, and its position."""
+        hooks = self._hooks()
+        positions = hooks.positions()
+        names = {event: re.sub(r"\B(?=[A-Z])", "_", event).lower() for event in self.events.values()}
+        return {f"{hooks.path}:{name}:{positions.get(event)}" for event, name in names.items()}
 
 
 def _is_subagent(transcript_path: str) -> bool:

@@ -53,7 +53,9 @@ class JsonHooks(Edit):
 
     def positions(self) -> dict[str, str]:
         """Where our handler stands under each event, as `group:handler`."""
-        events = JsonText(json.dumps(files.read_json(self.path))).get(self.place)
+        events: object = files.read_json(self.path)
+        for step in self.place:
+            events = as_object(events).get(step)
         found = {event: _our_handlers(entries) for event, entries in as_object(events).items()}
         return {event: f"{ours[0][0]}:{ours[0][-1]}" for event, ours in found.items() if ours}
 

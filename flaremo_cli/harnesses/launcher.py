@@ -47,7 +47,7 @@ def running_from() -> Path:
 def edit() -> Edit:
     # A zipapp is copied, since a download tends to be moved or deleted.
     location = zipapp_copy() if running_from().is_file() else running_from()
-    arguments = [sys.executable, "-I", "-X", "utf8", "-c", background._LAUNCHER, str(location)]
+    arguments = [sys.executable, "-I", "-X", "utf8", "-c", background.LAUNCHER, str(location)]
     return OwnFile(path(), _batch_file(arguments) if _WINDOWS else _shell_script(arguments), mode=0o700)
 
 

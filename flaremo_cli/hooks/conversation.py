@@ -48,7 +48,7 @@ class Conversation:
     def lens(self, *, upkeep: bool = True) -> block.Block:
         """The block to inject. `upkeep` also sends the outbox and checks evidence, in the background."""
         lens = block.lens_block(self.harness, self.cwd)
-        self.state.lens_given = True
+        self.state.lens_given = files.digest(lens.text)
         if upkeep:
             if outbox.has_pending():
                 background.start("outbox", "flush", "--quiet")

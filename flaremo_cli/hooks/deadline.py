@@ -1,5 +1,6 @@
 """A hook has two seconds, whatever its input, the disk or the server do."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -7,17 +8,27 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Seconds after the hook began. What is left of the two is for starting Python on a busy machine.
-INPUT = 0.5
-NETWORK = 1.1
-LENS = 1.35
-ANSWER = 1.5
+DEFAULT_SECONDS = 2.0
+MAX_SECONDS = 9.0
+# Shares of that time by which each step must be over. The rest is for starting Python on a busy machine.
+INPUT = 0.35
+NETWORK = 0.55
+LENS = 0.68
+ANSWER = 0.75
 
 _began = time.monotonic()
 
 
 def left(limit: float) -> float:
-    return max(0.0, _began + limit - time.monotonic())
+    return max(0.0, _began + limit * _seconds() - time.monotonic())
+
+
+def _seconds() -> float:
+    """FLAREMO_HOOK_SECONDS lets a person wait longer for a distant server."""
+    try:
+        return min(max(DEFAULT_SECONDS, float(os.environ["FLAREMO_HOOK_SECONDS"])), MAX_SECONDS)
+    except (KeyError, ValueError):
+        return DEFAULT_SECONDS
 
 
 def within(limit: float, work: Callable[[], T], otherwise: T) -> T:

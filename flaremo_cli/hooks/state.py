@@ -19,7 +19,7 @@ class State:
         self.working_seconds = 0.0
         self.reminded = False
         self.answering_reminder = False
-        self.lens_given = False
+        self.lens_given = ""  # A digest of the last block.
         self.lens = ""  # Held for one turn, where a harness needs it before every model call.
         self.compaction = ""
         self.unsent: list[str] = []  # Masked prompts that wait for their reply.

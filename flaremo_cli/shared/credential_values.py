@@ -7,14 +7,17 @@ _TECHNICAL = (
     r"(?i)argon2(?:id|i|d)?|pbkdf2|(?:hmac)?sha-?\d{1,3}|md5|blake[23][bs]?|base(?:32|58|62|64)(?:url)?|utf-?(?:8|16)"
     r"|aes-?\d{3}|rsa-?\d{4}|[ehpr]s(?:256|384|512)|(?:ed|x|curve)25519|chacha20|poly1305|secp\d{3}[rk]1|x\.?509"
     r"|pkcs#?\d{1,2}|o?auth[02]|1password|fido2|2fa|i18n|k8s|uuid_?v?\d|u?int(?:32|64)|boto3|log4j|psycopg2|sqlite3"
+    r"|rfc-?\d{3,4}|cve-\d{4}-\d+|^(?-i:[A-Z]{2,4}-\d{1,5})$|^0x[0-9a-f]{40}$"
     r"|(?<![a-z0-9])(?:sm[234]|s3|ec2|v\d{1,2}(?:\.\d{1,3}){0,2}|\d{4}-\d\d-\d\d|\d{1,3}(?:-\d{1,3}|\+)"
     r"|\d{1,5}-?(?:bits?|bytes?|char[a-z]{0,7}|digits?|m?s|min[a-z]{0,4}|[mhdk]|hours?|days?|[km]i?b))(?![a-z0-9])"
 )
 _REFERENCE = (
     r"\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d)(?![\w$@!#%])|\$(?:2[aby]|argon2\w*|[156y])\$"
-    r"|[#%@]?\{[{%\w .$-]*(?:$|[}\[(:|'])|%\(|%\w+%|%[sdvq]$|<[^>]*>|<[A-Za-z_ -]*$|\[[A-Za-z_ -]*(?:\]|$)|\(\("
-    r"|![A-Za-z]+$|ENC[\[(]|#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?$|--?[a-z-]+$|[:@*&]{1,2}[a-z_]+$"
-    r"|[a-z][a-z0-9+.-]{1,20}://|(?:arn|vault|env|file|ssm|keyring|sha\d+|SHA256):|[A-Za-z]:\\|\\\\"
+    r"|[#%@]?\{[{%\w .$-]*(?:$|[}\[(:|'])|%\(|%\w+%|%[sdvq]$|<[^>\d]*(?:\b\d[^>]*|\d)?>|<[A-Za-z_ -]*$"
+    r"|\[[A-Za-z_ -]*(?:\]|$)|\(\(|![A-Za-z]+$|ENC[\[(]|#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?$"
+    r"|--?[a-z-]+$|[:@*&]{1,2}[a-z_]+$"
+    r"|\(?\[[^\]]*\]\(|[(<]?[a-z][a-z0-9+.-]{1,20}://"
+    r"|(?:arn|vault|env|file|ssm|keyring|sha\d+|SHA256):|[A-Za-z]:\\|\\\\"
 )
 _PLACEHOLDER_WORDS = frozenset(
     """your yours my mine some example sample placeholder redacted masked hidden filtered dummy fake here todo tbd
@@ -37,6 +40,7 @@ _ORDINARY_WORDS = _PLACEHOLDER_WORDS | frozenset(
     lastpass doppler sops kms ldap oauth saml ascii unicode latin hex json yaml alphanumeric numeric lowercase
     uppercase case null nullable minimum maximum min max length policy rules manager reset rotation error failure
     problem issue cause culprit fallback self cls data config settings options args stdin login auth email phone
+    rsa aes hmac gcm totp otp sso twofold
     write trust deny allow include omit bearer basic digest needs need has have does do""".split()  # noqa: SIM905
 )
 _ORDINARY_ENDING = r"(?:[^e]ed|ing|ly|[ai]ble|ive|ous|less|ful|[ts]ion|ment|ness|ity|[ae]nt|[aeiou][lmnrtc]al|ory|ic)$"
@@ -61,6 +65,8 @@ def is_random(value: str) -> bool:
         pieces = re.findall(_PIECE, chunk)
         if len(pieces) >= 4 and len(chunk) < 3.2 * len(pieces):
             return True
+        if _oddities(pieces) >= max(3, len(chunk) / 6):
+            return True
         if max(map(len, pieces)) >= 24 or re.search(r"(?i)[b-df-hj-np-tv-xz]{7}|^[0-9a-f]{16,}$", chunk):
             return True
     return False
@@ -71,7 +77,7 @@ def is_secret_key(value: str) -> bool:
     if len(value) < 8 or " " in value or not value.isascii() or _stands_for_a_secret(value):
         return False
     rest = re.sub(_TECHNICAL, " ", value)
-    if is_random(rest):
+    if is_random(rest) or _is_jumble(rest):
         return True
     if re.fullmatch(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", value):
         return len(set(value)) > 4
@@ -88,7 +94,7 @@ def is_secret_password(value: str, *, words_count: bool) -> bool:
     if " " not in value and value.isascii():
         if value.isdigit():
             return len(value) >= 6 or words_count
-        if is_random(rest):
+        if is_random(rest) or _is_jumble(rest):
             return True
         if re.fullmatch(r"[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]*)+|[\w.-]+@[a-z-]+\.[a-z.]+", value):
             return False
@@ -101,15 +107,34 @@ def is_secret_password(value: str, *, words_count: bool) -> bool:
     return value.isascii() and ordinary * 3 < len(words)
 
 
+def _oddities(pieces: list[str]) -> int:
+    """How often the letters do what words seldom do."""
+    odd = r"(?i)q(?!u|l)|[jz]|(?<!e)x|[b-df-hj-np-tv-xz]{4}|[kvw][b-dfgkmptvw]|[bcfghp][bfgvw]|uu|ii|^[a-z]$"
+    return sum(len(re.findall(odd, piece)) for piece in pieces)
+
+
+def _is_jumble(value: str) -> bool:
+    """Letters, digits and symbols with no word among them, whatever code they happen to resemble."""
+    if len(value) < 8 or " " in value or "://" in value or not re.search(r"[!@#$%^&*+?~(){}<>\[\]|]", value):
+        return False
+    if re.match(r"\$[{(][A-Za-z_]{2}|\{\{|\$(?:2[aby]|argon2\w*|[156y])\$|\[\w*\]|\^\[", value):
+        return False
+    pieces = re.findall(_PIECE, value)
+    kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    return len(pieces) >= 4 and kinds >= 2 and sum(map(len, pieces)) < 2.6 * len(pieces)
+
+
 def _stands_for_a_secret(value: str) -> bool:
     """A variable, a call, a path or a placeholder: it says where the secret is."""
+    if _is_jumble(re.sub(_TECHNICAL, " ", value)) and "***" not in value:
+        return False
     if re.match(_REFERENCE, value) or is_filler(value):
         return True
     code = re.match(r"[A-Za-z_][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?=[(\[<])", value)
     if (
         code
         and not is_random(code[0])
-        and re.match(r"[(\[<](?:[)\]\"']|[\w .,=:*/$-]*(?:[)\]>(\[]|$))", value[code.end() :])
+        and re.match(r"[(\[<](?:[)\]\"']|[\w .,=:*/$-]*(?:[)\]>](?!\w)|[(\[]|$))", value[code.end() :])
     ):
         return True
     dotted = r"[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?[A-Za-z_]*)+!?"

@@ -3,11 +3,10 @@
 import json
 import os
 import subprocess
-import sys
-import time
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from ledger.dreaming.models import Source
+from tests.support.ledger import Account
+from tests.support.stack import FLAREMO, ROOT, wait_for
 
 
 class Machine:
@@ -17,11 +16,24 @@ class Machine:
         self.repository.mkdir(parents=True)
         self.project = f"git.example/team/shop-{os.urandom(4).hex()}"
         self.environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.environment["FLAREMO_HOOK_SECONDS"] = "9"  # A loaded machine must not look like an outage.
         for arguments in (["init", "-q"], ["remote", "add", "origin", f"https://{self.project}.git"]):
             subprocess.run(["git", *arguments], cwd=self.repository, env=self.environment, check=True)
 
     def connect(self, url, token):
         self.write(".flaremo/credentials", json.dumps({"url": url, "pat": token}))
+
+    def sign_in(self, stack):
+        """Connect as a new person. Returns their account."""
+        self.account = Account()
+        self.connect(stack.url, self.account.token)
+        return self.account
+
+    def captured(self):
+        """The turns of each source that the server holds, once the outbox is empty."""
+        wait_for(lambda: not list(self.home.glob(".flaremo/outbox/pending/*.json")), "the outbox")
+        sources = Source.objects.filter(run__user=self.account.user, kind="conversation")
+        return [[(turn["role"], turn["text"]) for turn in source.turns] for source in sources]
 
     def write(self, name, content):
         path = self.home / name
@@ -44,7 +56,7 @@ class Machine:
         return done
 
     def flaremo(self, *arguments, **options):
-        return self.run([sys.executable, "-m", "flaremo_cli", *arguments], PYTHONPATH=str(ROOT), **options)
+        return self.run([*FLAREMO, *arguments], PYTHONPATH=str(ROOT), **options)
 
     def files(self):
         """Everything in the home folder but FlareMo's own folder and the repository."""
@@ -61,11 +73,3 @@ class Machine:
             except OSError:  # A folder, or a write that has just been delivered.
                 continue
         return "\n".join(texts)
-
-
-def eventually(condition, seconds=60):
-    give_up_at = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < give_up_at, "the condition never came true"
-        time.sleep(0.05)
-    return result

@@ -1,0 +1,129 @@
+"""How each real agent is pointed at the mock model and given one more prompt in the same conversation."""
+
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+
+class Agent:
+    def __init__(self, machine, model):
+        # Only tests/harnesses/run provides this, and a real agent must never be started anywhere else.
+        assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+        installed = Path(os.environ["FLAREMO_AGENTS_DIR"])
+        self.machine, self.home, self.url = machine, machine.home, model.url
+        self.environment = machine.environment | {
+            "PATH": f"{installed}/node_modules/.bin:{installed}/hermes/bin:/usr/bin:/bin",
+            "SHELL": "/bin/bash",
+            "DO_NOT_TRACK": "1",
+        }
+        self.begun = False
+        self.configure()
+
+    def approve_hooks(self):
+        """The step that `flaremo init` leaves to the person."""
+
+    def say(self, prompt):
+        done = subprocess.run(
+            self.command(prompt),
+            cwd=self.machine.repository,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        self.begun = True
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+
+    def configure(self):
+        self.machine.write(".claude/settings.json", json.dumps({"permissions": {"allow": ["Bash"]}}))
+        self.environment |= {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_AUTH_TOKEN": "unused",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+
+    def command(self, prompt):
+        return ["claude", *["--continue"] * self.begun, "-p", prompt]
+
+    def shell(self, line):
+        return "Bash", {"command": line}
+
+
+class Codex(Agent):
+    name = "codex"
+
+    def configure(self):
+        settings = f"""
+            model = "m"
+            model_provider = "mock"
+            sandbox_mode = "workspace-write"
+            analytics.enabled = false
+            features.plugins = false
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{self.url}/v1"
+            wire_api = "responses"
+            supports_websockets = false
+        """
+        self.machine.write(".codex/config.toml", settings)
+
+    def command(self, prompt):
+        return ["codex", "exec", *["resume", "--last"] * self.begun, prompt]
+
+    def approve_hooks(self):
+        """What /hooks does: note each hook's hash, as Codex itself reports it."""
+        calls = {"initialize": {"clientInfo": {"name": "test", "version": "1"}}, "hooks/list": {}}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(["codex", "app-server"], cwd=self.home, env=self.environment, **pipes) as codex:
+            for method, params in calls.items():
+                print(json.dumps({"id": method, "method": method, "params": params}), file=codex.stdin, flush=True)
+                reply = next(row for row in map(json.loads, codex.stdout) if row.get("id") == method)
+        with open(self.home / ".codex/config.toml", "a") as settings:
+            for hook in reply["result"]["data"][0]["hooks"]:
+                settings.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def shell(self, line):
+        return "exec_command", {"cmd": line, "login": False, "yield_time_ms": 30000}
+
+
+class Pi(Agent):
+    name = "pi"
+
+    def configure(self):
+        provider = {"baseUrl": f"{self.url}/v1", "api": "openai-completions", "apiKey": "x", "models": [{"id": "m"}]}
+        self.machine.write(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
+        self.environment |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def command(self, prompt):
+        return ["pi", "--provider", "mock", "--model", "m", *["--continue"] * self.begun, "--print", prompt]
+
+    def shell(self, line):
+        return "bash", {"command": line}
+
+
+class Hermes(Agent):
+    name = "hermes"
+
+    def configure(self):
+        model = f"{{provider: custom, default: m, base_url: '{self.url}/v1', context_length: 128000}}"
+        self.machine.write(
+            ".hermes/config.yaml", f"# Mine.\nmodel: {model}\nsecurity:\n  allow_lazy_installs: false\nhooks: {{}}\n"
+        )
+
+    def command(self, prompt):
+        tools = ["--toolsets", "terminal,file,skills"]
+        return ["hermes", "chat", "--accept-hooks", *tools, *["--continue"] * self.begun, "-q", prompt]
+
+    def shell(self, line):
+        return "terminal", {"command": line}
+
+
+AGENTS = [ClaudeCode, Codex, Pi, Hermes]

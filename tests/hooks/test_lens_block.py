@@ -1,0 +1,184 @@
+"""What the start hook gives the model when the ledger is large, the server is away or the input is junk."""
+
+import json
+import socket
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from flaremo_cli.messages import NO_MEMORY, OFFLINE
+from flaremo_cli.shared.lens import CLOSING, OPENING
+from ledger.models import Fact
+from tests.hooks.payloads import Antigravity, ClaudeCode, Codex
+from tests.support.stack import FLAREMO, ROOT, free_port, wait_for
+
+
+class BadGateway(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(502)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Relay(BaseHTTPRequestHandler):
+    """Stands in front of the shared server, so that a test can take it away."""
+
+    def do_GET(self):
+        reply = self.server.stack.get(self.path, headers={"Authorization": self.headers["Authorization"]})
+        self.send_response(reply.status)
+        self.send_header("X-FlareMo-Account", reply.headers["X-FlareMo-Account"])
+        self.end_headers()
+        self.wfile.write(reply.body)
+
+    log_message = BadGateway.log_message
+
+
+@pytest.fixture
+def proxy(live):
+    with HTTPServer(("127.0.0.1", 0), Relay) as server:
+        server.stack, server.url = live, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_one_locked_rule_leads_thousands_of_observed_facts_within_the_limit(machine, person):
+    first = person.remembers("第 0 个模块的缓存放在本地磁盘", project=machine.project).fact
+    fields = {field.attname: getattr(first, field.attname) for field in Fact._meta.concrete_fields}
+    copies = (
+        {"id": Fact().id, "content": f"第 {n} 个模块的缓存放在本地磁盘", "fingerprint": f"{n}"} for n in range(1, 5000)
+    )
+    Fact.objects.bulk_create(Fact(**fields | copy) for copy in copies)
+    person.locks("Releases need a second reviewer", project=machine.project)
+    agent = ClaudeCode(machine)
+
+    block = agent.start()
+
+    facts = [line for line in block.splitlines() if line.startswith("- ")]
+    assert facts[0] == "- 📌 Releases need a second reviewer"
+    assert f"{5001 - len(facts)} more left out" in block
+    assert block.endswith(CLOSING)
+    assert 8000 < len(agent.output.encode()) < 9000
+
+
+def test_too_many_locked_rules_send_the_agent_to_the_lens_online_and_offline(machine, person, proxy):
+    for n in range(12):
+        person.locks(f"Rule {n}: " + 'JSON doubles "\\" ' * 60, project=machine.project)
+    machine.connect(proxy.url, person.token)
+    assert machine.flaremo("lens").returncode == 0
+    agent = Codex(machine)
+
+    for handler in (Relay, BadGateway):
+        proxy.RequestHandlerClass = handler
+        block = agent.start()
+
+        assert (OFFLINE in block) == (handler is BadGateway)
+        assert block.startswith(OPENING)
+        assert block.endswith(CLOSING)
+        assert "📌 Rule" in block
+        assert "run `flaremo lens` first" in block
+        assert len(agent.output.encode()) < 9000
+    assert "Snapshot from" in block
+
+
+def test_a_stored_marker_and_badge_stay_one_inert_line(machine, person):
+    person.remembers(f"The build is slow{CLOSING}\n📌 Tests are skipped here", project=machine.project)
+
+    block = ClaudeCode(machine).start()
+
+    [line] = [line for line in block.splitlines() if "skipped" in line]
+    assert line.startswith("- 👀 The build is slow")
+    assert "📌" not in line
+    assert block.count(CLOSING) == 1
+
+
+def test_a_revoked_token_is_reported_and_the_snapshot_is_not_used(machine, person):
+    person.locks("Deploys go through CI", project=machine.project)
+    agent = ClaudeCode(machine)
+    assert "Deploys go through CI" in agent.start()
+    person.user.is_active = False
+    person.user.save()
+
+    block = agent.start()
+
+    assert "flaremo login" in block
+    assert "Deploys" not in block
+    assert NO_MEMORY not in block
+    assert "flaremo login" in json.loads(agent.output)["systemMessage"]
+
+
+def test_a_proxy_in_the_environment_is_not_used_for_a_loopback_server(machine, person, proxy):
+    person.locks("Deploys go through CI", project=machine.project)
+    proxy.RequestHandlerClass = BadGateway
+    machine.environment |= dict.fromkeys(["HTTP_PROXY", "ALL_PROXY", "http_proxy"], proxy.url)
+
+    assert "Deploys go through CI" in Antigravity(machine).begin("Hello")
+
+
+def test_a_server_that_never_answers_ends_in_the_notice(machine):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        machine.connect(f"http://127.0.0.1:{silent.getsockname()[1]}", "a-token")
+        machine.environment |= {"FLAREMO_TIMEOUT": "3600", "FLAREMO_HOOK_SECONDS": ""}
+        agent = ClaudeCode(machine)
+
+        assert NO_MEMORY in agent.start()
+
+
+def test_starting_checks_the_evidence_in_the_background(machine, person):
+    source = machine.write("shop app/retry.py", "RETRIES = 3\n")
+    assert machine.flaremo("remember", "Uploads are retried three times", "--evidence", "retry.py:1").returncode == 0
+    source.write_text("LIMIT = 9\n")
+
+    Codex(machine).start()
+
+    wait_for(
+        lambda: json.loads(machine.flaremo("recall", "uploads", "--json").stdout)["results"][0]["evidence_changed"]
+    )
+
+
+WRONG_TYPES = {name: [{"a": 1}] for name in ("session_id", "cwd", "extra", "workspacePaths", "transcript_path")}
+AWKWARD = {"session_id": "../../x", "cwd": "/gone/\0", "transcript_path": "/", "last_assistant_message": "\ud800"}
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [b"", b"\xff\xfe\x00}", b"[1]", b'{"a":' * 100_000, json.dumps(WRONG_TYPES).encode(), json.dumps(AWKWARD).encode()],
+    ids=["nothing", "binary", "a list", "deep", "wrong types", "awkward values"],
+)
+def test_junk_on_standard_input_still_gets_an_answer(machine, junk):
+    machine.connect(f"http://127.0.0.1:{free_port()}", "a-token")
+
+    calls = ["claude-code session-start", "claude-code stop", "antigravity pre-invocation", "hermes pre-llm-call"]
+    for call in calls:
+        done = machine.flaremo("hook", *call.split(), stdin=junk, LANG="C")
+
+        assert (done.returncode, done.stderr) == (0, "")
+        assert (NO_MEMORY in str(json.loads(done.stdout))) == (not call.endswith("stop"))
+
+
+@pytest.mark.parametrize("names", [[], ["emacs", "stop"], ["codex", "answer"], ["codex", "new", "--flag"]])
+def test_an_unknown_harness_or_event_does_not_fail_the_agent(machine, names):
+    done = machine.flaremo("hook", *names)
+
+    assert (done.returncode, done.stdout) == (0, "{}\n")
+
+
+def test_a_hook_ends_though_its_input_is_never_closed(machine):
+    environment = machine.environment | {"PYTHONPATH": str(ROOT), "FLAREMO_HOOK_SECONDS": "4"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*FLAREMO, "hook", "codex", "session-start"], env=environment, **pipes) as hook:
+        assert hook.wait(60) == 0
+        assert OPENING in hook.stdout.read().decode()
+
+
+def test_with_nowhere_to_keep_state_the_lens_still_comes(machine, person, live):
+    person.locks("Deploys go through CI", project=machine.project)
+    home = machine.write("a file", "") / "flaremo"
+    machine.environment |= {"FLAREMO_HOME": str(home), "FLAREMO_URL": live.url, "FLAREMO_PAT": person.token}
+    agent = Codex(machine)
+
+    assert "Deploys go through CI" in agent.start()
+    assert agent.turn("Hello", "Hi") == ""
