@@ -23,7 +23,7 @@ def _broker() -> dict[str, Any]:
         "data_folder_out": queue,
         "control_folder": str(folder.ensure("broker/control")),
     }
-    return {"broker_url": "filesystem://", "broker_transport_options": options | {"polling_interval": 0.3}}
+    return {"broker_url": "filesystem://localhost", "broker_transport_options": options | {"polling_interval": 0.3}}
 
 
 app = Celery("flaremo")

@@ -58,9 +58,9 @@ def cluster_dir() -> Path:
     return folder.data_dir() / "postgres"
 
 
-def socket_dir() -> Path:
+def socket_dir(cluster: Path | None = None) -> Path:
     """Where clients find the socket. Socket paths are short, so a deep data folder is reached through a link."""
-    cluster = cluster_dir()
+    cluster = cluster or cluster_dir()
     if len(bytes(cluster)) <= _LONGEST_SOCKET_DIR and "," not in str(cluster):
         return cluster
     links = Path(tempfile.gettempdir(), f"flaremo-{os.geteuid()}")
@@ -88,6 +88,7 @@ def running() -> Iterator[None]:
     if not in_use():
         yield
         return
+    check_major_version()
     with open(folder.ensure() / "postgres.users", "w") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
         try:
@@ -120,7 +121,6 @@ def start() -> None:
         fcntl.flock(turn, fcntl.LOCK_EX)
         if not (cluster_dir() / "PG_VERSION").exists():
             _create_cluster()
-        _check_major_version()
         deadline, failures = time.monotonic() + 300, 0
         process = None
         while not _accepts_connections():
@@ -145,9 +145,9 @@ def stop() -> None:
         time.sleep(0.05)
 
 
-def _check_major_version() -> None:
-    found = (cluster_dir() / "PG_VERSION").read_text().strip()
-    if found != str(MAJOR):
+def check_major_version() -> None:
+    marker = cluster_dir() / "PG_VERSION"
+    if in_use() and os.path.exists(marker) and (found := marker.read_text().strip()) != str(MAJOR):
         raise StartupError(
             f"{cluster_dir()} was made by PostgreSQL {found}, and this release embeds PostgreSQL {MAJOR}. "
             "Nothing was changed. Run `flaremo backup` with the release that made it, then `flaremo restore` "

@@ -163,6 +163,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "ledger.api.parsing.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "ledger.api.schema.AgentSchema",
+    "UNAUTHENTICATED_USER": None,
     "EXCEPTION_HANDLER": "ledger.api.errors.handle",
 }
 SPECTACULAR_SETTINGS = {

@@ -1,15 +1,16 @@
 """Builds the lens for a view. `flaremo_cli.shared.lens` draws it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db import connection
 
-from flaremo_cli.shared.lens import DEFAULT_CHARS, HOOK_BYTES, LEVELS, UNKNOWN_PROJECT, Lens, order, render
+from flaremo_cli.shared.lens import DEFAULT_CHARS, HOOK_LENS_BYTES, LEVELS, UNKNOWN_PROJECT, Lens, order, render
 from ledger import queries
 from ledger.access import View
-from ledger.models import Fact, State
+from ledger.models import Fact, Level, State
 
 _TOP_OF_EACH_LEVEL = """
     SELECT f.* FROM unnest(%(scopes)s) s(id), unnest(%(levels)s::text[]) l(level), LATERAL (
@@ -23,9 +24,13 @@ _FIRST_DEPTH = 150
 _LOOKAHEAD = 25
 
 
-def build(view: View, *, max_chars: int = DEFAULT_CHARS, max_bytes: int | None = None) -> Lens:
-    """The block as it stands. Reads only as deep into each level as the budget can reach."""
+def build(
+    view: View, *, max_chars: int = DEFAULT_CHARS, max_bytes: int | None = None, exclude: Sequence[UUID] = ()
+) -> Lens:
+    """The block as it stands, less any observed facts in `exclude`. Reads only as deep as the budget can reach."""
     hidden = queries.hidden_ids(view)
+    if exclude:
+        hidden.update(Fact.objects.filter(pk__in=exclude, level=Level.OBSERVED).values_list("pk", flat=True))
     total = sum(count for (state, _), count in queries.tally(view.scope_ids).items() if state == State.ACTIVE)
     if hidden:
         total -= Fact.objects.filter(pk__in=hidden, scope_id__in=view.scope_ids, state=State.ACTIVE).count()
@@ -42,7 +47,7 @@ def build(view: View, *, max_chars: int = DEFAULT_CHARS, max_bytes: int | None =
 
 def for_hook(view: View) -> Lens:
     """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit."""
-    return build(view, max_bytes=HOOK_BYTES)
+    return build(view, max_bytes=HOOK_LENS_BYTES)
 
 
 def _entries(view: View, hidden: set[UUID], depth: int) -> list[dict[str, Any]]:

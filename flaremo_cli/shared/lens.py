@@ -8,6 +8,8 @@ OPENING = "【FlareMo 记忆】"
 CLOSING = "【FlareMo 记忆结束】"
 DEFAULT_CHARS = 6000
 HOOK_BYTES = 9000
+# What a hook asks for, leaving room for the JSON that wraps the block.
+HOOK_LENS_BYTES = HOOK_BYTES - 400
 LEVELS = ("locked", "confirmed", "observed")
 
 HEADER = (

@@ -40,7 +40,7 @@ class Checkpoint:
 def remember(agent: Agent, address: Address, claim: Claim, *, idempotency_key: str | None = None) -> Result:
     """Raises for a credential or bad input; any other refusal is a Result."""
     claim = claim.cleaned()
-    [prepared] = prepare([visible(claim.content)])
+    [prepared] = prepare([visible(claim.content)], [claim.key])
     with changing(agent) as change:
         slip = Slip(agent, "fact", idempotency_key)
         if first := slip.replay():
@@ -99,7 +99,8 @@ def make_ready(claims: Iterable[Claim]) -> list[Ready]:
             checked.append(Ready(claim.cleaned()))
         except LedgerError as error:
             checked.append(Ready(Claim(""), refusal=Result(Outcome.REFUSED, error.code, message=error.message)))
-    embedded = iter(prepare([visible(item.claim.content) for item in checked if not item.refusal]))
+    sound = [item.claim for item in checked if not item.refusal]
+    embedded = iter(prepare([visible(claim.content) for claim in sound], [claim.key for claim in sound]))
     return [item if item.refusal else replace(item, prepared=next(embedded)) for item in checked]
 
 

@@ -130,7 +130,7 @@ class Change:
 
     def update(self, fact: Fact, kind: Event.Kind, *, note: str = "", detail: Any = None, **fields: Any) -> None:
         """Set `fields` and keep the fact's tenures, validity and audit trail in step."""
-        before, was_active = standing(fact), fact.state == State.ACTIVE
+        before, was_active, labels = standing(fact), fact.state == State.ACTIVE, (fact.key, fact.tags)
         for name, value in fields.items():
             setattr(fact, name, value)
         is_active = fact.state == State.ACTIVE
@@ -144,6 +144,8 @@ class Change:
         fact.slot = normalise_key(fact.key)
         fact.weight = weight_of(fact)
         fact.save(update_fields=[*fields, "slot", "weight", "valid_from", "valid_to"])
+        if (fact.key, fact.tags) != labels:
+            index.add_facts([fact])
         self.log(fact.scope_id, kind, fact=fact, before=before, after=standing(fact), note=note, detail=detail or {})
         if fact.scope_id != before["scope_id"]:
             # Snapshots follow a scope's events, so the scope it left needs one too.

@@ -163,7 +163,7 @@ def rivals_of(fact: Fact) -> list[Fact]:
 
 def ready(claim: Claim) -> tuple[Claim, Prepared]:
     claim = claim.cleaned()
-    return claim, prepare([visible(claim.content)])[0]
+    return claim, prepare([visible(claim.content)], [claim.key])[0]
 
 
 def claim_of(fact: Fact) -> Claim:

@@ -53,10 +53,10 @@ def enter(change: Change, address: Address) -> View:
     return view
 
 
-def look(actor: Actor, address: Address) -> View:
+def look(actor: Actor, address: Address, *, adopt: bool = True) -> View:
     """The view for a read. A read creates no project, but does notice that one got a remote."""
     view = access.view_of(actor, address)
-    if _awaits_adoption(view):
+    if adopt and _awaits_adoption(view):
         refuse_credentials(address.key)
         with changing(actor) as change:
             return enter(change, address)

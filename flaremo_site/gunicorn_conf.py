@@ -1,0 +1,21 @@
+"""Gunicorn's settings: `gunicorn -c python:flaremo_site.gunicorn_conf`."""
+
+from gunicorn.http import message
+
+from flaremo_site import environment
+
+wsgi_app = "flaremo_site.wsgi"
+# Each process holds the embedding model and the search index, so threads come first.
+workers = environment.number("FLAREMO_WEB_PROCESSES", 1, least=1)
+worker_class = "gthread"
+threads = environment.number("FLAREMO_WEB_THREADS", 12, least=1)
+keepalive = 30
+timeout = 120
+graceful_timeout = 5
+loglevel = "error"
+control_socket_disable = True
+# Django decides which proxy headers to trust.
+forwarded_allow_ips = ""
+secure_scheme_headers: dict[str, str] = {}
+# A query of 1,000 Chinese characters takes 9,000 bytes in a URL, which is past gunicorn's own ceiling.
+limit_request_line = message.MAX_REQUEST_LINE = 256 * 1024

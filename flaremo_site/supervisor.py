@@ -1,0 +1,105 @@
+"""Keeps child processes running, and clears away those that a killed supervisor left behind."""
+
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_PR_SET_PDEATHSIG = 1
+_STEADY_SECONDS = 30
+_GRACE_SECONDS = 8
+
+
+@dataclass
+class Child:
+    name: str
+    command: list[str]
+    pass_fds: tuple[int, ...] = ()
+    process: subprocess.Popen | None = None
+    started_at: float = 0
+    # Deaths soon after starting, in a row; each doubles the wait before the next try.
+    failures: int = 0
+    next_start: float = 0
+
+
+class Supervisor:
+    """Each child leads a process group of its own, so that its descendants can be ended with it."""
+
+    def __init__(self, record: Path) -> None:
+        self.record = record
+        self.children: list[Child] = []
+
+    def clear_leftovers(self) -> None:
+        try:
+            members = json.loads(self.record.read_text())
+        except (OSError, ValueError):
+            return
+        for pid, born in members:
+            with contextlib.suppress(psutil.Error):
+                # A pid alone may have been reused.
+                if abs((process := psutil.Process(pid)).create_time() - born) < 1:
+                    process.kill()
+                    _wait_until_gone(process)
+
+    def tend(self) -> None:
+        """Start whatever is not running."""
+        now = time.monotonic()
+        for child in self.children:
+            if child.process and child.process.poll() is not None:
+                print(f"The {child.name} stopped (status {child.process.returncode}); restarting it.", file=sys.stderr)
+                _signal_group(child.process, signal.SIGKILL)
+                child.failures = child.failures + 1 if now - child.started_at < _STEADY_SECONDS else 0
+                child.process, child.next_start = None, now + min(0.1 * 2**child.failures, 30)
+            if not child.process and now >= child.next_start:
+                child.started_at = now
+                child.process = subprocess.Popen(
+                    child.command,
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=child.pass_fds,
+                    start_new_session=True,
+                    preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+                )
+        self._write_record()
+
+    def stop(self) -> None:
+        running = [child.process for child in self.children if child.process]
+        for process in running:
+            process.terminate()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for process in running:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(max(deadline - time.monotonic(), 0))
+            _signal_group(process, signal.SIGKILL)
+            process.wait()
+        self.record.unlink(missing_ok=True)
+
+    def _write_record(self) -> None:
+        with contextlib.suppress(psutil.Error, OSError):
+            leaders = [psutil.Process(child.process.pid) for child in self.children if child.process]
+            members = [member for leader in leaders for member in (leader, *leader.children())]
+            text = json.dumps([(member.pid, member.create_time()) for member in members])
+            if not self.record.exists() or self.record.read_text() != text:
+                self.record.write_text(text)
+
+
+def _die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _signal_group(leader: subprocess.Popen, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader.pid, number)
+
+
+def _wait_until_gone(process: psutil.Process) -> None:
+    deadline = time.monotonic() + 5
+    while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+        time.sleep(0.02)

@@ -1,0 +1,58 @@
+"""What every agent route shares."""
+
+from typing import Any, cast
+
+from django.http.response import HttpResponseBase
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from ledger.access import Address, View
+from ledger.actions import projects
+from ledger.actors import Agent
+from ledger.api.auth import ACCOUNT_HEADER, Grant
+from ledger.claims import refuse_credentials
+from ledger.errors import Invalid
+
+
+class AgentView(APIView):
+    @property
+    def grant(self) -> Grant:
+        return cast(Grant, self.request.auth)
+
+    @property
+    def idempotency_key(self) -> str | None:
+        return self.request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip() or None
+
+    def query(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
+        return _validated(shape, {name: value for name, value in self.request.query_params.items() if value})
+
+    def body(self, shape: type[serializers.Serializer], *, masked: bool = False) -> dict[str, Any]:
+        """The validated body. A credential anywhere in it is refused, unless the caller sees that it is `masked`."""
+        if not isinstance(data := self.request.data, dict):
+            raise Invalid("The body must be a JSON object.")
+        if not masked:
+            # A remote's credentials are stripped from `project` instead.
+            refuse_credentials({name: value for name, value in data.items() if name != "project"})
+        return _validated(shape, {name: value for name, value in data.items() if value is not None})
+
+    def agent(self, fields: dict[str, Any]) -> Agent:
+        return self.grant.agent(fields.get("agent"))
+
+    def address(self, fields: dict[str, Any]) -> Address:
+        return Address.of(fields.get("project"), fields.get("project_path"))
+
+    def look(self, fields: dict[str, Any]) -> View:
+        return projects.look(self.agent(fields), self.address(fields), adopt=not self.grant.read_only)
+
+    def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
+        # `request.auth` would authenticate again after a failure.
+        if isinstance(grant := getattr(request, "_auth", None), Grant):
+            response[ACCOUNT_HEADER] = grant.account
+        return super().finalize_response(request, cast(Any, response), *args, **kwargs)
+
+
+def _validated(shape: type[serializers.Serializer], data: dict[str, Any]) -> dict[str, Any]:
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data

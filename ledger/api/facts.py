@@ -1,0 +1,132 @@
+"""Routes that write facts, and list them."""
+
+from typing import TypedDict
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from flaremo_cli.shared.text import normalise_key
+from ledger import access, queries
+from ledger.actions import agent as actions
+from ledger.actions.gatekeeper import Result
+from ledger.api import inputs, replies
+from ledger.api.base import AgentView
+from ledger.api.paging import page
+from ledger.api.schema import IDEMPOTENCY_KEY, reply
+from ledger.errors import Refused
+from ledger.models import Evidence, Fact, Level, Outcome, State
+
+
+def answer(result: Result) -> Response:
+    if result.outcome == Outcome.REFUSED:
+        raise Refused(result.message, code=result.reason)
+    return Response(replies.writes_out([result])[0])
+
+
+class Facts(AgentView):
+    @extend_schema(operation_id="list_facts", parameters=[inputs.FactsQuery], responses=reply(replies.FactPage))
+    def get(self, request: Request) -> Response:
+        """Facts in the project and the global scope, newest first."""
+        asked = self.query(inputs.FactsQuery)
+        facts = Fact.objects.filter(scope_id__in=self.look(asked).scope_ids)
+        state = asked.get("state", State.PENDING if asked.get("level") == Level.INFERRED else State.ACTIVE)
+        if state != "all":
+            facts = facts.filter(state=state)
+        if level := asked.get("level"):
+            facts = facts.filter(level=level)
+        if key := asked.get("key"):
+            facts = facts.filter(slot=normalise_key(key))
+        if tag := asked.get("tag"):
+            facts = facts.filter(tags__contains=[tag]).exclude(tags=[])
+        found, following = page(request, queries.detailed(facts), asked.get("cursor"), min(asked["limit"], 1000))
+        return Response({"results": [replies.fact_out(fact) for fact in found], "next": following})
+
+    @extend_schema(
+        operation_id="remember", request=inputs.FactIn, parameters=[IDEMPOTENCY_KEY], responses=reply(replies.WriteOut)
+    )
+    def post(self, request: Request) -> Response:
+        """Write one fact. It goes live as observed, or becomes a proposal if it needs a person's consent."""
+        sent = self.body(inputs.FactIn)
+        claim = inputs.claim_from(sent)
+        return answer(
+            actions.remember(self.agent(sent), self.address(sent), claim, idempotency_key=self.idempotency_key)
+        )
+
+
+class OneFact(AgentView):
+    @extend_schema(operation_id="get_fact", responses=reply(replies.FactWithHistory))
+    def get(self, request: Request, id: str) -> Response:
+        """One fact, with every version of it, oldest first."""
+        scope_ids = list(access.scopes_of(self.grant.agent()).values_list("pk", flat=True))
+        fact = queries.by_id(scope_ids, id)
+        history = [replies.fact_out(version) for version in queries.versions(fact, scope_ids)]
+        return Response({**replies.fact_out(fact), "history": history})
+
+
+class History(AgentView):
+    @extend_schema(operation_id="history", parameters=[inputs.HistoryQuery], responses=reply(replies.FactPage))
+    def get(self, request: Request) -> Response:
+        """Every fact that held or asked for a key, oldest first."""
+        asked = self.query(inputs.HistoryQuery)
+        facts = queries.key_history(self.look(asked), asked["key"])
+        return Response({"results": [replies.fact_out(fact) for fact in facts], "next": None})
+
+
+class Checkpoints(AgentView):
+    @extend_schema(
+        operation_id="checkpoint",
+        request=inputs.CheckpointIn,
+        parameters=[IDEMPOTENCY_KEY],
+        responses=reply(replies.CheckpointOut),
+    )
+    def post(self, request: Request) -> Response:
+        """Record an episode and its items in one transaction. A refused item is skipped and the rest commit."""
+        sent = self.body(inputs.CheckpointIn)
+        done = actions.checkpoint(
+            self.agent(sent),
+            self.address(sent),
+            sent["summary"],
+            [inputs.claim_from(item) for item in sent.get("items", [])],
+            observed_at=sent.get("observed_at"),
+            branch=sent.get("branch", ""),
+            idempotency_key=self.idempotency_key,
+        )
+        episode = replies.episode_out(done.episode) if done.episode else None
+        return Response({"episode": episode, "items": replies.writes_out(done.items)})
+
+
+class Forget(AgentView):
+    @extend_schema(operation_id="forget", request=inputs.ForgetIn, responses=reply(replies.WriteOut))
+    def post(self, request: Request) -> Response:
+        """Archive an observed fact. For a person's fact this files a proposal."""
+        sent = self.body(inputs.ForgetIn)
+        which = {"reference": sent.get("id", ""), "key": sent.get("key", ""), "note": sent.get("reason", "")}
+        return answer(actions.forget(self.agent(sent), self.address(sent), **which))
+
+
+class FileEvidence(AgentView):
+    @extend_schema(operation_id="list_evidence", parameters=[inputs.PageQuery], responses=reply(replies.EvidencePage))
+    def get(self, request: Request) -> Response:
+        """File excerpts that the project's facts in force cite, for a client to check against its work tree."""
+        asked = self.query(inputs.PageQuery)
+        # A global fact's excerpt came from some other repository.
+        projects = [scope.pk for scope in self.look(asked).layers if not scope.is_global]
+        cited = Evidence.objects.filter(fact__scope_id__in=projects, fact__state=State.ACTIVE, kind=Evidence.Kind.FILE)
+        found, following = page(request, cited, asked.get("cursor"), 500)
+        return Response({"results": [replies.evidence_out(piece) for piece in found], "next": following})
+
+
+class Updated(TypedDict):
+    updated: int
+
+
+class EvidenceChecks(AgentView):
+    @extend_schema(operation_id="report_evidence", request=inputs.EvidenceChecksIn, responses=reply(Updated))
+    def post(self, request: Request) -> Response:
+        """Report which excerpts are gone from the work tree and which are there. Their facts stay in force."""
+        sent = self.body(inputs.EvidenceChecksIn)
+        count = actions.report_evidence(
+            self.agent(sent), self.look(sent), changed=sent["changed"], intact=sent["intact"]
+        )
+        return Response({"updated": count})

@@ -1,0 +1,191 @@
+"""The shapes of requests. Lengths are checked in `ledger.claims`, once for every path."""
+
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from rest_framework import serializers
+
+from flaremo_cli.shared.lens import DEFAULT_CHARS
+from flaremo_cli.shared.when import parse_moment
+from ledger import limits
+from ledger.claims import Citation, Claim
+from ledger.errors import Invalid
+from ledger.models import Evidence, Level, Profile, State
+
+
+class Text(serializers.CharField):
+    """A string. DRF's own field would also take a number."""
+
+    default_error_messages = {"max_length": "Too long; the limit is {max_length:,} characters."}
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            raise serializers.ValidationError("Must be a string.")
+        return super().to_internal_value(data)
+
+
+def optional_text(help_text: str = "", **options: Any) -> Text:
+    return Text(required=False, allow_blank=True, help_text=help_text or None, **options)
+
+
+class Few(serializers.ListField):
+    """A list that is measured before its items are read."""
+
+    def __init__(self, child: serializers.Field, limit: int, **options: Any) -> None:
+        super().__init__(child=child, max_length=limit, **options)
+        self.limit = limit
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and len(data) > self.limit:
+            raise serializers.ValidationError(f"There are {len(data):,}; the limit is {self.limit:,}.")
+        return super().to_internal_value(data)
+
+
+class Moment(Text):
+    """When something was seen. Without an offset it is UTC, and a bare date is that day's start."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return moment(super().to_internal_value(data), UTC, end_of_day=False)
+
+
+def moment(text: str, zone: tzinfo, *, end_of_day: bool = True) -> datetime:
+    try:
+        return parse_moment(text, zone, end_of_day=end_of_day)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+
+
+def as_of(text: str | None, user_id: int, zone_name: str | None = None) -> datetime | None:
+    """A bare date ends in the zone that the caller names, else the account's, else UTC."""
+    if not text:
+        return None
+    try:
+        return moment(text, ZoneInfo(zone_name or Profile.objects.get(pk=user_id).time_zone or "UTC"))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Invalid("tz must name a time zone, such as Asia/Shanghai.") from None
+
+
+class InProject(serializers.Serializer):
+    project = optional_text("A project's key or git remote. Omit it for the global scope.")
+    project_path = optional_text("The main work tree. A project known only by this path is adopted.")
+    agent = optional_text("The agent's name. Defaults to the token's.")
+
+
+class EvidenceIn(serializers.Serializer):
+    kind = serializers.ChoiceField(Evidence.Kind.values, required=False)
+    ref = optional_text("Where it is: `src/auth.py:10-24`, or a URL.")
+    excerpt = optional_text(trim_whitespace=False)
+    commit = optional_text()
+
+    _OTHER_NAMES = {
+        "ref": ("url", "path", "source", "source_id", "uri"),
+        "excerpt": ("text", "quote", "content"),
+    }
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, str):
+            data = {"excerpt" if len(data.split()) > 1 else "ref": data}
+        elif isinstance(data, dict):
+            data = {name: value for name, value in data.items() if value is not None}
+            data |= {ours: data[n] for ours, names in self._OTHER_NAMES.items() for n in names if n in data} | data
+        fields = super().to_internal_value(data)
+        if not fields.get("ref") and not fields.get("excerpt"):
+            raise serializers.ValidationError("Evidence needs a `ref` or an `excerpt`.")
+        is_url = fields.get("ref", "").startswith(("http://", "https://"))
+        return Citation(**{"kind": Evidence.Kind.URL if is_url else Evidence.Kind.NOTE, **fields})
+
+
+class ItemIn(serializers.Serializer):
+    content = Text(allow_blank=True, help_text=f"One statement of at most {limits.CONTENT_CHARS:,} characters.")
+    key = optional_text("One fact is in force per scope and key.")
+    tags = Few(Text(allow_blank=True), limits.TAGS, required=False)
+    evidence = Few(EvidenceIn(), limits.EVIDENCE, required=False)
+    guess = serializers.BooleanField(default=False, help_text="A guess waits in the inbox.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            data = {name: value for name, value in data.items() if value is not None}
+        return super().to_internal_value({"content": data} if isinstance(data, str) else data)
+
+
+class Provenance(InProject):
+    observed_at = Moment(required=False, help_text="When it was seen, if not now. Never later than the server's clock.")
+    branch = optional_text()
+
+
+class FactIn(ItemIn, Provenance):
+    pass
+
+
+class CheckpointIn(Provenance):
+    summary = Text()
+    items = Few(ItemIn(), limits.CHECKPOINT_ITEMS, required=False)
+
+
+def claim_from(fields: dict[str, Any]) -> Claim:
+    return Claim(
+        fields["content"],
+        fields.get("key", ""),
+        tuple(fields.get("tags", ())),
+        tuple(fields.get("evidence", ())),
+        fields["guess"],
+        fields.get("observed_at"),
+        fields.get("branch", ""),
+    )
+
+
+class ForgetIn(InProject):
+    id = optional_text("A fact's id, or at least its first six characters.")
+    key = optional_text(max_length=limits.KEY_CHARS)
+    reason = optional_text()
+
+
+class EvidenceChecksIn(InProject):
+    changed = Few(serializers.UUIDField(), 1000, default=list)
+    intact = Few(serializers.UUIDField(), 1000, default=list)
+
+
+class PageQuery(InProject):
+    cursor = optional_text("The previous page's `next`.", max_length=4000)
+
+
+class FactsQuery(PageQuery):
+    key = optional_text(max_length=limits.KEY_CHARS)
+    level = serializers.ChoiceField(Level.values, required=False)
+    state = serializers.ChoiceField(
+        [*State.values, "all"], required=False, help_text="Defaults to `active`, or `pending` for the inferred level."
+    )
+    tag = optional_text(max_length=limits.TAG_CHARS)
+    limit = serializers.IntegerField(default=50, min_value=1, help_text="At most 1,000 are returned.")
+
+
+class HistoryQuery(InProject):
+    key = Text(max_length=limits.KEY_CHARS)
+
+
+class RecallQuery(InProject):
+    q = optional_text("What to look for. It may be left out when `key` is given.", max_length=limits.QUERY_CHARS)
+    from_scope = optional_text("Another project to search, by key or name.")
+    as_of = optional_text("What was in force then. A bare date means the end of that day.")
+    tz = optional_text("The zone of an `as_of` that has no offset. Defaults to the account's.", max_length=64)
+    key = optional_text(max_length=limits.KEY_CHARS)
+    limit = serializers.IntegerField(default=8, min_value=1, help_text="At most 100 are returned.")
+    include_inferred = serializers.BooleanField(default=False)
+
+
+class LensQuery(InProject):
+    max_chars = serializers.IntegerField(default=DEFAULT_CHARS, min_value=1, max_value=1_000_000)
+    max_bytes = serializers.IntegerField(required=False, min_value=1, max_value=4_000_000)
+
+
+class SnapshotQuery(InProject):
+    since = optional_text("The `revision` that the client holds.", max_length=1000)
+
+
+class DeviceIn(serializers.Serializer):
+    name = Text(help_text="What the token will be called.")
+
+
+class DeviceTokenIn(serializers.Serializer):
+    device_code = Text()

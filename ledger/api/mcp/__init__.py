@@ -1,0 +1,1 @@
+"""MCP over Streamable HTTP, stateless, with the original FlareMo's seven tools."""

@@ -1,0 +1,5 @@
+from ledger.api.base import AgentView
+
+
+class Endpoint(AgentView):
+    schema = None

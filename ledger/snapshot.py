@@ -1,0 +1,72 @@
+"""The facts in force for a view, whole or as a change since an earlier revision."""
+
+import re
+from typing import TypedDict
+from uuid import UUID
+
+from django.db.models import Q
+
+from ledger import queries
+from ledger.access import View
+from ledger.models import Event
+
+# After these, events don't name every fact that changed.
+_SWEEPING = {Event.Kind.IMPORTED, Event.Kind.MERGED, Event.Kind.ADOPTED}
+_LONGEST_DELTA = 5000
+
+
+class Entry(TypedDict):
+    id: str
+    content: str
+    key: str | None
+    level: str
+    project: str | None
+    tags: list[str]
+    weight: float
+
+
+class Snapshot(TypedDict):
+    revision: str
+    full: bool
+    facts: list[Entry]
+    removed: list[str]
+    hidden: list[str]
+    project_known: bool
+
+
+def revision(view: View) -> str:
+    return ",".join(f"{scope.pk}:{scope.revision}" for scope in view.layers)
+
+
+def take(view: View, since: str = "") -> Snapshot:
+    """The revision was read before the facts, so a write in between comes again in the next delta, not never."""
+    changed = _changed_since(view, since)
+    facts = queries.in_force(view.scope_ids)
+    if changed is not None:
+        facts = facts.filter(pk__in=changed)
+    keys = {scope.pk: scope.key or None for scope in view.layers}
+    rows = facts.values_list("id", "content", "key", "level", "scope_id", "tags", "weight")
+    entries = [
+        Entry(id=str(pk), content=content, key=key or None, level=level, project=keys[scope], tags=tags, weight=weight)
+        for pk, content, key, level, scope, tags, weight in rows
+    ]
+    return {
+        "revision": revision(view),
+        "full": changed is None,
+        "facts": entries,
+        "removed": sorted({str(pk) for pk in changed} - {entry["id"] for entry in entries}) if changed else [],
+        "hidden": sorted(map(str, queries.hidden_ids(view))),
+        "project_known": not view.project_unknown,
+    }
+
+
+def _changed_since(view: View, since: str) -> set[UUID] | None:
+    """None when only a whole snapshot will do."""
+    held = {int(pk): int(last) for pk, last in re.findall(r"([0-9]{1,18}):([0-9]{1,18})", since)}
+    if list(held) != [scope.pk for scope in view.layers] or any(held[s.pk] > s.revision for s in view.layers):
+        return None
+    later = Q(*(Q(scope_id=pk, pk__gt=last) for pk, last in held.items()), _connector=Q.OR)
+    events = list(Event.objects.filter(later).values_list("kind", "fact_id")[:_LONGEST_DELTA])
+    if len(events) == _LONGEST_DELTA or any(kind in _SWEEPING for kind, _ in events):
+        return None
+    return {fact_id for _, fact_id in events if fact_id}

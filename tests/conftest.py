@@ -1,0 +1,96 @@
+"""Fixtures for the whole suite.
+
+`db` and `account` work in this process, on an embedded PostgreSQL, and roll back. `live` is a real `flaremo serve`
+that tests share; while a test holds it the ORM writes to that server's database, so each makes its own `Account`.
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import django
+import pytest
+
+_models = os.environ.get("FLAREMO_MODEL_DIR") or str(Path.home() / ".cache" / "flaremo-test-models")
+for _name in [name for name in os.environ if name.startswith(("FLAREMO_", "DJANGO_", "DATABASE_URL", "REDIS_URL"))]:
+    del os.environ[_name]
+_scratch = Path(tempfile.mkdtemp(prefix="flaremo-tests-"))
+os.environ.update(
+    DJANGO_SETTINGS_MODULE="flaremo_site.settings",
+    FLAREMO_DATA_DIR=str(_scratch / "data"),
+    FLAREMO_HOME=str(_scratch / "home"),
+    FLAREMO_MODEL_DIR=_models,
+    FLAREMO_EMBEDDINGS="off",
+    # Playwright's sync API keeps an event loop in the test's thread.
+    DJANGO_ALLOW_ASYNC_UNSAFE="1",
+)
+django.setup()
+
+from django.db import connection  # noqa: E402
+
+from flaremo_site import postgres  # noqa: E402
+from tests.support.ledger import Account, database_of  # noqa: E402
+from tests.support.stack import Stack, wait_for  # noqa: E402
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("CI"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_unconfigure():
+    shutil.rmtree(_scratch, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    with postgres.running():
+        yield
+        connection.close()
+
+
+@pytest.fixture
+def account(db):
+    return Account()
+
+
+@pytest.fixture(scope="session")
+def model_dir():
+    """Where the embedding model is kept between runs. The first run downloads it."""
+    return Path(_models)
+
+
+@pytest.fixture(scope="session")
+def encoder(model_dir):
+    from ledger.search.encoder import load_encoder
+
+    return load_encoder(model_dir)
+
+
+@pytest.fixture(scope="session")
+def stack():
+    """The shared server, without embeddings. Tests that stop or break a server start a `Stack` of their own."""
+    with Stack(_scratch / "plain", FLAREMO_RATE_LIMIT=0) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def semantic_stack(encoder):
+    """A shared server in the default configuration, with its model loaded."""
+    with Stack(_scratch / "semantic", FLAREMO_EMBEDDINGS="", FLAREMO_RATE_LIMIT=0) as running:
+        wait_for(lambda: running.get("/healthz").json["semantic"] == "ready", "the model")
+        yield running
+
+
+@pytest.fixture
+def live(stack, django_db_blocker):
+    with django_db_blocker.unblock(), database_of(stack):
+        yield stack
+
+
+@pytest.fixture
+def live_semantic(semantic_stack, django_db_blocker):
+    with django_db_blocker.unblock(), database_of(semantic_stack):
+        yield semantic_stack

@@ -1,0 +1,89 @@
+"""Builds test data through the real actions."""
+
+import itertools
+import uuid
+from contextlib import contextmanager
+from functools import cache, cached_property
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+
+from flaremo_site import postgres
+from ledger import access, inbox, lens
+from ledger.access import Address
+from ledger.actions import accounts, agent, person, projects, verdicts
+from ledger.actors import Agent, Person
+from ledger.claims import Claim
+
+PROJECT = "example.com/acme/shop"
+PASSWORD = "correct horse battery staple"
+_hashed = cache(make_password)
+_databases = itertools.count(1)
+
+
+class Account:
+    """A person and their agent. Methods work in PROJECT unless given `project`; "" is the global scope."""
+
+    def __init__(self, name="person", **fields):
+        self.username, self.password = f"{name}-{uuid.uuid4().hex[:8]}", PASSWORD
+        self.user = User.objects.create(username=self.username, password=_hashed(PASSWORD), **fields)
+        self.person = Person(self.user)
+        self.agent = Agent(self.user, "test-agent")
+
+    @cached_property
+    def token(self):
+        return accounts.issue_token(self.person, "test-token")[1]
+
+    @cached_property
+    def api(self):
+        """Django's test client, with the token."""
+        return Client(headers={"Authorization": f"Bearer {self.token}"}, SERVER_NAME="localhost")
+
+    def post(self, path, body, **headers):
+        return self.api.post(path, body, content_type="application/json", headers=headers)
+
+    def scope(self, project=PROJECT):
+        return projects.create(self.person, project)
+
+    def view(self, project=PROJECT):
+        return access.view_of(self.agent, Address.of(project))
+
+    def confirms(self, content, key="", project=PROJECT, lock=False, **fields):
+        return person.add(self.person, self.scope(project), Claim(content, key, **fields), lock=lock).facts[0]
+
+    def locks(self, content, key="", project=PROJECT, **fields):
+        return self.confirms(content, key, project, lock=True, **fields)
+
+    def remembers(self, content, key="", project=PROJECT, idempotency_key=None, **fields):
+        claim = Claim(content, key, **fields)
+        return agent.remember(self.agent, Address.of(project), claim, idempotency_key=idempotency_key)
+
+    def card(self, proposal):
+        proposal.refresh_from_db()
+        return inbox.cards(self.user, [proposal])[0]
+
+    def accepts(self, proposal, **options):
+        return verdicts.accept(self.person, proposal.pk, seen=self.card(proposal).seen, **options)
+
+    def lens(self, project=PROJECT, **options):
+        return lens.build(self.view(project), **options).text
+
+
+@contextmanager
+def database_of(stack):
+    """Point this process's ORM, in every thread, at a running stack's embedded database."""
+    connection.close()
+    before = dict(connection.settings_dict)
+    connection.settings_dict.update(NAME=postgres.NAME, HOST=str(postgres.socket_dir(stack.data_dir / "postgres")))
+    try:
+        if not hasattr(stack, "number"):
+            # This process caches search indexes by scope id, so no two databases may use the same ids.
+            stack.number = next(_databases)
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT setval('ledger_scope_id_seq', %s)", [stack.number * 1_000_000])
+        yield
+    finally:
+        connection.close()
+        connection.settings_dict.update(before)
