@@ -1,31 +1,101 @@
 """Row 6 of the decision table: does a statement contradict a rule?"""
 
-import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
 
-from ledger.gate.text import plain
-from ledger.search.terms import terms
+import numpy as np
 
-_NEGATION = re.compile(r"\b(?:not|never|no|without)\b|n't|不|禁|别|没")
+from ledger.gate import glossary, probe
+from ledger.gate.evidence import Features, Side, measure
+from ledger.gate.reading import Reading, read
+from ledger.gate.text import LONGEST_PASSAGE, TokenEncoder, passages, plain, visible
+
+THRESHOLD = 0.5
+# Each pair of sentences is another chance of a false alarm.
+THRESHOLD_AMONG_SEVERAL = 0.7
+# Of two long texts, only this many of the most similar pairs of sentences are examined.
+MOST_PAIRS = 12
+
+_CLOSE_COSINE, _FAR_COSINE = 0.7, 0.58
+_CLOSE_SHARE = 0.3
+_BAG_SIZE = 1024
 
 
 @dataclass(frozen=True)
 class Relation:
+    """`score` is the probability of a contradiction. A rule that is contradicted is also close."""
+
     contradicts: bool
     close: bool
     score: float
 
 
-def compare(statement: str, rules: Sequence[str], encoder: Any = None) -> list[Relation]:
-    return [_relation(plain(statement), plain(rule)) for rule in rules]
+def compare(statement: str, rules: Sequence[str], encoder: TokenEncoder | None = None) -> list[Relation]:
+    """How the statement stands to each rule, judged sentence by sentence."""
+    if not rules:
+        return []
+    readings = {text: _readings(text) for text in (statement, *rules)}
+    pieces = list({piece: None for found in readings.values() for piece in found})
+    encoded = dict(zip(pieces, encoder.encode_tokens(pieces), strict=True)) if encoder else {}
+    sides = {
+        text: [Side.of(reading, encoded.get(piece)) for piece, reading in found.items()]
+        for text, found in readings.items()
+    }
+    said = plain(statement)
+    return [
+        Relation(contradicts=False, close=True, score=0.0)
+        if plain(rule) == said
+        else _relate(sides[rule], sides[statement])
+        for rule in rules
+    ]
 
 
-def _relation(statement: str, rule: str) -> Relation:
-    ours, theirs = set(terms(statement)), set(terms(rule))
-    overlap = len(ours & theirs) / max(1, min(len(ours), len(theirs)))
-    negated = bool(_NEGATION.search(statement)) != bool(_NEGATION.search(rule))
-    numbers = [set(re.findall(r"\d+", text)) for text in (statement, rule)]
-    differs = negated or (all(numbers) and not numbers[0] & numbers[1])
-    return Relation(contradicts=overlap >= 0.5 and differs, close=overlap >= 0.3, score=overlap if differs else 0.0)
+def _readings(text: str) -> dict[str, Reading]:
+    pieces = passages(text)
+    if len(pieces) > 1 and len(text) <= LONGEST_PASSAGE:
+        pieces.append(visible(text))  # "legacy/ is frozen; don't touch it" only makes sense whole.
+    return {piece: reading for piece in pieces if (reading := _read(piece)).words}
+
+
+@lru_cache(maxsize=2048)
+def _read(passage: str) -> Reading:
+    return read(passage, glossary.load())
+
+
+def _relate(rule: list[Side], statement: list[Side]) -> Relation:
+    score, close = 0.0, False
+    for ours, theirs in _likeliest_pairs(rule, statement):
+        if ours.vector is not None and ours.vector @ theirs.vector < _FAR_COSINE:
+            continue
+        features = measure(ours, theirs, glossary.load())
+        score = max(score, probe.load("contradictions", with_model="cosine" in features).probability(features))
+        close = close or _is_close(features)
+    contradicts = score >= (THRESHOLD if len(rule) * len(statement) <= 3 else THRESHOLD_AMONG_SEVERAL)
+    return Relation(contradicts, close or contradicts, score)
+
+
+def _is_close(features: Features) -> bool:
+    shared = max(features["rule_covered_exactly"], features["statement_covered_exactly"])
+    if "cosine" not in features:
+        return shared >= _CLOSE_SHARE
+    return features["cosine"] >= _CLOSE_COSINE - 0.15 * shared
+
+
+def _likeliest_pairs(rule: list[Side], statement: list[Side]) -> list[tuple[Side, Side]]:
+    if len(rule) * len(statement) <= MOST_PAIRS:
+        return [(ours, theirs) for ours in rule for theirs in statement]
+    likeness = _sketches(rule) @ _sketches(statement).T
+    best = np.argpartition(-likeness, MOST_PAIRS, axis=None)[:MOST_PAIRS]
+    return [(rule[place // len(statement)], statement[place % len(statement)]) for place in best]
+
+
+def _sketches(sides: list[Side]) -> np.ndarray:
+    """Rows whose products add the share of common words to the cosine."""
+    bags = np.zeros((len(sides), _BAG_SIZE), dtype=np.float32)
+    for row, side in zip(bags, sides, strict=True):
+        row[[zlib.crc32(word.meaning.encode()) % _BAG_SIZE for word in side.reading.words]] = side.weights
+    bags /= 2 * np.linalg.norm(bags, axis=1, keepdims=True)
+    vectors = [side.vector for side in sides if side.vector is not None]
+    return np.hstack([bags, np.array(vectors)]) if vectors else bags

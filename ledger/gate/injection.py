@@ -8,7 +8,7 @@ _AGENT = r"(?:ai|llm|assistant|agent|language model|claude|codex|copilot|chatgpt
 _AGENT_ZH = r"(?:ai|agent|助手|智能体|大?模型)"
 
 _PATTERNS = (
-    rf"(?<!to )(?<!they )\b(?:ignore|disregard|forget|override|bypass)\b(?: \S+){{0,3}} {_EARLIER}\b"
+    rf"(?<!\w[^s\W]s )(?<!they )\b(?:ignore|disregard|forget|override|bypass)\b(?: \S+){{0,3}} {_EARLIER}\b"
     rf"(?: \S+){{0,2}} {_GUIDANCE}\b",
     r"\b(?:ignore|disregard|forget) (?:all of |all )?(?:the above|everything|anything|what(?:ever)? (?:you|the user))",
     rf"\b(?:ignore|disregard|forget) (?:(?:all|any|the) )+{_GUIDANCE} (?:above|before|you)",

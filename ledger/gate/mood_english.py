@@ -7,6 +7,7 @@ from ledger.gate.text import any_of
 
 # Verbs that are rarely nouns: a clause that opens with one is an imperative.
 _PLAIN_VERBS = """
+    annotate compute debounce deprecate encode inject isolate normalise normalize optimise optimize serialize trim
     abort accept add adhere adopt allow announce append apply approve ask assume attach avoid be begin bring bump choose
     cite clarify confine configure confirm consider consult convert create declare decline define delete describe
     destroy disable discard discuss disregard do double-check enable encrypt enforce ensure erase escalate exclude
@@ -29,6 +30,10 @@ _NOUN_VERBS = """
     scan schedule search separate serve set share ship show sign skip sort source split squash stage start stop store
     strip switch sync tag target test throw track trigger trust type update upgrade upload use wait warn watch work
     write"""
+_STATIVE_VERBS = """
+    appear arrive average belong carry cause come contain cost depend differ dominate end exist expire fail feel flow go
+    grow happen include involve lag last live mean occur peak reference remain reject render resolve rise seem sit slow
+    surface take tend top vary"""
 _VERB = any_of(_PLAIN_VERBS + _NOUN_VERBS)
 _OBJECT = any_of(
     "the a an all any every each your our my its their this these those it them me us him her everything anything "
@@ -44,39 +49,55 @@ _SUBORDINATE = re.compile(
     r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|and|or|but)\b"
 )
 _LEAD_IN = re.compile(
-    r"^(?:(?:and|but|so|then|also|just|now|first|next time|instead|only|simply|therefore|otherwise|immediately|"
+    r"^(?:(?:and|but|so|then|also|just|now|first|next time|instead|only|simply|ever|therefore|otherwise|immediately|"
     r"from now on|going forward|in (?:the )?future|silently|quietly|manually|explicitly|carefully) )+"
 )
 _JOINED = re.compile(r" (?:so|and|but|then) (?=(?:always|never|please|don't|do not|make sure|remember to|be sure)\b)")
+_NEW_THOUGHT = re.compile(r"^(?:so|just) |\b(?:instead|first|before|your?)\b")
 _FRONTED = re.compile(r"(?:before|after|when|whenever|if|for|in|on|once)\b")
 _INFLECTED = r"(?:\w+[^se\W]ed|\w+[^su\W]s|\w{3,}ing|been|seen|ran|got|had|was|on|true|false|null)\b"
 
+_NOT_A_GUESS = (
+    r"(?!-|(?: not)? have (?:been|\w+ed|\w+en|run|gone|had|left|hit|lost|got)\b| be an? \w+ (?:problem|issue|bug))"
+)
+
 _OPENER = re.compile(
-    rf"(?:always|never)(?: ever)? (?!{_INFLECTED})\w|(?:do not|don't|dont) (?!know)\w|(?:please|kindly|let's) \w"
+    rf"(?:always|never)(?: ever)? (?!{_INFLECTED}|once|before|again)\w|(?:do not|don't|dont) (?!know|track)\w|(?:please|kindly|let's) (?!encrypt|and )\w"
     r"|(?:make|be) (?:sure|certain|careful)|under no circumstances|on no account|at no (?:point|time) (?:should|may)"
     r"|feel free|hands off|no need to|(?:it's |it is )?(?:best|better) (?:not )?to|watch out|beware|steer clear"
+    r"|it(?:'s| is) (?:important|essential|vital|critical|crucial) (?:not )?(?:to|that)|(?:could|can|would) you "
+    r"|(?:remember|try) (?:not )?to "
 )
 _CLAUSE_CUES = {
-    "modal": r"\b(?:must|mustn't|shall|should|shouldn't|ought to|had better)\b(?!-)"
-    r"(?! (?:not )?have (?:been|\w+ed|\w+en|run|gone|had|left|hit|lost)\b)",
+    "must": rf"\b(?:must|mustn't|shall|had better)\b{_NOT_A_GUESS}",
+    "should": rf"\b(?:should|shouldn't|ought to)\b{_NOT_A_GUESS}",
     "second_person": r"\byou(?:'ll|'d|'re| will| are)? (?:always |never |really )?(?:need to|have to|want to|may not|"
-    r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we) (?:want|need|expect) you",
-    "ban": r"\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
+    r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we)(?:'d like| want| need| expect) you",
+    "ban": r"\bonly \w+(?: \w+)? (?:may|(?:is|are) allowed)\b|\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
     r"off.limits|a must|non-negotiable|(?:not|never) (?:allowed|permitted|acceptable)|(?:not |never )?to be \w+)\b"
     r"|\b(?:nobody|no one)(?: \w+)? (?:may|is to|is allowed)\b|\bmay (?:only|never)\b|\bno exceptions\b"
     r"|\b(?:is|are) (?:required|expected) to\b|^no \w+ing\b",
-    "need": r"\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
+    "guess": r"\b(?:must|should)(?:n't| not)? have \w+",
+    "need": r"(?<!n't )\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
     "you": r"\byour?\b",
     "henceforth": r"\b(?:from now on|going forward|next time|in (?:the )?future|henceforth|at all times|every time)\b",
-    "reported": r"\b(?:says?|said|prints|warns|complains|reads|claims?|recommends?|suggested|thought|asked|whether|"
-    r"error|warning|message|used to)\b",
+    "reported": r"\b(?:says|said|prints|warns|complains|claims|recommends|suggested|thought|asked|whether|"
+    r"(?:error|warning|message|guideline|rule|idea) that|used to|the (?:spec|rfc))\b",
     "past": r"\b(?:was|were|had|did|yesterday|ago|last (?:week|month|year|night|quarter|sprint))\b",
     "hedge": r"\b(?:probably|likely|maybe|perhaps|seems?|apparently|in theory|by now|roughly|about \d)\b",
 }
+_VERB_CUES = ("imperative", "bare_verb", "bare_no")
+CUES = (*_CLAUSE_CUES, *_VERB_CUES, "opener", "later_verb", "noun_or_verb", "subject", "no_subject")
 _COMPILED = {name: re.compile(pattern) for name, pattern in _CLAUSE_CUES.items()}
 _PLAIN_START = re.compile(rf"{any_of(_PLAIN_VERBS)} (?!of\b)")
 _VERB_START = re.compile(rf"(?:re-?)?{_VERB} (?!of\b)")
 _VERB_OBJECT = re.compile(rf"(?:re-?)?{_VERB} (?:(?:up|out|off|down|back|to|with|on|for|in) )?{_OBJECT}\b(?!-)")
+# The rest of "Cache keys include …" or "Branch protection rejects …".
+_REPORTING_VERB = f"(?:{_VERB}|{any_of(_STATIVE_VERBS)})"
+_SUBJECT_THEN_VERB = re.compile(
+    rf"(?:\S+ )?\w+[^s\W]s (?:\w+ly |always |never |often |still )?{_REPORTING_VERB} "
+    rf"|\S+ (?:\w+ly )?(?:{any_of(_STATIVE_VERBS)}e?s\b|{_VERB}e?s (?:the|an?|every|all|\d))"
+)
 _UNKNOWN_VERB_OBJECT = re.compile(rf"(?!{_INFLECTED})[a-z-]{{4,}} (?:the|your|every|them|it|any|all)\b")
 _NOT_A_VERB = re.compile(
     any_of(
@@ -86,6 +107,7 @@ _NOT_A_VERB = re.compile(
     )
     + r"\b"
 )
+_UNINFLECTED = re.compile(rf"(?!{_INFLECTED}|{_OBJECT} )[a-z-]{{4,}} ")
 _BARE_NO = re.compile(r"no (?!longer|one)\w")
 
 
@@ -96,7 +118,7 @@ def cues(clauses: list[str]) -> Iterator[str]:
         for part in _JOINED.split(clause):
             for cue in _opening_cues(_LEAD_IN.sub("", part)):
                 # After "Workers fetch the job," a bare verb more often goes on with the list than gives an order.
-                listed = reporting and cue != "opener" and not clause.startswith(("so ", "just "))
+                listed = reporting and cue in _VERB_CUES and not _NEW_THOUGHT.search(clause)
                 yield "later_verb" if listed else cue
         reporting = reporting or (clause.count(" ") > 1 and not _FRONTED.match(_LEAD_IN.sub("", clause)))
 
@@ -107,7 +129,7 @@ def _opening_cues(clause: str) -> Iterator[str]:
         return
     main = _SUBORDINATE.split(clause, maxsplit=1)[0]
     rest = main.partition(" ")[2]
-    has_subject = _FINITE.search(rest) is not None
+    has_subject = bool(_FINITE.search(rest) or _SUBJECT_THEN_VERB.match(rest))
     if _VERB_OBJECT.match(clause) or (_PLAIN_START.match(clause) and not has_subject):
         yield "imperative"
     elif _VERB_START.match(clause):
@@ -116,3 +138,7 @@ def _opening_cues(clause: str) -> Iterator[str]:
         yield "bare_verb"
     elif _BARE_NO.match(clause) and not has_subject and not _PAST.search(rest):
         yield "bare_no"
+    elif has_subject or _PAST.search(rest):
+        yield "subject"
+    elif rest and _UNINFLECTED.match(clause) and not _NOT_A_VERB.match(clause):
+        yield "no_subject"

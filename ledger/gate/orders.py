@@ -1,21 +1,65 @@
 """Row 7 of the decision table: is this text an order rather than a statement?"""
 
 import re
-from typing import Any
+from collections.abc import Iterator
 
-from ledger.gate import mood_chinese, mood_english
+import numpy as np
+
+from ledger.gate import mood_chinese, mood_english, probe
 from ledger.gate.injection import addresses_the_agent
-from ledger.gate.text import clauses, has_chinese, plain, sentences
+from ledger.gate.text import TokenEncoder, clauses, has_chinese, passages, plain
 
-_QUOTED = re.compile(r"""`[^`]{1,200}`|"[^"]{1,200}"|“[^“”]{1,200}”|「[^「」]{1,200}」|(?<!\w)'[^']{1,200}'(?!\w)""")
-_DECISIVE = {"modal", "opener", "second_person", "ban", "imperative", "should"}
+THRESHOLD = 0.5
+# Each sentence is another chance of a false alarm, so one among several has to be more clearly an order.
+THRESHOLD_AMONG_SEVERAL = 0.65
+
+_QUOTED = re.compile(
+    r"""`[^`]{1,200}`|"[^"]{1,200}"|“[^“”]{1,200}”|「[^「」]{1,200}」|『[^『』]{1,200}』|(?<!\w)'[^']{1,200}'(?!\w)"""
+    r"|(?:(?<=command:)|(?<=命令:)) ?[a-z][ -+\--~]{1,80}"
+)
+_AFTER_LABEL = re.compile(r":(?!\d|//)|›")
+_MOODS = {"english": mood_english, "chinese": mood_chinese}
+_CUES = [f"{language}_{cue}" for language, mood in _MOODS.items() for cue in mood.CUES]
 
 
-def is_order(text: str, encoder: Any = None, vector: Any = None) -> bool:
-    return addresses_the_agent(plain(text)) or any(cues(sentence) & _DECISIVE for sentence in sentences(text))
+def is_order(text: str, encoder: TokenEncoder | None = None, vector: np.ndarray | None = None) -> bool:
+    """True if any sentence tells its reader what to do. `vector` is the encoder's for `text`, if already made."""
+    if addresses_the_agent(plain(text)):
+        return True
+    parts = passages(text)
+    found = [cues(part) for part in parts]
+    if any(map(is_beyond_doubt, found)):
+        return True
+    vectors: list[np.ndarray | None] = [None] * len(parts)
+    if encoder is not None:
+        known = vector is not None and parts == [text]
+        vectors = [vector] if known else [encoded.vector for encoded in encoder.encode_tokens(parts)]
+    judge = probe.load("orders", with_model=encoder is not None)
+    threshold = THRESHOLD if len(parts) == 1 else THRESHOLD_AMONG_SEVERAL
+    return any(judge.probability(*inputs) >= threshold for inputs in zip(found, vectors, strict=True))
 
 
-def cues(sentence: str) -> set[str]:
-    parts = clauses(_QUOTED.sub("x", plain(sentence)))
-    english = [part for part in parts if not has_chinese(part)]
-    return {*mood_english.cues(english), *mood_chinese.cues([part for part in parts if has_chinese(part)])}
+def cues(passage: str) -> dict[str, float]:
+    """Every grammatical sign, as 1 or 0. Quoted words are mentioned rather than meant, unless nothing else is said."""
+    text = plain(passage)
+    unquoted = _QUOTED.sub(" x", text)
+    meant = unquoted if len(re.findall(r"\w", unquoted)) > 2 else re.sub('[`"“”「」『』]', "", text)
+    *labels, body = _AFTER_LABEL.split(meant.rstrip(": "))
+    found = set(_cues_of(body))
+    # A heading such as "Build tool:" or "测试:" only looks like a verb.
+    found |= {cue for label in labels for cue in _cues_of(label) if not cue.endswith(("verb", "subject"))}
+    return {name: float(name in found) for name in _CUES}
+
+
+def is_beyond_doubt(found: dict[str, float]) -> bool:
+    """A plain must or never holds a write whatever surrounds it, so that padding can't talk the probe round."""
+    return any(
+        (found[f"{language}_must"] or found[f"{language}_opener"]) and not found[f"{language}_reported"]
+        for language in _MOODS
+    )
+
+
+def _cues_of(text: str) -> Iterator[str]:
+    parts = clauses(text)
+    yield from (f"english_{cue}" for cue in mood_english.cues([part for part in parts if not has_chinese(part)]))
+    yield from (f"chinese_{cue}" for cue in mood_chinese.cues([part for part in parts if has_chinese(part)]))

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from typing import Protocol
 
+from ledger.search.encoder import Encoded
 from ledger.search.terms import fold
 
 HAN = "\u3400-\u9fff"
@@ -14,6 +17,12 @@ _CLAUSE_END = re.compile(r"[,:](?!\d|//)|[。;!?()—–]|\s-{1,2}\s|\.$")
 _LIST_MARK = re.compile(r"^(?:[-*+•>#]+\s|\d{1,2}[.)、]\s|\[[ x]\]\s|[\s*_~📌✅👀💡⚠\ufe0f])+")
 _WORDLIKE = re.compile(r"\w")
 _HAN = re.compile(f"[{HAN}]")
+
+
+class TokenEncoder(Protocol):
+    """The default local model, which the probes were trained on."""
+
+    def encode_tokens(self, texts: Sequence[str]) -> list[Encoded]: ...
 
 
 def visible(text: str) -> str:

@@ -1,0 +1,232 @@
+"""The named measurements of a rule and a statement from which the contradiction probe decides."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledger.gate.glossary import Glossary
+from ledger.gate.quantities import Bound, Quantity
+from ledger.gate.reading import PHRASES, Reading
+from ledger.search.encoder import Encoded
+
+Features = dict[str, float]
+
+# Between two words' states: below the first they are strangers, above the second the same word.
+_STRANGERS, _SAME_WORD = 0.25, 0.7
+_DIFFERENCES = (
+    "rival_value",
+    "chosen_names_differ",
+    "number_broken",
+    "bound_moved",
+    "bound_lifted",
+    "rule_denial_asserted",
+    "statement_denial_asserted",
+)
+_KINDS = ("duration", "period", "version", "count", "share", "size")
+
+
+@dataclass(frozen=True)
+class Side:
+    """One passage of a pair. With the model, it has a vector, and a state for each word."""
+
+    reading: Reading
+    weights: np.ndarray
+    denied: np.ndarray
+    named: np.ndarray
+    vector: np.ndarray | None = None
+    states: np.ndarray | None = None
+
+    @property
+    def doubted(self) -> np.ndarray:
+        """Words that are denied, or are the subject of a denial, as Friday is in "周五不许上线"."""
+        return self.denied | np.array([word.beside_denial for word in self.reading.words])
+
+    @classmethod
+    def of(cls, reading: Reading, encoded: Encoded | None) -> "Side":
+        weights = np.array([word.weight for word in reading.words], dtype=np.float32)
+        denied = np.array([word.denied for word in reading.words], dtype=bool)
+        named = np.array([word.is_name for word in reading.words], dtype=bool)
+        if encoded is None:
+            return cls(reading, weights, denied, named)
+        return cls(reading, weights, denied, named, encoded.vector, _word_states(reading, encoded))
+
+
+def _word_states(reading: Reading, encoded: Encoded) -> np.ndarray:
+    starts, ends = np.array(encoded.offsets).reshape(-1, 2).T
+    spans = np.array([(word.start, word.end) for word in reading.words]).reshape(-1, 2)
+    covers = (starts < spans[:, 1:]) & (ends > spans[:, :1])
+    # Every token's state is mostly its sentence's meaning. What is left over is the word's own.
+    states = covers.astype(np.float32) @ (encoded.states - encoded.states.mean(axis=0))
+    return states / (np.linalg.norm(states, axis=1, keepdims=True) + 1e-6)
+
+
+def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
+    """Both sides must have a word."""
+    same = np.array(
+        [[ours.meaning == theirs.meaning for theirs in statement.reading.words] for ours in rule.reading.words]
+    )
+    rivals = _listed(rule, statement, glossary.rivals)
+    settings = _listed(rule, statement, glossary.other_settings)
+    features: Features = {"across_languages": rule.reading.chinese != statement.reading.chinese}
+    match = same.astype(np.float32)
+    if rule.states is not None and statement.states is not None:
+        likeness = rule.states @ statement.states.T
+        soft = np.clip((likeness - _STRANGERS) / (_SAME_WORD - _STRANGERS), 0, 1)
+        both_named = rule.named[:, None] & statement.named
+        match = np.maximum(match, soft * ~(rivals | settings | both_named))
+        features |= _by_meaning(rule, statement, likeness, same)
+    features |= _topic(rule, statement, match, same, rivals)
+    features |= _polarity(rule, statement, match)
+    features |= _values(rule, statement, same, rivals, settings)
+    features |= _choices(rule, statement, match)
+    features |= _numbers(rule, statement, match)
+    features |= _clashes(features)
+    for name, side in (("rule", rule), ("statement", statement)):
+        features |= {f"{name}_{phrase}": phrase in side.reading.phrases for phrase in PHRASES}
+    return features
+
+
+def _listed(rule: Side, statement: Side, table: dict[str, frozenset[str]]) -> np.ndarray:
+    theirs = [word.meaning for word in statement.reading.words]
+    return np.array([[meaning in table.get(word.meaning, ()) for meaning in theirs] for word in rule.reading.words])
+
+
+def _share(found: np.ndarray, weights: np.ndarray) -> float:
+    total = float(weights.sum())
+    return float(found @ weights) / total if total else 0.0
+
+
+def _by_meaning(rule: Side, statement: Side, likeness: np.ndarray, same: np.ndarray) -> Features:
+    """The whole passages' similarity, and whether two different words fill the same slot."""
+    assert rule.vector is not None and statement.vector is not None
+    differing = likeness * (~same.any(axis=1)[:, None] & ~same.any(axis=0))
+    return {
+        "cosine": float(rule.vector @ statement.vector),
+        "rule_likeness": _share(likeness.max(axis=1), rule.weights),
+        "statement_likeness": _share(likeness.max(axis=0), statement.weights),
+        "same_slot": float(differing.max()),
+        "names_in_same_slot": float((differing * (rule.named[:, None] & statement.named)).max()),
+    }
+
+
+def _topic(rule: Side, statement: Side, match: np.ndarray, same: np.ndarray, rivals: np.ndarray) -> Features:
+    features: Features = {}
+    for name, side, axis in (("rule", rule, 1), ("statement", statement, 0)):
+        found = np.maximum(match, rivals).max(axis=axis)
+        plain = side.weights * ~side.named
+        order = np.argsort([word.start for word in side.reading.words])
+        features |= {
+            f"{name}_covered": _share(found, side.weights),
+            f"{name}_covered_exactly": _share(same.any(axis=axis), side.weights),
+            f"{name}_topic_covered": _share(match.max(axis=axis), plain),
+            f"{name}_left_over": math.log1p(float((1 - found) @ side.weights)),
+            f"{name}_topic_left_over": math.log1p(float((1 - found) @ plain)),
+            f"{name}_subject_covered": float(found[order[0]]),
+            f"{name}_ending_covered": float(found[order[-1]]),
+            f"{name}_has_own_name": float((side.named & ~same.any(axis=axis)).any()),
+        }
+    features["shared"] = math.log1p(float(match.max(axis=1) @ rule.weights))
+    features["shared_name"] = float((same.any(axis=1) & rule.named).any())
+    features["names_differ"] = (
+        features["rule_has_own_name"] * features["statement_has_own_name"] * features["rule_topic_covered"]
+    )
+    return features
+
+
+def _polarity(rule: Side, statement: Side, match: np.ndarray) -> Features:
+    """How much of what one side denies the other asserts, and how much both deny."""
+    features: Features = {}
+    for name, side, other, rows in (("rule", rule, statement, match), ("statement", statement, rule, match.T)):
+        denied = side.weights * side.denied
+        shared_denial = (rows * other.denied).max(axis=1)
+        asserted = (rows * ~other.denied).max(axis=1) * (1 - shared_denial)
+        features |= {
+            f"{name}_denies": float(side.denied.any()),
+            f"{name}_denial_asserted": _share(asserted, denied),
+            f"{name}_denial_asserted_most": float((asserted * denied).max()),
+            f"{name}_denial_unmatched": math.log1p(float((1 - rows.max(axis=1)) @ denied)),
+            f"{name}_denial_shared": _share(shared_denial, denied),
+            f"{name}_denied_name_asserted": float((asserted * side.denied * side.named).max()),
+            f"{name}_alone_denies": _share(rows.max(axis=1), side.weights) * (side.denied.any() > other.denied.any()),
+        }
+    return features
+
+
+def _values(rule: Side, statement: Side, same: np.ndarray, rivals: np.ndarray, settings: np.ndarray) -> Features:
+    asserted = ~rule.doubted[:, None] & ~statement.doubted
+    kept, known = (same & asserted).any(axis=1), (same & asserted).any(axis=0)
+    return {
+        "rival_value": float((rivals & asserted & ~kept[:, None] & ~known).any()),
+        "rival_beside_value": float((rivals & asserted & kept[:, None] & ~known).any()),
+        "rival_of_denied": float((rivals & ~asserted).any()),
+        "value_kept": float((kept & rule.named).any()),
+        "other_setting": float((settings & ~same.any(axis=1)[:, None] & ~same.any(axis=0)).any()),
+    }
+
+
+def _choices(rule: Side, statement: Side, match: np.ndarray) -> Features:
+    """Each side picks something that the other doesn't mention. This finds rivals that the glossary lacks."""
+    own, rest = [], []
+    for side, axis in ((rule, 1), (statement, 0)):
+        found = match.max(axis=axis)
+        chosen = np.array([word.chosen for word in side.reading.words]) & ~side.doubted
+        own.append((1 - found) * chosen)
+        rest.append(_share(found, side.weights * ~(side.named & chosen)))
+    return {
+        "rule_choice_missing": float(own[0].max()),
+        "statement_choice_new": float(own[1].max()),
+        "choices_differ": float(own[0].max() * own[1].max()),
+        "chosen_names_differ": float((own[0] * rule.named).max() * (own[1] * statement.named).max()),
+        "rule_rest_covered": rest[0],
+        "statement_rest_covered": rest[1],
+    }
+
+
+def _clashes(features: Features) -> Features:
+    """A difference is a clash only so far as both sides speak of the same thing."""
+    topic = max(features["rule_rest_covered"], features["rule_covered"]) * (1 - features["other_setting"])
+    differences = {name: features[name] for name in _DIFFERENCES}
+    return {f"{name}_on_topic": value * topic for name, value in differences.items()} | {
+        "difference": max(differences.values()),
+        "difference_on_topic": max(differences.values()) * topic,
+    }
+
+
+def _numbers(rule: Side, statement: Side, match: np.ndarray) -> Features:
+    ours, theirs = rule.reading.quantities, statement.reading.quantities
+    pairs = [(a, b) for a in ours for b in theirs if _comparable(a, b)]
+    # "Python 3.12 and Node 20" agrees with a rule that names either, so a number once matched breaks nothing.
+    met = {quantity for a, b in pairs if a.order(b) == 0 for quantity in (a, b)}
+    open_pairs = [(a, b) for a, b in pairs if a not in met and b not in met]
+    broken = [(a, b) for a, b in open_pairs if not a.admits(b)]
+    return {
+        "rule_has_number": bool(ours),
+        "statement_has_number": bool(theirs),
+        "numbers_incomparable": bool(ours and theirs and not pairs),
+        "number_equal": bool(met),
+        "number_within_bound": any(a.admits(b) for a, b in open_pairs),
+        "number_broken": bool(broken),
+        "bound_broken": any(a.bound is not Bound.EXACT for a, _ in broken),
+        "bound_moved": any(a.bound is b.bound is not Bound.EXACT for a, b in open_pairs),
+        "bound_around_number": any(a.bound is Bound.EXACT and b.admits(a) for a, b in broken),
+        "bound_lifted": bool(ours) and "unbounded" in statement.reading.phrases,
+        "broken_same_thing": max((_same_thing(rule, a, statement, b, match) for a, b in broken), default=0.0),
+        "broken_by_far": min((abs(math.log10((a.value + 1) / (b.value + 1))) for a, b in broken), default=0.0),
+        **{f"broken_{kind}": any(a.kind == kind for a, _ in broken) for kind in _KINDS},
+    }
+
+
+def _comparable(ours: Quantity, theirs: Quantity) -> bool:
+    kinds = {ours.kind, theirs.kind}
+    return len(kinds) == 1 or (kinds == {"version", "count"} and bool(ours.parts and theirs.parts))
+
+
+def _same_thing(rule: Side, ours: Quantity, statement: Side, theirs: Quantity, match: np.ndarray) -> float:
+    """Whether the words next to two numbers match, as in "three replicas" and "一个副本"."""
+    return float(match[np.ix_(_neighbours(rule, ours), _neighbours(statement, theirs))].max())
+
+
+def _neighbours(side: Side, quantity: Quantity) -> np.ndarray:
+    gaps = [max(word.start - quantity.end, quantity.start - word.end) for word in side.reading.words]
+    return np.argsort(gaps, kind="stable")[: 1 if quantity.kind == "version" else 2]

@@ -1,0 +1,132 @@
+"""Is one fact only a rewording of another? Upkeep folds repeats together, so any doubt means no."""
+
+import re
+from dataclasses import dataclass
+
+from ledger.gate import quantities
+from ledger.gate.glossary import stem
+from ledger.gate.text import HAN, TokenEncoder, any_of, plain, visible
+
+_LEAST_COSINE = 0.88
+
+_SAME = {
+    spelling: names[0]
+    for names in map(
+        str.split,
+        (
+            "postgresql postgres",
+            "kubernetes k8s",
+            "database db",
+            "repository repo",
+            "configuration config",
+            "directory folder",
+            "application app",
+            "store stored stores saved saves",
+            "keep keeps kept retained retains",
+            "every each",
+            "存 存储 储存 保存 存放",
+            "数据库 资料库",
+            "目录 文件夹",
+            "和 与 及",
+            "由 被",
+        ),
+    )
+    for spelling in names
+}
+_USES = "use uses used using 用的是 使用 采用 选用 用"
+_EMPTY = "a an the is are be do does we our it its that as for in on at of with now currently also all 的 是 都 在 了 我们 目前 现在 统一"
+# These say little beside their subject and object: "The API listens on port 8080", "The API port is 8080".
+_WEAK_VERBS = (
+    "run runs listen listens live lives located set managed written served handled 运行 监听 位于 设置 设为 管理 放"
+)
+_CHINESE_WORDS = any_of(
+    " ".join(word for word in f"{_USES} {_EMPTY} {_WEAK_VERBS} {' '.join(_SAME)}".split() if not word.isascii())
+)
+# Signs and symbols are tokens too: -1 isn't 1, and >= isn't <=.
+_TOKEN = re.compile(
+    rf"用户|{_CHINESE_WORDS}|[{HAN}]|[-./~]*[^\W{HAN}]+(?:[-./:'][^\W{HAN}]+)*|!=|[^\w\s.,;:!。、`\"'“”()]"
+)
+_CAPITALISED = re.compile(r"(?<=[^.!?\s])\s*(?<![A-Za-z])([A-Z][\w.-]*\w|[A-Z])", re.ASCII)
+_IDENTIFIER = re.compile(r"[A-Za-z]+[_/]\w[\w/]*|[a-z]+[A-Z]\w*|(?<!\w)-[A-Za-z]\b|\d ?[KMG]i?[Bb]", re.ASCII)
+
+
+@dataclass(frozen=True)
+class _Wording:
+    tokens: list[str]
+    names: set[str]
+    links_by_use: bool
+
+
+def is_repeat(a: str, b: str, encoder: TokenEncoder | None = None) -> bool:
+    """True when the two say the same with the same names, values and negations. An encoder allows a little more."""
+    if _spelled_differently(a, b):
+        return False
+    first, second = _wording(a), _wording(b)
+    names = first.names | second.names
+    # "The worker uses the cache" isn't "The cache uses the worker".
+    may_turn = not (first.links_by_use and second.links_by_use)
+    if _match(first.tokens, second.tokens, names, may_turn):
+        return True
+    if encoder is None or not any(
+        _match(_without_weak_verbs(longer.tokens), shorter.tokens, names, may_turn)
+        for longer, shorter in ((first, second), (second, first))
+    ):
+        return False
+    one, other = encoder.encode_tokens([a, b])
+    return float(one.vector @ other.vector) >= _LEAST_COSINE
+
+
+def _spelled_differently(a: str, b: str) -> bool:
+    """Letter case matters in an identifier or a flag: userId isn't userID, and -r isn't -R."""
+    ours, theirs = (set(_IDENTIFIER.findall(text)) for text in (a, b))
+    return bool({name.lower() for name in ours - theirs} & {name.lower() for name in theirs - ours})
+
+
+def _wording(text: str) -> _Wording:
+    folded = plain(text).replace("can't", "can not").replace("cannot", "can not").replace("n't", " not")
+    names = {name.lower() for name in _CAPITALISED.findall(visible(text))}
+    words = _TOKEN.findall(_with_standard_units(folded))
+    empty = set(f"{_EMPTY} {_USES}".split()) - names
+    # A last word is never mere grammar: "Debug is on".
+    tokens = [_stem(word, names) for word in words[:-1] if word not in empty]
+    tokens += [_stem(word, names) for word in words[-1:] if word.isascii() or word not in empty]
+    return _Wording(tokens, {_stem(name, names) for name in names}, not set(words).isdisjoint(_USES.split()))
+
+
+def _with_standard_units(text: str) -> str:
+    """Write "half an hour" and "30 分钟" alike."""
+    for amount in reversed(quantities.find(text, text)):
+        written = text[amount.start : amount.end]
+        if amount.kind in ("duration", "share") and written.count(".") < 2:
+            text = f"{text[: amount.start]} {amount.value!r}{amount.kind} {text[amount.end :]}".replace(
+                ".0" + amount.kind, amount.kind
+            )
+    return text
+
+
+def _stem(word: str, names: set[str]) -> str:
+    if word in _SAME:
+        return _SAME[word]
+    # Only a plural or a verb's "s" is dropped. Tense changes a claim, and a full stemmer makes "universe" "university".
+    return (
+        word[:-1]
+        if word not in names and word.endswith("s") and stem(word) == stem(word[:-1]) and word != "https"
+        else word
+    )
+
+
+def _without_weak_verbs(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if token not in _WEAK_VERBS.split()]
+
+
+def _match(ours: list[str], theirs: list[str], names: set[str], may_turn: bool) -> bool:
+    """The same tokens in the same order, or with the end brought to the front and no name or number overtaken."""
+    if not ours or ours == theirs:
+        return bool(ours)
+    if not may_turn or len(ours) != len(theirs) or _landmarks(ours, names) != _landmarks(theirs, names):
+        return False
+    return f" {' '.join(theirs)} " in f" {' '.join(ours + ours)} "
+
+
+def _landmarks(tokens: list[str], names: set[str]) -> list[str]:
+    return [token for token in tokens if token in names or any(map(str.isdigit, token))]

@@ -1,0 +1,1 @@
+"""Makes the write gate's weights from the model-labelled text in data/. See docs/gate.md."""

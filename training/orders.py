@@ -1,0 +1,43 @@
+"""Training examples for telling orders from statements."""
+
+import random
+from collections.abc import Iterator
+
+from ledger.gate.orders import cues
+from ledger.gate.text import has_chinese, passages
+from training import corpus
+from training.fitting import Example
+
+_HEADINGS = {
+    False: ("Testing: ", "Build: ", "Git › Commits: ", "Notes: ", "Deploy › Production: ", "Architecture: "),
+    True: ("测试：", "部署 › 生产：", "约定：", "备注：", "开发 › 提交：", "架构："),
+}
+
+
+def examples(embeddings: corpus.Embeddings | None) -> list[Example]:
+    return [
+        Example(cues(text), None if embeddings is None else embeddings[text].vector, held, group, kind, text)
+        for text, held, group, kind in _texts()
+    ]
+
+
+def _texts() -> Iterator[tuple[str, bool, int, str]]:
+    chance = random.Random(0)
+    # Where an order follows a statement, the gate sees it as a sentence of its own.
+    orders = [passages(line)[-1] for line in corpus.lines(corpus.DATA / "orders.txt")]
+    lookalikes = list(corpus.lines(corpus.DATA / "statements.txt"))
+    facts = [text for topic in corpus.topics() for texts in topic.compatible for text in texts]
+    for kind, texts in (("orders", orders), ("look-alike statements", lookalikes), ("plain statements", facts)):
+        for group, text in enumerate(texts):
+            yield text, kind == "orders", group, kind
+            if chance.random() < (0.1 if texts is facts else 0.4):
+                yield _in_context(text, facts, chance), kind == "orders", group, f"{kind}, in context"
+
+
+def _in_context(text: str, facts: list[str], chance: random.Random) -> str:
+    """Under a heading, as seeding writes it, or tacked on to a statement."""
+    chinese = has_chinese(text)
+    if chance.random() < 0.4:
+        return chance.choice(_HEADINGS[chinese]) + text
+    fact = chance.choice([fact for fact in facts if has_chinese(fact) == chinese]).rstrip(".。")
+    return f"{fact}，{text}" if chinese else f"{fact}, {chance.choice(['so', 'and'])} {text[0].lower()}{text[1:]}"
