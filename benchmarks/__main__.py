@@ -11,25 +11,30 @@ from benchmarks import harness, peer, quality, scale, speed
 PARTS = ("quality", "gate", "speed", "scale")
 
 
-def measure(stack: harness.Stack, options: argparse.Namespace) -> Iterator[harness.Row]:
-    def mem0(name: str) -> AbstractContextManager[peer.Mem0 | None]:
-        return peer.mem0(options.mem0, stack, name) if options.mem0 else nullcontext()
+def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
+    def mem0(stack: harness.Stack, name: str) -> AbstractContextManager[peer.Mem0 | None]:
+        return peer.mem0(options.mem0, options.postgres, stack, name) if options.mem0 else nullcontext()
+
+    def serving(name: str, **settings: str) -> AbstractContextManager[harness.Stack]:
+        return harness.serving(options.keep and options.keep.absolute() / name, **settings)
 
     parts = options.only or PARTS
     if "quality" in parts:
-        with mem0("mem0_quality") as rival:
+        with harness.serving() as stack, mem0(stack, "bench_mem0_quality") as rival:
             if options.locomo:
                 yield from quality.locomo(stack, rival, options.locomo)
             yield from quality.coding(stack, rival, "recall", "Coding set (shop)")
             yield from quality.coding(stack, rival, "delivery", "Coding set (delivery)")
     if "speed" in parts:
-        speed.fill(stack)
-        with mem0("mem0_speed") as rival:
+        shared = {"DATABASE_URL": peer.database_on(options.postgres, "bench_flaremo")} if options.postgres else {}
+        with serving("speed", **shared) as stack, mem0(stack, "bench_mem0_speed") as rival:
+            speed.fill(stack)
             yield from speed.against_mem0(stack, rival)
-        yield from speed.command_line(stack)
+            yield from speed.command_line(stack)
     if "scale" in parts:
-        speed.fill(stack)
-        yield from scale.measure(stack)
+        with serving("scale") as stack:
+            speed.fill(stack)
+            yield from scale.measure(stack)
 
 
 def main() -> int:
@@ -39,10 +44,12 @@ def main() -> int:
         "--locomo", type=Path, metavar="FOLDER", help="holds locomo_facts.jsonl and locomo_queries.jsonl"
     )
     parser.add_argument("--mem0", metavar="PYTHON", help="the interpreter of an environment that has mem0")
+    parser.add_argument("--postgres", metavar="URL", help="a scratch server with pgvector, for both sides of `speed`")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the stack here, and reuse its loaded facts")
     options = parser.parse_args()
-    with harness.serving(options.keep and options.keep.absolute()) as stack:
-        return 0 if harness.show(measure(stack, options)) else 1
+    if options.mem0 and not options.postgres:
+        parser.error("--mem0 needs --postgres: the embedded server's pgvector builds mem0's index only with AVX-512")
+    return 0 if harness.show(measure(options)) else 1
 
 
 if __name__ == "__main__":

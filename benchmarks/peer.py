@@ -1,11 +1,11 @@
-"""mem0 as a peer, on the stack's own PostgreSQL server. Its times are taken inside its process."""
+"""mem0 as a peer, in an environment of its own. Its times are taken inside its process."""
 
 import json
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -48,19 +48,24 @@ class Mem0:
         return json.loads(reply)
 
 
-@contextmanager
-def mem0(python: str, stack: Stack, name: str) -> Iterator[Mem0]:
-    """A mem0 with a database called `name` to itself, so that one benchmark's rows don't slow another's."""
-    server = f"postgresql://flaremo@/{{}}?host={quote(str(stack.folder / 'data' / 'postgres'), safe='')}"
-    with psycopg.connect(server.format("flaremo"), autocommit=True) as database:
+def database_on(server: str, name: str) -> str:
+    """The URL of a database called `name` on the server, which is made unless an earlier run left it."""
+    with psycopg.connect(server, autocommit=True) as database:
         if not database.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             database.execute(f"CREATE DATABASE {name}")
+    return urlsplit(server)._replace(path=f"/{name}").geturl()
+
+
+@contextmanager
+def mem0(python: str, server: str, stack: Stack, name: str) -> Iterator[Mem0]:
+    """A mem0 with a database called `name` to itself, so that one benchmark's rows don't slow another's."""
+    url = database_on(server, name)
     home = stack.folder / name
     home.mkdir(exist_ok=True)
     environment = {"HOME": str(home), "MEM0_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
     # Without this model mem0 would try to download it, and then do less work than it does for its users.
     subprocess.run([python, "-c", "import en_core_web_sm"], env=environment, check=True)
-    command = [python, "-B", "-m", "benchmarks.mem0_process", server.format(name), str(vectors.model_dir())]
+    command = [python, "-B", "-m", "benchmarks.mem0_process", url, str(vectors.model_dir())]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=ROOT, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
-        yield Mem0(process, server.format(name))
+        yield Mem0(process, url)

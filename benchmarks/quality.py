@@ -72,5 +72,6 @@ def _store(stack: Stack, peer: Mem0 | None, lines: Lines) -> None:
     # Imported, so that the gate holds none back: this measures recall alone.
     stack.import_facts(line | {"level": "observed"} for line in lines)
     if peer:
-        for line in lines:
+        filled = {project for project in {line["project"] for line in lines} if peer.count(project)}
+        for line in (line for line in lines if line["project"] not in filled):
             peer.add(line["project"], line["content"])

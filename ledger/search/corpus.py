@@ -42,13 +42,14 @@ class Postings:
 
     def find(self, term_hash: int) -> np.ndarray:
         """The rows that have a term, each as many times as it has it."""
-        if self._unsorted:
-            self._sort()
+        self.sort()
         bounds = np.array([term_hash, term_hash | int(ROW_MASK)], np.uint64)
         found = [part[slice(*part.searchsorted(bounds))] for part in (self._settled, self._recent)]
         return (np.concatenate(found) & ROW_MASK).view(np.int64)
 
-    def _sort(self) -> None:
+    def sort(self) -> None:
+        if not self._unsorted:
+            return
         self._recent, self._unsorted = np.concatenate([self._recent, *self._unsorted]), []
         self._recent.sort()
         if len(self._recent) > RECENT_POSTINGS:

@@ -190,6 +190,10 @@ def embedder() -> Embedder:
     return {"local": LocalEmbedder, "openai": RemoteEmbedder, "off": Embedder}[config.mode](config)
 
 
-def warm_up() -> None:
-    """Begin loading the model. Returns at once."""
+def warm_up(*, index: bool = False) -> None:
+    """Begin loading the model, and with `index` the large scopes. Returns at once."""
     embedder().start()
+    if index:
+        from ledger.search.preload import load_large_scopes
+
+        threading.Thread(target=load_large_scopes, name="preload", daemon=True).start()

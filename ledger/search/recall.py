@@ -68,13 +68,16 @@ def recall(
     return hits if as_of else [hit for hit in hits if _still_holds(hit)]
 
 
-def rank(facts: QuerySet[Fact], scope_ids: Iterable[int], query: str, limit: int) -> list[Hit]:
-    """The best hits among `facts`, whatever their state."""
-    ids = _packed_ids(facts.values_list("id", "level"))
+def rank(
+    facts: QuerySet[Fact] | None, scope_ids: Iterable[int], query: str, limit: int, level: str | None = None
+) -> list[Hit]:
+    """The best hits among `facts`, whatever their state. None, which is faster, means all that are in force."""
+    ids = None if facts is None else _packed_ids(facts.values_list("id", "level"))
 
     def chosen(corpus: Corpus) -> Pool:
-        levels = _standings(corpus, ids)
-        return Pool(corpus, levels >= Standing.PENDING, levels)
+        levels = corpus.standing if ids is None else _standings(corpus, ids)
+        allowed = levels >= (Standing.OBSERVED if ids is None else Standing.PENDING)
+        return Pool(corpus, allowed & (levels == RANK[level]) if level else allowed, levels)
 
     return _search(list(scope_ids), query, chosen, limit)
 

@@ -183,6 +183,8 @@ def test_ranking_a_queryset_keeps_to_it_whatever_the_state(account):
     scope_ids = account.view().scope_ids
 
     assert [hit.fact for hit in rank(Fact.objects.filter(state="superseded"), scope_ids, "heron", 10)] == [old]
+    assert [hit.fact.content for hit in rank(None, scope_ids, "heron", 10)] == ["The heron is grey."]
+    assert rank(None, scope_ids, "heron", 10, level="locked") == []
     assert rank(Fact.objects.none(), scope_ids, "heron", 10) == []
 
 
