@@ -55,7 +55,7 @@ class Claim:
             content=clean_statement(self.content, _("The content")),
             key=clean_key(self.key),
             tags=tuple(dict.fromkeys(tag for tag in tags if tag)),
-            evidence=tuple(_clean_citation(piece) for piece in self.evidence),
+            evidence=tuple(clean_citation(piece) for piece in self.evidence),
             branch=clean_label(self.branch, _("The branch"), limits.KEY_CHARS),
         )
 
@@ -106,7 +106,7 @@ def at_most(items: Iterable[object], limit: int, what: str) -> None:
         raise Invalid(message % {"count": count, "what": what, "limit": limit})
 
 
-def _clean_citation(piece: Citation) -> Citation:
+def clean_citation(piece: Citation) -> Citation:
     if piece.kind not in Evidence.Kind.values:
         raise Invalid(_("The kind of evidence must be one of: %(kinds)s.") % {"kinds": ", ".join(Evidence.Kind.values)})
     clean_text(piece.excerpt, _("An excerpt"), limits.CONTENT_CHARS)

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 from uuid import UUID
 
 from django.db import connection
@@ -158,4 +159,4 @@ def similar_keys(scope_ids: Sequence[int], key: str, *, limit: int = 5) -> list[
 
 def _letter_pairs(slot: str) -> set[tuple[str, str]]:
     padded = f"_{slot.replace('.', '_')}_"
-    return set(zip(padded, padded[1:], strict=False))
+    return set(pairwise(padded))

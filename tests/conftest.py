@@ -33,6 +33,22 @@ from flaremo_site import postgres  # noqa: E402
 from tests.support.ledger import Account, database_of  # noqa: E402
 from tests.support.stack import Stack, wait_for  # noqa: E402
 
+_PROGRAMS = {
+    "services": [("redis-server",), ("nginx",)],
+    "browser": [("chromium", "chromium-browser", "google-chrome")],
+}
+
+
+def pytest_collection_modifyitems(config, items):
+    """On a machine with only Python, leave out what needs another program, and say so. CI leaves out nothing."""
+    path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
+    for marker, needs in _PROGRAMS.items():
+        missing = [names[0] for names in needs if not any(shutil.which(name, path=path) for name in names)]
+        if missing and not os.environ.get("CI") and (left := [i for i in items if i.get_closest_marker(marker)]):
+            config.hook.pytest_deselected(items=left)
+            items[:] = [item for item in items if item not in left]
+            config.get_terminal_writer().line(f"Leaving out {len(left)} tests that need {' and '.join(missing)}.")
+
 
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")

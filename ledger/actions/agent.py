@@ -128,7 +128,7 @@ def forget(agent: Agent, address: Address, *, reference: str = "", key: str = ""
     note = clean_note(note)
     with changing(agent) as change:
         fact = _to_forget(agent, address, reference, key)
-        _check_may_write(agent, is_global=fact.scope.is_global)
+        check_may_write(agent, is_global=fact.scope.is_global)
         change.lock([fact.scope_id])
         fact.refresh_from_db()
         if fact.state == State.ARCHIVED:
@@ -159,20 +159,6 @@ def report_evidence(agent: Agent, view: View, *, changed: Sequence[UUID], intact
     return len(gone) + len(back)
 
 
-def link(agent: Agent, fact: Fact, citation: Citation, *, relation: str, other: Fact | None = None) -> None:
-    """Note that an agent's fact relates to a resource or to another fact. Nothing enters or leaves force."""
-    [citation] = Claim("link", evidence=(citation,)).cleaned().evidence
-    _check_may_write(agent, is_global=fact.scope.is_global)
-    with changing(agent) as change:
-        change.lock([fact.scope_id])
-        fact.refresh_from_db()
-        if fact.is_human or fact.state not in (State.ACTIVE, State.PENDING):
-            raise Forbidden(_("An agent can link only from an agent's fact that is in force or awaits review."))
-        change.cite(fact, [citation])
-        detail = {"relation": relation, "other": other and str(other.pk)}
-        change.log(fact.scope_id, Event.Kind.LINKED, fact=fact, detail=detail)
-
-
 def open_view(agent: Agent, address: Address) -> View:
     """The view for a write that isn't a fact, such as a source or a batch. It creates the project if need be."""
     with changing(agent) as change:
@@ -183,13 +169,13 @@ def _gatekeeper(
     change: Change, agent: Agent, address: Address, *, explicit: bool = True, batch: Batch | None = None
 ) -> Gatekeeper:
     refuse_credentials(agent.name, address.key, address.path)
-    _check_may_write(agent, is_global=not address.key)
+    check_may_write(agent, is_global=not address.key)
     view = projects.enter(change, address)
     reach = view.scope_ids if view.project else list(change.lock_all())
     return Gatekeeper(change, view, reach, explicit=explicit, batch=batch)
 
 
-def _check_may_write(agent: Agent, *, is_global: bool) -> None:
+def check_may_write(agent: Agent, *, is_global: bool) -> None:
     if is_global and agent.only is not None:
         raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
 

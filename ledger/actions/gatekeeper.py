@@ -11,6 +11,7 @@ from ledger import limits, policy, queries
 from ledger.access import View
 from ledger.actions.change import Change
 from ledger.claims import Claim
+from ledger.gate import orders
 from ledger.models import Batch, Event, Fact, Level, Outcome, Reason, State
 from ledger.search.screening import Prepared, screen
 from ledger.vocabulary import RANK
@@ -30,6 +31,8 @@ class Result:
     similar_keys: list[str] = field(default_factory=list)
     # What `actions.undo` takes.
     change: UUID | None = None
+    # Its idempotency key was seen before, so nothing was written this time.
+    replayed: bool = False
 
 
 class Gatekeeper:
@@ -66,7 +69,7 @@ class Gatekeeper:
                 explicit=self.explicit,
                 key_held_by_human=bool(key_rules),
                 contradicts_human_fact=bool(contradicted),
-                is_order=found.is_order,
+                is_order=found.is_order or _is_an_order(claim.key),
                 is_guess=claim.guess,
                 waiting_for=Reason(waiting.reason) if waiting and waiting.reason else None,
                 key_held_by_observed=bool(holder),
@@ -200,6 +203,14 @@ class Gatekeeper:
         by_spelling = queries.similar_keys(self.view.scope_ids, fact.key) if fact.key else []
         by_meaning = [old.key for old in result.may_outdate if old.slot not in ("", fact.slot)]
         return list(dict.fromkeys([*by_meaning, *by_spelling]))[:5]
+
+
+def _is_an_order(key: str) -> bool:
+    """The lens prints keys too, so a sentence can't get in by posing as one."""
+    last = key.rpartition(".")[2]
+    words = last.replace("_", " ").replace("-", " ")
+    sentence = len(words.split()) >= 5 or len(last.split()) >= 3 or sum(not c.isascii() for c in last) >= 8
+    return sentence and orders.is_order(words)
 
 
 def _refusal(turned_down: Fact) -> Result:

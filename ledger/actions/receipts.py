@@ -54,7 +54,7 @@ def _row(result: Result) -> dict[str, Any]:
 
 
 def _result(row: dict[str, Any], facts: dict[str, Fact]) -> Result:
-    result = Result(Outcome(row["outcome"]), row["reason"], facts.get(row["fact"]), row["message"])
+    result = Result(Outcome(row["outcome"]), row["reason"], facts.get(row["fact"]), row["message"], replayed=True)
     result.change = row["change"] and UUID(row["change"])
     if result.outcome == Outcome.REFUSED and not result.message:
         result.message = _("The user rejected or deleted this text before. Don't write it again.")

@@ -22,8 +22,8 @@ _ERROR = {
     },
 }
 _FAILURES = {
-    "4XX": "400 `invalid`, 401 `unauthenticated`, 403 `forbidden`, 404 `not_found`, 413 `too_large`, 429 `rate_limited`;"
-    " a refused write is 422 `credential`, `rejected_before` or `inbox_full`.",
+    "4XX": "400 `invalid`, 401 `unauthenticated`, 403 `forbidden`, 404 `not_found`, 413 `too_large`,"
+    " 429 `rate_limited`; a refused write is 422 `credential`, `rejected_before` or `inbox_full`.",
     "503": "`unavailable`: the database is down or its disk is full.",
 }
 

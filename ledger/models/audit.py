@@ -56,7 +56,12 @@ class Event(models.Model):
     note = models.CharField(max_length=limits.NOTE_CHARS, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "id"], name="event_since")]
+        indexes = [
+            models.Index(fields=["scope", "id"], name="event_since"),
+            models.Index(
+                fields=["scope", "-id"], condition=models.Q(kind__in=["accepted", "rejected"]), name="event_verdicts"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Event {self.pk}: {self.kind}"

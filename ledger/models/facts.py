@@ -122,6 +122,7 @@ class Fact(models.Model):
             models.Index(fields=["slot", "scope"], condition=~Q(slot=""), name="fact_key_history"),
             models.Index(fields=["scope", "level", "-weight", "id"], condition=Q(state="active"), name="fact_lens"),
             models.Index(fields=["scope", "state", "-created_at", "id"], name="fact_listing"),
+            models.Index(fields=["scope", "agent", "-created_at"], name="fact_by_agent"),
             models.Index(fields=["scope"], condition=~Q(overrides=[]), name="fact_overrides"),
             GinIndex(fields=["tags"], condition=~Q(tags=[]), name="fact_tags"),
         ]
@@ -144,7 +145,7 @@ class Tenure(models.Model):
 
     fact = models.ForeignKey(Fact, models.CASCADE, related_name="tenures")
     level = models.CharField(max_length=16, choices=Level)
-    start = models.DateTimeField()
+    start = models.DateTimeField(db_index=True)
     end = models.DateTimeField(null=True, blank=True)
 
     class Meta:

@@ -14,8 +14,10 @@ from flaremo_site import postgres
 from ledger import access, inbox, lens
 from ledger.access import Address
 from ledger.actions import accounts, agent, person, projects, verdicts
+from ledger.actions.change import changing
 from ledger.actors import Agent, Person
 from ledger.claims import Claim
+from ledger.models import Fact
 
 PROJECT = "example.com/acme/shop"
 PASSWORD = "correct horse battery staple"
@@ -87,3 +89,20 @@ def database_of(stack):
     finally:
         connection.close()
         connection.settings_dict.update(before)
+
+
+def fake_token():
+    return "gh" + "p_" + uuid.uuid4().hex[:18] + uuid.uuid4().hex[:18].upper()
+
+
+def backdate(account, fact, **moments):
+    with changing(account.person):
+        Fact.objects.filter(pk=fact.pk).update(**moments)
+
+
+def bulk_facts(account, texts, *, level="observed", key=""):
+    """Many facts in force at once, past the gate and the search index."""
+    scope = account.scope()
+    with changing(account.person) as change:
+        standing = {"level": level, "state": "active", "valid_from": change.now}
+        Fact.objects.bulk_create(change.draft(scope, Claim(text, key), **standing) for text in texts)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint test-harnesses requirements
+
+## Start the database, the web server and the worker. Pass options as ARGS="--port 9000".
+run: .venv/installed
+	@exec $(BIN)/flaremo serve $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@export FLAREMO_DATA_DIR=$$(mktemp -d) && trap 'rm -rf "$$FLAREMO_DATA_DIR"' EXIT && set -x && \
+		$(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
+
+## Runs real coding agents against a mock model. It downloads them first.
+test-harnesses: .venv/installed-dev
+	tests/harnesses/run $(ARGS)
+
+## Pin the versions that pyproject.toml allows. Needs uv.
+requirements:
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml -o requirements.txt
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --extra dev \
+		--constraint requirements.txt -o requirements-dev.txt
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("FlareMo needs Python 3.11 or newer. Name one: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	@echo "Installing dependencies into .venv (once) ..."
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q flaremo_cli
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	@touch $@

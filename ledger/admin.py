@@ -1,0 +1,188 @@
+"""Django admin. Facts and events are read-only here; every change goes through `ledger.actions`, as the admin."""
+
+from collections.abc import Callable
+from typing import Any, cast
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from flaremo_cli.shared.text import visible
+from ledger import access
+from ledger.actions import erasure, person, projects, verdicts
+from ledger.actors import Person
+from ledger.errors import LedgerError
+from ledger.models import Event, Evidence, Fact, Membership, Profile, Scope, Token
+
+admin.site.site_header = admin.site.site_title = "FlareMo admin"
+
+
+def _person(request: HttpRequest) -> Person:
+    return Person(cast(User, request.user))
+
+
+class ReadOnly:
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ProfileInline(admin.StackedInline):
+    model = Profile
+    can_delete = False
+    readonly_fields = ["language", "time_zone"]
+
+
+admin.site.unregister(User)
+
+
+@admin.register(User)
+class AccountAdmin(UserAdmin):
+    list_display = ["username", "is_active", "is_staff", "last_login"]
+
+    def get_inlines(self, request: HttpRequest, obj: User | None = None) -> list[Any]:
+        return [ProfileInline] if obj else []
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        """The audit log names its actors, so an account is made inactive instead. That stops its tokens too."""
+        return False
+
+
+class MembershipInline(ReadOnly, admin.TabularInline):
+    model = Membership
+
+
+@admin.register(Scope)
+class ProjectAdmin(ReadOnly, admin.ModelAdmin):
+    list_display = ["__str__", "name", "owner", "created_at"]
+    list_select_related = ["owner"]
+    search_fields = ["key", "name", "owner__username"]
+    fields = ["key", "name", "owner", "aliases", "created_at"]
+    readonly_fields = ["key", "owner", "aliases", "created_at"]
+    inlines = [MembershipInline]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Scope]:
+        return Scope.objects.filter(merged_into=None)
+
+    def has_change_permission(self, request: HttpRequest, obj: Scope | None = None) -> bool:
+        mine = obj is None or (obj.owner_id == request.user.pk and not obj.is_global)
+        return mine and admin.ModelAdmin.has_change_permission(self, request, obj)
+
+    def save_model(self, request: HttpRequest, obj: Scope, form: forms.ModelForm, change: bool) -> None:
+        try:
+            projects.rename(_person(request), obj, obj.name)
+        except LedgerError as error:
+            self.message_user(request, error.message, messages.ERROR)
+
+
+@admin.register(Token)
+class TokenAdmin(ReadOnly, admin.ModelAdmin):
+    list_display = ["name", "user", "read_only", "limited", "last_used_at", "expires_at", "revoked_at"]
+    list_filter = ["read_only", ("revoked_at", admin.EmptyFieldListFilter)]
+    list_select_related = ["user"]
+    search_fields = ["name", "user__username"]
+    exclude = ["digest"]
+    actions = ["revoke"]
+
+    def has_revoke_permission(self, request: HttpRequest) -> bool:
+        return cast(User, request.user).has_perm("ledger.change_token")
+
+    @admin.action(description="Revoke", permissions=["revoke"])
+    def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
+        count = tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+        self.message_user(request, f"Revoked: {count}.")
+
+
+def _ledger_action(name: str, description: str, act: Callable[[Person, list[UUID]], person.Done]) -> Any:
+    def run(model_admin: admin.ModelAdmin, request: HttpRequest, facts: QuerySet[Fact]) -> None:
+        try:
+            done = act(_person(request), list(facts.values_list("pk", flat=True)))
+        except LedgerError as error:
+            model_admin.message_user(request, error.message, messages.ERROR)
+        else:
+            model_admin.message_user(request, f"Changed: {len(done.facts)}. Left as they were: {len(done.skipped)}.")
+
+    run.__name__ = name
+    return admin.action(run, description=description, permissions=["rule"])
+
+
+class EvidenceInline(ReadOnly, admin.TabularInline):
+    model = Evidence
+    fields = ["kind", "ref", "excerpt", "commit", "changed_at"]
+
+
+class EventInline(ReadOnly, admin.TabularInline):
+    model = Event
+    fields = ["at", "kind", "user", "agent", "note"]
+    ordering = ["pk"]
+
+
+class InOwnScopes(ReadOnly, admin.ModelAdmin):
+    """Administering the site gives no say over other people's memory, and no window on it."""
+
+    list_select_related = ["scope", "user"]
+    show_full_result_count = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).filter(scope__in=access.scopes_of(_person(request)).values("pk"))
+
+
+@admin.register(Fact)
+class FactAdmin(InOwnScopes):
+    list_display = ["text", "key", "level", "state", "scope", "agent", "created_at"]
+    list_filter = ["level", "state", "reason"]
+    search_fields = ["content", "key", "scope__key"]
+    ordering = ["-created_at"]
+    exclude = ["slot", "weight", "challenges"]
+    inlines = [EvidenceInline, EventInline]
+    actions = [
+        _ledger_action("lock", "Lock", person.lock),
+        _ledger_action("unlock", "Unlock", person.unlock),
+        _ledger_action("confirm", "Confirm", person.confirm),
+        _ledger_action("accept", "Accept (skips proposals that challenge a rule)", verdicts.accept_together),
+        _ledger_action("reject", "Reject", verdicts.reject),
+        _ledger_action("delete", "Delete (can be restored)", person.delete),
+        _ledger_action("restore", "Restore", person.restore),
+        "erase",
+    ]
+
+    def has_rule_permission(self, request: HttpRequest) -> bool:
+        return cast(User, request.user).has_perm("ledger.change_fact")
+
+    @admin.display(ordering="content")
+    def text(self, fact: Fact) -> str:
+        return Truncator(visible(fact.content)).chars(100) or "(erased)"
+
+    @admin.action(description="Erase for good", permissions=["rule"])
+    def erase(self, request: HttpRequest, facts: QuerySet[Fact]) -> HttpResponse | None:
+        if not request.POST.get("sure"):
+            context = {**self.admin_site.each_context(request), "title": "Erase for good?", "facts": facts}
+            return TemplateResponse(request, "admin/ledger/confirm_erasure.html", context)
+        try:
+            erased = erasure.erase(_person(request), facts.values_list("pk", flat=True))
+        except LedgerError as error:
+            self.message_user(request, error.message, messages.ERROR)
+        else:
+            self.message_user(request, f"Erased: {len(erased.facts)}.")
+        return None
+
+
+@admin.register(Event)
+class EventAdmin(InOwnScopes):
+    list_display = ["at", "kind", "fact", "scope", "user", "agent"]
+    list_select_related = ["scope", "user", "fact"]
+    list_filter = ["kind"]
+    search_fields = ["agent", "user__username", "scope__key"]
+    ordering = ["-pk"]

@@ -1,0 +1,228 @@
+"""The seven tools, translated to the same actions and reads that REST uses."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC
+from typing import Any
+from uuid import UUID
+
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+
+from flaremo_cli.shared.lens import DEFAULT_CHARS, HEADER, Lens
+from flaremo_cli.shared.text import fingerprint
+from ledger import access, lens, queries, usage
+from ledger.access import Address, View
+from ledger.actions import agent as actions
+from ledger.actions import links
+from ledger.actions.gatekeeper import Result
+from ledger.actors import Agent
+from ledger.api import inputs, reading
+from ledger.api.auth import Grant
+from ledger.api.mcp import catalogue, shapes
+from ledger.claims import Citation, Claim, refuse_credentials
+from ledger.errors import Invalid, Refused
+from ledger.models import Evidence, Fact, Level, Outcome, State
+from ledger.search.recall import Hit, rank
+
+Arguments = dict[str, Any]
+# What goes in `structuredContent`, and the text for the model.
+Answer = tuple[dict[str, Any], str]
+
+_LABELS = ("type", "kind", "importance", "confidence", "source_session", "source_ref")
+_EVIDENCE_KINDS = {"url": "url", "github": "url", "document": "document", "session": "conversation"}
+
+
+def call(grant: Grant, name: str, arguments: Any) -> Answer:
+    if name not in catalogue.READ_ONLY:
+        grant.check_may_write()
+        if isinstance(arguments, dict):
+            # A remote's credentials are stripped from the project instead.
+            refuse_credentials({n: value for n, value in arguments.items() if n not in ("project_key", "scope_key")})
+    arguments = catalogue.checked(name, arguments)
+    names = (arguments.get(field) for field in ("agent", "source_agent"))
+    return HANDLERS[name](grant.agent(next((one for one in names if isinstance(one, str)), None)), arguments)
+
+
+def compile_lens(agent: Agent, arguments: Arguments) -> Answer:
+    view, max_chars = _view(agent, arguments), int(arguments.get("max_chars", DEFAULT_CHARS))
+    block = lens.build(view, max_chars=max_chars, exclude=_uuids(arguments.get("exclude_ids", [])))
+    usage.note_lens(view, agent.name, block)
+    included = _facts_of(block)
+    # A sample, since a large ledger leaves nearly everything out; `omitted` has the count.
+    others = queries.in_force(view.scope_ids).exclude(pk__in={*(f.pk for f in included), *queries.hidden_ids(view)})
+    truncated = _loaded(others[: min(block.omitted, 50)])
+    return {
+        "system_prompt_payload": block.text,
+        "character_count": len(block.text),
+        "estimated_tokens": math.ceil(len(block.text) / 3.5),
+        "included_items": [shapes.memory(fact) for fact in included],
+        "truncated_items": [shapes.memory(fact) for fact in truncated],
+        "omitted": block.omitted,
+        "has_overflow": block.omitted > 0,
+        "pinned_overflow": len(block.text) > max_chars,
+    }, block.text
+
+
+def bootstrap(agent: Agent, arguments: Arguments) -> Answer:
+    view = _view(agent, arguments)
+    facts = _facts_of(lens.build(view))
+    # No limit drops a locked rule.
+    facts = facts[: max(int(arguments.get("max_items", 20)), sum(fact.level == Level.LOCKED for fact in facts))]
+    usage.note_recall(view, [fact.pk for fact in facts])
+    return {"items": [shapes.brief(fact) for fact in facts]}, "\n".join([HEADER, *map(shapes.line, facts)])
+
+
+def recall(agent: Agent, arguments: Arguments) -> Answer:
+    view, limit = _view(agent, arguments), int(arguments.get("limit", 8))
+    if arguments.get("workspace_key"):
+        view = access.borrow(agent, view, arguments["workspace_key"]) or view
+    labels = {name: arguments[f"{name}s"] for name in ("type", "kind") if arguments.get(f"{name}s")}
+    asked = {
+        "q": arguments["query"].strip(),
+        "key": arguments.get("fact_key"),
+        "limit": 100 if labels else limit,
+        "include_inferred": arguments.get("include_inferred", False),
+        **{name: arguments.get(name) for name in ("from_scope", "as_of")},
+    }
+    hits, warnings = reading.search(agent, view, asked)
+    if arguments.get("include_superseded") and not asked["as_of"]:
+        hits = _with_superseded(hits, view, asked["q"], limit)
+    facts = _loaded([hit.fact or shapes.as_fact(hit.episode) for hit in hits], "evidence")
+    found = [(shapes.hit(hit, fact), shapes.hit_text(hit, fact)) for hit, fact in zip(hits, facts, strict=True)]
+    found = [pair for pair in found if all(pair[0][name] in wanted for name, wanted in labels.items())][:limit]
+    if all(data["weak"] for data, _ in found):
+        found = found[:3]
+        warnings.append({"code": "no_close_match", "message": "Nothing matched closely."})
+    lines = [*(warning["message"] for warning in warnings), *([HEADER] if found else []), *(text for _, text in found)]
+    return {"result": [data for data, _ in found]}, "\n".join(lines)
+
+
+def remember(agent: Agent, arguments: Arguments) -> Answer:
+    seen = arguments.get("observed_at") or arguments.get("valid_from")
+    claim = replace(
+        _claim(arguments),
+        guess=arguments.get("verification") == "inferred",
+        observed_at=inputs.moment(seen, UTC, end_of_day=False) if seen else None,
+        evidence=tuple(_citation(piece) for piece in arguments.get("evidence", [])),
+    )
+    result = actions.remember(agent, _address(arguments), claim, idempotency_key=arguments.get("idempotency_key"))
+    [fact] = _loaded([_accepted(result)])
+    # The original's command line says "proposal" only when `duplicate` is false, so a repeated proposal isn't one.
+    duplicate = result.outcome == Outcome.DUPLICATE or (result.replayed and result.outcome != Outcome.PROPOSED)
+    data = {"duplicate": duplicate, "memory": shapes.memory(fact), "outcome": result.outcome, "reason": result.reason}
+    return data, shapes.result_text(result)
+
+
+def checkpoint(agent: Agent, arguments: Arguments) -> Answer:
+    summary, items = arguments["summary"], arguments.get("items", [])
+    # With nothing to list, the original's command line repeats the summary as an item. That is the episode itself.
+    claims = [_claim(item) for item in items if fingerprint(item["content"]) != fingerprint(summary)]
+    done = actions.checkpoint(
+        agent, _address(arguments), summary, claims, idempotency_key=arguments.get("idempotency_key")
+    )
+    if not done.episode:
+        raise Invalid("This checkpoint was recorded before, in a project that is gone.")
+    [episode] = _loaded([shapes.as_fact(done.episode)])
+    ids = [item.fact.pk for item in done.items if item.fact] + [episode.pk] * (len(items) > len(claims))
+    return {
+        "episode": shapes.memory(episode),
+        "items": [shapes.name_of(pk) for pk in ids],
+        "outcomes": [{"outcome": item.outcome, "reason": item.reason} for item in done.items],
+    }, "\n".join(["Checkpoint saved.", *map(shapes.result_text, done.items)])
+
+
+def link(agent: Agent, arguments: Arguments) -> Answer:
+    scope_ids = list(access.scopes_of(agent).values_list("pk", flat=True))
+    fact = queries.by_id(scope_ids, arguments["memory_id"])
+    other = queries.by_id(scope_ids, arguments["related_memory_id"]) if arguments.get("related_memory_id") else None
+    relation, ref = arguments.get("relation_type", "related_to"), arguments.get("resource_ref")
+    resource = _citation({"source_id": ref, "source_type": arguments.get("resource_type")}) if ref else None
+    note = links.link(agent, fact, other=other, relation=relation, resource=resource)
+    made = {"memory_id": shapes.name_of(fact.pk), "created_at": timezone.now()}
+    described = {
+        "resource_type": arguments.get("resource_type", "other"),
+        "resource_ref": ref,
+        "relation_type": arguments.get("resource_relation_type", "references"),
+        "metadata": {},
+    }
+    return {
+        "relations": [{**made, "related_memory_id": shapes.name_of(other.pk), "type": relation}] if other else [],
+        "resource_links": [made | described] if ref else [],
+    }, note
+
+
+def forget(agent: Agent, arguments: Arguments) -> Answer:
+    result = actions.forget(agent, Address(), reference=arguments["memory_id"], note=arguments.get("reason", ""))
+    [fact] = _loaded([_accepted(result)])
+    return {**shapes.memory(fact), "outcome": result.outcome}, shapes.result_text(result)
+
+
+HANDLERS: dict[str, Callable[[Agent, Arguments], Answer]] = {
+    "memory_bootstrap": bootstrap,
+    "memory_recall": recall,
+    "memory_remember": remember,
+    "memory_compile": compile_lens,
+    "memory_checkpoint": checkpoint,
+    "memory_link": link,
+    "memory_forget": forget,
+}
+
+
+def _view(agent: Agent, arguments: Arguments) -> View:
+    return access.view_of(agent, Address.of(arguments.get("project_key") or arguments.get("workspace_key")))
+
+
+def _address(arguments: Arguments) -> Address:
+    """We have two kinds of scope, so a workspace's or an agent's is kept as the project that its key names."""
+    key = arguments.get("scope_key") or arguments.get("project_key")
+    if arguments.get("scope_type") == "global":
+        return Address()
+    if arguments.get("scope_type") and not key:
+        raise Invalid("This scope_type needs a scope_key.")
+    return Address.of(key)
+
+
+def _claim(item: Arguments) -> Claim:
+    labels = {name: item[name] for name in _LABELS if isinstance(item.get(name), str | int)}
+    return Claim(item["content"], item.get("fact_key", ""), tuple(item.get("tags", ())), attributes=labels)
+
+
+def _citation(piece: Arguments) -> Citation:
+    kind = _EVIDENCE_KINDS.get(piece.get("source_type", "session"), Evidence.Kind.NOTE)
+    return Citation(kind, piece["source_id"], piece.get("excerpt", ""), piece.get("source_revision", ""))
+
+
+def _accepted(result: Result) -> Fact:
+    if not result.fact:
+        raise Refused(result.message or "This write was made before, in a project that is gone.", code=result.reason)
+    return result.fact
+
+
+def _with_superseded(hits: list[Hit], view: View, query: str, limit: int) -> list[Hit]:
+    """Old versions come after everything in force."""
+    old = Fact.objects.filter(scope_id__in=view.scope_ids, state=State.SUPERSEDED).exclude(level=Level.INFERRED)
+    older = [hit for hit in rank(old, view.scope_ids, query, limit) if not hit.weak]
+    return sorted([*hits, *older], key=lambda hit: hit.weak)
+
+
+def _facts_of(block: Lens) -> list[Fact]:
+    ids = [entry["id"] for entry in block.included]
+    found = Fact.objects.in_bulk(ids)
+    return _loaded(found[pk] for pk in ids if pk in found)
+
+
+def _loaded(facts: Iterable[Fact], *more: str) -> list[Fact]:
+    facts = list(facts)
+    prefetch_related_objects(facts, "scope", "usage", *more)
+    return facts
+
+
+def _uuids(names: list[str]) -> list[UUID]:
+    ids = []
+    for name in names:
+        with contextlib.suppress(ValueError):
+            ids.append(UUID(name.removeprefix("memories/")))
+    return ids

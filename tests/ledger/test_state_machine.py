@@ -1,0 +1,153 @@
+"""Random mixtures of agents' and people's actions, checked against a log of what was in force after each."""
+
+import contextlib
+from collections import Counter
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from ledger import queries
+from ledger.access import Address
+from ledger.actions import agent, erasure, person, recheck, undo, verdicts
+from ledger.claims import Claim
+from ledger.errors import LedgerError
+from ledger.models import HUMAN_LEVELS, Fact, Reason, Scope, State, Tenure
+from tests.support.ledger import PROJECT, Account
+
+texts = st.sampled_from([*(f"The port is {n}" for n in range(4)), "Lunch is at noon", "Never push to main"])
+keys = st.sampled_from(["", "web.port", "WEB.port", "a_b", "a-b"])
+projects = st.sampled_from(["", PROJECT, PROJECT, "example.com/acme/blog"])
+picks = st.integers(0, 1000)
+
+
+class Ledger(RuleBasedStateMachine):
+    outcomes = Counter()
+
+    def __init__(self):
+        super().__init__()
+        self.savepoint = transaction.savepoint()
+        self.account = Account()
+        self.changes, self.erased = [], set()
+        self.log = [(timezone.now(), set())]
+
+    def teardown(self):
+        transaction.savepoint_rollback(self.savepoint)
+
+    def pick(self, number, **where):
+        facts = list(Fact.objects.filter(**where).order_by("created_at", "content", "key", "state"))
+        return facts[number % len(facts)]
+
+    @contextlib.contextmanager
+    def as_agent(self):
+        def decided():
+            facts = Fact.objects.filter(level__in=HUMAN_LEVELS) | Fact.objects.filter(state__in=["rejected", "deleted"])
+            return list(facts.order_by("pk").values()), list(
+                Tenure.objects.filter(fact__in=facts).order_by("pk").values()
+            )
+
+        before = decided()
+        with contextlib.suppress(LedgerError):
+            yield
+        assert decided() == before, "an agent changed what a person decided"
+
+    def as_person(self, act):
+        with contextlib.suppress(LedgerError):
+            self.changes.append(act().change)
+
+    @rule(text=texts, key=keys, project=projects, guess=st.booleans(), late=st.booleans())
+    def remember(self, text, key, project, guess, late):
+        seen = timezone.now() - timedelta(hours=1) if late else None
+        before = set(Fact.objects.filter(state=State.ACTIVE))
+        with self.as_agent():
+            result = self.account.remembers(text, key, project, guess=guess and late, observed_at=seen)
+            self.outcomes[result.outcome] += 1
+            after = set(Fact.objects.filter(state=State.ACTIVE))
+            assert after - before == {result.fact} if result.outcome in ("created", "superseded") else after == before
+
+    @rule(items=st.lists(st.tuples(texts, keys), max_size=3), project=projects)
+    def checkpoint(self, items, project):
+        with self.as_agent():
+            agent.checkpoint(self.account.agent, Address(project), "Done", [Claim(*item) for item in items])
+
+    @precondition(lambda self: Fact.objects.exists())
+    @rule(which=picks, hold=st.booleans())
+    def forget_or_hold(self, which, hold):
+        with self.as_agent():
+            if hold:
+                recheck.hold(self.account.agent, self.pick(which).pk, Reason.DIRECTIVE)
+            else:
+                agent.forget(self.account.agent, Address(), reference=str(self.pick(which).pk))
+
+    @rule(text=texts, key=keys, project=projects, lock=st.booleans())
+    def add(self, text, key, project, lock):
+        self.as_person(
+            lambda: person.add(self.account.person, self.account.scope(project), Claim(text, key), lock=lock)
+        )
+
+    @precondition(lambda self: Fact.objects.exists())
+    @rule(which=picks, act=st.sampled_from([person.lock, person.unlock, person.confirm, person.delete, person.restore]))
+    def rule_on(self, which, act):
+        self.as_person(lambda: act(self.account.person, [self.pick(which).pk]))
+
+    @precondition(lambda self: Fact.objects.exists())
+    @rule(which=picks, text=texts, key=keys, project=projects)
+    def revise(self, which, text, key, project):
+        changes = {"content": text, "key": key, "scope": self.account.scope(project), "replace_holder": which % 2}
+        self.as_person(lambda: person.revise(self.account.person, self.pick(which).pk, **changes))
+
+    @precondition(lambda self: Fact.objects.filter(state=State.PENDING).exists())
+    @rule(which=picks, verdict=st.sampled_from(["accept", "here", "edit", "both", "reject"]), text=texts)
+    def decide(self, which, verdict, text):
+        account, proposal = self.account, self.pick(which, state=State.PENDING)
+        self.as_person(
+            {
+                "accept": lambda: account.accepts(proposal),
+                "here": lambda: account.accepts(proposal, project_only=True),
+                "edit": lambda: account.accepts(proposal, content=text),
+                "both": lambda: verdicts.keep_both(account.person, proposal.pk, seen=account.card(proposal).seen),
+                "reject": lambda: verdicts.reject(account.person, [proposal.pk]),
+            }[verdict]
+        )
+
+    @precondition(lambda self: self.changes)
+    @rule(back=st.integers(1, 3), spare=st.booleans())
+    def take_back(self, back, spare):
+        self.as_person(lambda: undo.undo(self.account.person, self.changes[-back:][:1], spare=spare))
+
+    @precondition(lambda self: Fact.objects.count() > 3)
+    @rule(which=picks)
+    def erase(self, which):
+        self.erased |= {fact.pk for fact in erasure.erase(self.account.person, [self.pick(which).pk]).facts}
+
+    @invariant()
+    def the_ledger_is_whole(self):
+        facts = Fact.objects.in_bulk()
+        active = [fact for fact in facts.values() if fact.state == State.ACTIVE]
+        assert max(Counter((fact.scope_id, fact.slot) for fact in active if fact.slot).values(), default=1) == 1
+        scope_ids = list(Scope.objects.values_list("pk", flat=True))
+        assert +queries.tally(scope_ids) == Counter((fact.state, fact.level) for fact in facts.values())
+        for fact in facts.values():
+            assert fact.state != State.SUPERSEDED or fact.superseded_by_id
+            assert not fact.supersedes_id or facts[fact.supersedes_id].superseded_by_id == fact.pk
+
+        self.log.append((timezone.now(), {(fact.pk, fact.level) for fact in active}))
+        for moment, expected in self.log[-2:] + self.log[len(self.log) // 2 :][:1]:
+            answer = set(queries.in_force(scope_ids, moment).values_list("pk", "level_then"))
+            assert answer == {(pk, level) for pk, level in expected if pk not in self.erased}
+
+
+def test_no_agent_changes_a_human_fact_keys_stay_unique_and_as_of_matches_the_log(db):
+    seeded = settings(
+        max_examples=25,
+        stateful_step_count=40,
+        deadline=None,
+        derandomize=True,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(Ledger, settings=seeded)
+    assert {"created", "duplicate", "proposed"} <= set(Ledger.outcomes)
