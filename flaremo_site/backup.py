@@ -8,11 +8,15 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import django
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from psycopg.conninfo import make_conninfo
 from psycopg.pq import Conninfo
 
@@ -39,7 +43,8 @@ def check_folder() -> None:
 
 def before_migrating() -> None:
     """Refuse a database from a newer release, and back up one that is about to be migrated."""
-    executor = check_database()
+    executor = MigrationExecutor(connection)
+    check_migrations(executor.loader.applied_migrations, "The database")
     pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
     if pending and executor.loader.applied_migrations and environment.number("FLAREMO_BACKUP_BEFORE_MIGRATING", 1):
         try:
@@ -53,21 +58,37 @@ def before_migrating() -> None:
     _note_release()
 
 
-def check_database(what: str = "The database") -> MigrationExecutor:
-    executor = MigrationExecutor(connection)
-    loader = executor.loader
-    known = {*loader.disk_migrations, *(old for step in loader.disk_migrations.values() for old in step.replaces)}
-    if unknown := sorted(set(loader.applied_migrations) - known):
+def check_migrations(applied: Iterable[tuple[str, str]], what: str) -> None:
+    on_disk = MigrationLoader(None).disk_migrations
+    known = {*on_disk, *(squashed for migration in on_disk.values() for squashed in migration.replaces)}
+    if unknown := sorted(set(applied) - known):
         raise StartupError(
             f"{what} comes from a newer release than FlareMo {__version__}: it has the migration "
             f"{'.'.join(unknown[0])}. " + _way_forward("that release or a later one")
         )
-    return executor
+
+
+def run(target: Path | None) -> Path:
+    """`flaremo backup`. It migrates nothing, so it also works on an older release's data."""
+    if postgres.in_use() and not postgres.cluster_dir().exists():
+        raise StartupError(f"There is no database in {folder.data_dir()}. Set FLAREMO_DATA_DIR as the server has it.")
+    with opened():
+        return create(target)
+
+
+@contextmanager
+def opened() -> Iterator[None]:
+    """Django and the database, whether or not a server is running on them."""
+    check_folder()
+    postgres.check_major_version()
+    django.setup()
+    with postgres.running(), closing(connection):
+        yield
 
 
 def create(target: Path | None = None) -> Path:
     """Dump one consistent snapshot to `target`, a new file or a folder. Writers are not held up."""
-    target = target or folder.ensure("backups")
+    target = target or _ready_folder()
     path = target / _file_name("flaremo") if target.is_dir() else target
     if path.exists():
         raise StartupError(f"{path} already exists. Choose another name.")
@@ -76,7 +97,7 @@ def create(target: Path | None = None) -> Path:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".flaremo-backup-") as aside:
             draft = Path(aside, path.name)
             draft.touch(mode=0o600)
-            run_client("pg_dump", "--format=custom", "--no-owner", "--no-privileges", f"--file={draft}")
+            run_on_database("pg_dump", "--format=custom", "--no-owner", "--no-privileges", f"--file={draft}")
             draft.replace(path)
     except OSError as error:
         raise StartupError(f"The backup could not be written to {path}: {error.strerror}.") from None
@@ -85,32 +106,50 @@ def create(target: Path | None = None) -> Path:
 
 def create_automatic(occasion: str) -> Path:
     """A backup in the data folder. Only the latest few of each occasion are kept."""
-    backups = folder.ensure("backups")
+    backups = _ready_folder()
     path = create(backups / _file_name(occasion))
     for old in sorted(backups.glob(f"{occasion}-*.dump"))[:-AUTOMATIC_KEPT]:
         old.unlink()
     return path
 
 
-def run_client(program: str, *arguments: str) -> None:
-    """Run `pg_dump` or `pg_restore` against the database that Django is connected to."""
+def run_on_database(program: str, *arguments: str) -> None:
+    """Run `pg_dump` or `pg_restore` against the database that Django is set to use."""
     parameters = connection.get_connection_params()
     known = {option.keyword.decode() for option in Conninfo.get_defaults()} - {"password"}
     plain = {name: value for name, value in parameters.items() if name in known and value}
     # The password goes by the environment, where other accounts can't read it.
-    variables = os.environ | {"LC_ALL": "C", "PGPASSWORD": parameters.get("password") or os.getenv("PGPASSWORD", "")}
-    command = [str(postgres.binary(program)), "--no-password", f"--dbname={make_conninfo(**plain)}", *arguments]
+    secret = {"PGPASSWORD": parameters["password"]} if parameters.get("password") else {}
+    run_program(program, "--no-password", f"--dbname={make_conninfo(**plain)}", *arguments, **secret)
+
+
+def run_program(program: str, *arguments: str, **variables: str) -> str:
+    command, variables = [str(postgres.binary(program)), *arguments], os.environ | {"LC_ALL": "C"} | variables
     done = subprocess.run(command, env=variables, capture_output=True, text=True, errors="replace")
     if done.returncode:
         # Later lines may quote a row.
         raise StartupError(done.stderr.strip().partition("\n")[0] or f"{program} ended with status {done.returncode}.")
+    return done.stdout
+
+
+def _backup_folder() -> Path:
+    return Path(os.environ.get("FLAREMO_BACKUP_DIR") or folder.data_dir() / "backups").expanduser().absolute()
+
+
+def _ready_folder() -> Path:
+    path = _backup_folder()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StartupError(f"The backup folder {path} can't be made: {error.strerror}.") from None
+    return path
 
 
 def _way_forward(release: str) -> str:
     return (
         f"Nothing was changed. Install {release}. To stay on this release, point FLAREMO_DATA_DIR (and DATABASE_URL, "
         "if you use it) somewhere new and run `flaremo restore` on a backup from before the upgrade; "
-        f"look in {folder.data_dir() / 'backups'}."
+        f"look in {_backup_folder()}."
     )
 
 

@@ -1,8 +1,6 @@
-"""Exports as streamed responses, for the API and the web."""
+"""Exports as responses, for the API and the web."""
 
-from collections.abc import Iterator
-
-from django.http import StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 
 from ledger.access import View
@@ -16,13 +14,18 @@ RULES_TYPE = "text/markdown"
 
 def whole_ledger(actor: Actor, project: Scope | None = None) -> StreamingHttpResponse:
     name = f"flaremo-{timezone.localdate().isoformat()}.jsonl"
-    return _attachment(exporting.ledger_file(actor, project), LEDGER_TYPE, name)
+    return StreamingHttpResponse(exporting.ledger_file(actor, project), headers=_attachment(LEDGER_TYPE, name))
 
 
-def rules_in_force(actor: Actor, view: View | None = None, *, observed: bool = False) -> StreamingHttpResponse:
-    return _attachment(rules.markdown(actor, view, observed=observed), RULES_TYPE, "flaremo-rules.md")
+def rules_in_force(actor: Actor, view: View | None = None, *, observed: bool = False) -> HttpResponse:
+    # Not streamed: Markdown has no end line, so only its length can show that all of it arrived.
+    text = rules.markdown(actor, view, observed=observed)
+    return HttpResponse(text, headers=_attachment(RULES_TYPE, "flaremo-rules.md"))
 
 
-def _attachment(pieces: Iterator[bytes], kind: str, name: str) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
-    return StreamingHttpResponse(pieces, content_type=f"{kind}; charset=utf-8", headers=headers)
+def _attachment(kind: str, name: str) -> dict[str, str]:
+    return {
+        "Content-Type": f"{kind}; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="{name}"',
+        "Cache-Control": "no-store",
+    }

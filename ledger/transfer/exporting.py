@@ -38,7 +38,7 @@ def ledger_file(actor: Actor, project: Scope | None = None) -> Iterator[bytes]:
         export = _Export(actor, list(scopes.filter(pk=project.pk) if project else scopes))
         header = {"record": "header", "format": FORMAT, "version": VERSION, "release": __version__}
         yield json.dumps(header | {"exported_at": timezone.now().isoformat()}).encode() + b"\n"
-        for lines in pages(chain(export.projects(), export.reports(), export.facts(), export.events())):
+        for lines in _pages(chain(export.projects(), export.reports(), export.facts(), export.events())):
             yield _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", "".join(lines)).encode()
         # A reader that doesn't reach this knows that the file was cut short.
         yield b'{"record": "end"}\n'
@@ -55,7 +55,7 @@ def snapshot() -> Iterator[None]:
         yield
 
 
-def pages(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _pages(items: Iterable[Item]) -> Iterator[list[Item]]:
     rest = iter(items)
     while page := list(islice(rest, PAGE)):
         yield page
@@ -84,7 +84,7 @@ class _Export:
 
     def facts(self) -> Iterator[str]:
         names = {"teammate": F("user__username"), "decided_by_teammate": F("decided_by__username")}
-        for page in pages(self._ours(Fact.objects.values(*_FACT_COLUMNS, **names))):
+        for page in _pages(self._ours(Fact.objects.values(*_FACT_COLUMNS, **names))):
             ids = [row["id"] for row in page]
             spans = _by_fact(Tenure.objects.order_by("start", "pk").values("fact", "level", "start", "end"), ids)
             evidence = _by_fact(Evidence.objects.values(*(f.name for f in Evidence._meta.concrete_fields)), ids)

@@ -1,4 +1,4 @@
-from django.http import StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -23,7 +23,7 @@ class Export(AgentView):
         parameters=[ExportQuery],
         responses={(200, kind): OpenApiTypes.STR for kind in (downloads.LEDGER_TYPE, downloads.RULES_TYPE)},
     )
-    def get(self, request: Request) -> StreamingHttpResponse:
+    def get(self, request: Request) -> HttpResponseBase:
         """The ledger with all its history as JSON Lines, or the rules in force as Markdown."""
         asked = self.query(ExportQuery)
         agent, address = self.agent(asked), self.address(asked)

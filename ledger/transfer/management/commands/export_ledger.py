@@ -30,8 +30,9 @@ class Command(BaseCommand):
             raise CommandError(error.message) from None
         if view and view.project_unknown:
             raise CommandError(f"{person.user} has no project with this key.")
+        pieces: Iterable[bytes]
         if options["format"] == "markdown":
-            pieces = rules.markdown(person, view, observed=options["observed"])
+            pieces = [rules.markdown(person, view, observed=options["observed"]).encode()]
         else:
             pieces = exporting.ledger_file(person, view.project if view else None)
         if options["output"]:
