@@ -47,8 +47,9 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(reply)
     else:
-        episode = f"{display.short_id(reply['episode'])} {display.clip(summary, display.EXCERPT_CHARS)}"
-        print(tr("Checkpoint saved: ", "战报已保存：") + episode)
+        if episode := reply["episode"]:  # None when a repeated write's episode has since been erased.
+            text = display.clip(episode["summary"], display.EXCERPT_CHARS)
+            print(tr("Checkpoint saved: ", "战报已保存：") + f"{display.short_id(episode)} {text}")
         for receipt in outcomes:
             if receipt["outcome"] != "refused":
                 print("\n".join(receipts.describe(receipt)))

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--from-scope", metavar="NAME", help=tr("also search this other project", "同时检索另一个项目"))
     add("--as-of", metavar="DATE", help=tr("what was in force then", "查询当时生效的记忆"))
     add("--key", help=tr("the fact under this key", "查这个键下的事实"))
-    add("--limit", type=options.whole_number(1, 50), default=8, metavar="N", help=tr("default: 8", "默认 8"))
+    add("--limit", type=options.whole_number(1, 100), default=8, metavar="N", help=tr("default: 8", "默认 8"))
     add("--include-inferred", action="store_true", help=tr("also proposals awaiting review", "包含待审核的提案"))
     options.add_common(parser)
 
