@@ -1,0 +1,159 @@
+"""The shapes of what people send. What the text may say is for the ledger to judge."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from flaremo_cli.shared.when import parse_moment
+from ledger import limits
+from ledger.errors import Invalid
+from review import labels, listing
+from review.middleware import known_zones
+
+MOST_AT_ONCE = 500
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def valid(form_class: type[forms.Form], data: QueryDict) -> dict[str, Any]:
+    """The cleaned fields. Raises `Invalid`, naming the first field that is wrong."""
+    form = form_class(data)
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        raise Invalid(_("%(field)s: %(problem)s") % {"field": form[name].label, "problem": errors[0]})
+    return form.cleaned_data
+
+
+def one_of(*values: str, **options: Any) -> forms.ChoiceField:
+    messages = {"invalid_choice": gettext_lazy("This is not one of the choices.")}
+    return forms.ChoiceField(choices=[(value, value) for value in values], error_messages=messages, **options)
+
+
+def cursor_text(cursor: listing.Cursor) -> str:
+    return f"{(cursor[0] - _EPOCH) // _MICROSECOND}.{cursor[1].hex}"
+
+
+class CursorField(forms.Field):
+    def to_python(self, value: str | None) -> listing.Cursor | None:
+        if not value:
+            return None
+        if not (match := re.fullmatch(r"([0-9]{1,17})\.([0-9a-f]{32})", value)):
+            raise forms.ValidationError(_("This link to a page is broken."))
+        return _EPOCH + int(match[1]) * _MICROSECOND, UUID(match[2])
+
+
+class MomentField(forms.Field):
+    """A date in the person's zone. A bare one means the end of that day, unless `end_of_day` is off."""
+
+    def __init__(self, *, end_of_day: bool = True, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.end_of_day = end_of_day
+
+    def to_python(self, value: str | None) -> datetime | None:
+        if not value or not value.strip():
+            return None
+        try:
+            return parse_moment(value, timezone.get_current_timezone(), end_of_day=self.end_of_day)
+        except ValueError:
+            raise forms.ValidationError(_("Write a real date with the year first, as in 2026-09-01.")) from None
+
+
+class IdsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+    default_error_messages = {"required": gettext_lazy("Select at least one.")}
+
+    def to_python(self, value: list[str] | None) -> list[UUID]:
+        if len(value or ()) > MOST_AT_ONCE:
+            raise forms.ValidationError(_("Select at most %(limit)s at once.") % {"limit": MOST_AT_ONCE})
+        return [forms.UUIDField().clean(item) for item in value or ()]
+
+
+class TagsField(forms.CharField):
+    def clean(self, value: str | None) -> tuple[str, ...]:
+        return tuple(tag for part in re.split("[,，、]", super().clean(value)) if (tag := part.strip().lstrip("#")))
+
+
+class FilterForm(forms.Form):
+    q = forms.CharField(label=gettext_lazy("Search"), required=False, max_length=limits.QUERY_CHARS)
+    level = one_of(*labels.LEVELS, label=gettext_lazy("Level"), required=False)
+    state = one_of(*labels.STATES, listing.ANY_STATE, label=gettext_lazy("State"), required=False)
+    tag = forms.CharField(label=gettext_lazy("Tag"), required=False, max_length=limits.TAG_CHARS)
+    agent = forms.CharField(label=gettext_lazy("Agent"), required=False, max_length=limits.NAME_CHARS)
+    changed = forms.BooleanField(required=False)
+    new = forms.BooleanField(required=False)
+    as_of = MomentField(label=gettext_lazy("As of"))
+    after = CursorField(label=gettext_lazy("Page"), required=False)
+
+
+class FactForm(forms.Form):
+    content = forms.CharField(label=gettext_lazy("Text"), required=False)
+    key = forms.CharField(label=gettext_lazy("Key"), required=False)
+    tags = TagsField(label=gettext_lazy("Tags"), required=False)
+    project = forms.CharField(label=gettext_lazy("Project"), required=False)
+    lock = forms.BooleanField(required=False)
+    replace_holder = forms.BooleanField(required=False)
+
+
+class SelectionForm(forms.Form):
+    ids = IdsField(label=gettext_lazy("Selection"))
+
+
+class FactActionForm(SelectionForm):
+    action = one_of("lock", "unlock", "confirm", "delete", "restore", "move", "erase", label=gettext_lazy("Action"))
+    project = forms.CharField(label=gettext_lazy("Project"), required=False)
+    replace_holder = forms.BooleanField(required=False)
+
+
+class VerdictForm(forms.Form):
+    verdict = one_of("accept", "lock", "project", "both", "reject", "snooze", "wake", label=gettext_lazy("Verdict"))
+    seen = forms.CharField(required=False)
+    content = forms.CharField(label=gettext_lazy("Text"), required=False)
+    key = forms.CharField(label=gettext_lazy("Key"), required=False)
+    note = forms.CharField(label=gettext_lazy("Reason"), required=False)
+    days = forms.IntegerField(label=gettext_lazy("Days"), required=False, min_value=1, max_value=365)
+    until = MomentField(label=gettext_lazy("Until"), end_of_day=False)
+
+
+class JointVerdictForm(VerdictForm):
+    """A verdict on a selection, or on a batch that had `size` proposals when it was drawn."""
+
+    verdict = one_of("accept", "reject", "snooze", "wake", label=gettext_lazy("Verdict"))
+    ids = IdsField(label=gettext_lazy("Selection"), required=False)
+    batch = forms.UUIDField(label=gettext_lazy("Batch"), required=False)
+    size = forms.IntegerField(required=False)
+
+
+class InboxForm(forms.Form):
+    batch = forms.UUIDField(label=gettext_lazy("Batch"), required=False)
+    card = forms.UUIDField(label=gettext_lazy("Proposal"), required=False)
+    before = forms.IntegerField(label=gettext_lazy("Page"), required=False, min_value=1)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label=gettext_lazy("Name"), required=False)
+    read_only = forms.BooleanField(required=False)
+    days = forms.IntegerField(label=gettext_lazy("Expires"), required=False, min_value=1, max_value=3650)
+
+
+class LanguageForm(forms.Form):
+    language = one_of(*dict(settings.LANGUAGES), label=gettext_lazy("Language"), required=False)
+
+
+class PreferencesForm(LanguageForm):
+    time_zone = forms.CharField(label=gettext_lazy("Time zone"), required=False)
+    theme = one_of("light", "dark", label=gettext_lazy("Theme"), required=False)
+    shortcuts = forms.BooleanField(required=False)
+
+    def clean_time_zone(self) -> str:
+        zone = self.cleaned_data["time_zone"]
+        if zone and zone not in known_zones():
+            raise forms.ValidationError(_("This is not one of the choices."))
+        return zone

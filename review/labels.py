@@ -1,0 +1,121 @@
+"""The words that pages use for the ledger's codes."""
+
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+LEVELS = {
+    "locked": pgettext_lazy("level", "Locked"),
+    "confirmed": pgettext_lazy("level", "Confirmed"),
+    "observed": pgettext_lazy("level", "Observed"),
+    "inferred": pgettext_lazy("level", "Inferred"),
+}
+STATES = {
+    "active": _("In force"),
+    "pending": _("Awaiting review"),
+    "superseded": _("Superseded"),
+    "archived": _("Archived"),
+    "rejected": _("Rejected"),
+    "deleted": _("Deleted"),
+}
+REASONS = {
+    "key_conflict": _("Same key as a rule"),
+    "contradiction": _("Contradicts a rule"),
+    "directive": _("Reads as an order"),
+    "guess": _("Marked as a guess"),
+    "forget": _("Asks to forget a rule"),
+    "rejected_before": _("Turned down before"),
+}
+ROLES = {"owner": _("Owner"), "maintainer": _("Maintainer"), "member": _("Member")}
+EVIDENCE = {
+    "file": _("File"),
+    "url": _("Link"),
+    "episode": _("Checkpoint"),
+    "conversation": _("Conversation"),
+    "document": _("Document"),
+    "note": _("Note"),
+    "memory": _("Agent's memory file"),
+}
+EVENTS = {
+    "created": _("Written"),
+    "proposed": _("Sent to the inbox"),
+    "seen_again": _("Seen again"),
+    "backfilled": _("Added to history"),
+    "superseded": _("Superseded"),
+    "locked": _("Locked"),
+    "unlocked": _("Unlocked"),
+    "confirmed": _("Confirmed"),
+    "accepted": _("Accepted"),
+    "rejected": _("Rejected"),
+    "snoozed": _("Snoozed"),
+    "archived": _("Archived"),
+    "deleted": _("Deleted"),
+    "restored": _("Restored"),
+    "erased": _("Erased"),
+    "undone": _("Undone"),
+    "moved": _("Moved"),
+    "linked": _("Linked"),
+    "evidence_changed": _("Evidence changed"),
+    "evidence_intact": _("Evidence is back"),
+    "imported": _("Imported"),
+}
+RUNS = {
+    "capture": _("Session"),
+    "note": _("Note"),
+    "seed": _("Seed"),
+    "import": _("Import"),
+    "upkeep": _("Upkeep"),
+}
+SOURCE_STATES = {"waiting": _("Waiting"), "done": _("Read"), "failed": _("Failed"), "cancelled": _("Cancelled")}
+FINDINGS = {
+    "added": _("Added"),
+    "proposed": _("Proposed"),
+    "known": _("Already known"),
+    "skipped": _("Skipped"),
+    "archived": _("Archived"),
+    "flagged": _("Flagged"),
+}
+FINDING_REASONS = REASONS | {
+    "inbox_full": _("The inbox was full"),
+    "credential": _("Held a credential"),
+    "superseded": _("Replaced an older fact"),
+    "backfilled": _("Added to history"),
+    "invalid": _("Could not be stored"),
+    "passing": _("Progress or a one-off"),
+    "question": _("A question"),
+    "unsure": _("Said with doubt"),
+    "retracted": _("Taken back later"),
+    "echo": _("Repeats the memory"),
+    "injected": _("Injected text"),
+    "unquoted": _("The model gave no verbatim quote"),
+    "code": _("Code or output"),
+    "boilerplate": _("Boilerplate"),
+    "fragment": _("Can't stand on its own"),
+    "too_long": _("Too long"),
+    "repeat": _("Repeats another fact"),
+    "dormant": _("Unused for 90 active days"),
+    "expired": _("A guess left unanswered for 30 days"),
+    "removed": _("Gone from its document"),
+}
+PROBLEMS = {
+    "cap_reached": _("Today's cap on the model is reached"),
+    "rate_limited": _("The model endpoint asked us to slow down"),
+    "timeout": _("The model endpoint timed out"),
+    "unreachable": _("The model endpoint can't be reached"),
+    "refused": _("The model endpoint refused the request"),
+    "bad_reply": _("The model's reply couldn't be read"),
+    "crashed": _("The worker stopped while reading it"),
+}
+
+BY_KIND = {
+    "level": LEVELS,
+    "state": STATES,
+    "reason": REASONS,
+    "role": ROLES,
+    "evidence": EVIDENCE,
+    "event": EVENTS,
+    "run": RUNS,
+    "source": SOURCE_STATES,
+    "finding": FINDINGS,
+    "finding_reason": FINDING_REASONS,
+    "problem": PROBLEMS,
+}

@@ -1,0 +1,155 @@
+"""The memory page's list. Every read walks an index and stops at the page's end, so size doesn't slow it."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from ledger import queries
+from ledger.errors import LedgerError
+from ledger.models import Evidence, Fact, State
+from ledger.search.recall import rank
+
+PAGE_SIZE = 40
+ANY_STATE = "any"
+MOST_NEW = 99
+_WEAK_HITS = 5
+_SAMPLE = 200
+
+Cursor = tuple[datetime, UUID]
+
+
+@dataclass(frozen=True)
+class Filters:
+    scope_ids: list[int]
+    q: str = ""
+    level: str = ""
+    tag: str = ""
+    agent: str = ""
+    state: str = State.ACTIVE
+    changed: bool = False
+    new_since: datetime | None = None
+    as_of: datetime | None = None
+    after: Cursor | None = None
+
+    @property
+    def states(self) -> list[str]:
+        return list(State.values) if self.state == ANY_STATE else [self.state]
+
+    @property
+    def tallied(self) -> bool:
+        """Whether scope, state and level are all that it filters by."""
+        return not (self.tag or self.agent or self.changed or self.new_since or self.as_of)
+
+
+@dataclass
+class Row:
+    fact: Fact
+    # At the time asked about.
+    level: str
+    weak: bool = False
+
+
+@dataclass
+class Page:
+    rows: list[Row] = field(default_factory=list)
+    next: Cursor | None = None
+
+
+def page(filters: Filters) -> Page:
+    return _search(filters) if filters.q else _browse(filters)
+
+
+def total(filters: Filters) -> int | None:
+    """How many facts match, if the tallies know."""
+    if filters.q or not filters.tallied:
+        return None
+    counts = queries.tally(filters.scope_ids)
+    return sum(n for (state, level), n in counts.items() if state in filters.states and filters.level in ("", level))
+
+
+def count_new(scope_ids: list[int], since: datetime) -> int:
+    """What agents added after `since`, counted only a little past `MOST_NEW`."""
+    return len(_newest(Filters(scope_ids, new_since=since), MOST_NEW + 1))
+
+
+def suggestions(scope_ids: list[int]) -> dict[str, list[str]]:
+    """The commonest tags and agents among each scope's latest facts."""
+    rows = _newest(Filters(scope_ids), max(_SAMPLE // len(scope_ids), 30), "tags", "agent")
+    tags = Counter(tag for row in rows for tag in row.tags)
+    agents = Counter(row.agent for row in rows if row.agent)
+    return {name: [word for word, _ in counts.most_common(40)] for name, counts in (("tags", tags), ("agents", agents))}
+
+
+def _matching(filters: Filters) -> QuerySet[Fact]:
+    if filters.as_of:
+        facts = queries.in_force(filters.scope_ids, filters.as_of)
+    else:
+        facts = Fact.objects.filter(scope_id__in=filters.scope_ids, state__in=filters.states)
+        facts = facts.annotate(level_then=F("level"))
+    if filters.level:
+        facts = facts.filter(Q(level_then=filters.level))
+    if filters.tag:
+        # The second condition lets PostgreSQL use the partial index on tags.
+        facts = facts.filter(tags__contains=[filters.tag]).exclude(tags=[])
+    if filters.agent:
+        facts = facts.filter(agent=filters.agent)
+    if filters.changed:
+        facts = facts.filter(_has_changed_evidence())
+    if filters.new_since:
+        facts = facts.filter(created_at__gt=filters.new_since).exclude(agent="")
+    return facts
+
+
+def _newest(filters: Filters, limit: int, *columns: str) -> list[Any]:
+    """Up to `limit` rows of each scope and state, in one query. No index orders several of them together."""
+    facts = _matching(filters)
+    if filters.after:
+        moment, pk = filters.after
+        facts = facts.filter(created_at__lte=moment).exclude(created_at=moment, pk__lte=pk)
+    facts = facts.order_by("-created_at", "id")
+    states = [Q()] if filters.as_of else [Q(state=state) for state in filters.states]
+    first, *rest = (
+        facts.filter(state, scope_id=scope_id).values_list("id", "created_at", *columns, named=True)[:limit]
+        for scope_id in filters.scope_ids
+        for state in states
+    )
+    rows = sorted(first.union(*rest, all=True) if rest else first, key=lambda row: row.id)
+    return sorted(rows, key=lambda row: row.created_at, reverse=True)
+
+
+def _browse(filters: Filters) -> Page:
+    found = _newest(filters, PAGE_SIZE + 1, "level_then")
+    shown = found[:PAGE_SIZE]
+    facts = _detailed([row.id for row in shown])
+    rows = [Row(facts[row.id], row.level_then) for row in shown if row.id in facts]
+    return Page(rows, (shown[-1].created_at, shown[-1].id) if len(found) > PAGE_SIZE else None)
+
+
+def _search(filters: Filters) -> Page:
+    if filters.tallied and filters.state == State.ACTIVE:
+        hits = rank(None, filters.scope_ids, filters.q, PAGE_SIZE, filters.level or None)
+    else:
+        hits = rank(_matching(filters), filters.scope_ids, filters.q, PAGE_SIZE)
+    weak = [hit.fact.pk for hit in hits if hit.fact and hit.weak][:_WEAK_HITS]
+    ids = [hit.fact.pk for hit in hits if hit.fact and not hit.weak]
+    # The command line prints short ids, so one pasted here finds its fact.
+    with suppress(LedgerError):
+        ids.insert(0, queries.by_id(filters.scope_ids, filters.q).pk)
+    ids = list(dict.fromkeys([*ids, *weak]))
+    facts = _detailed(ids)
+    then = dict(_matching(filters).filter(pk__in=ids).values_list("id", F("level_then"))) if filters.as_of else {}
+    return Page([Row(facts[pk], then.get(pk, facts[pk].level), pk in weak) for pk in ids if pk in facts])
+
+
+def _detailed(ids: list[UUID]) -> dict[UUID, Fact]:
+    facts = Fact.objects.select_related("user", "decided_by").annotate(evidence_changed=_has_changed_evidence())
+    return dict(facts.in_bulk(ids))
+
+
+def _has_changed_evidence() -> Exists:
+    return Exists(Evidence.objects.filter(fact=OuterRef("pk"), changed_at__isnull=False))

@@ -1,0 +1,102 @@
+"""How an action answers. HTMX gets a toast and then redraws the page; a plain form is sent back with the same toast."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qs, urlencode
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from flaremo_cli.shared.credentials import find_credential
+from flaremo_cli.shared.text import visible
+from ledger.errors import KeyTaken, LedgerError, Stale
+from ledger.models import Fact
+from review.requests import Request
+
+_TYPED_FIELDS = ("content", "note", "key", "tags", "text", "name")
+# A toast that has to outlast a redirect travels in a cookie.
+_UNDOS_IN_A_COOKIE = 30
+
+
+@dataclass(frozen=True)
+class Toast:
+    text: str
+    tone: str = "success"
+    undo: Sequence[str] = ()
+    link: str = ""
+    # The fields to send again, with `replace_holder`, if the person insists.
+    retry: Sequence[tuple[str, str]] = ()
+    log_in: bool = False
+
+
+def say(request: Request, text: str, *, undo: Sequence[UUID] = ()) -> None:
+    fits = request.htmx or len(undo) <= _UNDOS_IN_A_COOKIE
+    messages.success(request, text, urlencode({"undo": [change.hex for change in undo if fits]}, doseq=True))
+
+
+def warn(request: Request, text: str, *, link: str = "") -> None:
+    messages.warning(request, text, urlencode({"link": link}))
+
+
+def toasts(request: HttpRequest) -> list[Toast]:
+    """What was said since the last page."""
+    said = [(message, parse_qs(message.extra_tags or "")) for message in messages.get_messages(request)]
+    return [Toast(str(m), m.level_tag, extras.get("undo", ()), extras.get("link", [""])[0]) for m, extras in said]
+
+
+def quote(fact: Fact) -> str:
+    return Truncator(visible(fact.content)).chars(70)
+
+
+def done(request: Request, *, to: str = "", focus: Sequence[Fact] = ()) -> HttpResponse:
+    """End an action on the page it came from, with the focus on the first of `focus`, or go `to` another."""
+    if not request.htmx:
+        return HttpResponseRedirect(to or way_back(request), status=303)
+    if to:
+        return HttpResponseClientRedirect(to)
+    response = _toast_response(request, toasts(request), 200)
+    return trigger_client_event(response, "ledger:changed", {"focus": [f"item-{fact.pk}" for fact in focus[:5]]})
+
+
+def refuse(request: Request, error: LedgerError) -> HttpResponse:
+    may_insist = isinstance(error, KeyTaken) and "may_replace" in request.POST
+    retry = [(name, value) for name in request.POST for value in request.POST.getlist(name)] if may_insist else []
+    response = explain(request, Toast(error.message, "error", retry=retry), error.status)
+    return trigger_client_event(response, "ledger:changed") if isinstance(error, Stale) else response
+
+
+def log_in_again(request: Request) -> HttpResponse:
+    text = _("Your log-in has expired, so nothing was changed. Log in again in a new tab, then try once more here.")
+    return explain(request, Toast(text, "error", log_in=True), 401)
+
+
+def explain(request: Request, toast: Toast, status: int) -> HttpResponse:
+    """Say what went wrong. With HTMX the form stays as it is; without, a page hands back what was typed."""
+    if request.headers.get("HX-Request"):
+        return _toast_response(request, [toast], status)
+    typed = [text for name in _TYPED_FIELDS if (text := request.POST.get(name, "")) and not find_credential(text)]
+    context: dict[str, Any] = {"toast": toast, "typed": typed, "back": way_back(request)}
+    return render(request, "review/problem.html", context, status=status)
+
+
+def way_back(request: HttpRequest) -> str:
+    for address in (request.POST.get("next", ""), request.headers.get("Referer", "")):
+        if address.isprintable() and url_has_allowed_host_and_scheme(address, {request.get_host()}):
+            return address[:2000]
+    return reverse("review:home")
+
+
+def _toast_response(request: Request, said: list[Toast], status: int) -> HttpResponse:
+    response = render(request, "review/parts/toasts.html", {"toasts": said}, status=status)
+    for name, value in (("Retarget", "#toasts"), ("Reswap", "beforeend"), ("Reselect", ".toast")):
+        response[f"HX-{name}"] = value
+    response["HX-Replace-Url"] = "false"
+    return response

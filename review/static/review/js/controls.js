@@ -1,0 +1,63 @@
+// Small behaviours of panels, selections and buttons.
+import { redraw } from "./live.js";
+import { showToast, words } from "./toasts.js";
+
+const picks = () => [...document.querySelectorAll(".pick")];
+const openPanels = () => [...document.querySelectorAll("details.panel[open]")];
+
+function countPicks() {
+  const count = picks().filter((box) => box.checked).length;
+  const [shown, all] = [document.getElementById("picked"), document.getElementById("pick-all")];
+  if (shown) shown.textContent = count;
+  if (all) Object.assign(all, { checked: count > 0 && count === picks().length });
+}
+
+// Done here, not on `toggle`, which fires too late to catch the next key that is typed.
+function togglePanel(panel) {
+  for (const other of openPanels()) if (other !== panel) other.open = false;
+  panel.open = !panel.open;
+  if (!panel.open) return;
+  const field = panel.querySelector("textarea, [type=text]") ?? panel.querySelector("button, select");
+  field?.focus({ preventScroll: true });
+  field?.setSelectionRange?.(field.value.length, field.value.length);
+  panel.lastElementChild.scrollIntoView({ block: "nearest" });
+}
+
+async function copy(source) {
+  getSelection().selectAllChildren(source);
+  // Without TLS there is no clipboard, and the selection has to do.
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(source.textContent);
+  showToast(words("copied"), "success");
+}
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // By the second click of a double click, another card may have moved under the pointer.
+  if (event.detail > 1 && target.closest("form button")) return event.preventDefault();
+  for (const panel of openPanels()) if (!panel.contains(target) && !target.closest(".toast")) panel.open = false;
+  const panel = target.closest("details.panel > summary")?.parentElement;
+  if (panel) {
+    event.preventDefault();
+    togglePanel(panel);
+  } else if (target.closest("[data-copy]")) {
+    copy(document.getElementById(target.closest("[data-copy]").dataset.copy)).catch(() => {});
+  } else if (target.closest("[data-help]")) {
+    document.getElementById("help").showModal();
+  } else if (target.closest("[data-redraw]")) {
+    redraw();
+  } else if (target.id === "help") {
+    target.close();
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "pick-all") for (const box of picks()) box.checked = target.checked;
+  if (target.dataset.limit) target.setCustomValidity(target.files[0]?.size > target.dataset.limit ? words("large") : "");
+  if (target.matches("[data-sends]")) target.form.requestSubmit();
+  const follower = document.getElementById(target.dataset.leads);
+  if (follower && [...follower.options].some(({ value }) => value === target.value)) follower.value = target.value;
+  countPicks();
+});
+
+document.addEventListener("live:drawn", countPicks);

@@ -1,0 +1,39 @@
+// Carries what a person was in the middle of across a redraw: typed text, ticks, open panels and the focus.
+import { currentItem, neighbours } from "./items.js";
+import { showToast, words } from "./toasts.js";
+
+const byId = (id) => document.getElementById(id);
+const isBox = (field) => field.type === "checkbox";
+
+function isChanged(field) {
+  if (field.tagName === "SELECT") return field.selectedIndex > 0 && !field.selectedOptions[0].defaultSelected;
+  return isBox(field) ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+}
+
+export function saveDrafts(region) {
+  const active = document.activeElement;
+  const item = currentItem();
+  const fields = [...region.querySelectorAll("input[id], textarea[id], select[id]")].filter(isChanged);
+  return {
+    fields: fields.map((field) => ({ id: field.id, value: field.value, checked: field.checked, type: field.type })),
+    open: [...region.querySelectorAll("details[id][open]")].map((panel) => panel.id),
+    focus: region.contains(active) ? [active, ...(item ? [item, ...neighbours(item)] : [])].map(({ id }) => id) : [],
+    caret: [active?.selectionStart, active?.selectionEnd],
+  };
+}
+
+// `wanted` are ids that should have the focus instead, if they are there.
+export function restoreDrafts({ fields, open, focus, caret }, wanted) {
+  for (const id of open) byId(id)?.setAttribute("open", "");
+  for (const draft of fields) {
+    const field = byId(draft.id);
+    if (field) field[isBox(draft) ? "checked" : "value"] = isBox(draft) ? draft.checked : draft.value;
+    else if (["text", "textarea"].includes(draft.type) && draft.value) showToast(words("kept"), "warning", draft.value);
+  }
+  const isTyping = caret[0] != null;
+  const choices = [...(isTyping ? [] : wanted), ...focus].map(byId).filter(Boolean);
+  const target = choices.find((element) => element.checkVisibility()) ?? (focus.length ? byId("main") : null);
+  target?.focus({ preventScroll: true });
+  if (target?.matches("[data-item]")) target.scrollIntoView({ block: "nearest" });
+  else if (isTyping) target?.setSelectionRange?.(...caret);
+}

@@ -1,0 +1,24 @@
+// The cards and rows that the keyboard moves between. Being selected means having the focus.
+
+export const items = () => [...document.querySelectorAll("[data-item]")];
+export const currentItem = () => document.activeElement?.closest("[data-item]") ?? null;
+
+export function focusItem(item) {
+  item?.focus({ preventScroll: true });
+  item?.scrollIntoView({ block: "nearest" });
+}
+
+export function step(direction) {
+  const all = items();
+  const place = all.indexOf(currentItem());
+  focusItem(place < 0 ? all.find((item) => item.getBoundingClientRect().top >= 0) : all[place + direction]);
+}
+
+// Where the focus goes when `item` leaves: those after it, then those before it.
+export function neighbours(item) {
+  const all = items();
+  const place = all.indexOf(item);
+  return [...all.slice(place + 1), ...all.slice(0, Math.max(place, 0)).reverse()];
+}
+
+if (document.querySelector("[data-focus-first]")) items()[0]?.focus({ preventScroll: true });

@@ -1,0 +1,145 @@
+// An action answers with a toast. Once none is under way, #live is fetched again and swapped in.
+import { restoreDrafts, saveDrafts } from "./drafts.js";
+import { currentItem, focusItem, items, neighbours } from "./items.js";
+import { clearErrors, showToast, words } from "./toasts.js";
+
+const live = () => document.getElementById("live");
+const fetcher = document.getElementById("fetcher");
+const on = (name, listener) => document.addEventListener(name, listener);
+const isPost = (event) => event.detail.requestConfig?.verb === "post";
+const isToast = (xhr) => xhr.getResponseHeader("HX-Retarget") === "#toasts";
+
+// The items that each request under way is about.
+const underWay = new Map();
+let isComposing = false;
+let isStale = false;
+let isQuiet = false;
+let wantedFocus = [];
+let drafts = null;
+let waiting = [];
+
+export const isIdle = () => underWay.size === 0;
+export const whenIdle = (task) => (isIdle() ? task() : waiting.push(task));
+
+// A `quiet` redraw is one that nobody asked for, so its failure is not worth a word.
+export function redraw({ quiet = false } = {}) {
+  isStale = true;
+  isQuiet = quiet;
+  if (!isIdle() || isComposing || !live()) return;
+  htmx.trigger(fetcher, "htmx:abort");
+  const address = location.pathname + location.search;
+  htmx.ajax("GET", address, { source: fetcher, target: "#live", select: "#live", swap: "outerHTML" })?.catch(() => {});
+}
+
+function subjectsOf(form) {
+  if (form.id === "bulk") return items().filter((item) => item.querySelector(".pick:checked"));
+  return [form.closest("[data-item]")].filter(Boolean);
+}
+
+on("compositionstart", () => (isComposing = true));
+on("compositionend", () => {
+  isComposing = false;
+  if (isStale) redraw();
+});
+
+on("ledger:changed", (event) => {
+  isStale = true;
+  wantedFocus = event.detail.focus ?? [];
+});
+
+on("htmx:configRequest", ({ detail }) => {
+  if (detail.verb === "post") {
+    // Logging in again, in another tab, replaces the token that this page was drawn with.
+    const token = document.cookie.match(/(?:^|; )flaremo_csrf=([^;]+)/);
+    if (token) detail.parameters.csrfmiddlewaretoken = token[1];
+  } else {
+    for (const [name, value] of [...detail.formData]) if (!value) detail.formData.delete(name);
+  }
+});
+
+on("htmx:beforeRequest", (event) => {
+  const { elt: form, xhr } = event.detail;
+  if (!isPost(event)) return;
+  const subjects = subjectsOf(form);
+  if (form.closest("[aria-busy]")) return event.preventDefault();
+  clearErrors();
+  underWay.set(xhr, subjects);
+  for (const element of [form, ...subjects]) element.setAttribute("aria-busy", "true");
+  // A verdict moves on at once, so that the next key needn't wait for the server.
+  if (form.closest("[data-focus-first]") && subjects.length) {
+    focusItem(neighbours(currentItem() ?? subjects[0]).find((item) => !item.hasAttribute("aria-busy")));
+  }
+});
+
+on("htmx:beforeSwap", (event) => {
+  const { detail } = event;
+  if (isToast(detail.xhr)) {
+    detail.shouldSwap = !(detail.requestConfig.elt === fetcher && isQuiet);
+    detail.isError = false;
+    if (!isPost(event)) clearErrors();
+  } else if (isPost(event) || !detail.serverResponse.includes('id="live"')) {
+    detail.shouldSwap = false;
+  } else if (!isIdle() || (isComposing && live().contains(document.activeElement))) {
+    detail.shouldSwap = false;
+    isStale = true;
+  } else if (detail.shouldSwap) {
+    isStale = false;
+    drafts = saveDrafts(live());
+  }
+});
+
+on("htmx:afterSwap", () => {
+  if (!drafts) return;
+  restoreDrafts(drafts, wantedFocus);
+  [drafts, wantedFocus] = [null, []];
+  document.dispatchEvent(new Event("live:drawn"));
+});
+
+on("htmx:afterRequest", (event) => {
+  const { elt: form, xhr } = event.detail;
+  const subjects = underWay.get(xhr);
+  if (!underWay.delete(xhr)) return;
+  if (xhr.getResponseHeader("HX-Redirect")) return;
+  const succeeded = xhr.status === 200 && isToast(xhr);
+  if (!isToast(xhr)) explainFailure(xhr.status);
+  if (succeeded) tidyUp(form, subjects);
+  else handBack(form, subjects);
+  if (!isIdle()) return;
+  if (isStale) redraw();
+  for (const task of waiting.splice(0)) task();
+});
+
+for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
+  on(failure, (event) => {
+    if (isPost(event) || (event.target === fetcher && isQuiet)) return;
+    clearErrors();
+    explainFailure(event.detail.xhr.status);
+  });
+}
+
+function explainFailure(status) {
+  showToast(words(status === 413 ? "large" : status ? "failed" : "offline").replace("{status}", status), "error");
+}
+
+// Its items stay busy until the redraw replaces them.
+function tidyUp(form, subjects) {
+  form.removeAttribute("aria-busy");
+  form.closest(".toast")?.remove();
+  document.querySelector(".toast.error:has(form)")?.remove();
+  const sent = [...form.elements, ...subjects.flatMap((item) => [...item.querySelectorAll("input, textarea")])];
+  for (const field of sent) {
+    if (field.type === "checkbox") field.checked = field.defaultChecked;
+    else if (["text", "textarea", "date"].includes(field.type)) field.value = field.defaultValue;
+  }
+  const panel = form.closest("details.panel");
+  if (panel?.contains(document.activeElement)) subjects[0]?.focus({ preventScroll: true });
+  panel?.removeAttribute("open");
+}
+
+function handBack(form, subjects) {
+  for (const element of [form, ...subjects]) element.removeAttribute("aria-busy");
+  if (document.activeElement.matches("textarea, [type=text]") && !form.contains(document.activeElement)) return;
+  const field = form.querySelector("textarea, [type=text]");
+  if (subjects.length && field?.checkVisibility()) field.focus();
+  else focusItem(subjects[0]);
+}

@@ -1,0 +1,118 @@
+"""The inbox as a person works through it: clashes first, rivals side by side, and a batch as one card."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, QuerySet
+
+from ledger import inbox, queries
+from ledger.models import Batch, Event, Fact, Reason
+
+CARDS_ON_A_PAGE = 30
+BATCH_PREVIEW = 50
+VERDICTS = (Event.Kind.ACCEPTED, Event.Kind.REJECTED)
+_URGENCY: dict[str, int] = {Reason.KEY_CONFLICT: 0, Reason.CONTRADICTION: 0, Reason.FORGET: 0, Reason.GUESS: 2}
+
+
+class Stub(NamedTuple):
+    """Enough of a proposal to place it."""
+
+    id: UUID
+    scope_id: int
+    slot: str
+    batch_id: UUID | None
+    reason: str
+
+
+@dataclass
+class Entry:
+    card: inbox.Card
+    # Every agent that sent it, the first one first.
+    senders: list[str]
+
+    @property
+    def key_is_held(self) -> bool:
+        """Then keeping both needs another key."""
+        return any(rule.slot and rule.slot == self.card.proposal.slot for rule in self.card.retires)
+
+
+@dataclass
+class Group:
+    """One proposal, several that want the same key, or a batch with a preview of its proposals."""
+
+    size: int
+    entries: list[Entry] = field(default_factory=list)
+    batch: Batch | None = None
+    preview: list[Fact] = field(default_factory=list)
+
+    @property
+    def unshown(self) -> int:
+        return self.size - len(self.entries) - len(self.preview)
+
+
+def waiting_count(user: User) -> int:
+    # The tallies can't tell what is snoozed. The inbox's cap keeps this count short.
+    return inbox.pending(user).count()
+
+
+def arrange(proposals: QuerySet[Fact], *, fold_batches: bool) -> list[list[Stub]]:
+    """All proposals in groups, the most urgent and then the oldest first."""
+    stubs = [Stub(*row) for row in proposals.order_by("created_at", "id").values_list(*Stub._fields)]
+    groups: dict[object, list[Stub]] = defaultdict(list)
+    for stub in sorted(stubs, key=lambda stub: _URGENCY.get(stub.reason, 1)):
+        # A clash needs its own look, so it is never folded away in its batch.
+        if not fold_batches or _URGENCY.get(stub.reason) == 0:
+            stub = stub._replace(batch_id=None)
+        groups[stub.batch_id or (stub.scope_id, stub.slot or stub.id)].append(stub)
+    return list(groups.values())
+
+
+def folded(proposals: QuerySet[Fact], batch_id: UUID) -> list[UUID]:
+    """The proposals that a batch's card stands for."""
+    groups = arrange(proposals.filter(batch_id=batch_id), fold_batches=True)
+    return [stub.id for group in groups for stub in group if stub.batch_id]
+
+
+def draw(user: User, groups: Iterable[list[Stub]]) -> list[Group]:
+    """Fetch what these groups show, in the same number of queries however many there are."""
+    shown = [(stubs, stubs[: BATCH_PREVIEW if _is_batch(stubs) else CARDS_ON_A_PAGE]) for stubs in groups]
+    ids = [stub.id for _, stubs in shown for stub in stubs]
+    facts = queries.detailed(Fact.objects.select_related("batch")).in_bulk(ids)
+    carded = [facts[stub.id] for whole, stubs in shown if not _is_batch(whole) for stub in stubs if stub.id in facts]
+    senders = _senders(carded)
+    entries = {card.proposal.pk: Entry(card, senders[card.proposal.pk]) for card in inbox.cards(user, carded)}
+    drawn = []
+    for whole, stubs in shown:
+        if not (members := [facts[stub.id] for stub in stubs if stub.id in facts]):
+            continue
+        if _is_batch(whole):
+            drawn.append(Group(len(whole), batch=members[0].batch, preview=members))
+        else:
+            drawn.append(Group(len(whole), [entries[fact.pk] for fact in members]))
+    return drawn
+
+
+def verdicts(scope_ids: list[int], *, before: int | None, limit: int) -> list[Event]:
+    """The latest verdicts, each with its fact and the person who made it."""
+    events = Event.objects.filter(scope_id__in=scope_ids, fact__scope_id__in=scope_ids, kind__in=VERDICTS)
+    if before:
+        events = events.filter(pk__lt=before)
+    others = Event.objects.filter(change=OuterRef("change"), kind__in=VERDICTS).exclude(pk=OuterRef("pk"))
+    return list(events.annotate(is_joint=Exists(others)).select_related("fact", "user").order_by("-pk")[:limit])
+
+
+def _is_batch(stubs: list[Stub]) -> bool:
+    return stubs[0].batch_id is not None and len(stubs) > 1
+
+
+def _senders(proposals: list[Fact]) -> dict[UUID, list[str]]:
+    senders = {proposal.pk: [proposal.agent] if proposal.agent else [] for proposal in proposals}
+    repeats = Event.objects.filter(fact__in=proposals, kind=Event.Kind.SEEN_AGAIN).exclude(agent="")
+    for fact_id, agent in repeats.values_list("fact_id", "agent").order_by("agent").distinct():
+        if agent not in senders[fact_id]:
+            senders[fact_id].append(agent)
+    return senders

@@ -1,0 +1,134 @@
+"""One fact's page, and what a person does to facts, singly or in bulk."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext, ngettext_lazy
+from django.views.decorators.http import require_POST, require_safe
+
+from ledger import queries
+from ledger.actions import erasure, person
+from ledger.errors import NotFound, Stale
+from ledger.models import Fact, State, Usage
+from review import budget, forms, replies
+from review.requests import Request
+from review.views.doors import get_or_post
+
+_VERSIONS_AROUND = 15
+_EVENTS_SHOWN = 60
+_MOST_IN_AN_ADDRESS = 60
+_SIMPLE_ACTIONS = {"lock": person.lock, "unlock": person.unlock, "confirm": person.confirm, "delete": person.delete}
+_REPORTS = {
+    "lock": ngettext_lazy("Locked %(count)s fact.", "Locked %(count)s facts.", "count"),
+    "unlock": ngettext_lazy("Unlocked %(count)s fact.", "Unlocked %(count)s facts.", "count"),
+    "confirm": ngettext_lazy("Confirmed %(count)s fact.", "Confirmed %(count)s facts.", "count"),
+    "delete": ngettext_lazy("Deleted %(count)s fact.", "Deleted %(count)s facts.", "count"),
+    "restore": ngettext_lazy("Restored %(count)s fact.", "Restored %(count)s facts.", "count"),
+    "move": ngettext_lazy("Moved %(count)s fact.", "Moved %(count)s facts.", "count"),
+}
+
+
+@require_safe
+def detail(request: Request, pk: UUID) -> HttpResponse:
+    fact, ids = request.reach.fact(pk), request.reach.ids
+    versions = queries.versions(fact, ids)
+    steps = [{"fact": new, "previous": old} for old, new in zip([None, *versions], versions, strict=False)]
+    place = versions.index(fact)
+    shown = steps[max(place - _VERSIONS_AROUND, 0) : place + _VERSIONS_AROUND + 1]
+    against = Q(pk__in=fact.challenged_by.values("pk")) | (Q(slot=fact.slot, scope=fact.scope) & ~Q(slot=""))
+    proposals = Fact.objects.filter(against, scope_id__in=ids, state=State.PENDING).exclude(pk=pk)
+    context = {
+        "fact": fact,
+        "place": request.reach.place(fact.scope_id),
+        "versions": shown[::-1],
+        "version_count": len(versions),
+        "evidence": fact.evidence.select_related("episode"),
+        "events": fact.events.filter(scope_id__in=ids).select_related("user").order_by("-pk")[:_EVENTS_SHOWN],
+        "usage": Usage.objects.filter(fact=fact).first(),
+        "proposals": proposals.order_by("created_at")[:10] if fact.state == State.ACTIVE else [],
+    }
+    return render(request, "review/memory/fact.html", context)
+
+
+@require_POST
+def revise(request: Request, pk: UUID) -> HttpResponse:
+    fields = forms.valid(forms.FactForm, request.POST)
+    changes: dict[str, Any] = {name: fields[name] for name in ("content", "key", "tags") if name in request.POST}
+    if place := request.reach.chosen(fields["project"]):
+        changes["scope"] = place.scope
+    done = person.revise(request.person, pk, replace_holder=fields["replace_holder"], **changes)
+    if not done.facts:
+        replies.say(request, _("Nothing was changed."))
+        return replies.done(request)
+    replies.say(request, _("Saved as a new version."), undo=[done.change])
+    budget.warn_if_overfull(request, done.facts)
+    return _follow(request, done.facts)
+
+
+@require_POST
+def act(request: Request) -> HttpResponse:
+    fields = forms.valid(forms.FactActionForm, request.POST)
+    if fields["action"] == "erase":
+        return replies.done(request, to=_erase_address(fields["ids"]))
+    results = _carry_out(request, **fields)
+    facts = [fact for done in results for fact in done.facts]
+    if not facts:
+        raise Stale(_("Nothing was changed: this doesn't apply to these facts as they stand now."))
+    text = _REPORTS[fields["action"]] % {"count": len(facts)}
+    if skipped := len(fields["ids"]) - len(facts):
+        text += " " + _("Left as they were: %(count)s.") % {"count": skipped}
+    replies.say(request, text, undo=[done.change for done in results])
+    budget.warn_if_overfull(request, facts)
+    return _follow(request, facts)
+
+
+@get_or_post
+def erase(request: Request) -> HttpResponse:
+    """Erasure has no undo, so it alone asks first."""
+    ids = forms.valid(forms.SelectionForm, request.POST if request.method == "POST" else request.GET)["ids"]
+    if request.method != "POST":
+        facts = Fact.objects.filter(pk__in=ids, scope_id__in=[p.id for p in request.reach.decided], erased_at=None)
+        if not facts:
+            raise NotFound(_("There is nothing here that you can erase."))
+        return render(request, "review/memory/erase.html", {"facts": facts, "quoting": "quoting" in request.GET})
+    erased = erasure.erase(request.person, ids)
+    count = len(erased.facts)
+    text = ngettext("Erased %(count)s fact for good.", "Erased %(count)s facts for good.", count)
+    replies.say(request, text % {"count": count})
+    if erased.still_quoted_by:
+        return replies.done(request, to=_erase_address([fact.pk for fact in erased.still_quoted_by]) + "&quoting=1")
+    return replies.done(request, to=reverse("review:memory"))
+
+
+def _carry_out(
+    request: Request, *, action: str, ids: list[UUID], project: str, replace_holder: bool
+) -> list[person.Done]:
+    if action in _SIMPLE_ACTIONS:
+        return [_SIMPLE_ACTIONS[action](request.person, ids)]
+    if action == "restore":
+        return [person.restore(request.person, ids, replace_holder=replace_holder)]
+    scope = request.reach.place(project).scope
+    with transaction.atomic():
+        moves = [person.revise(request.person, pk, scope=scope, replace_holder=replace_holder) for pk in ids]
+    return [done for done in moves if done.facts]
+
+
+def _follow(request: Request, facts: Sequence[Fact]) -> HttpResponse:
+    """From a fact's own page, go on to the version that took its place."""
+    shown = request.POST.get("shown")
+    if shown and shown != str(facts[0].pk):
+        return replies.done(request, to=reverse("review:fact", args=[facts[0].pk]))
+    return replies.done(request, focus=facts if len(facts) == 1 else ())
+
+
+def _erase_address(ids: list[UUID]) -> str:
+    chosen = [pk.hex for pk in ids[:_MOST_IN_AN_ADDRESS]]
+    return f"{reverse('review:erase')}?{urlencode({'ids': chosen}, doseq=True)}"

@@ -1,0 +1,165 @@
+"""审核箱: proposals, and a person's verdicts on them."""
+
+from datetime import datetime, time, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST, require_safe
+
+from ledger import inbox
+from ledger.actions import verdicts
+from ledger.actions.person import Done
+from ledger.errors import Invalid, Stale
+from ledger.models import Fact, Level, Reason, State
+from review import budget, forms, labels, replies, triage
+from review.requests import Request
+
+_VERDICTS_ON_A_PAGE = 50
+
+
+@require_safe
+def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
+    fields = forms.valid(forms.InboxForm, request.GET)
+    batch, card = fields["batch"], fields["card"]
+    proposals = inbox.pending(request.user, snoozed=snoozed)
+    if place := request.reach.chosen(request.GET.get("project")):
+        proposals = proposals.filter(scope=place.scope)
+    if batch:
+        proposals = proposals.filter(batch_id=batch)
+    if card:
+        proposals = proposals.filter(pk=card)
+    groups = triage.arrange(proposals, fold_batches=not (batch or snoozed))
+    page = Paginator(groups, triage.CARDS_ON_A_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "tab": "snoozed" if snoozed else "waiting",
+        "groups": triage.draw(request.user, page),
+        "page": page,
+        "chosen": place,
+        "is_narrowed": bool(batch or card),
+        "snoozed_count": inbox.pending(request.user, snoozed=True).count(),
+        "only_member_of": [place for place in request.reach.places if not place.decides],
+    }
+    return render(request, "review/inbox/queue.html", context)
+
+
+@require_safe
+def decided(request: Request) -> HttpResponse:
+    before = forms.valid(forms.InboxForm, request.GET)["before"]
+    place = request.reach.chosen(request.GET.get("project"))
+    events = triage.verdicts([place.id] if place else request.reach.ids, before=before, limit=_VERDICTS_ON_A_PAGE + 1)
+    context = {
+        "tab": "decided",
+        "events": events[:_VERDICTS_ON_A_PAGE],
+        "older": events[_VERDICTS_ON_A_PAGE - 1].pk if len(events) > _VERDICTS_ON_A_PAGE else None,
+        "chosen": place,
+        "snoozed_count": inbox.pending(request.user, snoozed=True).count(),
+    }
+    return render(request, "review/inbox/decided.html", context)
+
+
+@require_POST
+def decide(request: Request, pk: UUID) -> HttpResponse:
+    fields = forms.valid(forms.VerdictForm, request.POST)
+    proposal, verdict = request.reach.fact(pk), fields["verdict"]
+    if proposal.state != State.PENDING:
+        raise _already_decided(proposal)
+    if verdict in ("reject", "snooze", "wake"):
+        return _set_aside(request, [pk], fields)
+    if verdict == "both":
+        done = verdicts.keep_both(request.person, pk, seen=fields["seen"], key=fields["key"])
+    else:
+        done = verdicts.accept(
+            request.person,
+            pk,
+            seen=fields["seen"],
+            lock=verdict == "lock",
+            project_only=verdict == "project",
+            content=fields["content"] if "content" in request.POST else None,
+        )
+    replies.say(request, _describe_acceptance(done, verdict), undo=[done.change])
+    budget.warn_if_overfull(request, done.facts)
+    return replies.done(request)
+
+
+@require_POST
+def decide_together(request: Request) -> HttpResponse:
+    fields = forms.valid(forms.JointVerdictForm, request.POST)
+    ids = fields["ids"]
+    if fields["batch"]:
+        ids = triage.folded(inbox.pending(request.user), fields["batch"])
+        if not ids or len(ids) > (fields["size"] or 0):
+            raise Stale(_("This batch has changed since it was shown. Look at it again."))
+    if not ids:
+        raise Invalid(_("Select at least one."))
+    if fields["verdict"] != "accept":
+        return _set_aside(request, ids, fields)
+    done = verdicts.accept_together(request.person, ids)
+    if count := len(done.facts):
+        text = ngettext("Accepted %(count)s proposal.", "Accepted %(count)s proposals.", count)
+        replies.say(request, text % {"count": count}, undo=[done.change])
+    if count := sum(fact.state == State.PENDING for fact in done.skipped):
+        text = ngettext(
+            "%(count)s proposal challenges a rule, so it needs its own verdict.",
+            "%(count)s proposals challenge rules, so each needs its own verdict.",
+            count,
+        )
+        replies.warn(request, text % {"count": count})
+    elif not done.facts:
+        raise _already_decided(done.skipped[0])
+    return replies.done(request)
+
+
+def _set_aside(request: Request, ids: list[UUID], fields: dict[str, Any]) -> HttpResponse:
+    """Reject, snooze or wake proposals."""
+    until = _snooze_end(fields) if fields["verdict"] == "snooze" else None
+    if fields["verdict"] == "reject":
+        done = verdicts.reject(request.person, ids, note=fields["note"])
+    else:
+        done = verdicts.snooze(request.person, ids, until=until)
+    if not (count := len(done.facts)):
+        raise _already_decided(done.skipped[0])
+    if fields["verdict"] == "reject":
+        text = ngettext("Rejected %(count)s proposal.", "Rejected %(count)s proposals.", count) % {"count": count}
+    elif until:
+        text = _("Snoozed until %(date)s.") % {"date": f"{timezone.localtime(until):%Y-%m-%d %H:%M}"}
+    else:
+        text = _("Back in the inbox.")
+    replies.say(request, text, undo=[done.change])
+    return replies.done(request)
+
+
+def _snooze_end(fields: dict[str, Any]) -> datetime:
+    if fields["until"] and not fields["days"]:
+        if fields["until"] <= timezone.now():
+            raise Invalid(_("Choose a date in the future."))
+        return fields["until"]
+    morning = datetime.combine(timezone.localdate() + timedelta(days=fields["days"] or 1), time(6))
+    return timezone.make_aware(morning)
+
+
+def _describe_acceptance(done: Done, verdict: str) -> str:
+    fact = done.facts[0]
+    if fact.reason == Reason.FORGET:
+        return _("Deleted the rule “%(text)s”.") % {"text": replies.quote(fact)}
+    if verdict == "both":
+        return _("Kept both.")
+    if fact.overrides:
+        text = _("Accepted for this project only.")
+    else:
+        text = _("Accepted and locked.") if fact.level == Level.LOCKED else _("Accepted.")
+    if done.retired:
+        text += " " + _("It replaces “%(text)s”.") % {"text": replies.quote(done.retired[0])}
+    return text
+
+
+def _already_decided(proposal: Fact) -> Stale:
+    if not proposal.decided_by:
+        return Stale(_("This proposal is no longer waiting. Nothing was changed."))
+    text = _("%(name)s has already decided this proposal (%(state)s). Nothing was changed.")
+    return Stale(text % {"name": proposal.decided_by.username, "state": labels.STATES[proposal.state]})

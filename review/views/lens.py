@@ -1,0 +1,32 @@
+"""锦囊: what an agent would be given now, and what agents were given."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from ledger import access, lens
+from ledger.models import LensRecord
+from review import budget
+from review.requests import Request
+
+_RECORDS_SHOWN = 12
+
+
+@require_safe
+def preview(request: Request) -> HttpResponse:
+    reach = request.reach
+    busiest = max(reach.projects or reach.places, key=lambda place: place.scope.revision)
+    place = reach.chosen(request.GET.get("project")) or busiest
+    view = access.view_from(request.person, place.scope)
+    for_hook = request.GET.get("via") != "command"
+    block = lens.for_hook(view) if for_hook else lens.build(view)
+    # A teammate's records hold that teammate's private global rules.
+    records = LensRecord.objects.filter(scope=place.scope, user=request.user).order_by("-first_at")[:_RECORDS_SHOWN]
+    context = {
+        "chosen": place,
+        "for_hook": for_hook,
+        "lens": block,
+        "budget": budget.measure(view, block, for_hook=for_hook),
+        "records": sorted(records, key=lambda record: record.last_at, reverse=True),
+    }
+    return render(request, "review/lens.html", context)

@@ -1,0 +1,81 @@
+"""记忆: the list of facts, with its search, filters and quick add."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from ledger import queries
+from ledger.actions import person
+from ledger.claims import Claim
+from ledger.errors import LedgerError
+from ledger.models import Level, State, Token
+from review import budget, forms, labels, listing, replies
+from review.models import Visit
+from review.requests import Request, site_url
+
+
+@require_safe
+def browse(request: Request) -> HttpResponse:
+    since = Visit.note(request.user)
+    context: dict[str, Any] = {
+        "since": since,
+        "levels": labels.LEVELS,
+        "states": labels.STATES,
+        # A date picker can't show the other forms that the address may hold.
+        "as_of_is_a_day": re.fullmatch(r"([0-9]{4}-[0-9]{2}-[0-9]{2})?", request.GET.get("as_of", "")),
+        "is_empty": not any(queries.tally(request.reach.ids).values()),
+        "site": site_url(request),
+    }
+    if not request.htmx:
+        context["suggestions"] = listing.suggestions(request.reach.ids)
+    try:
+        context |= _results(request, since)
+    except LedgerError as error:
+        context["problem"] = error.message
+    return render(request, "review/memory/list.html", context)
+
+
+@require_POST
+def add(request: Request) -> HttpResponse:
+    fields = forms.valid(forms.FactForm, request.POST)
+    place = request.reach.place(fields["project"])
+    claim = Claim(fields["content"], fields["key"], fields["tags"])
+    done = person.add(request.person, place.scope, claim, lock=fields["lock"])
+    is_locked = done.facts[0].level == Level.LOCKED
+    text = _("Added to “%(project)s” and locked.") if is_locked else _("Added to “%(project)s”.")
+    text %= {"project": place.label}
+    if done.retired:
+        text += " " + _("It replaces “%(text)s”.") % {"text": replies.quote(done.retired[0])}
+    replies.say(request, text, undo=[done.change])
+    budget.warn_if_overfull(request, done.facts)
+    return replies.done(request)
+
+
+@require_POST
+def catch_up(request: Request) -> HttpResponse:
+    Visit.catch_up(request.user)
+    return replies.done(request)
+
+
+def _results(request: Request, since: datetime) -> dict[str, Any]:
+    fields = forms.valid(forms.FilterForm, request.GET)
+    place = request.reach.chosen(request.GET.get("project"))
+    # No guess is ever in force, so asking for guesses means those that wait.
+    fields["state"] = fields["state"] or (State.PENDING if fields["level"] == Level.INFERRED else State.ACTIVE)
+    fields["new_since"] = since if fields.pop("new") else None
+    filters = listing.Filters([place.id] if place else request.reach.ids, **fields)
+    page = listing.page(filters)
+    return {
+        "filters": filters,
+        "chosen": place,
+        "rows": page.rows,
+        "next": forms.cursor_text(page.next) if page.next else "",
+        "total": listing.total(filters),
+        "new_count": 0 if filters.as_of else listing.count_new(filters.scope_ids, since),
+        "is_connected": Token.objects.filter(user=request.user, last_used_at__isnull=False).exists(),
+    }

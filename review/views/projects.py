@@ -1,0 +1,89 @@
+"""Projects: their figures and checkpoints, and an owner's rename, merge and removal."""
+
+from django.db.models import Prefetch
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST, require_safe
+
+from ledger.actions import projects
+from ledger.errors import Invalid
+from ledger.models import Evidence
+from review import forms, overview, replies
+from review.requests import Request
+
+_CHECKPOINTS_ON_A_PAGE = 20
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    places = sorted(request.reach.places, key=lambda place: (place.scope.is_global, -place.scope.revision))
+    return render(request, "review/projects/index.html", {"projects": overview.figures(places, days=30)})
+
+
+@require_safe
+def detail(request: Request, pk: int) -> HttpResponse:
+    place = request.reach.place(pk)
+    episodes = place.scope.episodes.select_related("user").order_by("-created_at", "id")
+    if after := forms.valid(forms.FilterForm, request.GET)["after"]:
+        episodes = episodes.filter(created_at__lte=after[0]).exclude(created_at=after[0], pk__lte=after[1])
+    items = Evidence.objects.filter(fact__scope_id__in=request.reach.ids).exclude(fact__state="superseded")
+    items = items.select_related("fact")
+    found = list(episodes.prefetch_related(Prefetch("citations", items))[: _CHECKPOINTS_ON_A_PAGE + 1])
+    shown = found[:_CHECKPOINTS_ON_A_PAGE]
+    context = {
+        "place": place,
+        "figures": overview.figures([place], days=60)[0],
+        "episodes": shown,
+        "next": forms.cursor_text((shown[-1].created_at, shown[-1].pk)) if len(found) > len(shown) else "",
+    }
+    return render(request, "review/projects/detail.html", context)
+
+
+@require_safe
+def manage(request: Request, pk: int) -> HttpResponse:
+    place = request.reach.place(pk)
+    targets = [other for other in request.reach.projects if other.is_own_project and other != place]
+    return render(request, "review/projects/manage.html", {"place": place, "targets": targets})
+
+
+@require_POST
+def create(request: Request) -> HttpResponse:
+    if not (key := request.POST.get("key", "").strip()):
+        raise Invalid(_("Give the project's git remote or the path of its folder."))
+    scope = projects.create(request.person, key)
+    return replies.done(request, to=reverse("review:project", args=[scope.pk]))
+
+
+@require_POST
+def rename(request: Request, pk: int) -> HttpResponse:
+    projects.rename(request.person, request.reach.place(pk).scope, request.POST.get("name", ""))
+    replies.say(request, _("Saved."))
+    return replies.done(request, to=reverse("review:manage_project", args=[pk]))
+
+
+@require_POST
+def merge(request: Request, pk: int) -> HttpResponse:
+    source, target = request.reach.place(pk), request.reach.place(request.POST.get("target", ""))
+    if "sure" not in request.POST:
+        raise Invalid(_("Tick the box to confirm: a merge can't be undone."))
+    clashes = len(projects.merge(request.person, source.scope, target.scope))
+    replies.say(request, _("Merged “%(source)s” into “%(target)s”.") % {"source": source.label, "target": target.label})
+    if clashes:
+        text = ngettext(
+            "%(count)s key clash awaits you in the inbox.", "%(count)s key clashes await you in the inbox.", clashes
+        )
+        replies.warn(request, text % {"count": clashes}, link=f"{reverse('review:inbox')}?project={target.id}")
+    return replies.done(request, to=reverse("review:project", args=[target.id]))
+
+
+@require_POST
+def remove(request: Request, pk: int) -> HttpResponse:
+    scope = request.reach.place(pk).scope
+    if request.POST.get("name", "").strip() != scope.name:
+        raise Invalid(_("Type the project's name exactly to erase it."))
+    projects.remove(request.person, scope)
+    replies.say(request, _("The project is erased."))
+    return replies.done(request, to=reverse("review:projects"))
