@@ -1,6 +1,5 @@
 """The entry point: finds the command, runs it, and turns every failure into a message and an exit code."""
 
-import argparse
 import contextlib
 import io
 import os
@@ -10,13 +9,9 @@ from importlib import import_module
 from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.messages import print_json, tr, warn
-
-TYPE_CHECKING = False  # Importing typing would add a tenth to the start-up time.
-if TYPE_CHECKING:
-    from typing import NoReturn
+from flaremo_cli.options import HelpFormatter, Parser
 
 EXIT_INTERRUPTED = 130
-HELP_WIDTH = 100
 
 # Each name is a module of flaremo_cli.commands, imported only when it is run.
 GROUPS = {
@@ -54,22 +49,6 @@ COMMANDS = {name: summary for group in GROUPS.values() for name, summary in grou
 ALIASES = {"bootstrap": "lens", "setup": "doctor"}
 MODULES = {"import": "import_"}
 SERVER_COMMANDS = ("serve", "manage")
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> "NoReturn":
-        from flaremo_cli.shared.credentials import mask_credentials
-        from flaremo_cli.shared.text import inert
-
-        # argparse would exit 2, which is outside the contract, and its message quotes the arguments.
-        hint = tr(f"See `{self.prog} --help`.", f"用法见 `{self.prog} --help`。")
-        raise CliError(f"{inert(mask_credentials(message))}\n{hint}")
-
-
-class HelpFormatter(argparse.RawDescriptionHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        # Asking the terminal for its width would import shutil on every run.
-        super().__init__(prog, max_help_position=32, width=HELP_WIDTH)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -110,27 +89,15 @@ def _dispatch(arguments: list[str]) -> int:
     if name not in COMMANDS:
         raise _unknown_command(name)
     if name in SERVER_COMMANDS:
-        return _run_on_server(name, rest)
+        from flaremo_cli.server import server_module
+
+        return server_module(name).main(rest)
     command = import_module(f"flaremo_cli.commands.{MODULES.get(name, name)}")
     parser = Parser(
         prog=f"flaremo {name}", description=tr(*COMMANDS[name]), formatter_class=HelpFormatter, allow_abbrev=False
     )
     command.configure(parser)
     return command.run(parser.parse_args(rest))
-
-
-def _run_on_server(name: str, arguments: list[str]) -> int:
-    from importlib.util import find_spec
-
-    if find_spec("flaremo_site") is None or find_spec("django") is None:
-        raise CliError(
-            tr(
-                f"This copy of flaremo is only the client. `flaremo {name}` needs the full package: "
-                "run `pip install .` in a FlareMo checkout.",
-                f"这份 flaremo 只是客户端。`flaremo {name}` 需要完整安装：请在 FlareMo 源码目录运行 `pip install .`。",
-            )
-        )
-    return import_module(f"flaremo_site.{name}").main(arguments)
 
 
 def _overview() -> str:

@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
         note = tr(
             "Only the user can retire their own rule. It stays in force.", "用户的规矩只有用户能撤下，目前仍然生效。"
         )
-        print(f"{PROPOSED}\n  {display.reference(reply['fact'])}\n  {note}")
+        asked = tr("Asked to retire: ", "已申请撤下：") + display.clip(reply["fact"]["content"], display.EXCERPT_CHARS)
+        print(f"{PROPOSED}\n  {asked}\n  {note}")
     else:
         print(tr("Archived: ", "已归档：") + display.reference(reply["fact"]))
     return EXIT_OK

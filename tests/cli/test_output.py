@@ -33,6 +33,7 @@ def recalling(*hits):
         (["recall", "x", "--limit", "many"], "whole number"),
         (["recall", "x" * 1001], "1,000"),
         (["lens", "--nonsense"], "--nonsense"),
+        (["recall", "--no-verify"], "after `--`"),
         (["remember", " \u200b"], "empty"),
         (["remember", "x" * 4001], "4,000"),
         (["remember", b"\xc4\xe3\xba\xc3"], "UTF-8"),
