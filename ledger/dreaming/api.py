@@ -23,17 +23,9 @@ MOST_DOCUMENTS = 500
 COUNTED = ("added", "proposed", "known", "unchanged", "skipped", "archived")
 
 
-class Raw(Text):
-    """Text as it was captured. A stray NUL in it is dropped later, and is no reason to lose the rest."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(allow_blank=True, trim_whitespace=False, **options)
-        self.validators = []
-
-
 class TurnIn(serializers.Serializer):
     role = Text(help_text="`user` or `assistant`. Turns in any other role are dropped on arrival.")
-    text = Raw()
+    text = Text(allow_blank=True, trim_whitespace=False)
 
 
 class SourceIn(Provenance):
@@ -41,7 +33,7 @@ class SourceIn(Provenance):
     turns = Few(TurnIn(), MOST_TURNS, required=False, help_text="For a conversation.")
     session = optional_text("Pieces of one session form one run, and each is read in the light of the last.")
     name = optional_text("For a document. Sending the same name again updates what was learned from it.")
-    text = Raw(required=False, help_text="For a document: its Markdown.")
+    text = optional_text("For a document: its Markdown.", trim_whitespace=False)
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
         needed = ("turns",) if fields["kind"] == "conversation" else ("name", "text")
@@ -52,7 +44,7 @@ class SourceIn(Provenance):
 
 class DocumentIn(serializers.Serializer):
     name = Text()
-    text = Raw()
+    text = Text(allow_blank=True, trim_whitespace=False)
     observed_at = Moment(required=False, help_text="When the file last changed.")
 
 

@@ -17,7 +17,7 @@ from ledger.dreaming.models import Finding, Flag, Run, Source, Statement
 from ledger.dreaming.worker import MODEL_LOAD_SECONDS, exclusively
 from ledger.dreaming.writing import AUTHOR
 from ledger.gate.contradiction import compare
-from ledger.dreaming.vetting import is_repeat
+from ledger.gate.repeats import is_repeat
 from ledger.models import ActiveDay, Event, Fact, Level, Reason, Scope, State, Tenure
 from ledger.search.embedding import embedder
 from ledger.search.recall import recall
@@ -129,11 +129,12 @@ class Round:
         near = [
             hit.fact for hit in hits if hit.fact and hit.fact != fact and not (fact.slot and hit.fact.slot == fact.slot)
         ]
-        repeats = [other for other in near if is_repeat(fact.content, other.content)]
+        encoder = embedder().gate_encoder()
+        repeats = [other for other in near if is_repeat(fact.content, other.content, encoder)]
         if any(self._fold(fact, other) == fact for other in repeats):
             return
         rest = [other for other in near if other not in repeats and not _overridden(fact, other)]
-        relations = compare(fact.content, [other.content for other in rest], embedder().gate_encoder()) if rest else []
+        relations = compare(fact.content, [other.content for other in rest], encoder) if rest else []
         for other, relation in zip(rest, relations, strict=True):
             if relation.contradicts:
                 Flag.raise_for(self.run, other, fact)

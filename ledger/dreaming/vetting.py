@@ -12,14 +12,12 @@ from ledger import limits, queries
 from ledger.access import View
 from ledger.dreaming.extract import prose
 from ledger.dreaming.extract.base import USER, Candidate, Extraction, Known, Skipped
-from ledger.dreaming.extract.judge import Encoder, plain
+from ledger.dreaming.extract.judge import plain
 from ledger.gate.contradiction import compare
+from ledger.gate.repeats import is_repeat
+from ledger.gate.text import TokenEncoder
 from ledger.search.recall import recall
 
-try:  # TEMP
-    from ledger.gate.repeats import is_repeat
-except ModuleNotFoundError:
-    is_repeat = str.__eq__
 NEIGHBOURS = 4
 KNOWN_SHOWN = 12
 # The share of an agent's words that one known fact must hold for them to be an echo of it.
@@ -39,7 +37,7 @@ def rejections(view: View, limit: int) -> list[str]:
     return list(recent.values_list("content", flat=True)[:limit])
 
 
-def vet(view: View, found: Extraction, encoder: Encoder | None) -> Extraction:
+def vet(view: View, found: Extraction, encoder: TokenEncoder | None) -> Extraction:
     vetted = Extraction([], list(found.skipped), found.retracted)
     rejected = rejections(view, 200) if found.candidates else []
     for candidate in found.candidates:
@@ -47,7 +45,7 @@ def vet(view: View, found: Extraction, encoder: Encoder | None) -> Extraction:
             view, candidate.content[: limits.QUERY_CHARS], limit=NEIGHBOURS, include_inferred=True, episodes=False
         )
         near = [hit.fact for hit in hits if hit.fact]
-        same = next((fact for fact in near if is_repeat(candidate.content, fact.content)), None)
+        same = next((fact for fact in near if is_repeat(candidate.content, fact.content, encoder)), None)
         if candidate.speaker != USER and (same or any(_echoes(candidate.content, fact.content) for fact in near)):
             vetted.skipped.append(Skipped(candidate.content, "echo"))
         elif same:
@@ -68,7 +66,7 @@ def _echoes(said: str, known: str) -> bool:
     return not compare(said, [known])[0].contradicts
 
 
-def _with_key_checked(view: View, candidate: Candidate, encoder: Encoder | None) -> Candidate:
+def _with_key_checked(view: View, candidate: Candidate, encoder: TokenEncoder | None) -> Candidate:
     """A model's word alone retires nothing. Unless the gate sees the change too, the replacement is a proposal."""
     if not candidate.key:
         return candidate

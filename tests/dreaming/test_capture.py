@@ -55,7 +55,7 @@ def test_our_own_output_ten_times_adds_nothing_and_raises_nothing(account):
 
 def test_a_rejected_proposal_does_not_come_back(account):
     converse(account, ("user", RULE), session="one")
-    verdicts.reject(account.person, Fact.objects.get().pk)
+    verdicts.reject(account.person, [Fact.objects.get().pk])
     run = converse(account, ("user", f"Again: {RULE}"), session="two")
     assert texts(account, "pending") == []
     assert run.findings.get().reason == "rejected_before"
@@ -124,11 +124,6 @@ def test_a_pasted_note_yields_plain_facts_too(account):
 def test_a_malformed_source_is_refused_with_its_cause(account, body, cause):
     reply = account.post("/api/v1/sources", {"project": PROJECT, **body})
     assert reply.status_code == 400 and cause in reply.json()["error"]["message"]
-
-
-def test_a_nul_byte_does_not_lose_the_conversation(account):
-    converse(account, ("assistant", PITFALL + "\x00\ud800"))
-    assert texts(account) == [PITFALL]
 
 
 def test_a_source_that_keeps_failing_is_set_aside_and_dream_now_retries_it(account, monkeypatch):

@@ -25,7 +25,7 @@ def test_the_default_extractor_meets_its_target(path, encoder):
 
 
 def test_progress_is_trimmed_from_a_pitfall(facts_in):
-    reply = f"Found it: {PITFALL} I've split the payloads and all 31 tests pass."
+    reply = f"✅ Found it: {PITFALL} I've split the payloads and all 31 tests pass."
     assert facts_in(("assistant", reply)) == [PITFALL]
 
 

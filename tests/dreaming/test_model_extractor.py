@@ -64,7 +64,7 @@ def test_a_fact_without_a_verbatim_quote_is_dropped(account, chat, quote):
 
 def test_the_model_sees_keys_and_rejections_and_its_update_can_be_undone(account, chat):
     old = account.remembers("The database is Postgres 15.", "db.engine").fact
-    verdicts.reject(account.person, account.remembers("The cache is Redis.", guess=True).fact.pk)
+    verdicts.reject(account.person, [account.remembers("The cache is Redis.", guess=True).fact.pk])
     new = "The database is Postgres 16."
     chat.answer = lambda asked: completion([{"quote": new, "content": new, "key": asked["known"][0]["key"]}])
     run = converse(account, ("user", new))

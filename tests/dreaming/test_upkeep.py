@@ -27,8 +27,8 @@ def days_pass(monkeypatch):
 
 
 def test_a_true_repeat_is_folded_and_stays_back_once_restored(account):
-    first = account.remembers("The project uses pnpm for packages.").fact
-    account.remembers("This project uses pnpm for packages")
+    first = account.remembers("Orders are stored in the PostgreSQL database.").fact
+    account.remembers("Orders are stored in the Postgres DB")
     run = tidy(account)
     assert texts(account) == [first.content] and Fact.objects.get(pk=first.pk).seen_count == 2
     control.undo_run(account.user, run)
@@ -55,8 +55,8 @@ def test_facts_that_differ_in_a_value_or_a_negation_are_flagged_not_folded(accou
 
 
 def test_human_facts_are_never_changed(account, days_pass):
-    account.confirms("The project uses pnpm for packages.")
-    account.locks("This project uses pnpm for packages")
+    account.confirms("Orders are stored in the PostgreSQL database.")
+    account.locks("Orders are stored in the Postgres DB")
     before = list(Fact.objects.order_by("pk").values())
     days_pass(account, 200, active=200)
     tidy(account)

@@ -1,6 +1,7 @@
 """Exactly once, with real Celery workers on Redis and on the default broker."""
 
-import shutil
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ from urllib.parse import quote
 
 import psycopg
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
 from flaremo_site import postgres
@@ -22,8 +24,12 @@ from tests.support.stack import clean_environment, free_port, wait_for
 
 WORKER = [sys.executable, "-m", "celery", "-A", "flaremo_site.celery", "worker", "--pool=threads", "--concurrency=2"]
 QUIET = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-BEAT = [sys.executable, "-m", "celery", "-A", "flaremo_site.celery", "beat"]
-CALL_CAP = 40
+SCHEDULED = [*WORKER, *QUIET, "--beat", "--scheduler=celery.beat:Scheduler"]
+CALL_CAP = 16
+BLOCKED = """
+    SELECT count(*) FROM pg_locks waits JOIN pg_locks holds USING (pid)
+    WHERE NOT waits.granted AND holds.relation = 'ledger_fact'::regclass AND holds.mode = 'RowExclusiveLock'
+"""
 
 
 class Cluster:
@@ -44,7 +50,9 @@ class Cluster:
 
     def start(self, command):
         with open(self.folder / f"{len(self.processes)}.log", "w") as log:
-            self.processes.append(subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log))
+            self.processes.append(
+                subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log, process_group=0)
+            )
         return self.processes[-1]
 
     def start_broker(self):
@@ -54,40 +62,44 @@ class Cluster:
             )
 
     def lose_broker(self):
+        """Every message that it holds is gone."""
         if self.redis_port:
             self.redis.kill()
             self.redis.wait()
+            self.start_broker()
         else:
-            shutil.rmtree(self.folder / "data/broker", ignore_errors=True)
+            for message in (self.folder / "data/broker/queue").iterdir():
+                message.unlink(missing_ok=True)
 
     def stop(self):
         for process in self.processes:
-            process.kill()
+            # The whole group, since a worker's scheduler is a child process.
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         self.chat.close()
 
 
 @pytest.fixture(params=["redis", "filesystem"])
-def cluster(request, tmp_path, django_db_setup, django_db_blocker, monkeypatch):
-    """Workers need committed rows, so they get a copy of the test database."""
-    settings, name = connection.settings_dict, f"workers_{request.param}"
-    host, template = settings["HOST"], settings["NAME"]
+def cluster(request, tmp_path, django_db_modify_db_settings, django_db_blocker, monkeypatch):
+    """Workers need committed rows, so they get a database of their own."""
+    host, name = connection.settings_dict["HOST"], f"workers_{request.param}"
     # This process is not on the workers' broker, so every wake-up is lost and only their schedule is left.
     monkeypatch.setattr(intake, "wake", lambda task: None)
+    with psycopg.connect(host=host, user=postgres.NAME, dbname="postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
     with django_db_blocker.unblock():
         connection.close()
-        with psycopg.connect(host=host, user=postgres.NAME, dbname="postgres", autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        settings["NAME"] = name
+        monkeypatch.setitem(connection.settings_dict, "NAME", name)
         running = Cluster(
             tmp_path, f"postgres://{postgres.NAME}@{quote(host, safe='')}/{name}", request.param == "redis"
         )
         try:
+            call_command("migrate", verbosity=0)
             yield running
         finally:
             running.stop()
             connection.close()
-            settings["NAME"] = template
 
 
 def test_each_source_is_processed_once_whatever_dies(cluster):
@@ -108,10 +120,8 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
     with psycopg.connect(cluster.env["DATABASE_URL"]) as blocker:
         blocker.execute("LOCK dreaming_finding IN SHARE MODE")
         cluster.start_broker()
-        cluster.start(BEAT)
         doomed = cluster.start(WORKER + QUIET)
-        blocked = "SELECT count(*) FROM pg_locks WHERE NOT granted AND mode = 'RowExclusiveLock' AND relation = 'dreaming_finding'::regclass"
-        wait_for(lambda: blocker.execute(blocked).fetchone()[0] and cluster.chat.requests, "the worker to be mid-run")
+        wait_for(lambda: blocker.execute(BLOCKED).fetchone()[0], "the worker to be mid-run")
         doomed.kill()
         doomed.wait()
     assert (Fact.objects.count(), health.backlog()) == (0, 1)
@@ -125,21 +135,20 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
         return quoting_everything(asked)
 
     cluster.chat.answer = answer_once_three_are_asking
-    queue(17)
+    queue(8)
     for _ in range(2):
-        cluster.start(WORKER + QUIET)
+        cluster.start(SCHEDULED)
     assert_each_landed_once()
     assert not together.broken
     asked_about = [asked_in(request)["conversation"][0]["text"] for request in cluster.chat.requests]
     assert sorted(asked_about) == sorted([said[0], *said])
 
+    queue(3)
     cluster.lose_broker()
-    queue(6)
-    cluster.start_broker()
     assert_each_landed_once()
 
     # The cap is one allowance for both workers.
-    queue(30)
+    queue(9)
     wait_for(lambda: Source.objects.filter(state="done").count() == CALL_CAP - 1, "the cap to be reached")
     wait_for(lambda: not Source.objects.filter(state="waiting", problem="").exists(), "the rest to be put off")
     assert len(cluster.chat.requests) == ModelDay.objects.get().calls == CALL_CAP

@@ -16,7 +16,6 @@ _FRAMES = (
 )
 _INJECTED = re.compile(rf"<({_FRAMES})(?:\s[^<>]{{0,500}})?>.*?(?:</\1>|\Z)", re.S | re.I)
 _FENCE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*$.*?(?:^[ \t]*\1[`~]*[ \t]*$|\Z)", re.S | re.M)
-# A tick also decorates agents' summaries, but those lines are progress reports, so nothing is lost with them.
 _OUR_LINE = re.compile(
     r"📌|✅|👀|💡 ?(?:\[|[0-9a-f]{6}|已作为|AI)|【FlareMo|\[离线模式\]|本次未取到记忆|收尾前检查|more left out"
     r"|^\s*(?:Remembered: |Already known: |Checkpoint saved: |已记下：|已有这条记忆：|战报已保存：)"
@@ -39,7 +38,7 @@ _MACHINE_LINE = re.compile(
 def spoken_turns(turns: Iterable[Turn]) -> list[Turn]:
     """The person's and the agent's turns, without tool output, injected text, code, logs or our own blocks."""
     turns = list(turns)
-    recited = {line[1].strip(" .。") for turn in turns for line in _MEMORY_LINE.finditer(turn.text)}
+    recited = {line[1].strip(" .。") for turn in turns for line in _MEMORY_LINE.finditer(_without_ticks(turn.text))}
     turns = [Turn(turn.role, _without(turn.text, recited)) if turn.role == ASSISTANT else turn for turn in turns]
     spoken = (Turn(_ROLES[turn.role.lower()], own_words(turn.text)) for turn in turns if turn.role.lower() in _ROLES)
     return [turn for turn in spoken if turn.text]
@@ -55,9 +54,15 @@ def own_words(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     for pattern in (_OUR_BLOCK, _INJECTED, _FENCE):
         text = pattern.sub("\n\n", text)
+    text = _without_ticks(text)
     text = _DETAILS_OF_A_HIT.sub(r"\1", text)
     lines = ("" if _OUR_LINE.search(line) or _MACHINE_LINE.match(line) else line for line in text.split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines)).strip()
+
+
+def _without_ticks(text: str) -> str:
+    """Agents decorate their own findings with ✅. It is our badge only before a key, or among our other marks."""
+    return text if re.search("📌|👀|【FlareMo", text) else re.sub(r"✅(?! \[) ?", "", text)
 
 
 def without_our_blocks(text: str) -> str:

@@ -24,13 +24,21 @@ def decisions(turns: list[list[Remark]]) -> Iterator[Draft]:
             continue
         question = next((remark for remark in asked if can_be_subject(remark)), None)
         draft = _decision(answer, weighed, question)
-        # Options that were only weighed aren't facts, whether or not one was picked.
-        for remark in [*asked, *advice] if draft or asked else ():
-            if not (draft and remark in draft.remarks) and not remark.has(cues.DIAGNOSIS):
-                remark.score = 0
+        if draft or asked:
+            _only_weighed([*asked, *advice], draft)
         if draft:
             draft.decided_in, settled = answer[0].turn, index
             yield draft
+    if len(turns) > 1 and turns[-1][0].role == ASSISTANT and any(map(_offers_choice, turns[-2])):
+        # The person has yet to answer, and may in the next piece of the session.
+        _only_weighed([*filter(_offers_choice, turns[-2]), *turns[-1]], None)
+
+
+def _only_weighed(remarks: list[Remark], picked: Draft | None) -> None:
+    """Options that were only weighed aren't facts."""
+    for remark in remarks:
+        if not (picked and remark in picked.remarks) and not remark.has(cues.DIAGNOSIS):
+            remark.score = 0
 
 
 def _offers_choice(remark: Remark) -> bool:

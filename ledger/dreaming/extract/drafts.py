@@ -73,9 +73,9 @@ class Draft:
         return subject + ("：" if prose.is_chinese(subject) else ": ")
 
 
-def can_be_subject(remark: Remark) -> bool:
+def can_be_subject(remark: Remark, also: tuple[str, ...] = ()) -> bool:
     """Short, and with no long number in it, which would be some run's or record's id."""
-    usable = remark.veto in ("", "question", "retracted") and not re.search(r"\d{4}", remark.text)
+    usable = remark.veto in ("", "question", "retracted", *also) and not re.search(r"\d{4}", remark.text)
     return (
         usable and len(remark.words) >= 2 and prose.size(remark.text) <= LONGEST_SUBJECT and not remark.has(cues.MOMENT)
     )

@@ -103,7 +103,7 @@ def _stands_alone(draft: Draft, before: Turns, others: list[Draft]) -> bool:
     first = draft.first
     if first.role == USER and first.has(moves.POINTS_BACK) and len(draft.words) < 4:
         deeds = before[-1] if before and before[-1][0].role == ASSISTANT else []
-        draft.subject = next(filter(can_be_subject, deeds), None)
+        draft.subject = next((deed for deed in deeds if can_be_subject(deed, also=("passing",))), None)
         return draft.subject is not None
     if first.role == ASSISTANT:
         spoken_for = {remark for other in others for remark in other.remarks}

@@ -6,7 +6,7 @@ from ledger.dreaming.extract.cues import cue
 
 QUESTION = re.compile(
     r"[?？]\W*$|[吗呢么][。\s]*$|来着|^(?:why|how|what|which|where|who) (?:is|are|do|does|did|can|should|would|was|many|much|about)\b"
-    r"|^(?:should|shall|can|could|do|does|did|is|are|would) (?:we|i|you|it|there)\b|^(?:为什么|为啥|怎么|要不要|能不能)|是不是|你怎么又"
+    r"|^(?:should|shall|can|could|do(?! it)|does|did|is|are|would) (?:we|i|you|it|there)\b|^(?:为什么|为啥|怎么|要不要|能不能)|是不是|你怎么又"
 )
 UNSURE = cue(
     r"maybe|perhaps|might|probably|possibly|i (?:suspect|guess|wonder)|i think (?:it|this|that|the)|my (?:guess|hunch)|not sure|"
@@ -130,7 +130,7 @@ _CHINESE_CHATTER = (
 )
 OPENER = re.compile(
     rf"(?:(?:{_CHATTER})\s*(?:[,.:!;—–]+|\s-\s|$)|(?:{_CHINESE_CHATTER})\s*(?:[，。：！,:!]+|$)"
-    r"|(?:and|also|btw|by the way|anyway|actually|plus|oh and|ok so|fyi|please|remember that|keep in mind that)\b[,:]?\s"
+    r"|(?:and|also|btw|by the way|anyway|actually|plus|oh and|ok so|fyi|please|remember that|note that|keep in mind that)\b[,:]?\s"
     r"|(?:另外|还有(?=[，,：])|此外|对了|顺便说一[下句])[，,：]?)\s*",
     re.I,
 )

@@ -78,14 +78,12 @@ def _weigh_person(said: list[Remark], replies: list[Remark], *, opens: bool) -> 
     sets_a_task = any(remark.had(cues.REQUEST) for remark in said)
     for remark in (remark for remark in said if not remark.veto):
         if remark.has(cues.STANDING, cues.PREFERENCE) and not is_complaint(remark):
-            remark.score += CORRECTION_BONUS
+            remark.score += CORRECTION_BONUS * (1 + (corrects or remark.has(moves.POINTS_BACK)))
         elif diagnosed and is_complaint(remark) and not remark.has(cues.REASON, cues.DECISION):
             remark.score *= 0.3
         elif remark.has(cues.REQUEST) and not remark.has(*_MORE_THAN_A_TASK):
             remark.score *= 1 if corrects or heeded else 0.5
-        elif sets_a_task and remark.has(moves.POINTS_BACK) and not corrects:
-            remark.score *= 0.5
-        elif (
+        elif (sets_a_task and remark.has(moves.POINTS_BACK) and not corrects) or (
             diagnosed
             and not corrects
             and not remark.has(cues.PROHIBITION, cues.DECISION, cues.REASON, cues.ARRANGEMENT)
