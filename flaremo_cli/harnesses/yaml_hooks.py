@@ -70,6 +70,8 @@ class YamlHooks(Edit):
 
 class _Lines:
     def __init__(self, text: str) -> None:
+        if re.search(r"\r(?!\n)", text):
+            raise LeftAlone(tr("its lines end in a bare CR; save it with LF", "它用单独的 CR 换行，请改用 LF 保存"))
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._unfinished = bool(text) and not text.endswith("\n")
         self.items = re.findall(r"[^\n]*\n", text + self._newline if self._unfinished else text)

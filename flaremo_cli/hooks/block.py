@@ -6,12 +6,11 @@ from pathlib import Path
 from flaremo_cli.errors import AuthError, CliError, Unreachable
 from flaremo_cli.hooks import deadline
 from flaremo_cli.messages import NO_MEMORY, OFFLINE, tr
-from flaremo_cli.shared.lens import CLOSING, HOOK_BYTES, OPENING
+from flaremo_cli.shared.lens import CLOSING, HOOK_BYTES, HOOK_LENS_BYTES, OPENING
 from flaremo_cli.shared.text import inert
 
 REMINDER_HEADING = "【FlareMo 收尾前检查】"
-# The limit holds for a hook's whole output, so room is kept for the JSON around the lens and its escapes.
-LENS_BYTES = HOOK_BYTES - 400
+# The limit holds for a hook's whole output, so the JSON around the block counts too.
 _ENVELOPE_BYTES = 140
 
 
@@ -33,14 +32,15 @@ def lens_block(harness: str, cwd: Path) -> Block:
     return deadline.within(deadline.LENS, lambda: _lens_or_notice(harness, cwd), _unreachable(""))
 
 
-def reminder(command: str) -> str:
+def reminder(program: str, harness: str) -> str:
+    command = f"{program} remember --agent {harness}"
     return REMINDER_HEADING + tr(
         " Nothing has been saved to memory in this conversation. If it brought a correction from the user, a "
         "trade-off with its reason, a pitfall with its cause, or a lasting preference, save each as one sentence "
-        f'before you finish: `{command} remember "…" --key area.topic`. Progress, what the code already shows, and '
+        f'before you finish: `{command} "…" --key area.topic`. Progress, what the code already shows, and '
         "credentials don't belong there. If nothing is worth keeping, just finish. This check comes only once.",
         "这次对话还没有写入任何记忆。如果其间有用户的纠正、带理由的取舍、查明原因的坑或长期偏好，"
-        f'请在结束前逐条保存，一条一句话：`{command} remember "…" --key 领域.主题`。'
+        f'请在结束前逐条保存，一条一句话：`{command} "…" --key 领域.主题`。'
         "任务进度、代码里看得到的内容和凭据都不用记。没有值得留下的就直接结束。本提醒只出现一次。",
     )
 
@@ -67,7 +67,7 @@ def _lens(harness: str, cwd: Path) -> Block:
     from flaremo_cli.lens import describe_age, get_lens
 
     client, here = Client(), project.detect(cwd=cwd)
-    budget, offline = LENS_BYTES, False
+    budget, offline = HOOK_LENS_BYTES, False
     while True:
         timeout = 0 if offline else deadline.left(deadline.NETWORK)
         lens = get_lens(client, here, agent=harness, max_bytes=budget, timeout=timeout)
@@ -77,7 +77,7 @@ def _lens(harness: str, cwd: Path) -> Block:
             block = Block(lens.text.replace(OPENING, f"{OPENING}\n{notice}", 1), notice)
         if block.size < HOOK_BYTES:
             return block
-        budget = budget * LENS_BYTES // block.size
+        budget = budget * HOOK_LENS_BYTES // block.size
 
 
 def _unreachable(cause: str) -> Block:

@@ -16,7 +16,8 @@ MAX_TURN_CHARS = 20_000
 # Harnesses wrap what they add to a message in these.
 _INJECTED_TAGS = (
     r"system[-_]reminder|task[-_]notification|subagent_notification|(?:teammate|cross-session|agent)-message"
-    r"|(?:local-)?command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+|hook_prompt|user-prompt-submit-hook"
+    r"|command-(?:name|message|args)|(?:local-command|bash)-(?:input|stdout|stderr|caveat)"
+    r"|ide_(?:opened_file|selection|diagnostics)|hook_prompt|user-prompt-submit-hook"
     r"|environment_context|user_instructions|user_shell_command|turn_aborted|skill|memory-context|flaremo-memory"
     r"|tool_(?:result|output)|ADDITIONAL_METADATA|SYSTEM_MESSAGE"
 )
@@ -38,7 +39,7 @@ def clean(text: str) -> str:
     """The speaker's own words, with credentials masked."""
     from flaremo_cli.shared.credentials import mask_credentials
 
-    text = _without_injections(text[: 10 * MAX_TURN_CHARS]).strip()
+    text = _without_injections(text[: 5 * MAX_TURN_CHARS]).strip()
     if text.startswith(_INJECTED_OPENINGS):
         return ""
     if len(text) > MAX_TURN_CHARS:

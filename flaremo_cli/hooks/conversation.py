@@ -106,7 +106,7 @@ class Conversation:
             return ""
         self.state.reminded, self.state.answering_reminder = True, own_turn
         # A reminder that can't be noted would come back after every reply.
-        return block.reminder(launcher.name_for_agents()) if self._save() else ""
+        return block.reminder(launcher.name_for_agents(), self.harness) if self._save() else ""
 
     def _unseen(self, turns: list[Turn]) -> list[Turn]:
         fresh = []

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 MAX_INPUT_BYTES = 32 * 1024 * 1024
 MAX_TRANSCRIPT_BYTES = 8 * 1024 * 1024
 _CHUNK = 65536
+_MAX_VALUES = 300_000
 
 
 def read_input() -> dict:
@@ -24,6 +25,8 @@ def read_input() -> dict:
 
 
 def parse(data: bytes) -> dict:
+    if data.count(b",") + data.count(b"[") > _MAX_VALUES:  # No deadline can interrupt the parser.
+        return {}
     try:
         return as_object(json.loads(data.decode(json.detect_encoding(data), "replace")))
     except (ValueError, RecursionError):

@@ -11,7 +11,7 @@ class Agent:
     def __init__(self, machine, model):
         # Only tests/harnesses/run provides this, and a real agent must never be started anywhere else.
         assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
-        installed = Path(os.environ["FLAREMO_AGENTS_DIR"])
+        installed = Path(os.environ["AGENTS_DIR"])
         self.machine, self.home, self.url = machine, machine.home, model.url
         self.environment = machine.environment | {
             "PATH": f"{installed}/node_modules/.bin:{installed}/hermes/bin:/usr/bin:/bin",
@@ -25,8 +25,12 @@ class Agent:
         """The step that `flaremo init` leaves to the person."""
 
     def say(self, prompt):
+        self.run(self.command(prompt))
+        self.begun = True
+
+    def run(self, command):
         done = subprocess.run(
-            self.command(prompt),
+            command,
             cwd=self.machine.repository,
             env=self.environment,
             stdin=subprocess.DEVNULL,
@@ -35,7 +39,6 @@ class Agent:
             timeout=300,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        self.begun = True
 
 
 class ClaudeCode(Agent):
@@ -52,6 +55,10 @@ class ClaudeCode(Agent):
 
     def command(self, prompt):
         return ["claude", *["--continue"] * self.begun, "-p", prompt]
+
+    def add_mcp(self, url):
+        header = f"Authorization: Bearer {self.environment['FLAREMO_PAT']}"
+        self.run(["claude", "mcp", "add", "--transport", "http", "--scope", "user", "flaremo", url, "--header", header])
 
     def shell(self, line):
         return "Bash", {"command": line}
@@ -90,6 +97,10 @@ class Codex(Agent):
             for hook in reply["result"]["data"][0]["hooks"]:
                 settings.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
+    def add_mcp(self, url):
+        with open(self.home / ".codex/config.toml", "a") as settings:
+            settings.write(f'\n[mcp_servers.flaremo]\nurl = "{url}"\nbearer_token_env_var = "FLAREMO_PAT"\n')
+
     def shell(self, line):
         return "exec_command", {"cmd": line, "login": False, "yield_time_ms": 30000}
 
@@ -104,6 +115,10 @@ class Pi(Agent):
 
     def command(self, prompt):
         return ["pi", "--provider", "mock", "--model", "m", *["--continue"] * self.begun, "--print", prompt]
+
+    def add_mcp(self, url):
+        server = {"url": url, "headers": {"Authorization": "Bearer ${FLAREMO_PAT}"}, "exposure": "direct"}
+        self.machine.write(".pi/agent/mcp.json", json.dumps({"mcpServers": {"flaremo": server}}))
 
     def shell(self, line):
         return "bash", {"command": line}

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from flaremo_cli.shared.lens import CLOSING
-from tests.harnesses.agents import AGENTS, ClaudeCode, Hermes
+from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, Hermes, Pi
 from tests.harnesses.mock_model import MockModel
 from tests.hooks.machine import Machine
 
@@ -65,10 +65,10 @@ def test_a_full_block_arrives_whole_and_the_agent_can_remember(kind, machine, mo
             f"第 {number} 号服务的配置放在仓库根目录，由发布流水线统一读取", project=machine.project
         )
     agent = connect(kind, machine, model)
-    launcher = machine.home / ".flaremo/bin"
-    agent.environment["PATH"] += f":{launcher}"
+    # The full path, as the skill gives it for a shell that can't find the command.
+    launcher = shlex.quote(str(machine.home / ".flaremo/bin/flaremo"))
     fact = "The importer reads CSV in chunks"
-    model.script = [agent.shell(f"flaremo remember {shlex.quote(fact)}"), "Saved."]
+    model.script = [agent.shell(f"{launcher} remember {shlex.quote(fact)}"), "Saved."]
 
     agent.say("Note how the importer reads.")
 
@@ -76,7 +76,18 @@ def test_a_full_block_arrives_whole_and_the_agent_can_remember(kind, machine, mo
     shown = block.count("号服务的配置")
     assert shown > 80
     assert f" {120 - shown} more left out" in block
-    assert fact in machine.flaremo("recall", "importer").stdout, model.requests[-1][-3000:]
+    assert fact in machine.flaremo("recall", "importer").stdout
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Pi])
+def test_the_documented_mcp_set_up_shows_the_model_our_tools(kind, machine, model, live):
+    agent = kind(machine, model)
+    agent.environment["FLAREMO_PAT"] = machine.account.token
+    agent.add_mcp(f"{live.url}/memory/mcp")
+
+    agent.say("Hello")
+
+    assert "memory_recall" in model.requests[0]
 
 
 def test_claude_code_is_given_the_block_again_after_compaction(machine, model):

@@ -144,6 +144,7 @@ def test_a_command_that_only_mentions_us_is_not_ours(command):
         (YAML_HOOKS, "a: b: c\n", "line 1"),
         (YAML_HOOKS, "a: 1\n<<<<<<< HEAD\n", "line 2"),
         (YAML_HOOKS, "a: 1\n---\nb: 2\n", "line 2"),
+        (YAML_HOOKS, "a: 1\rhooks:\r", "CR"),
         (YAML_HOOKS, "- a list\n", "line 1"),
         (YAML_HOOKS, "hooks: {pre_llm_call: [{command: x}]}\n", "indented"),
         (YAML_HOOKS, "hooks:\n  pre_verify:\n    command: x\n", "hooks.pre_verify"),
