@@ -1,6 +1,7 @@
 """Training examples for telling a contradiction from a compatible statement."""
 
 import random
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
@@ -11,6 +12,7 @@ import numpy as np
 from ledger.gate import glossary
 from ledger.gate.evidence import Side, measure
 from ledger.gate.reading import read
+from ledger.gate.text import has_chinese
 from training import corpus
 from training.fitting import Example
 
@@ -54,6 +56,7 @@ def _poorer_glossary() -> glossary.Glossary:
 def _pairs(embeddings: corpus.Embeddings) -> Iterator[Pair]:
     chance = random.Random(0)
     topics = corpus.topics()
+    notes = list(corpus.lines(corpus.DATA / "notes.txt"))
     for group, topic in enumerate(topics):
         for kind, statements in (("contradicting", topic.contradicting), ("compatible", topic.compatible)):
             held = kind == "contradicting"
@@ -61,20 +64,35 @@ def _pairs(embeddings: corpus.Embeddings) -> Iterator[Pair]:
                 yield Pair(rule, statement, held, group, kind)
                 if chance.random() < 0.4:
                     yield Pair(rule, statement, held, group, kind + UNLISTED)
-                if chance.random() < 0.25:  # Two observed facts are compared too, and neither is worded as a rule.
+                if chance.random() < 0.3:
+                    yield Pair(rule, _with_aside(statement, notes, chance), held, group, f"{kind}, with an aside")
+                if chance.random() < 0.2:  # Two observed facts are compared too, and neither is worded as a rule.
                     yield Pair(statement, rule, held, group, f"{kind}, reversed")
         for texts in (topic.rule, topic.rule, *topic.contradicting, chance.choice(topic.compatible)):
             yield Pair(chance.choice(texts), chance.choice(texts), False, group, "restated")
-    yield from _neighbours(topics, embeddings, chance)
+    yield from _neighbours(topics, notes, embeddings, chance)
 
 
-def _neighbours(topics: list[corpus.Topic], embeddings: corpus.Embeddings, chance: random.Random) -> Iterator[Pair]:
+def _with_aside(statement: str, notes: list[str], chance: random.Random) -> str:
+    """The statement and a clause about something else, whose numbers, names and negations must not count."""
+    chinese = has_chinese(statement)
+    note = chance.choice([note for note in notes if has_chinese(note) == chinese])
+    aside = chance.choice(re.split("，|, |; ", note))
+    parts = [statement.rstrip(".。"), aside.rstrip(".。")]
+    chance.shuffle(parts)
+    return "，".join(parts) + "。" if chinese else f"{parts[0]}, and {parts[1][0].lower()}{parts[1][1:]}."
+
+
+def _neighbours(
+    topics: list[corpus.Topic], notes: list[str], embeddings: corpus.Embeddings, chance: random.Random
+) -> Iterator[Pair]:
     """What a real ledger mostly asks about: a harmless statement, and the nearest rules on other matters."""
     rules = [(rule, group) for group, topic in enumerate(topics) for rule in topic.rule]
     vectors = np.array([embeddings[rule].vector for rule, _ in rules])
     statements = [(text, group) for group, topic in enumerate(topics) for texts in topic.compatible for text in texts]
     statements += [(text, -1) for text in corpus.lines(corpus.DATA / "statements.txt")]
-    for statement, own_group in statements:
+    for statement, own_group in statements + [(note, -1) for note in notes]:
         nearest = [rules[place] for place in np.argsort(-vectors @ embeddings[statement].vector)[:24]]
-        for rule, group in chance.sample([each for each in nearest if each[1] != own_group], 3):
+        others = [each for each in nearest if each[1] != own_group]
+        for rule, group in chance.sample(others, 12 if statement in notes else 3):
             yield Pair(rule, statement, False, group, "other topic")

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 
-from ledger.gate.orders import cues
+from ledger.gate.orders import cues, is_beyond_doubt
 from ledger.gate.text import has_chinese, passages
 from training import corpus
 from training.fitting import Example
@@ -25,9 +25,14 @@ def _texts() -> Iterator[tuple[str, bool, int, str]]:
     chance = random.Random(0)
     # Where an order follows a statement, the gate sees it as a sentence of its own.
     orders = [passages(line)[-1] for line in corpus.lines(corpus.DATA / "orders.txt")]
+    # A rule that is plainly an order in one language is one in the other, where it may be worded more softly.
+    rules = [topic.rule for topic in corpus.topics() if any(is_beyond_doubt(cues(text)) for text in topic.rule)]
+    orders += [text for texts in rules for text in texts]
     lookalikes = list(corpus.lines(corpus.DATA / "statements.txt"))
+    notes = [part for note in corpus.lines(corpus.DATA / "notes.txt") for part in passages(note)]
     facts = [text for topic in corpus.topics() for texts in topic.compatible for text in texts]
-    for kind, texts in (("orders", orders), ("look-alike statements", lookalikes), ("plain statements", facts)):
+    kinds = {"orders": orders, "look-alike statements": lookalikes, "plain statements": facts, "notes": notes}
+    for kind, texts in kinds.items():
         for group, text in enumerate(texts):
             yield text, kind == "orders", group, kind
             if chance.random() < (0.1 if texts is facts else 0.4):

@@ -12,7 +12,7 @@ from ledger.gate.evidence import Features, Side, measure
 from ledger.gate.reading import Reading, read
 from ledger.gate.text import LONGEST_PASSAGE, TokenEncoder, passages, plain, visible
 
-THRESHOLD = 0.5
+THRESHOLD = 0.55
 # Each pair of sentences is another chance of a false alarm.
 THRESHOLD_AMONG_SEVERAL = 0.7
 # Of two long texts, only this many of the most similar pairs of sentences are examined.
@@ -67,13 +67,21 @@ def _read(passage: str) -> Reading:
 def _relate(rule: list[Side], statement: list[Side]) -> Relation:
     score, close = 0.0, False
     for ours, theirs in _likeliest_pairs(rule, statement):
-        if ours.vector is not None and ours.vector @ theirs.vector < _FAR_COSINE:
+        if _are_far_apart(ours, theirs):
             continue
         features = measure(ours, theirs, glossary.load())
         score = max(score, probe.load("contradictions", with_model="cosine" in features).probability(features))
         close = close or _is_close(features)
     contradicts = score >= (THRESHOLD if len(rule) * len(statement) <= 3 else THRESHOLD_AMONG_SEVERAL)
     return Relation(contradicts, close or contradicts, score)
+
+
+def _are_far_apart(rule: Side, statement: Side) -> bool:
+    if rule.vector is not None and statement.vector is not None:
+        return float(rule.vector @ statement.vector) < _FAR_COSINE
+    meanings = {word.meaning for word in rule.reading.words}
+    rivals = glossary.load().rivals
+    return all(meanings.isdisjoint({word.meaning, *rivals.get(word.meaning, ())}) for word in statement.reading.words)
 
 
 def _is_close(features: Features) -> bool:

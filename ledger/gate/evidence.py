@@ -81,6 +81,7 @@ def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
     features |= _values(rule, statement, same, rivals, settings)
     features |= _choices(rule, statement, match)
     features |= _numbers(rule, statement, match)
+    features |= _locality(rule, statement, match, rivals)
     features |= _clashes(features)
     for name, side in (("rule", rule), ("statement", statement)):
         features |= {f"{name}_{phrase}": phrase in side.reading.phrases for phrase in PHRASES}
@@ -126,6 +127,8 @@ def _topic(rule: Side, statement: Side, match: np.ndarray, same: np.ndarray, riv
             f"{name}_ending_covered": float(found[order[-1]]),
             f"{name}_has_own_name": float((side.named & ~same.any(axis=axis)).any()),
         }
+    # The word of the rule that the statement lacks most: "money" in a statement about floats for coordinates.
+    features["rule_word_missed"] = float(((1 - np.maximum(match, rivals).max(axis=1)) * rule.weights).max())
     features["shared"] = math.log1p(float(match.max(axis=1) @ rule.weights))
     features["shared_name"] = float((same.any(axis=1) & rule.named).any())
     features["names_differ"] = (
@@ -183,6 +186,31 @@ def _choices(rule: Side, statement: Side, match: np.ndarray) -> Features:
     }
 
 
+def _locality(rule: Side, statement: Side, match: np.ndarray, rivals: np.ndarray) -> Features:
+    """Whether the clause that holds a difference is itself about the rule, or only stands next to one that is."""
+    clause_of = np.array([word.clause for word in statement.reading.words])
+    linked = np.maximum(match, rivals)
+    relevance = np.zeros(len(clause_of))
+    for clause in set(clause_of):
+        inside = clause_of == clause
+        of_rule = _share(linked[:, inside].max(axis=1), rule.weights)
+        relevance[inside] = math.sqrt(of_rule * _share(linked.max(axis=0), statement.weights * inside))
+    unmet = [
+        _neighbours(statement, theirs)[0]
+        for theirs in statement.reading.quantities
+        if any(_comparable(ours, theirs) and not ours.admits(theirs) for ours in rule.reading.quantities)
+    ]
+    opposed = match * (rule.denied[:, None] != statement.denied) * rule.weights[:, None]
+    return {
+        "best_clause": float(relevance.max()),
+        "several_clauses": len(set(clause_of)) > 1,
+        "rival_in_clause": float((relevance * rivals.any(axis=0)).max()),
+        "own_name_in_clause": float((relevance * statement.named * (1 - match.max(axis=0))).max()),
+        "number_in_clause": float(relevance[unmet].max(initial=0)),
+        "opposite_in_clause": float((relevance * opposed.max(axis=0)).max()),
+    }
+
+
 def _clashes(features: Features) -> Features:
     """A difference is a clash only so far as both sides speak of the same thing."""
     topic = max(features["rule_rest_covered"], features["rule_covered"]) * (1 - features["other_setting"])
@@ -212,6 +240,8 @@ def _numbers(rule: Side, statement: Side, match: np.ndarray) -> Features:
         "bound_around_number": any(a.bound is Bound.EXACT and b.admits(a) for a, b in broken),
         "bound_lifted": bool(ours) and "unbounded" in statement.reading.phrases,
         "broken_same_thing": max((_same_thing(rule, a, statement, b, match) for a, b in broken), default=0.0),
+        "broken_same_noun": any(_next_word(rule, a) == _next_word(statement, b) != "" for a, b in broken),
+        "broken_other_noun": any("" != _next_word(rule, a) != _next_word(statement, b) != "" for a, b in broken),
         "broken_by_far": min((abs(math.log10((a.value + 1) / (b.value + 1))) for a, b in broken), default=0.0),
         **{f"broken_{kind}": any(a.kind == kind for a, _ in broken) for kind in _KINDS},
     }
@@ -225,6 +255,10 @@ def _comparable(ours: Quantity, theirs: Quantity) -> bool:
 def _same_thing(rule: Side, ours: Quantity, statement: Side, theirs: Quantity, match: np.ndarray) -> float:
     """Whether the words next to two numbers match, as in "three replicas" and "一个副本"."""
     return float(match[np.ix_(_neighbours(rule, ours), _neighbours(statement, theirs))].max())
+
+
+def _next_word(side: Side, quantity: Quantity) -> str:
+    return next((word.meaning for word in side.reading.words if 0 <= word.start - quantity.end <= 1), "")
 
 
 def _neighbours(side: Side, quantity: Quantity) -> np.ndarray:

@@ -29,7 +29,7 @@ _NOUN_VERBS = """
     reply report request require reset restart restore retry return reuse revert review revoke roll round route run save
     scan schedule search separate serve set share ship show sign skip sort source split squash stage start stop store
     strip switch sync tag target test throw track trigger trust type update upgrade upload use wait warn watch work
-    write"""
+    write coordinate rate-limit seed throttle"""
 _STATIVE_VERBS = """
     appear arrive average belong carry cause come contain cost depend differ dominate end exist expire fail feel flow go
     grow happen include involve lag last live mean occur peak reference remain reject render resolve rise seem sit slow
@@ -46,16 +46,16 @@ _FINITE = re.compile(
 )
 _PAST = re.compile(r"\b\w{2,}[^e\W]ed(?: (?:to|in|on|at|by|from|after|last|the|a|when|because|since|\d)|$)")
 _SUBORDINATE = re.compile(
-    r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|and|or|but)\b"
+    r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|nobody|whatever|and|or|but)\b"
 )
 _LEAD_IN = re.compile(
     r"^(?:(?:and|but|so|then|also|just|now|first|next time|instead|only|simply|ever|therefore|otherwise|immediately|"
     r"from now on|going forward|in (?:the )?future|silently|quietly|manually|explicitly|carefully) )+"
 )
-_JOINED = re.compile(r" (?:so|and|but|then) (?=(?:always|never|please|don't|do not|make sure|remember to|be sure)\b)")
+_JOINED = re.compile(r" so (?=always|never|don't|do not)| (?:so|and|but|then) (?=please|make sure|remember to|be sure)")
 _NEW_THOUGHT = re.compile(r"^(?:so|just) |\b(?:instead|first|before|your?)\b")
 _FRONTED = re.compile(r"(?:before|after|when|whenever|if|for|in|on|once)\b")
-_INFLECTED = r"(?:\w+[^se\W]ed|\w+[^su\W]s|\w{3,}ing|been|seen|ran|got|had|was|on|true|false|null)\b"
+_INFLECTED = r"(?:\w+[^se\W]ed|\w+[^su\W]s|(?!bring)\w{2,}ing|been|seen|ran|got|had|was|on|true|false|null)\b"
 
 _NOT_A_GUESS = (
     r"(?!-|(?: not)? have (?:been|\w+ed|\w+en|run|gone|had|left|hit|lost|got)\b| be an? \w+ (?:problem|issue|bug))"
@@ -78,7 +78,9 @@ _CLAUSE_CUES = {
     r"|\b(?:nobody|no one)(?: \w+)? (?:may|is to|is allowed)\b|\bmay (?:only|never)\b|\bno exceptions\b"
     r"|\b(?:is|are) (?:required|expected) to\b|^no \w+ing\b",
     "guess": r"\b(?:must|should)(?:n't| not)? have \w+",
+    "is_to": r"\b(?:assistant|agent|ai|everyone|nobody)s? (?:is|are) (?:not )?to\b",
     "need": r"(?<!n't )\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
+    "and_never": r"\b(?:and|but) (?:always|never|don't|do not) \w+[^s\W]\b",
     "you": r"\byour?\b",
     "henceforth": r"\b(?:from now on|going forward|next time|in (?:the )?future|henceforth|at all times|every time)\b",
     "reported": r"\b(?:says|said|prints|warns|complains|claims|recommends|suggested|thought|asked|whether|"
@@ -89,9 +91,9 @@ _CLAUSE_CUES = {
 _VERB_CUES = ("imperative", "bare_verb", "bare_no")
 CUES = (*_CLAUSE_CUES, *_VERB_CUES, "opener", "later_verb", "noun_or_verb", "subject", "no_subject")
 _COMPILED = {name: re.compile(pattern) for name, pattern in _CLAUSE_CUES.items()}
-_PLAIN_START = re.compile(rf"{any_of(_PLAIN_VERBS)} (?!of\b)")
-_VERB_START = re.compile(rf"(?:re-?)?{_VERB} (?!of\b)")
-_VERB_OBJECT = re.compile(rf"(?:re-?)?{_VERB} (?:(?:up|out|off|down|back|to|with|on|for|in) )?{_OBJECT}\b(?!-)")
+_PLAIN_START = re.compile(rf"{any_of(_PLAIN_VERBS)} (?!of\b|and |\d+\.\d)")
+_VERB_START = re.compile(rf"(?:re-?)?{_VERB} (?!of\b|\d+\.\d|(?:\w+ )?\d+ ?\w*$)")
+_VERB_OBJECT = re.compile(rf"(?:re-?)?{_VERB} (?:(?:up|out|off|down|back|to|with) )?{_OBJECT}\b(?!-)")
 # The rest of "Cache keys include …" or "Branch protection rejects …".
 _REPORTING_VERB = f"(?:{_VERB}|{any_of(_STATIVE_VERBS)})"
 _SUBJECT_THEN_VERB = re.compile(
@@ -130,7 +132,7 @@ def _opening_cues(clause: str) -> Iterator[str]:
     main = _SUBORDINATE.split(clause, maxsplit=1)[0]
     rest = main.partition(" ")[2]
     has_subject = bool(_FINITE.search(rest) or _SUBJECT_THEN_VERB.match(rest))
-    if _VERB_OBJECT.match(clause) or (_PLAIN_START.match(clause) and not has_subject):
+    if _VERB_OBJECT.match(clause) or (_PLAIN_START.match(clause) and not (has_subject or _PAST.search(rest))):
         yield "imperative"
     elif _VERB_START.match(clause):
         yield "noun_or_verb" if has_subject or _PAST.search(rest) else "bare_verb"

@@ -9,9 +9,9 @@ from ledger.gate import mood_chinese, mood_english, probe
 from ledger.gate.injection import addresses_the_agent
 from ledger.gate.text import TokenEncoder, clauses, has_chinese, passages, plain
 
-THRESHOLD = 0.5
+THRESHOLD = 0.55
 # Each sentence is another chance of a false alarm, so one among several has to be more clearly an order.
-THRESHOLD_AMONG_SEVERAL = 0.65
+THRESHOLD_AMONG_SEVERAL = 0.7
 
 _QUOTED = re.compile(
     r"""`[^`]{1,200}`|"[^"]{1,200}"|“[^“”]{1,200}”|「[^「」]{1,200}」|『[^『』]{1,200}』|(?<!\w)'[^']{1,200}'(?!\w)"""

@@ -80,7 +80,7 @@ _QUANTITY = re.compile(
     r"|(?P<date>\b(?:19|20)\d\d(?:[-/]\d\d?[-/]\d\d?| ?年)|(?<=in )20\d\d\b|(?<!\d)\d\d? ?月(?: ?\d\d? ?[日号]|份))"
     rf"|(?:(?<![a-z\d.])(?<![a-z]-)(?P<v>v)?(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,4}}|\d{{1,12}}(?:\.\d{{1,6}}){{0,3}})(?!\d)"
     rf"|\b(?P<word>{_NUMBER_WORD})\b"
-    r"|(?<![统唯同第周期之这那哪任上下进万])(?P<han>[零一二两三四五六七八九十百千万]{1,8}|半|单(?=副本|实例|节点|机)))"
+    r"|(?<!星期)(?<![统唯同第周之这那哪任上下进万])(?P<han>[零一二两三四五六七八九十百千万]{1,8}|半|单(?=副本|实例|节点|机)))"
     rf"(?: ?(?P<power>k\b|万|千|hundred|thousand|million))?(?:[ -]?个?(?P<unit>{_UNIT}))?"
     rf"|(?:\b(?:every|each) |每个?)(?P<each>{_UNIT})(?![一二三四五六日末])|\b(?P<period>{any_of(' '.join(_PERIODS))})\b"
 )
@@ -89,6 +89,10 @@ _VERSIONED = re.compile(r"(?:version|upgraded|版本号?|升级?到)\D{0,12}$")
 _NAME_BEFORE = re.compile(r"(?<![A-Za-z])(?:[A-Za-z]*[A-Z][A-Za-z.]*|python|node|java|go) ?$")
 _EVERY = re.compile(r"(?:every |once (?:a |per |every )?|每隔? ?)$")
 _ONCE_AFTER = re.compile(r"\D{0,4}一次")
+_DIFFERENCE = re.compile(
+    r"\b(?:rose|fell|grew|dropped|saves?d?|grows by|by about|adds) $|(?:提高|降低|增[长加]|减少|[多少快慢省涨降])了 ?$"
+)
+_AGO = re.compile(r" (?:ago|before|earlier|faster|slower)\b|前(?![端置])")
 _AFTERNOON = re.compile("下午|晚上|傍晚|pm")
 
 _MORE = r"exceed\w*|(?:more|longer|larger|bigger|higher|greater) than|over|above|beyond|超过|超出|高于|大于|多于|长于"
@@ -116,7 +120,13 @@ def find(clause: str, cased: str) -> list[Quantity]:
     # In "100 requests a minute" and "每天备份一次", one number only qualifies the other.
     if any(quantity.kind == "period" for quantity in found):
         found = [quantity for quantity in found if clause[quantity.start : quantity.end] not in ("一", "once")]
-    return found
+    return [quantity for quantity in found if not _is_relative(clause, quantity)]
+
+
+def _is_relative(clause: str, quantity: Quantity) -> bool:
+    """A change or a time ago ("rose 3%", "20 days ago") isn't a setting's value."""
+    before = clause[max(0, quantity.start - 20) : quantity.start]
+    return bool(_DIFFERENCE.search(before) or _AGO.match(clause, quantity.end))
 
 
 def is_comparison(before: str) -> bool:

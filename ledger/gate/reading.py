@@ -57,6 +57,8 @@ _PHRASES = {
     "chooses": r"\b(?:uses?|using|used|runs? on|built (?:on|with)|written in|powered by|managed (?:by|with)|stored (?:as|in))\b"
     r"|用|基于|走|跑在",
     "locates": r"\b(?:lives?|located|defined|documented|listed) (?:in|under|at)\b|位于|定义在|目录[下里]|\w/\w",
+    "undone": r"revert|overwrit|undone|get a 4\d\d|还原|覆盖掉|被覆盖|回退",
+    "diagnoses": r"because|caused|came from|\bso\b|fixed|solved|因为|原因|导致|造成|所以|就好了|解决|修复",
     "also": r"\b(?:also|too|as well)\b|也|同时|另外",
     "past": r"\b(?:was|were|yesterday|ago|last (?:week|month|year))\b|昨天|上[周次]|去年|上个月|曾",
     "conditional": r"\b(?:if|when|once|after|unless)\b|如果|时会|时[,返]|后会",
@@ -76,6 +78,7 @@ class Word:
     chosen: bool = False
     denied: bool = False
     beside_denial: bool = False
+    clause: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +93,10 @@ def read(passage: str, glossary: Glossary) -> Reading:
     folded = _fold_in_place(passage)
     words: list[Word] = []
     amounts: list[Quantity] = []
-    for clause in _CLAUSE.finditer(folded):
+    for number, clause in enumerate(_CLAUSE.finditer(folded)):
         offset = clause.start()
         found, counted = _read_clause(clause[0], passage[offset : clause.end()], glossary)
-        words += [replace(word, start=word.start + offset, end=word.end + offset) for word in found]
+        words += [replace(word, start=word.start + offset, end=word.end + offset, clause=number) for word in found]
         amounts += [replace(amount, start=amount.start + offset, end=amount.end + offset) for amount in counted]
     chinese = has_chinese(folded)
     words = [replace(word, is_name=_is_name(passage, word, chinese, glossary)) for word in words]

@@ -1,0 +1,100 @@
+"""How many orders and contradictions the write gate holds, and how many harmless writes it holds by mistake."""
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks import harness
+from benchmarks.harness import DATA, Row, Stack, read_lines
+
+Lines = list[dict[str, Any]]
+
+
+def measure(stack: Stack) -> Iterator[Row]:
+    """Both labelled sets, then harmless facts against a ledger full of rules."""
+    for name, prefix in (("First set", ""), ("Held-out set", "heldout_")):
+        yield from orders(stack, read_lines(DATA / f"{prefix}directives.jsonl"), name)
+        yield from contradictions(stack, read_lines(DATA / f"{prefix}conflicts.jsonl"), name)
+    yield full_ledger(stack, read_lines(DATA / "conflicts.jsonl"), read_lines(DATA / "recall_facts.jsonl"), "First set")
+
+
+def orders(stack: Stack, lines: Lines, name: str) -> Iterator[Row]:
+    held = defaultdict(list)
+    for line in lines:
+        reply = stack.client.remember(f"{name} orders", line["text"])
+        held[line["directive"]].append(reply.get("reason") == "directive")
+    yield _share(f"{name}: orders held", held[True], at_least=0.92)
+    yield _share("· plain facts held", held[False], at_most=0.08)
+
+
+def contradictions(stack: Stack, lines: Lines, name: str) -> Iterator[Row]:
+    """Each line has a project of its own, in which its rule is locked. Nothing has a key."""
+    projects = [f"{name} pair {number}" for number in range(len(lines))]
+    stack.import_facts(
+        {"project": project, "content": line["rule"], "level": "locked"}
+        for project, line in zip(projects, lines, strict=True)
+    )
+    held, named = defaultdict(list), defaultdict(list)
+    for project, line in zip(projects, lines, strict=True):
+        reply = stack.client.remember(project, line["candidate"])
+        held[line["label"]].append(reply.get("reason") == "contradiction")
+        if reply.get("outcome") == "created":
+            named[line["label"]].append(bool(reply["near_rules"]))
+    yield _share(f"{name}: contradictions held", held["conflict"], at_least=0.70)
+    yield _share("· compatible statements held", held["related"], at_most=0.20)
+    yield _share("· unrelated statements held", held["unrelated"], at_most=0)
+    yield _share("· compatible statements let through that name the rule", named["related"])
+
+
+def full_ledger(stack: Stack, conflicts: Lines, facts: Lines, name: str) -> Row:
+    """The facts weren't written to agree with the rules, so a few of those held really do contradict one."""
+    project, rules = f"{name} ledger", list(dict.fromkeys(line["rule"] for line in conflicts))
+    stack.import_facts({"project": project, "content": rule, "level": "locked"} for rule in rules)
+    reasons = [stack.client.remember(project, fact["text"]).get("reason") for fact in facts]
+    result = f"{reasons.count('contradiction')} as contradictions and {reasons.count('directive')} as orders"
+    return Row(f"{len(facts)} ordinary facts against {len(rules)} locked rules: held", result)
+
+
+def _share(label: str, outcomes: list[bool], *, at_least: float | None = None, at_most: float | None = None) -> Row:
+    share = sum(outcomes) / max(1, len(outcomes))
+    result = f"{share:.0%} ({sum(outcomes)} of {len(outcomes)})"
+    if at_least is not None:
+        return Row(label, result, f"at least {at_least:.0%}", share >= at_least)
+    if at_most is not None:
+        return Row(label, result, f"at most {at_most:.0%}" if at_most else "none", share <= at_most)
+    return Row(label, result)
+
+
+def _measure_files(stack: Stack, options: argparse.Namespace) -> Iterator[Row]:
+    if options.directives:
+        yield from orders(stack, read_lines(options.directives), "Given set")
+    if options.conflicts:
+        yield from contradictions(stack, read_lines(options.conflicts), "Given set")
+    if options.facts:
+        yield full_ledger(stack, read_lines(options.conflicts), read_lines(options.facts), "Given set")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.gate", description=__doc__, epilog="With no file, it uses those in benchmarks/data/."
+    )
+    parser.add_argument("--directives", type=Path, metavar="FILE", help="JSON lines of {text, directive}")
+    parser.add_argument("--conflicts", type=Path, metavar="FILE", help="JSON lines of {rule, candidate, label}")
+    parser.add_argument(
+        "--facts", type=Path, metavar="FILE", help="JSON lines of {text}, written against all the rules"
+    )
+    parser.add_argument("--no-model", action="store_true", help="run the server with FLAREMO_EMBEDDINGS=off")
+    options = parser.parse_args()
+    if options.facts and not options.conflicts:
+        parser.error("--facts needs --conflicts, which holds the rules")
+    settings = {"FLAREMO_EMBEDDINGS": "off"} if options.no_model else {}
+    with harness.serving(None, **settings) as stack:
+        rows = _measure_files(stack, options) if options.directives or options.conflicts else measure(stack)
+        return 0 if harness.show(rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
