@@ -53,7 +53,7 @@ def toasts(request: HttpRequest) -> list[Toast]:
 
 
 def quote(fact: Fact) -> str:
-    return Truncator(visible(fact.content)).chars(70)
+    return Truncator(visible(fact.content).rstrip(".。")).chars(70, truncate="…")
 
 
 def done(request: Request, *, to: str = "", focus: Sequence[Fact] = ()) -> HttpResponse:

@@ -26,6 +26,11 @@ def reveal(text: str) -> SafeString:
     return mark_safe(_HIDDEN_RUN.sub(_spell_out, html))
 
 
+def run_on(sentences: str) -> str:
+    """Chinese puts no space between sentences."""
+    return re.sub(r"。\s+", "。", sentences)
+
+
 def web_address(ref: str) -> str:
     """`ref` if it is safe to link, else nothing. User info is refused because it disguises the host."""
     if not ref.isprintable() or visible(ref) != ref or re.search(r"[\s\\]", ref):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Min, OuterRef, QuerySet, Subquery
 
 from ledger import inbox, queries
 from ledger.models import Batch, Event, Fact, Reason
@@ -61,7 +61,9 @@ def waiting_count(user: User) -> int:
 
 def arrange(proposals: QuerySet[Fact], *, fold_batches: bool) -> list[list[Stub]]:
     """All proposals in groups, the most urgent and then the oldest first."""
-    stubs = [Stub(*row) for row in proposals.order_by("created_at", "id").values_list(*Stub._fields)]
+    # A batch shares one time, so its audit events give the order of its document.
+    first_event = Subquery(Event.objects.filter(fact=OuterRef("pk")).values("fact").annotate(n=Min("pk")).values("n"))
+    stubs = [Stub(*row) for row in proposals.order_by("created_at", first_event, "id").values_list(*Stub._fields)]
     groups: dict[object, list[Stub]] = defaultdict(list)
     for stub in sorted(stubs, key=lambda stub: _URGENCY.get(stub.reason, 1)):
         # A clash needs its own look, so it is never folded away in its batch.

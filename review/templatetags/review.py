@@ -19,6 +19,7 @@ from review.requests import Place, Request
 register = template.Library()
 register.filter("one_line", visible)
 register.filter("web_address", text.web_address)
+register.filter("run_on", text.run_on, is_safe=True)
 register.filter("quoted", replies.quote)
 register.filter("actions", keyboard.actions_for)
 register.simple_tag(keyboard.shortcuts)
@@ -110,7 +111,7 @@ def changes(old: str, new: str, side: str = "both") -> SafeString:
             html.append(format_html("<del>{}</del>", text.reveal(piece.old)))
         if piece.new and side != "old":
             html.append(format_html("<ins>{}</ins>", text.reveal(piece.new)))
-    return format_html("<bdi>{}</bdi>", mark_safe("".join(html)))
+    return format_html('<bdi data-diff="{}">{}</bdi>', "both" if side == "both" else "side", mark_safe("".join(html)))
 
 
 @register.simple_tag

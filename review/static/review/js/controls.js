@@ -60,4 +60,7 @@ document.addEventListener("change", ({ target }) => {
   countPicks();
 });
 
+// Once opened it stays open, or the list would jump away from the click that took the focus.
+document.getElementById("composer")?.addEventListener("focusin", (event) => event.currentTarget.classList.add("opened"));
+
 document.addEventListener("live:drawn", countPicks);
