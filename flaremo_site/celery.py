@@ -5,7 +5,7 @@ import os
 import threading
 from typing import Any
 
-from celery import Celery, Task, signals
+from celery import Celery, Task, beat, signals
 from django.db import transaction
 
 from flaremo_site import folder
@@ -78,6 +78,8 @@ def _start_work(**_: Any) -> None:
     from ledger.search.embedding import warm_up
 
     warm_up()
+    # Every worker keeps the schedule, on a thread and in memory: no further process, and no file to be left corrupt.
+    beat.EmbeddedService(app, thread=True, scheduler_cls=beat.Scheduler).start()
     # Catch up at once: a server that never stays up for a whole interval would otherwise never run its upkeep.
     for entry in app.conf.beat_schedule.values():
         app.send_task(entry["task"], expires=300)

@@ -1,5 +1,9 @@
 """Gunicorn's settings: `gunicorn -c python:flaremo_site.gunicorn_conf`."""
 
+import os
+import shutil
+import tempfile
+
 from gunicorn.http import message
 
 from flaremo_site import environment
@@ -19,3 +23,11 @@ forwarded_allow_ips = ""
 secure_scheme_headers: dict[str, str] = {}
 # A query of 1,000 Chinese characters takes 9,000 bytes in a URL, which is past gunicorn's own ceiling.
 limit_request_line = message.MAX_REQUEST_LINE = 256 * 1024
+
+if workers > 1:
+    # Where the processes add up their metrics. In memory if possible: writing to a mapped file on a full disk is fatal.
+    _metrics = tempfile.mkdtemp(prefix="flaremo-metrics-", dir="/dev/shm" if os.path.isdir("/dev/shm") else None)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = _metrics
+
+    def on_exit(_server: object) -> None:
+        shutil.rmtree(_metrics, ignore_errors=True)

@@ -17,7 +17,7 @@ from ledger.api.errors import error_response, is_outage, unavailable
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
-_AGENT_ROUTES = ("/api/v1/", "/memory/mcp", "/healthz")
+_AGENT_ROUTES = ("/api/v1/", "/memory/mcp", "/healthz", "/metrics")
 # A client that is still sending can't read our refusal, so a moderately oversized body is read and dropped.
 _LONGEST_DRAIN = 80 * settings.MIB
 

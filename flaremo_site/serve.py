@@ -146,8 +146,7 @@ def _children(listener: socket.socket | None, *, worker: bool) -> list[Child]:
         threads = environment.number("FLAREMO_WORKER_THREADS", 3, least=1)
         command = [*python, "celery", "--quiet", "--app=flaremo_site.celery", "worker", "--pool=threads"]
         command += [f"--concurrency={threads}", "--without-gossip", "--without-mingle", "--without-heartbeat"]
-        # The schedule is kept in memory: the worker runs all of it on starting, and no file can be left corrupt.
-        children.append(Child("worker", [*command, "--beat", "--scheduler=celery.beat:Scheduler"]))
+        children.append(Child("worker", command))
     return children
 
 

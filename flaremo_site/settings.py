@@ -54,6 +54,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "flaremo_site.metrics.MetricsMiddleware",
     "flaremo_site.middleware.EdgeMiddleware",
     # Token routes leave here, so no cookie or redirect ever applies to them.
     "flaremo_site.middleware.AgentRoutesMiddleware",

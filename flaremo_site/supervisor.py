@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import json
 import os
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 import psutil
 
 _PR_SET_PDEATHSIG = 1
+_MARK = "FLAREMO_SUPERVISOR"
 _STEADY_SECONDS = 30
 _GRACE_SECONDS = 8
 
@@ -31,21 +31,22 @@ class Child:
 
 
 class Supervisor:
-    """Each child leads a process group of its own, so that its descendants can be ended with it."""
+    """Each child leads a process group of its own, so that its descendants can be ended with it.
+
+    `record` is an empty file that exists while children may be running. They carry its path in their environment.
+    """
 
     def __init__(self, record: Path) -> None:
         self.record = record
         self.children: list[Child] = []
 
     def clear_leftovers(self) -> None:
-        try:
-            members = json.loads(self.record.read_text())
-        except (OSError, ValueError):
+        """End every process that a supervisor with this record started. A pid could have been reused; a mark can't."""
+        if not self.record.exists():
             return
-        for pid, born in members:
-            with contextlib.suppress(psutil.Error):
-                # A pid alone may have been reused.
-                if abs((process := psutil.Process(pid)).create_time() - born) < 1:
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(_MARK) == str(self.record.resolve()):
                     process.kill()
                     _wait_until_gone(process)
 
@@ -60,14 +61,16 @@ class Supervisor:
                 child.process, child.next_start = None, now + min(0.1 * 2**child.failures, 30)
             if not child.process and now >= child.next_start:
                 child.started_at = now
+                with contextlib.suppress(OSError):  # A full disk is no reason not to restart.
+                    self.record.touch()
                 child.process = subprocess.Popen(
                     child.command,
+                    env=os.environ | {_MARK: str(self.record.resolve())},
                     stdin=subprocess.DEVNULL,
                     pass_fds=child.pass_fds,
                     start_new_session=True,
                     preexec_fn=_die_with_parent if sys.platform == "linux" else None,
                 )
-        self._write_record()
 
     def stop(self) -> None:
         running = [child.process for child in self.children if child.process]
@@ -80,14 +83,6 @@ class Supervisor:
             _signal_group(process, signal.SIGKILL)
             process.wait()
         self.record.unlink(missing_ok=True)
-
-    def _write_record(self) -> None:
-        with contextlib.suppress(psutil.Error, OSError):
-            leaders = [psutil.Process(child.process.pid) for child in self.children if child.process]
-            members = [member for leader in leaders for member in (leader, *leader.children())]
-            text = json.dumps([(member.pid, member.create_time()) for member in members])
-            if not self.record.exists() or self.record.read_text() != text:
-                self.record.write_text(text)
 
 
 def _die_with_parent() -> None:

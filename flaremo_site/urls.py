@@ -10,6 +10,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from flaremo_cli import bundle
+from flaremo_site.metrics import Metrics
 from ledger.api.mcp.endpoint import Endpoint
 from ledger.api.public import Health
 
@@ -30,6 +31,7 @@ urlpatterns = [
     path("api/v1/", include("ledger.api.urls")),
     path("memory/mcp", Endpoint.as_view()),
     path("healthz", Health.as_view()),
+    path("metrics", Metrics.as_view()),
     re_path("^api/schema/?$", login_not_required(schema)),
     re_path("^api/docs/?$", login_not_required(docs)),
     path("flaremo.pyz", login_not_required(download_cli)),

@@ -12,7 +12,7 @@ def _start() -> object:
 
     # Import every view now, instead of in the first request, which may be a hook with two seconds to spare.
     get_resolver().url_patterns  # noqa: B018
-    warm_up()
+    warm_up(index=True)
     return handler
 
 

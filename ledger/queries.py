@@ -24,8 +24,8 @@ def in_force(scope_ids: Sequence[int], as_of: datetime | None = None) -> QuerySe
     if as_of is None:
         return facts.filter(state=State.ACTIVE).annotate(level_then=F("level"))
     covers = Q(tenures__start__lte=as_of) & (Q(tenures__end=None) | Q(tenures__end__gt=as_of))
-    then = facts.annotate(then=FilteredRelation("tenures", condition=covers))
-    return then.filter(then__isnull=False, erased_at=None).annotate(level_then=F("then__level"))
+    facts = facts.annotate(tenure_then=FilteredRelation("tenures", condition=covers))
+    return facts.filter(tenure_then__isnull=False, erased_at=None).annotate(level_then=F("tenure_then__level"))
 
 
 _NOW = "SELECT id, scope_id, slot, level, overrides, decided_by_id FROM ledger_fact WHERE state = 'active'"

@@ -85,5 +85,13 @@ def render(
     return Lens(block, [entry for entry, _ in drawn], omitted, locked_cut)
 
 
+def blank_out(block: str, which: Sequence[bool], mark: str) -> str:
+    """A drawn block with `mark` in place of some entries; `which` has a flag for each entry, in order."""
+    flags = iter(which)
+    return "\n".join(
+        f"- {mark}" if text.startswith("- ") and next(flags, False) else text for text in block.split("\n")
+    )
+
+
 def _size(text: str) -> int:
     return len(text.encode())

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from flaremo_cli.shared.lens import blank_out
 from flaremo_cli.shared.text import inert
 from ledger import queries, signals
 from ledger.actions.change import Ruling, ruling
@@ -129,6 +130,8 @@ def _erase(act: Ruling, copies: list[Fact]) -> Erasure:
     erasure.scrub_rows(Evidence.objects.filter(fact__scope_id__in=scope_ids), "ref")
     erasure.scrub_rows(Event.objects.filter(**inside).exclude(note=""), "note")
     erasure.scrub_rows(Fact.objects.filter(**inside).exclude(verdict_note=""), "verdict_note")
-    erasure.scrub_rows(LensRecord.objects.filter(fact_ids__overlap=ids), "text")
+    for record in LensRecord.objects.filter(fact_ids__overlap=ids).iterator():
+        record.text = blank_out(record.text, [pk in ids for pk in record.fact_ids], MARK)
+        record.save(update_fields=["text"])
     signals.erasing.send(sender=Erasure, erasure=erasure)
     return erasure
