@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         "include_inferred": "true" if args.include_inferred else None,
     }
     try:
-        reply = client.get("/api/v1/recall", params, expect=("results",)) | {"offline": False}
+        reply: dict = client.get("/api/v1/recall", params, expect=("results",)) | {"offline": False}
     except Unreachable as outage:
         reply = _recall_offline(client, here, query, args, outage)
     for warning in reply.get("warnings", ()):

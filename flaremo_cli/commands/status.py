@@ -22,7 +22,9 @@ def run(args: argparse.Namespace) -> int:
     client, here = Client(), project.detect(args.project)
     outbox.catch_up(client)
     try:
-        status = client.get("/api/v1/status", here.read_params(), expect=("account", "counts")) | {"offline": False}
+        status: dict = client.get("/api/v1/status", here.read_params(), expect=("account", "counts")) | {
+            "offline": False
+        }
     except Unreachable as outage:
         status = _offline_status(client, here, outage)
     status |= {

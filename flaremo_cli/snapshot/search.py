@@ -25,8 +25,8 @@ class Term:
         # `db` is in `db.pool` and `dbPool`, but not in `feedback`.
         start = r"(?:(?<![A-Za-z])|(?=[A-Z]))" if re.match("[a-z]", self.text) else ""
         end = "" if stemmed or not re.search("[a-z]$", self.text) else r"s?(?![a-z])"
-        if self.text.isdecimal():
-            start, end = r"(?<!\d)", r"(?!\d)"
+        start += r"(?<!\d)" if self.text[:1].isdecimal() else ""
+        end += r"(?!\d)" if self.text[-1:].isdecimal() else ""
         self.pattern = re.compile(f"{start}(?i:{re.escape(self.text)}){end}")
 
 
