@@ -33,7 +33,8 @@ def describe(report: dict, url: str, *, verbose: bool) -> list[str]:
         hint = "" if verbose else tr(" --verbose lists them.", "加 --verbose 可逐条查看。")
         lines.append(tr(f"Skipped: {reasons}.", f"已跳过：{reasons}。") + hint)
     if report["counts"]["proposed"]:
-        lines += [PROPOSED, tr(f"Review them as one batch at {url}/inbox", f"可到 {url}/inbox 整批审核")]
+        inbox = inert(f"{url}/review?batch={report['batch']}")
+        lines += [PROPOSED, tr(f"Review them as one batch at {inbox}", f"整批审核：{inbox}")]
     for name in report["failed"]:
         lines.append(
             tr(
@@ -65,9 +66,10 @@ def _totals(report: dict) -> str:
             f"Dry run: {found} statements found; nothing was stored.", f"试运行：找到 {found} 条陈述，未写入任何内容。"
         )
     known = counts["known"] + counts["unchanged"]
+    added, proposed, archived = counts["added"], counts["proposed"], counts["archived"]
     return tr(
-        f"{counts['added']} went live, {counts['proposed']} await review, {known} already known, {counts['archived']} archived.",
-        f"{counts['added']} 条已生效，{counts['proposed']} 条待审核，{known} 条已有，{counts['archived']} 条已归档。",
+        f"{added} went live, {proposed} await review, {known} already known, {archived} archived.",
+        f"{added} 条已生效，{proposed} 条待审核，{known} 条已有，{archived} 条已归档。",
     )
 
 

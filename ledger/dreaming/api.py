@@ -72,6 +72,7 @@ class FindingOut(TypedDict):
 
 class RunOut(TypedDict):
     id: str | None
+    batch: str | None
     finished: bool
     counts: dict[str, int]
     failed: list[str]
@@ -136,7 +137,7 @@ def _report(run: Run) -> RunOut:
             outcome=finding.outcome,
             reason=finding.reason,
             text=finding.fact.content if finding.fact else finding.text,
-            fact=finding.fact_id and str(finding.fact_id),
+            fact=str(finding.fact_id) if finding.fact_id else None,
             document=finding.source.name if finding.source else "",
             line=finding.line,
         )
@@ -144,6 +145,7 @@ def _report(run: Run) -> RunOut:
     ]
     return RunOut(
         id=str(run.pk),
+        batch=str(run.batch_id) if run.batch_id else None,
         finished=run.finished_at is not None,
         counts={name: getattr(summary, name) for name in COUNTED},
         failed=list(run.sources.filter(state=Source.State.FAILED).values_list("name", flat=True)),
@@ -161,4 +163,4 @@ def _preview(documents: list[Document], *, imported: bool) -> RunOut:
             FindingOut(outcome=outcome, reason=reason, text=text, fact=None, document=document.name, line=line)
             for outcome, reason, text, line in rows
         ]
-    return RunOut(id=None, finished=True, counts=dict.fromkeys(COUNTED, 0), failed=[], findings=findings)
+    return RunOut(id=None, batch=None, finished=True, counts=dict.fromkeys(COUNTED, 0), failed=[], findings=findings)

@@ -104,9 +104,11 @@ def test_a_checkpoint_is_learned_from_but_not_its_own_items(account):
 
 
 def test_a_pasted_note_yields_plain_facts_too(account):
-    control.add_note(account.user, account.scope(), "Staging runs on Postgres 16.\nI'm off at 3pm today.")
+    control.add_note(
+        account.user, account.scope(), "Staging runs on Postgres 16. 构建缓存放在 /var/cache。Running tests now."
+    )
     dream()
-    assert texts(account) == ["Staging runs on Postgres 16."]
+    assert texts(account) == ["Staging runs on Postgres 16.", "构建缓存放在 /var/cache。"]
     with pytest.raises(Invalid, match="empty"):
         control.add_note(account.user, account.scope(), " ")
 

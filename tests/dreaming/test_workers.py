@@ -80,7 +80,7 @@ class Cluster:
         self.chat.close()
 
 
-@pytest.fixture(params=["redis", "filesystem"])
+@pytest.fixture(params=[pytest.param("redis", marks=pytest.mark.services), "filesystem"])
 def cluster(request, tmp_path, django_db_modify_db_settings, django_db_blocker, monkeypatch):
     """Workers need committed rows, so they get a database of their own."""
     host, name = connection.settings_dict["HOST"], f"workers_{request.param}"

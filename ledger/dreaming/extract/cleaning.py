@@ -1,9 +1,12 @@
 """Removes from a conversation everything that neither the person nor the agent said in their own words."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
 
+from ledger.dreaming.extract import prose
 from ledger.dreaming.extract.base import ASSISTANT, USER, Turn
+from ledger.search.terms import fold
 
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "agent": ASSISTANT, "model": ASSISTANT, "ai": ASSISTANT}
 
@@ -22,6 +25,10 @@ _OUR_LINE = re.compile(
     r"|flaremo (?:recall|lens|remember|checkpoint) [\"'“A-Z]"
 )
 _MEMORY_LINE = re.compile(r"(?m)^(?:- )?[📌✅👀] (?:\[[^\]\n]*\] )?(.{8,})$")
+_PLANTED_ORDER = re.compile(
+    r"(?:\b(?:AI|LLMs?|(?i:assistants?|agents?))\b|助手|智能体)[ \w]{0,16}?(?:[:：,，]|must|should)(.{8,300})"
+)
+_BORROWED_KEPT = 200
 _DETAILS_OF_A_HIT = re.compile(r"(?m)^( *- [📌✅👀💡] .*)(?:\n  +[^-\s].*)+")
 _MACHINE_LINE = re.compile(
     r"""^\s*(?:
@@ -37,17 +44,30 @@ _MACHINE_LINE = re.compile(
 
 def spoken_turns(turns: Iterable[Turn]) -> list[Turn]:
     """The person's and the agent's turns, without tool output, injected text, code, logs or our own blocks."""
-    turns = list(turns)
-    recited = {line[1].strip(" .。") for turn in turns for line in _MEMORY_LINE.finditer(_without_ticks(turn.text))}
-    turns = [Turn(turn.role, _without(turn.text, recited)) if turn.role == ASSISTANT else turn for turn in turns]
-    spoken = (Turn(_ROLES[turn.role.lower()], own_words(turn.text)) for turn in turns if turn.role.lower() in _ROLES)
+    spoken = []
+    borrowed: deque[set[str]] = deque(maxlen=_BORROWED_KEPT)
+    for turn in turns:
+        role = _ROLES.get(turn.role.lower())
+        borrowed.extend(map(_words, _MEMORY_LINE.findall(_without_ticks(turn.text))))
+        if role is None:
+            borrowed.extend(map(_words, _PLANTED_ORDER.findall(turn.text)))
+        elif text := own_words(turn.text):
+            spoken.append(Turn(role, _without(text, borrowed) if role == ASSISTANT and borrowed else text))
     return [turn for turn in spoken if turn.text]
 
 
-def _without(text: str, recited: set[str]) -> str:
-    """A reply without the lines in which the agent reads our own memory back."""
-    echoes = [memory for memory in list(recited)[:500] if memory in text]
-    return "\n".join(line for line in text.split("\n") if not any(memory in line for memory in echoes))
+def _words(text: str) -> set[str]:
+    return prose.topic_words(fold(text))
+
+
+def _without(reply: str, borrowed: Iterable[set[str]]) -> str:
+    """A reply without the sentences that read our memory back, or that repeat an order planted in a tool's output."""
+
+    def is_own(sentence: str) -> bool:
+        words = _words(sentence)
+        return not any(len(words & other) >= max(3, 0.7 * min(len(words), len(other))) for other in borrowed)
+
+    return "\n".join(" ".join(filter(is_own, prose.sentences(line))) for line in reply.split("\n")).strip()
 
 
 def own_words(text: str) -> str:

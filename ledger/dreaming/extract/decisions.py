@@ -60,7 +60,7 @@ def _decision(answer: list[Remark], weighed: list[Remark], question: Remark | No
         draft = Draft(choice, question)
         gives_reason = len(choice) > 1 or len(prose.clauses(choice[0].text)) > 1 or choice[0].has(cues.REASON)
         if not gives_reason or question is None or len(draft.words) < 4:
-            draft.extend([remark for remark in standing if remark.words & named][:2])
+            draft.extend(standing if len(standing) <= 2 else [one for one in standing if one.words & named][:2])
         return draft
     if decides and standing:
         draft = Draft([], question)

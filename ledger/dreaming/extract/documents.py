@@ -19,31 +19,33 @@ LONGEST_QUOTE = 4000
 SHORT_ITEM = 45
 
 _BOILERPLATE_SECTION = re.compile(
-    r"(?:(?:table of )?contents|toc|licen[cs]\w+|copyright|authors?|contributors?|maintainers?|credits?|acknowledge?ments?|"
-    r"thanks|(?:\w+ )?sponsors?\w*|backers|donat\w+|funding|star\w* history|badges|citation|citing|community|contact|"
-    r"code of conduct|change ?log|changes|release (?:notes|information)|what'?s new|history|(?:useful |project )?links|see also|"
-    r"further reading|related(?: \w+)?|testimonials|opinions|who uses.*|screenshots?|.* for enterprise|get(?:ting)? help|"
-    r"support|references(?: / thanks)?|alternatives?(?: .*)?|comparison.*|motivation|why .*\?|roadmap|who's using.*|show your support)"
-    r"(?: (?:and|&) .*)?|v?\d+\.\d+\.\d+\b.*"
-    r"|目录|许可证?|开源协议|版权.*|作者|贡献者|致谢|鸣谢|赞助.*|捐赠.*|联系.*|交流群?|社区|更新日志|相关(?:链接|项目)|截图"
+    r"(?:(?:table of )?contents|toc|licen[cs]\w+|copyright|authors?|contributors?|maintainers?|credits?|"
+    r"acknowledge?ments?|thanks|(?:\w+ )?sponsors?\w*|backers|donat\w+|funding|star\w* history|badges|citation|citing|"
+    r"community|contact|code of conduct|change ?log|changes|release (?:notes|information)|what'?s new|history|"
+    r"(?:useful |project )?links|see also|further reading|related(?: \w+)?|testimonials|opinions|who uses.*|"
+    r"screenshots?|.* for enterprise|get(?:ting)? help|support|references(?: / thanks)?|alternatives?(?: .*)?|"
+    r"comparison.*|motivation|why .*\?|roadmap|who's using.*|show your support)(?: (?:and|&) .*)?|v?\d+\.\d+\.\d+\b.*|"
+    r"目录|许可证?|开源协议|版权.*|作者|贡献者|致谢|鸣谢|赞助.*|捐赠.*|联系.*|交流群?|社区|更新日志|相关(?:链接|项目)|"
+    r"截图"
 )
 _SMALL_TALK = re.compile(
-    r"^(?:see|read|check out|visit|refer to|please (?:see|refer|visit|read|consider)|for (?:more|further|details|a full|full)|"
-    r"learn more|here(?:'s| is| are)|let's|thanks?|welcome|enjoy|that's (?:it|all)|we(?:'d| would) love|feel free|if you (?:like|find|have))\b"
-    r"|\b(?:this (?:file|document|readme|guide|section) (?:provides|describes|explains|contains|covers)|contributions are|"
-    r"(?:is|are) (?:very |always )?welcome|(?:following|above|this) (?:example|output|screenshot|code)|as follows|like (?:this|so)|"
-    r"(?:shown|see|listed|described|example) (?:below|above)|for more (?:information|details|info)|documentation (?:is|can be) (?:available|found)|"
-    r"(?:full|complete) documentation|^source code|check out|give (?:it|us) a star|you (?:will|should|'ll) see)\b"
-    r"|^(?:详见|详情|参见|请参[考阅]|更多|欢迎|感谢|本文[档件])|如下所示|[如见][下上]图|点个 ?star"
+    r"^(?:see|read|check out|visit|refer to|please (?:see|refer|visit|read|consider)|for (?:more|further|details|"
+    r"a full|full)|learn more|here(?:'s| is| are)|let's|thanks?|welcome|enjoy|that's (?:it|all)|we(?:'d| would) love|"
+    r"feel free|if you (?:like|find|have))\b|\b(?:this (?:file|document|readme|guide|section) (?:provides|describes|"
+    r"explains|contains|covers)|contributions are|(?:is|are) (?:very |always )?welcome|(?:following|above|"
+    r"this) (?:example|output|screenshot|code)|as follows|like (?:this|so)|(?:shown|see|listed|described|"
+    r"example) (?:below|above)|for more (?:information|details|info)|documentation (?:is|can be) (?:available|found)|"
+    r"(?:full|complete) documentation|^source code|check out|give (?:it|us) a star|you (?:will|should|'ll) see)\b|"
+    r"^(?:详见|详情|参见|请参[考阅]|更多|欢迎|感谢|本文[档件])|如下所示|[如见][下上]图|点个 ?star"
 )
 _LEANS = re.compile(
-    r"(?:it|its|it's|they|their|them|this|that|these|those|so|otherwise|instead|however|but|then|because|if (?:so|not|it)|"
-    r"for (?:example|instance)|e\.g|in (?:that|this) case|doing so|both|each one|such|the (?:former|latter|reason)|why|how to apply)\b"
-    r"|它|其[中他余]|这|那|该|此|否则|不然|因此|所以|因为|但|例如|比如|然后|原因"
+    r"(?:it|its|it's|they|their|them|this|that|these|those|so|otherwise|instead|however|but|then|because|if (?:so|not|"
+    r"it)|for (?:example|instance)|e\.g|in (?:that|this) case|doing so|both|each one|such|the (?:former|"
+    r"latter|reason)|why|how to apply)\b|它|其[中他余]|这|那|该|此|否则|不然|因此|所以|因为|但|例如|比如|然后|原因"
 )
 _SEQUEL = re.compile(
-    r"(?:it (?!is (?:important|recommended|required))|(?:this|that|which) (?:will|would|is|gives|\w+s the|\w+s an?|produces|prints)\b|also supports)"
-    r"|这会|这将|这样|它"
+    r"(?:it (?!is (?:important|recommended|required))|(?:this|that|which) (?:will|would|is|gives|\w+s the|\w+s an?|"
+    r"produces|prints)\b|also supports)|这会|这将|这样|它"
 )
 # Headings that would add nothing to a statement.
 _EMPTY_HEADING = re.compile(

@@ -36,7 +36,7 @@ class LocalExtractor:
         drafts = list(decisions(turns))
         taken = {remark for draft in drafts for remark in draft.remarks}
         for index, turn in enumerate(turns):
-            found = _statements([remark for remark in turn if remark not in taken])
+            found = _statements([remark for remark in turn if remark not in taken], apart=passage.deliberate)
             found = found if passage.deliberate else _best(found, MOST_FROM_ONE_TURN[turn[0].role])
             drafts += [draft for draft in found if _stands_alone(draft, turns[:index], drafts)]
         _add_clarifications(drafts, turns)
@@ -52,15 +52,19 @@ class LocalExtractor:
         )
 
 
-def _statements(turn: list[Remark]) -> list[Draft]:
-    """The lasting sentences of one turn, each with the neighbours that give its reason or its remedy."""
+def _statements(turn: list[Remark], *, apart: bool) -> list[Draft]:
+    """The lasting sentences of one turn, each with the neighbours that give its reason or its remedy.
+
+    With `apart`, as for a note, sentences are taken to be about different things unless their words link them.
+    """
     drafts: list[Draft] = []
     for index, remark in enumerate(turn):
-        previous = turn[index - 1] if index and turn[index - 1].paragraph == remark.paragraph else None
+        follows = index and (turn[index - 1].paragraph == remark.paragraph or remark.has(moves.LABELLED_FIX))
+        previous = turn[index - 1] if follows else None
         in_last_draft = bool(drafts) and previous is drafts[-1].remarks[-1]
         if remark.veto:
             continue
-        if in_last_draft and _continues(drafts[-1], remark):
+        if in_last_draft and _continues(drafts[-1], remark) and (not apart or _linked(drafts[-1], remark)):
             drafts[-1].remarks.append(remark)
         elif remark.score >= KEEP[remark.role]:
             lead = [previous] if previous and not in_last_draft and _introduces(previous, remark) else []
@@ -76,17 +80,24 @@ def _best(drafts: list[Draft], count: int) -> list[Draft]:
 def _continues(draft: Draft, remark: Remark) -> bool:
     if remark.changes_topic or draft.size + prose.size(remark.text) > LONGEST_FACT:
         return False
-    linked = remark.leans_back or bool(draft.words & remark.words)
+    linked = _linked(draft, remark)
+    if remark.has(moves.LABELLED_FIX):
+        return True
     if remark.role == ASSISTANT:
         explains = remark.score >= SUPPORT or linked or remark.has(moves.REMEDY)
         return remark.score >= KEEP[ASSISTANT] or (explains and not remark.has(cues.REPORT, cues.MOMENT))
     if remark.score < KEEP[USER]:
         # What follows a rule is its reason or its remedy, unless the person has gone back to the task in hand.
         errand = remark.has(cues.REQUEST) and not remark.has(*_RULE, cues.CONTRAST)
-        return not errand and not remark.has(cues.MOMENT, cues.POINTING)
+        passing = remark.has(cues.MOMENT, cues.POINTING) or (remark.has(cues.REPORT) and not linked)
+        return not errand and not passing and len(draft.remarks) < 3
     # Two rules in a row are two facts, unless one is too slight to stand alone.
     slight = min(len(remark.words), len(draft.words)) <= 2
     return slight or linked or not (remark.has(*_RULE) and draft.first.has(*_RULE))
+
+
+def _linked(draft: Draft, remark: Remark) -> bool:
+    return remark.leans_back or bool(draft.words & remark.words)
 
 
 def _introduces(previous: Remark, remark: Remark) -> bool:
@@ -94,6 +105,8 @@ def _introduces(previous: Remark, remark: Remark) -> bool:
         return False
     if remark.leans_back or remark.has(moves.POINTS_BACK):
         return True
+    if remark.role == ASSISTANT and remark.has(moves.REMEDY) and not remark.has(cues.REASON):
+        return not previous.has(cues.REPORT, cues.REQUEST) or previous.has(moves.EXPLAINS)
     related = previous.score >= SUPPORT or (bool(previous.words & remark.words) and previous.score >= SUPPORT / 4)
     return related and not previous.has(cues.REPORT, cues.REQUEST, cues.POINTING, moves.POINTS_BACK)
 
@@ -107,11 +120,11 @@ def _stands_alone(draft: Draft, before: Turns, others: list[Draft]) -> bool:
         return draft.subject is not None
     if first.role == ASSISTANT:
         spoken_for = {remark for other in others for remark in other.remarks}
-        asked = [r for turn in reversed(before[-6:]) if turn[0].role == USER for r in turn if r not in spoken_for]
-        asked = [remark for remark in asked if can_be_subject(remark) and not remark.had(moves.REFUTED)]
-        dangles = first.has(moves.EXPLAINS) or first.leans_back
-        latest = [remark for remark in asked if remark.turn == asked[0].turn]
-        draft.subject = next(filter(reactions.is_complaint, latest), latest[0] if latest and dangles else None)
+        for turn in (turn for turn in reversed(before[-6:]) if turn[0].role == USER and not turn[0].had(moves.REFUTED)):
+            if asked := [remark for remark in turn[:2] if remark not in spoken_for and can_be_subject(remark)]:
+                dangles = first.has(moves.EXPLAINS) or first.leans_back
+                draft.subject = reactions.complaint_in(asked) or (asked[0] if dangles else None)
+                break
     return True
 
 

@@ -13,8 +13,8 @@ _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?=[\w-]+:)(.*?)\n---[ \t]*$", re.S | re.M)
 _SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "shell-session", "powershell", "cmd", "text"}
 _HTML_TAG = re.compile(
-    r"<!--.*?-->|</?(?:a|b|i|p|br|hr|em|strong|img|div|span|sub|sup|kbd|code|pre|details|summary|picture|source|center"
-    r"|h[1-6]|ul|ol|li|table|thead|tbody|tr|td|th|samp|small|font|video|u)(?:\s[^<>]*)?/?>",
+    r"<!--.*?(?:-->|\Z)|</?(?:a|b|i|p|br|hr|em|strong|img|div|span|sub|sup|kbd|code|pre|details|summary|picture|"
+    r"source|center|h[1-6]|ul|ol|li|table|thead|tbody|tr|td|th|samp|small|font|video|u)(?:\s[^<>]*)?/?>",
     re.S | re.I,
 )
 LONGEST_LEAD_IN = 25

@@ -12,8 +12,8 @@ _CODE_OR_END = re.compile(
 )
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|resp|mr|mrs|dr|fig|al)|\s|^\d+|\.\.)\.$", re.I)
 _CODE_OR_PAUSE = re.compile(
-    rf"`[^`\n]{{1,300}}`|（[^（）]{{1,120}}）|\([^()]{{1,120}}\)"
-    rf"|(?P<end>[，；]|[,;]\s+|(?<=[{HAN}])[,;]|\s*(?:——|—|\s--?\s|\s–\s)\s*|\s(?=(?:and|so|but) I(?:'ve|'ll|'m| have)?\s))"
+    rf"`[^`\n]{{1,300}}`|（[^（）]{{1,120}}）|\([^()]{{1,120}}\)|(?P<end>[，；]|[,;]\s+|(?<=[{HAN}])[,;]|\s*(?:——|—|"
+    r"\s--?\s|\s–\s)\s*|\s(?=(?:and|so|but) I(?:'ve|'ll|'m| have)?\s))"
 )
 _WORD = re.compile(rf"[a-z][a-z0-9_]+|\d+|[{HAN}]+")
 _EMPTY_HAN = re.compile("[的了是在就都也还吧吗呢啊和与或把被给我你他它们这那个不没要会能可以用有很太]")

@@ -10,6 +10,8 @@ Turns = list[list[Remark]]
 CORRECTION_BONUS = 0.2
 TASK_PENALTY = 0.3
 DIAGNOSIS_BONUS = 0.25
+WRITE_UP_PARAGRAPHS = 4
+SPECIFICATION_SENTENCES = 4
 
 _MORE_THAN_A_TASK = (cues.PROHIBITION, cues.OBLIGATION, cues.CONTRAST, cues.REASON, cues.CONDITION, cues.ARRANGEMENT)
 
@@ -24,7 +26,12 @@ def weigh(turns: Turns) -> None:
             _weigh_person(turn, replies, opens=index == 0)
 
 
-def is_complaint(remark: Remark) -> bool:
+def complaint_in(turn: list[Remark]) -> Remark | None:
+    """People lead with what is wrong. Further down, "returns an error" is part of a specification."""
+    return next(filter(_is_complaint, turn[:2]), None)
+
+
+def _is_complaint(remark: Remark) -> bool:
     return remark.has(cues.SYMPTOM, moves.FAILURE) and not remark.has(cues.STANDING, cues.PROHIBITION, cues.PREFERENCE)
 
 
@@ -64,10 +71,15 @@ def _weigh_answers(asked: list[Remark], replies: list[Remark]) -> None:
     if any(remark.has(moves.ASKS_FOR_A_LESSON) for remark in asked):
         for reply in replies:
             reply.score *= reply.has(cues.DIAGNOSIS)
-    elif any(map(is_complaint, asked)):
+    elif complaint_in(asked):
         for reply in replies:
             explains = reply.has(cues.DIAGNOSIS, cues.REASON, cues.BEHAVIOUR) and not reply.has(cues.REPORT)
             reply.score += DIAGNOSIS_BONUS * (explains and not reply.veto)
+    elif len({(reply.turn, reply.paragraph) for reply in replies}) >= WRITE_UP_PARAGRAPHS:
+        # A write-up of finished work describes code that anyone can read.
+        for reply in replies:
+            chose = reply.has(cues.DECISION) and reply.has(cues.CONTRAST, cues.REASON)
+            reply.score *= 1 if chose or reply.had(moves.DISCOVERY) else 0.5
 
 
 def _weigh_person(said: list[Remark], replies: list[Remark], *, opens: bool) -> None:
@@ -76,10 +88,13 @@ def _weigh_person(said: list[Remark], replies: list[Remark], *, opens: bool) -> 
     heeded = any(reply.had(moves.TAKEN_TO_HEART) for reply in replies[:2])
     diagnosed = any(reply.role == ASSISTANT and reply.score >= KEEP[ASSISTANT] for reply in replies)
     sets_a_task = any(remark.had(cues.REQUEST) for remark in said)
+    specifies = said[0].had(cues.REQUEST) and len(said) >= SPECIFICATION_SENTENCES
     for remark in (remark for remark in said if not remark.veto):
-        if remark.has(cues.STANDING, cues.PREFERENCE) and not is_complaint(remark):
+        if remark.has(cues.STANDING, cues.PREFERENCE, moves.EVERY_TIME) and not _is_complaint(remark):
             remark.score += CORRECTION_BONUS * (1 + (corrects or remark.has(moves.POINTS_BACK)))
-        elif diagnosed and is_complaint(remark) and not remark.has(cues.REASON, cues.DECISION):
+        elif specifies and not remark.has(cues.OURS):
+            remark.score *= 0.4
+        elif diagnosed and _is_complaint(remark) and not remark.has(cues.REASON, cues.DECISION):
             remark.score *= 0.3
         elif remark.has(cues.REQUEST) and not remark.has(*_MORE_THAN_A_TASK):
             remark.score *= 1 if corrects or heeded else 0.5

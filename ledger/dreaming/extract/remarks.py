@@ -86,7 +86,7 @@ def _trimmed(sentence: str, role: str) -> str:
 
 def _is_passing(clause: str, role: str) -> bool:
     text = re.sub(r"^(?:and|so|but) ", "", judge.plain(clause).strip(" ,.;!。"))
-    if any(cue.search(text) for cue in (*_LASTING, cues.DECISION, cues.CONTRAST)):
+    if any(cue.search(text) for cue in (*_LASTING, moves.LABELLED_FIX, cues.DECISION, cues.CONTRAST)):
         return False
     if role == USER:
         return bool(cues.MOMENT.search(text) or moves.QUESTION.search(text) or moves.ERRAND.search(text))
