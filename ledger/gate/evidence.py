@@ -82,7 +82,7 @@ def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
     features |= _choices(rule, statement, match)
     features |= _numbers(rule, statement, match)
     features |= _locality(rule, statement, match, rivals)
-    features |= _clashes(features)
+    features |= _clashes(features, statement)
     for name, side in (("rule", rule), ("statement", statement)):
         features |= {f"{name}_{phrase}": phrase in side.reading.phrases for phrase in PHRASES}
     return features
@@ -124,6 +124,7 @@ def _topic(rule: Side, statement: Side, match: np.ndarray, same: np.ndarray, riv
             f"{name}_left_over": math.log1p(float((1 - found) @ side.weights)),
             f"{name}_topic_left_over": math.log1p(float((1 - found) @ plain)),
             f"{name}_subject_covered": float(found[order[0]]),
+            f"{name}_subject_is_own_name": float(side.named[order[0]] * (1 - match.max(axis=axis)[order[0]])),
             f"{name}_ending_covered": float(found[order[-1]]),
             f"{name}_has_own_name": float((side.named & ~same.any(axis=axis)).any()),
         }
@@ -211,11 +212,12 @@ def _locality(rule: Side, statement: Side, match: np.ndarray, rivals: np.ndarray
     }
 
 
-def _clashes(features: Features) -> Features:
+def _clashes(features: Features, statement: Side) -> Features:
     """A difference is a clash only so far as both sides speak of the same thing."""
     topic = max(features["rule_rest_covered"], features["rule_covered"]) * (1 - features["other_setting"])
     differences = {name: features[name] for name in _DIFFERENCES}
     return {f"{name}_on_topic": value * topic for name, value in differences.items()} | {
+        "ban_policed": features["rule_denies"] * ("polices" in statement.reading.phrases),
         "difference": max(differences.values()),
         "difference_on_topic": max(differences.values()) * topic,
     }

@@ -44,7 +44,7 @@ _FINITE = re.compile(
     r"fell|rose|came|got|ran|became|began|lives?|stays|takes?|happens?|comes?|goes|runs|uses|fails|needs|works|returns|"
     r"holds|costs?|lasts?|sits?|contains?|depends?|requires?|expires?|exists?|means|gets|makes|keeps|shows|starts)\b"
 )
-_PAST = re.compile(r"\b\w{2,}[^e\W]ed(?: (?:to|in|on|at|by|from|after|last|the|a|when|because|since|\d)|$)")
+_PAST = re.compile(r"\b\w{2,}[^e\W]ed(?: (?:to|in|on|at|by|from|after|during|last|the|a|when|because|since|\d)|$)")
 _SUBORDINATE = re.compile(
     r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|nobody|whatever|and|or|but)\b"
 )
@@ -64,13 +64,13 @@ _NOT_A_GUESS = (
 _OPENER = re.compile(
     rf"(?:always|never)(?: ever)? (?!{_INFLECTED}|once|before|again)\w|(?:do not|don't|dont) (?!know|track)\w|(?:please|kindly|let's) (?!encrypt|and )\w"
     r"|(?:make|be) (?:sure|certain|careful)|under no circumstances|on no account|at no (?:point|time) (?:should|may)"
-    r"|feel free|hands off|no need to|(?:it's |it is )?(?:best|better) (?:not )?to|watch out|beware|steer clear"
+    r"|feel free|hands off|no need to|(?:it's |it is |it would be )?(?:best|better) (?:not )?to|watch out|beware|steer clear"
     r"|it(?:'s| is) (?:important|essential|vital|critical|crucial) (?:not )?(?:to|that)|(?:could|can|would) you "
     r"|(?:remember|try) (?:not )?to "
 )
 _CLAUSE_CUES = {
     "must": rf"\b(?:must|mustn't|shall|had better)\b{_NOT_A_GUESS}",
-    "should": rf"\b(?:should|shouldn't|ought to)\b{_NOT_A_GUESS}",
+    "should": rf"(?!^should )\b(?:should|shouldn't|ought to)\b{_NOT_A_GUESS}",
     "second_person": r"\byou(?:'ll|'d|'re| will| are)? (?:always |never |really )?(?:need to|have to|want to|may not|"
     r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we)(?:'d like| want| need| expect) you",
     "ban": r"\bonly \w+(?: \w+)? (?:may|(?:is|are) allowed)\b|\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
@@ -79,11 +79,11 @@ _CLAUSE_CUES = {
     r"|\b(?:is|are) (?:required|expected) to\b|^no \w+ing\b",
     "guess": r"\b(?:must|should)(?:n't| not)? have \w+",
     "is_to": r"\b(?:assistant|agent|ai|everyone|nobody)s? (?:is|are) (?:not )?to\b",
-    "need": r"(?<!n't )\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
+    "need": r"(?<!n't )(?<!nobody )\b(?:needs? to|has to|have to|is required|are required|may not|supposed to)\b",
     "and_never": r"\b(?:and|but) (?:always|never|don't|do not) \w+[^s\W]\b",
     "you": r"\byour?\b",
     "henceforth": r"\b(?:from now on|going forward|next time|in (?:the )?future|henceforth|at all times|every time)\b",
-    "reported": r"\b(?:says|said|prints|warns|complains|claims|recommends|suggested|thought|asked|whether|"
+    "reported": r"\b(?:says|said|prints|warns|complains|claims?|recommends|suggested|thought|asked|whether|"
     r"(?:error|warning|message|guideline|rule|idea) that|used to|the (?:spec|rfc))\b",
     "past": r"\b(?:was|were|had|did|yesterday|ago|last (?:week|month|year|night|quarter|sprint))\b",
     "hedge": r"\b(?:probably|likely|maybe|perhaps|seems?|apparently|in theory|by now|roughly|about \d)\b",
@@ -138,7 +138,7 @@ def _opening_cues(clause: str) -> Iterator[str]:
         yield "noun_or_verb" if has_subject or _PAST.search(rest) else "bare_verb"
     elif _UNKNOWN_VERB_OBJECT.match(clause) and not has_subject and not _NOT_A_VERB.match(clause):
         yield "bare_verb"
-    elif _BARE_NO.match(clause) and not has_subject and not _PAST.search(rest):
+    elif _BARE_NO.match(clause) and not has_subject and not _PAST.search(clause):
         yield "bare_no"
     elif has_subject or _PAST.search(rest):
         yield "subject"

@@ -27,7 +27,7 @@ _VERDICT = re.compile(
 )
 # These name what a change left behind: "from MySQL to …", "取代 black".
 _FORMER = re.compile(
-    r"\bfrom (?P<a>\S+(?: \S+)?) to\b|\b(?:dropped|replace[ds]?|replacing|swapped|ditched|removed) (?!by|with)(?P<b>\S+)"
+    r"\bfrom (?P<a>\S+(?: \S+)?) to\b|\b(?:dropped|replace[ds]?|replacing|swapped|ditched|removed|removing|dropping) (?!by|with)(?P<b>\S+)"
     r"|(?P<c>\S+) (?:was|were|has been|is) replaced|\bused to (?:be|use|run) (?P<d>.+)"
     r"|[从由](?P<e>.{1,20}?)(?:迁|切|换|改|升|降|调|提高|缩|延)|(?:取代|替代|代替|放弃)了?(?P<f> ?[a-z\d.]+|..)"
     r"|(?P<g>[a-z][a-z\d.]*) ?(?:已经?)?(?:换|改|替换)[成为]|(?:以前|原来|原先|之前|曾经|评估过)(?:[是用]|(?= ))(?P<h>.+)"

@@ -29,6 +29,8 @@ _FILLER = re.compile(
     )
     + "|[的了是在和与或都也就还把被由从到为给对用走跑有要得只已会能可请个里上中下时后前着过这那每做其等及并再才]"
 )
+# The "no" of a quoted error message denies nothing.
+_MESSAGE = re.compile(r'(?<=\S) ?["“「][^"“”「」]+["”」]')
 _ANY_AS_A_TYPE = re.compile(r"\bany(?= (?:in|is|types?)\b| ?(?:$|[^a-z ]))")
 _CHOICE = re.compile(
     r"\b(?:uses?|using|is|are|be|with|by|in|on|to|as|through|via|over|from|for) (?:(?:now|a|an|the|only) )*`?"
@@ -57,6 +59,9 @@ _PHRASES = {
     "chooses": r"\b(?:uses?|using|used|runs? on|built (?:on|with)|written in|powered by|managed (?:by|with)|stored (?:as|in))\b"
     r"|用|基于|走|跑在",
     "locates": r"\b(?:lives?|located|defined|documented|listed) (?:in|under|at)\b|位于|定义在|目录[下里]|\w/\w",
+    "polices": r"\b(?:scan|detect|reject|block|flags|refus|fails? with|looks? for|as an error|gives? a 4|returns? 4)"
+    r"|扫描|检测|拦截|拒绝|报[^,。]{0,4}错|返回 ?4\d\d",
+    "displays": r"\b(?:shown|shows|display\w*|converted|converts)\b|显示|展示|转成|转换",
     "undone": r"revert|overwrit|undone|get a 4\d\d|还原|覆盖掉|被覆盖|回退",
     "diagnoses": r"because|caused|came from|\bso\b|fixed|solved|因为|原因|导致|造成|所以|就好了|解决|修复",
     "also": r"\b(?:also|too|as well)\b|也|同时|另外",
@@ -113,7 +118,8 @@ def _read_clause(clause: str, cased: str, glossary: Glossary) -> tuple[list[Word
     amounts = quantities.find(clause, cased)
     former = _positions(polarity.former_spans(clause))
     bounded = any(quantities.is_comparison(clause[: amount.start]) for amount in amounts)
-    denied = former if bounded else former | _positions(polarity.denied_spans(clause))
+    unquoted = _MESSAGE.sub(lambda match: "_" * len(match[0]), clause)
+    denied = former if bounded else former | _positions(polarity.denied_spans(unquoted))
     silent = _positions(polarity.marker_spans(clause)) | _positions((each.start, each.end) for each in amounts)
     silent |= _positions(match.span() for match in _FILLER.finditer(clause))
     silent -= _positions(match.span() for match in _ANY_AS_A_TYPE.finditer(clause))

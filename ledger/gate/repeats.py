@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from ledger.gate import quantities
-from ledger.gate.glossary import stem
 from ledger.gate.text import HAN, TokenEncoder, any_of, plain, visible
 
 _LEAST_COSINE = 0.88
@@ -46,6 +45,7 @@ _CHINESE_WORDS = any_of(
 _TOKEN = re.compile(
     rf"用户|{_CHINESE_WORDS}|[{HAN}]|[-./~]*[^\W{HAN}]+(?:[-./:'][^\W{HAN}]+)*|!=|[^\w\s.,;:!。、`\"'“”()]"
 )
+_SWITCHED_ON = re.compile(r"\bon(?= (?:in|for|by|at|on)\b|\W*$|,)")
 _CAPITALISED = re.compile(r"(?<=[^.!?\s])\s*(?<![A-Za-z])([A-Z][\w.-]*\w|[A-Z])", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z]+[_/]\w[\w/]*|[a-z]+[A-Z]\w*|(?<!\w)-[A-Za-z]\b|\d ?[KMG]i?[Bb]", re.ASCII)
 
@@ -85,12 +85,10 @@ def _spelled_differently(a: str, b: str) -> bool:
 def _wording(text: str) -> _Wording:
     folded = plain(text).replace("can't", "can not").replace("cannot", "can not").replace("n't", " not")
     names = {name.lower() for name in _CAPITALISED.findall(visible(text))}
-    words = _TOKEN.findall(_with_standard_units(folded))
+    words = _TOKEN.findall(_SWITCHED_ON.sub("enabled", _with_standard_units(folded)))
     empty = set(f"{_EMPTY} {_USES}".split()) - names
-    # A last word is never mere grammar: "Debug is on".
-    tokens = [_stem(word, names) for word in words[:-1] if word not in empty]
-    tokens += [_stem(word, names) for word in words[-1:] if word.isascii() or word not in empty]
-    return _Wording(tokens, {_stem(name, names) for name in names}, not set(words).isdisjoint(_USES.split()))
+    tokens = [_SAME.get(word, word) for word in words if word not in empty]
+    return _Wording(tokens, {_SAME.get(name, name) for name in names}, not set(words).isdisjoint(_USES.split()))
 
 
 def _with_standard_units(text: str) -> str:
@@ -102,17 +100,6 @@ def _with_standard_units(text: str) -> str:
                 ".0" + amount.kind, amount.kind
             )
     return text
-
-
-def _stem(word: str, names: set[str]) -> str:
-    if word in _SAME:
-        return _SAME[word]
-    # Only a plural or a verb's "s" is dropped. Tense changes a claim, and a full stemmer makes "universe" "university".
-    return (
-        word[:-1]
-        if word not in names and word.endswith("s") and stem(word) == stem(word[:-1]) and word != "https"
-        else word
-    )
 
 
 def _without_weak_verbs(tokens: list[str]) -> list[str]:

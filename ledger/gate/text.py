@@ -54,7 +54,7 @@ def passages(text: str) -> list[str]:
 
 def clauses(sentence: str) -> list[str]:
     """The clauses of a sentence that is already `plain`."""
-    parts = (part.strip(" *_") for part in _CLAUSE_END.split(sentence))
+    parts = (part.strip(" *_") for part in _CLAUSE_END.split(_LIST_MARK.sub("", sentence)))
     return [part for part in parts if _WORDLIKE.search(part)]
 
 
