@@ -51,7 +51,7 @@ def for_hook(view: View) -> Lens:
 
 
 def _entries(view: View, hidden: set[UUID], depth: int) -> list[dict[str, Any]]:
-    arguments = {"scopes": view.scope_ids, "levels": list(LEVELS), "hidden": list(hidden), "depth": depth}
+    arguments: dict[str, Any] = {"scopes": view.scope_ids, "levels": [*LEVELS], "hidden": [*hidden], "depth": depth}
     with connection.cursor() as cursor:
         cursor.execute(_TOP_OF_EACH_LEVEL, arguments)
         names = [column.name for column in cursor.description]

@@ -52,4 +52,4 @@ class Role(TextChoices):
     MEMBER = "member"
 
 
-ADJUDICATORS = (Role.OWNER, Role.MAINTAINER)
+ADJUDICATORS: tuple[str, ...] = (Role.OWNER, Role.MAINTAINER)

@@ -46,7 +46,8 @@ _LOCK = """
 """
 _COUNT_ACTIVITY = """
     INSERT INTO ledger_activeday AS a (scope_id, day, added, proposed) VALUES (%s, %s, %s, %s)
-    ON CONFLICT (scope_id, day) DO UPDATE SET added = a.added + excluded.added, proposed = a.proposed + excluded.proposed
+    ON CONFLICT (scope_id, day) DO UPDATE
+    SET added = a.added + excluded.added, proposed = a.proposed + excluded.proposed
 """
 
 

@@ -57,7 +57,7 @@ class Erasure:
     @cached_property
     def _patterns(self) -> list[re.Pattern[str]]:
         patterns = []
-        for text in sorted({form for text in self.texts for form in (text, inert(text))}, key=len, reverse=True):
+        for text in sorted({*self.texts, *map(inert, self.texts)}, key=len, reverse=True):
             letters = "".join((text.rstrip(".。 ") or text).split())
             # A short word is not cut out of longer ones.
             edge = r"\b" if letters.isascii() and letters.isalnum() and len(letters) < _DISTINCTIVE_LENGTH else ""
@@ -113,7 +113,14 @@ def _erase(act: Ruling, copies: list[Fact]) -> Erasure:
     evidence.delete()
     index.drop(ids)
     for fact in copies:
-        blank = {"content": "", "key": "", "tags": [], "branch": "", "attributes": {}, "verdict_note": ""}
+        blank: dict[str, Any] = {
+            "content": "",
+            "key": "",
+            "tags": [],
+            "branch": "",
+            "attributes": {},
+            "verdict_note": "",
+        }
         act.change.update(
             fact, Event.Kind.ERASED, state=State.DELETED, erased_at=act.change.now, **blank, **act.signed()
         )

@@ -31,7 +31,7 @@ class Done:
 
 
 def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False) -> Done:
-    """State a fact. It replaces its key's holder, keeping a lock; if the same words are there already, it adopts them."""
+    """State a fact. It replaces its key's holder, keeping a lock. The same words, if already there, are promoted."""
     claim, prepared = ready(claim)
     with ruling(person) as act:
         act.check(scope.pk)

@@ -83,7 +83,7 @@ def rename(person: Person, scope: Scope, name: str) -> None:
 
 
 def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
-    """Move all of `source` into `target`, which then answers to both keys. Returns the key clashes it sent to the inbox.
+    """Move all of `source` into `target`, which then answers to both keys. Returns the clashes sent to the inbox.
 
     Of two facts under one key the higher level stays in force, and the target's on a tie. Members of `source` are not
     carried over: the owner decides who joins `target`.

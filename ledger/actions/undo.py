@@ -17,6 +17,7 @@ from ledger.models import Event, Fact, State
 
 # A repeat may change why a proposal is held, and a snooze runs out; neither is a reason to refuse an undo.
 _DECISIVE = ("state", "level", "scope_id", "key", "superseded_by_id")
+_COLUMNS = {column.attname: column for column in Fact._meta.fields}
 
 
 @dataclass
@@ -49,7 +50,7 @@ def undo(person: Person, changes: Iterable[UUID], *, spare: bool = False) -> Don
             raise Stale(_("This can't be undone, because one of its facts has changed since."))
         # Those leaving force go first, to free their keys.
         for step in sorted(doable, key=lambda step: step.goal["state"] == State.ACTIVE):
-            fields = {name: Fact._meta.get_field(name).to_python(value) for name, value in step.goal.items()}
+            fields = {name: _COLUMNS[name].to_python(value) for name, value in step.goal.items()}
             if "overrides" in fields:
                 fields["overrides"] = [UUID(pk) for pk in step.goal["overrides"]]
             if step.goal["state"] not in (State.REJECTED, State.DELETED):
@@ -61,7 +62,8 @@ def undo(person: Person, changes: Iterable[UUID], *, spare: bool = False) -> Don
 
 def _steps(act: Ruling, changes: list[UUID]) -> list[_Step]:
     events = Event.objects.filter(change__in=changes, fact__scope_id__in=act.roles, after__isnull=False)
-    first, last = {}, {}
+    first: dict[Any, Any] = {}
+    last: dict[Any, Any] = {}
     for fact_id, before, after in events.order_by("pk").values_list("fact_id", "before", "after"):
         first.setdefault(fact_id, before)
         last[fact_id] = after

@@ -90,7 +90,8 @@ def recall(agent: Agent, arguments: Arguments) -> Answer:
     hits, warnings = reading.search(agent, view, asked)
     if arguments.get("include_superseded") and not asked["as_of"]:
         hits = _with_superseded(hits, view, asked["q"], limit)
-    facts = _loaded([hit.fact or shapes.as_fact(hit.episode) for hit in hits], "evidence")
+    rows = [hit.fact or hit.episode for hit in hits]
+    facts = _loaded([row if isinstance(row, Fact) else shapes.as_fact(row) for row in rows if row], "evidence")
     found = [(shapes.hit(hit, fact), shapes.hit_text(hit, fact)) for hit, fact in zip(hits, facts, strict=True)]
     found = [pair for pair in found if all(pair[0][name] in wanted for name, wanted in labels.items())][:limit]
     if all(data["weak"] for data, _ in found):
