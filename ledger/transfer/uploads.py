@@ -126,7 +126,7 @@ def _claim(pk: UUID) -> Iterator[bool]:
 @contextmanager
 def _meter(upload: Upload) -> Iterator[reading.Progress]:
     """Progress goes by a connection of its own: nothing written in the import's transaction shows until it ends."""
-    shown_at = time.monotonic()
+    shown_at = 0.0
 
     def progress(done: float) -> None:
         nonlocal shown_at

@@ -197,11 +197,11 @@ class Memory:
             old = replace(fact, line=row.line, state=State.SUPERSEDED, evidence=[], challenges=[])
             old.content = clean_statement(row.text("content"), _("The content"))
             old.id = derived_id("original", self.name, row.text("content"), edited_at)
-            if (level := row.mapping("metadata_snapshot").get("verification")) in Level.values:
-                old.level = Level(level)
             old.tenures, fact.tenures = _split(fact.tenures, edited_at)
-            for span in old.tenures[-1:]:
-                span.level = old.level
+            # A folded revision doesn't say what its level was.
+            level = row.mapping("metadata_snapshot").get("verification")
+            for last in old.tenures[-1:]:
+                old.level = last.level = Level(level) if level in Level.values else last.level
             fact.supersedes, old.superseded_by = old.id, fact.id
             fact.created_at = edited_at
             for earlier in versions[-1:]:
