@@ -23,6 +23,14 @@ class Item(NamedTuple):
     vector: np.ndarray | None
 
 
+class Occurrences(NamedTuple):
+    """Parallel arrays: the place of a term among those asked for, a row that has it, and how often."""
+
+    terms: np.ndarray
+    rows: np.ndarray
+    counts: np.ndarray
+
+
 class Postings:
     """Which rows have which terms, as sorted numbers. New ones wait in a short list, so that adding is cheap."""
 
@@ -40,12 +48,26 @@ class Postings:
         if self._unsorted[small:]:
             self._unsorted[small:] = [np.concatenate(self._unsorted[small:])]
 
-    def find(self, term_hash: int) -> np.ndarray:
-        """The rows that have a term, each as many times as it has it."""
+    def find(self, hashes: Sequence[int], allowed: np.ndarray) -> Occurrences:
         self.sort()
-        bounds = np.array([term_hash, term_hash | int(ROW_MASK)], np.uint64)
-        found = [part[slice(*part.searchsorted(bounds))] for part in (self._settled, self._recent)]
-        return (np.concatenate(found) & ROW_MASK).view(np.int64)
+        first = np.array(hashes, np.uint64)
+        spans = [
+            part[start:end]
+            for part in (self._settled, self._recent)
+            for start, end in zip(
+                part.searchsorted(first).tolist(), part.searchsorted(first | ROW_MASK).tolist(), strict=True
+            )
+        ]
+        found = np.concatenate([np.empty(0, np.uint64), *spans])
+        terms = np.tile(np.arange(len(hashes)), 2).repeat([len(span) for span in spans])
+        rows = (found & ROW_MASK).view(np.int64)
+        # A term that a row has twice is two equal numbers side by side.
+        opens = np.ones(len(found) + 1, bool)
+        np.not_equal(found[1:], found[:-1], out=opens[1:-1])
+        edges = np.flatnonzero(opens)
+        kept = allowed[rows[edges[:-1]]]
+        starts = edges[:-1][kept]
+        return Occurrences(terms[starts], rows[starts], (edges[1:][kept] - starts).astype(np.float32))
 
     def sort(self) -> None:
         if not self._unsorted:
@@ -64,6 +86,7 @@ class Corpus:
         self.scope_id = scope_id
         self.ids: list[bytes] = []
         self.postings = Postings()
+        self.total_length = 0
         self.vector_count = 0
         self.vector_sum = np.zeros(dimensions)
         self._rows: dict[bytes, int] = {}
@@ -92,9 +115,10 @@ class Corpus:
         """The rows of those ids that are here."""
         return np.array([row for row in map(self._rows.get, ids) if row is not None], np.int64)
 
-    def mask(self, rows: np.ndarray) -> np.ndarray:
+    def having(self, term_hash: int, allowed: np.ndarray) -> np.ndarray:
+        """Which of the allowed rows have a term."""
         chosen = np.zeros(len(self), bool)
-        chosen[rows] = True
+        chosen[self.postings.find([term_hash], allowed).rows] = True
         return chosen
 
     def reserve(self, extra: int) -> None:
@@ -124,13 +148,13 @@ class Corpus:
             self._standing[row] = VACANT
             self._clear_vectors(np.array([row]))
 
-    def dot(self, vector: np.ndarray) -> np.ndarray:
-        """Every row's product with `vector`; 0 where a row has no vector."""
+    def dot(self, vector: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """These rows' products with `vector`; 0 where a row has no vector."""
         codes, scale = _quantise(vector[None])
-        products = np.asarray(numkong.cdist(codes, self._codes[: len(self)], metric="dot"))[0].astype(np.float32)
-        products *= self._scale[: len(self)]
-        products *= scale[0]
-        return products
+        # Gathering rows costs more than scanning them, unless they are few.
+        few = 4 * len(rows) < len(self)
+        products = np.asarray(numkong.cdist(codes, self._codes[rows if few else slice(len(self))], metric="dot"))[0]
+        return (products if few else products[rows]).astype(np.float32) * self._scale[rows] * scale[0]
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._codes[rows] * self._scale[rows, None]
@@ -144,6 +168,7 @@ class Corpus:
         row = self._rows[item.id] = len(self)
         self.ids.append(item.id)
         self._terms_hash[row], self._length[row] = hash(item.terms), len(item.terms) // 8
+        self.total_length += len(item.terms) // 8
         self.postings.add(row, item.terms)
         return row
 

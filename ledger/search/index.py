@@ -8,11 +8,10 @@ from functools import cache
 from uuid import UUID
 
 import numpy as np
-from django.db import connection
 
 from flaremo_site.celery import wake
 from ledger.models import Episode, Fact, Level
-from ledger.search import keywords
+from ledger.search import keywords, sql
 from ledger.search.embedding import embedder
 from ledger.search.models import Entry, Standing
 
@@ -98,11 +97,10 @@ def _row(entry_id: UUID, terms: bytes, prepared: Embedding | None, unscreened: b
 
 
 def _write(table: str, rows: list[Row]) -> None:
-    with connection.cursor() as cursor:
-        for start in range(0, len(rows), PAGE):
-            page = rows[start : start + PAGE]
-            values = ", ".join(["(%s::uuid, %s::bytea, %s::text, %s::text, %s::boolean)"] * len(page))
-            statement = UPSERT.format(table=table, standing=STANDING[table], values=values)
-            cursor.execute(statement, [value for row in page for value in row])
+    for start in range(0, len(rows), PAGE):
+        page = rows[start : start + PAGE]
+        values = ", ".join(["(%s::uuid, %s::bytea, %s::text, %s::text, %s::boolean)"] * len(page))
+        statement = UPSERT.format(table=table, standing=STANDING[table], values=values)
+        sql.run(statement, [value for row in page for value in row], prepare=len(page) == 1)
     if embedder().state != "off" and any(vector is None for _, _, vector, _, _ in rows):
         wake_worker()

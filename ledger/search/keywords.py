@@ -20,8 +20,6 @@ class Keywords:
     """A query's terms, hashed."""
 
     words: list[int]
-    # Single CJK characters. They help to rank, but aren't a match by themselves.
-    characters: list[int]
     concepts: list[int]
     # About how much of the query its concepts account for, from 0 to 1.
     concept_share: float
@@ -56,7 +54,6 @@ def parse_query(query: str) -> Keywords:
     size = sum(not HAN.match(word) for word in words) + len(han) / CHARACTERS_PER_WORD
     return Keywords(
         words=[term_hash(word) for word in words],
-        characters=[term_hash(character) for character in dict.fromkeys(han) if character not in words],
         concepts=[term_hash(concept) for concept in named],
         concept_share=min(1.0, len(named) / max(1.0, size)),
     )

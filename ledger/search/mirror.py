@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from django.db import connection
 
+from ledger.search import sql
 from ledger.search.corpus import Corpus, Item
 from ledger.search.ranking import Match
 
@@ -22,7 +22,7 @@ CHANGES = """
 SELECT horizon, running, own, (
     SELECT string_agg(uuid_send(id), '') FROM (
         SELECT id FROM search_entry
-        WHERE scope_id = %(scope)s AND changed >= %(horizon)s AND changed < coalesce(%(until)s, horizon)
+        WHERE scope_id = %(scope)s AND changed >= %(horizon)s::bigint AND changed < coalesce(%(until)s::bigint, horizon)
         UNION ALL
         SELECT id FROM search_entry WHERE scope_id = %(scope)s AND changed = ANY (%(running)s::bigint[] || own)
     ) AS changes
@@ -71,10 +71,12 @@ class Mirror:
     def refresh(self, space: Space | None) -> None:
         if space and space != self._space:
             self._reset(space)
-        known = {"scope": self.scope_id, "horizon": self._horizon, "running": self._running}
-        with connection.cursor() as cursor:
-            cursor.execute(CHANGES, known | {"until": None if self._horizon else END_OF_TIME})
-            horizon, running, own, packed = cursor.fetchone()
+        known = {
+            "scope": self.scope_id,
+            "horizon": self._horizon,
+            "running": "{" + ",".join(map(str, self._running)) + "}",
+        }
+        [(horizon, running, own, packed)] = sql.run(CHANGES, known | {"until": None if self._horizon else END_OF_TIME})
         if horizon < self._horizon:  # Another cluster has taken the database's place.
             self._reset(self._space)
             return self.refresh(space)
@@ -85,10 +87,7 @@ class Mirror:
         self._horizon, self._running = horizon, [*running, own] if own else running
 
     def _read(self, ids: list[bytes], own_transaction: int | None) -> None:
-        with connection.cursor() as cursor:
-            literal = "{" + ",".join(entry_id.hex() for entry_id in ids) + "}"
-            cursor.execute(ENTRIES, [self._space.name, literal, self.scope_id])
-            rows = cursor.fetchall()
+        rows = sql.run(ENTRIES, [self._space.name, sql.uuid_array(ids), self.scope_id])
         self.corpus.put([Item(*row[:3], self._decode(row[3])) for row in rows])
         for gone in set(ids).difference(row[0] for row in rows):
             self.corpus.remove(gone)

@@ -14,7 +14,6 @@ from ledger.search.corpus import Pool
 from ledger.search.keywords import Keywords
 
 KEYWORD_WEIGHT = 0.2
-CHARACTER_WEIGHT = 0.3
 CONCEPT_WEIGHT = 0.35
 # Small enough that it decides only between hits that are about as relevant.
 LEVEL_WEIGHT = 0.02
@@ -75,88 +74,77 @@ def best(pools: Sequence[Pool], question: Question, limit: int, *, everything: b
     pools = [pool for pool in pools if pool.allowed.any()]
     if not pools or limit < 1:
         return []
-    ranker = _Ranker(pools, question)
-    matches = [match for place in range(len(pools)) for match in ranker.best_of(place, limit, everything)]
+    centre = None if question.vector is None else _centre(pools)
+    words, concepts = (bm25.overlaps(pools, hashes) for hashes in (question.keywords.words, question.keywords.concepts))
+    matches = [
+        match
+        for pool, by_word, by_concept in zip(pools, words, concepts, strict=True)
+        for match in _best_of(pool, question, by_word, by_concept, centre, limit, everything)
+    ]
     return sorted(matches, key=lambda match: (-match.score, match.id))[:limit]
 
 
-class _Ranker:
-    def __init__(self, pools: Sequence[Pool], question: Question) -> None:
-        self._pools = pools
-        self._question = question
-        self._scorer = bm25.Scorer(pools)
-        self._words = self._scorer.look_up(question.keywords.words)
-        self._characters = self._scorer.look_up(question.keywords.characters, CHARACTER_WEIGHT)
-        self._concepts = self._scorer.look_up(question.keywords.concepts)
+def _best_of(
+    pool: Pool,
+    question: Question,
+    words: bm25.Overlap,
+    concepts: bm25.Overlap,
+    centre: np.ndarray | None,
+    limit: int,
+    everything: bool,
+) -> list[Match]:
+    share = question.keywords.concept_share
+    keyed = pool.corpus.having(question.slot, pool.allowed) if question.slot else np.zeros(len(pool.corpus), bool)
+    # Having the whole query says much more than having half of it.
+    scores = KEYWORD_WEIGHT * words.score * (1 + np.minimum(words.score, 1))
+    scores += CONCEPT_WEIGHT * share * concepts.score
+    scores[keyed] += EXACT_KEY_BONUS
+    eligible = pool.allowed if everything else scores > 0
+    scores += np.float32(LEVEL_WEIGHT) * np.maximum(pool.standings, 0)
+    if question.vector is None or centre is None:
+        rows = _top(scores, eligible, limit)
+        final, cosines = scores[rows], np.full(len(rows), np.nan)
+    else:
+        rows, final, cosines = _add_meaning(pool, question.vector, centre, scores, eligible, max(SHORTLIST, 2 * limit))
+    order = np.argsort(-final, kind="stable")[:limit]
+    return [
+        Match(
+            id=pool.corpus.ids[row],
+            scope_id=pool.corpus.scope_id,
+            standing=int(pool.standings[row]),
+            score=score,
+            cosine=None if math.isnan(cosine) else cosine,
+            words=float(words.coverage[row]),
+            concepts=share * float(concepts.coverage[row]),
+            keyed=bool(keyed[row]),
+        )
+        for row, score, cosine in zip(rows[order].tolist(), final[order].tolist(), cosines[order].tolist(), strict=True)
+    ]
 
-    def best_of(self, place: int, limit: int, everything: bool) -> list[Match]:
-        pool, slot = self._pools[place], self._question.slot
-        keyed = np.empty(0, np.int64) if slot is None else bm25.occurrences(pool, slot)[0]
-        scores = self._term_scores(place)
-        scores += np.float32(LEVEL_WEIGHT) * np.maximum(pool.standings, 0)
-        scores[keyed] += EXACT_KEY_BONUS
-        eligible = pool.allowed.copy() if everything else pool.corpus.mask(keyed)
-        for term in (*self._words, *self._concepts):
-            eligible[term.postings[place][0]] = True
-        if self._question.vector is None:
-            rows = _top(scores, eligible, limit)
-            final, cosines = scores[rows], np.full(len(rows), np.nan)
-        else:
-            rows, final, cosines = self._add_meaning(pool, self._question.vector, scores, eligible, limit)
-        order = np.argsort(-final, kind="stable")[:limit]
-        rows = rows[order]
-        words = bm25.coverage(self._words, place, rows)
-        concepts = bm25.coverage(self._concepts, place, rows) * self._question.keywords.concept_share
-        columns = (column.tolist() for column in (rows, final[order], cosines[order], words, concepts))
-        return [
-            Match(
-                pool.corpus.ids[row],
-                pool.corpus.scope_id,
-                int(pool.standings[row]),
-                score,
-                None if math.isnan(cosine) else cosine,
-                word_share,
-                concept_share,
-                row in keyed,
-            )
-            for row, score, cosine, word_share, concept_share in zip(*columns, strict=True)
-        ]
 
-    def _term_scores(self, place: int) -> np.ndarray:
-        scores = self._scorer.score([*self._words, *self._characters], place)
-        # Having the whole query says much more than having half of it.
-        scores *= KEYWORD_WEIGHT * (1 + np.minimum(scores, 1))
-        if self._concepts:
-            scores += CONCEPT_WEIGHT * self._question.keywords.concept_share * self._scorer.score(self._concepts, place)
-        return scores
+def _add_meaning(
+    pool: Pool, vector: np.ndarray, centre: np.ndarray, scores: np.ndarray, eligible: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A shortlist of rows, with their final scores and plain cosines."""
+    corpus, embedded = pool.corpus, pool.corpus.has_vector
+    direction = _unit(vector - centre)
+    rows = np.flatnonzero(eligible | (pool.allowed & embedded))
+    if len(rows) > size:
+        # The scan takes every row to be the usual distance from the centre; the shortlist is then measured.
+        scaled = direction / math.sqrt(max(0.05, 1 - float(centre @ centre)))
+        known, partial = embedded[rows], scores[rows]
+        rough = partial + np.where(known, corpus.dot(scaled, rows) - float(centre @ scaled), partial)
+        rows = rows[np.argpartition(rough, -size)[-size:]]
+    vectors, known, partial = corpus.vectors(rows), embedded[rows], scores[rows]
+    # A row that awaits its vector is taken to be as near in meaning as it is in words.
+    meaning = np.where(known, _unit(vectors - centre) @ direction, np.minimum(partial, 1))
+    return rows, partial + meaning, np.where(known, vectors @ vector, np.nan)
 
-    def _add_meaning(
-        self, pool: Pool, vector: np.ndarray, scores: np.ndarray, eligible: np.ndarray, limit: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A shortlist of rows, with their final scores and plain cosines."""
-        corpus, centre = pool.corpus, self._centre()
-        direction = _unit(vector - centre)
-        embedded = corpus.has_vector
-        eligible |= pool.allowed & embedded
-        size = max(SHORTLIST, 2 * limit)
-        if np.count_nonzero(eligible) > size:
-            # The scan takes every row to be the usual distance from the centre; the shortlist is then measured.
-            usual_distance = math.sqrt(max(0.05, 1 - float(centre @ centre)))
-            rough = corpus.dot(direction / usual_distance)
-            rough -= float(centre @ direction) / usual_distance
-            rows = _top(scores + np.where(embedded, rough, scores), eligible, size)
-        else:
-            rows = np.flatnonzero(eligible)
-        vectors, known = corpus.vectors(rows), embedded[rows]
-        # A row that awaits its vector is taken to be as near in meaning as it is in words.
-        meaning = np.where(known, _unit(vectors - centre) @ direction, np.minimum(scores[rows], 1))
-        return rows, scores[rows] + meaning, np.where(known, vectors @ vector, np.nan)
 
-    def _centre(self) -> np.ndarray:
-        """What the facts have in common. Measured from there, vectors differ by what sets each fact apart."""
-        count = sum(pool.corpus.vector_count for pool in self._pools)
-        total = np.sum([pool.corpus.vector_sum for pool in self._pools], axis=0)
-        return (total / (count + CENTRE_DOUBT)).astype(np.float32)
+def _centre(pools: Sequence[Pool]) -> np.ndarray:
+    """What the facts have in common. Measured from there, vectors differ by what sets each fact apart."""
+    count = sum(pool.corpus.vector_count for pool in pools)
+    return (np.add.reduce([pool.corpus.vector_sum for pool in pools]) / (count + CENTRE_DOUBT)).astype(np.float32)
 
 
 def _top(scores: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:
@@ -165,4 +153,4 @@ def _top(scores: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]

@@ -60,7 +60,7 @@ def recall(
         if episodes:
             allowed |= levels == Standing.EPISODE
         if slot is not None:
-            allowed &= corpus.mask(corpus.postings.find(slot))
+            allowed = corpus.having(slot, allowed)
         allowed[corpus.rows_of(hidden)] = False
         return Pool(corpus, allowed, levels)
 

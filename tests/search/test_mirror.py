@@ -106,7 +106,9 @@ def test_the_shortlist_finds_what_comparing_every_vector_finds(monkeypatch):
     for start in range(0, 3000, 100):
         rows = range(start, start + 100)
         store.put([corpus.Item(row.to_bytes(2), 1, keywords.pack(words[row]), vectors[row]) for row in rows])
-        assert store.postings.find(keywords.term_hash("w3")).tolist() == list(range(3, rows.stop, 7))
+        assert store.postings.find([keywords.term_hash("w3")], store.standing > 0).rows.tolist() == list(
+            range(3, rows.stop, 7)
+        )
     pools = [corpus.Pool(store, store.standing > 0, store.standing)]
     questions = [ranking.Question(keywords.parse_query("w3"), vector.astype(np.float32)) for vector in vectors[:20]]
 
