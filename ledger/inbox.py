@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import F, Q, QuerySet
@@ -61,7 +62,8 @@ def cards(user: User, proposals: Iterable[Fact]) -> list[Card]:
     proposals = list(proposals)
     roles = dict(Membership.objects.filter(user=user).values_list("scope_id", "role"))
     active = Fact.objects.filter(state=State.ACTIVE).select_related("scope", "user", "decided_by")
-    holders, challenged = defaultdict(list), defaultdict(list)
+    holders: defaultdict[str, list[Fact]] = defaultdict(list)
+    challenged: defaultdict[UUID, list[Fact]] = defaultdict(list)
     for fact in active.filter(scope_id__in=roles, slot__in={p.slot for p in proposals if p.slot}):
         holders[fact.slot].append(fact)
     for rule in active.filter(challenged_by__in=proposals).annotate(challenger=F("challenged_by")):

@@ -15,21 +15,9 @@ BODIES = {
     "device": {"name": "n"},
     "device/token": {"device_code": "c"},
 }
-QUERY_FIELDS = ["q", "project", "project_path", "agent", "from_scope", "as_of", "tz", "key", "limit", "cursor", "state", "tag", "max_chars", "since",]
-    "q",
-    "project",
-    "project_path",
-    "agent",
-    "from_scope",
-    "as_of",
-    "tz",
-    "key",
-    "limit",
-    "cursor",
-    "state",
-    "tag",
-    "max_chars",
-    "since",
+QUERY_FIELDS = [
+    *("q", "project", "project_path", "agent", "from_scope", "as_of", "tz"),
+    *("key", "limit", "cursor", "state", "tag", "max_chars", "since"),
 ]
 
 
