@@ -10,7 +10,11 @@ import tempfile
 from pathlib import Path
 
 import django
+import django.conf
 import pytest
+
+if django.conf.settings.configured:
+    pytest.exit("Unset DJANGO_SETTINGS_MODULE: with it, the tests would use your own data folder.", 4)
 
 _models = os.environ.get("FLAREMO_MODEL_DIR") or str(Path.home() / ".cache" / "flaremo-test-models")
 for _name in [name for name in os.environ if name.startswith(("FLAREMO_", "DJANGO_", "DATABASE_URL", "REDIS_URL"))]:
