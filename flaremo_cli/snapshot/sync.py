@@ -12,7 +12,7 @@ from flaremo_cli.snapshot.store import Snapshot
 
 # A snapshot this small is fetched sooner than a background process could start.
 INLINE_FACTS = 500
-INLINE_SECONDS = 0.5
+INLINE_SECONDS = 1.0
 DOWNLOAD_SECONDS = 120.0
 
 
