@@ -166,7 +166,7 @@ def _replay(client: Client, entry: Entry, clock_offset: float, timeout: float, r
     try:
         reply = _post(client, record["kind"], {"observed_at": observed_at} | record["body"], headers, timeout)
     except Refused as refusal:
-        _handle_refusal(entry, refusal, report)
+        _handle_refusal(client, entry, refusal, report)
     except Unreachable as error:
         if error.code != "server_error":
             raise
@@ -179,7 +179,11 @@ def _replay(client: Client, entry: Entry, clock_offset: float, timeout: float, r
         _handle_reply(entry, reply, report)
 
 
-def _handle_refusal(entry: Entry, refusal: Refused, report: Report) -> None:
+def _handle_refusal(client: Client, entry: Entry, refusal: Refused, report: Report) -> None:
+    captured = entry.record["body"].get("kind") == "conversation"
+    if refusal.code == "forbidden" and captured and entry.record["token_digest"] == client.config.token_digest:
+        entry.remove()  # Hooks capture after every reply, so under a read-only token these would pile up for ever.
+        return
     if refusal.code in ("forbidden", "wrong_account"):  # The token's fault; a better one can still send it.
         report.forbidden.append(entry)
         return

@@ -96,6 +96,20 @@ def test_the_queue_is_kept_when_a_replay_meets(flaremo, owner, relay, fault, cod
     assert written_by(owner) == [("The cache is Redis", 1)]
 
 
+def test_a_read_only_token_drops_its_own_captures_and_keeps_everything_else(flaremo, owner, relay, monkeypatch):
+    reader = accounts.issue_token(owner.person, "reader", read_only=True)[1]
+    flaremo("status")
+    monkeypatch.setenv("FLAREMO_HOME", str(flaremo.home))
+    capture = {"project": PROJECT, "kind": "conversation", "turns": [{"role": "user", "text": "hello"}]}
+    outbox.queue(Config(relay.url, reader), "source", capture)
+    fact = outbox.queue(Config(relay.url, reader), "fact", {"project": PROJECT, "content": "The cache is Redis"})
+    anothers = outbox.queue(Config(relay.url, owner.token), "source", capture)
+
+    flaremo("outbox", "flush", exits=1, FLAREMO_PAT=reader)
+
+    assert flaremo.queued() == [fact.path, anothers.path]
+
+
 def test_a_rate_limited_write_is_queued(alone, mock):
     mock.behaviour = failing(429, "rate_limited")
 
