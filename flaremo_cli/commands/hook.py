@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    harness, event, *_ = [*args.names, "", ""]
+    names: list[str] = args.names
+    harness, event = [*names, "", ""][:2]
     answer: dict = deadline.within(deadline.ANSWER, lambda: _answer(harness, event), {})
     with contextlib.suppress(OSError, ValueError):
         print(json.dumps(answer, ensure_ascii=False), flush=True)

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
             failed = True
     if args.dry_run:
         print(tr("Dry run: nothing was written.", "试运行：没有写入任何文件。"))
-    elif not any(map(installation.is_installed, installed)):
+    elif not any(map(installation.is_installed, installed)) and not installation.is_launcher_needed():
         home = config.home()
         print(
             tr(

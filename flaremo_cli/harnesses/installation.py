@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import re
 from pathlib import Path
 
 from flaremo_cli import config, files, skill
@@ -70,9 +71,13 @@ def is_installed(harness: Harness) -> bool:
     try:
         return Change(edit, adding=False).is_needed
     except LeftAlone:
-        with contextlib.suppress(OSError):
-            return f"hook {harness.name}".encode() in edit.path.read_bytes()
-        return False
+        return _mentions_hooks(edit.path)
+
+
+def is_launcher_needed() -> bool:
+    """Hooks may remain in a folder that the environment named for an earlier `init`, such as a second profile."""
+    recorded = [Path(name) for name in files.read_json(_receipt_path()) if os.path.isabs(name)]
+    return any(map(_mentions_hooks, recorded))
 
 
 def install_launcher() -> None:
@@ -90,6 +95,12 @@ def remove_launcher() -> None:
 
 def _receipt_path() -> Path:
     return config.home() / "installed.json"
+
+
+def _mentions_hooks(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return path.is_file() and bool(re.search(rb"flaremo\S* hook [a-z]", path.read_bytes()))
+    return False
 
 
 def _is_writable(path: Path) -> bool:

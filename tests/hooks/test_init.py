@@ -152,6 +152,16 @@ def test_uninstalling_one_agent_keeps_later_edits_and_the_skill_that_another_rea
     assert (machine.home / ".flaremo/bin/flaremo").exists()
 
 
+def test_the_launcher_stays_while_a_second_profile_uses_it(machine):
+    work = {"CLAUDE_CONFIG_DIR": str(machine.home / "work profile")}
+    machine.flaremo("init", "--harness", "claude-code", **work)
+
+    machine.flaremo("uninstall", "--harness", "claude-code")
+    assert (machine.home / ".flaremo/bin/flaremo").exists()
+    machine.flaremo("uninstall", **work)
+    assert not (machine.home / ".flaremo/bin/flaremo").exists()
+
+
 def test_other_peoples_dormant_zcode_hooks_are_not_switched_on(machine):
     machine.write(".zcode/cli/config.json", json.dumps({"hooks": {"events": {"Stop": [THEIRS]}}}))
 
