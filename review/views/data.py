@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
@@ -21,7 +22,7 @@ def index(request: Request) -> HttpResponse:
 
 
 @require_safe
-def export(request: Request) -> StreamingHttpResponse:
+def export(request: Request) -> HttpResponseBase:
     place = request.reach.chosen(request.GET.get("project"))
     if request.GET.get("format") != "rules":
         return downloads.whole_ledger(request.person, place.scope if place else None)

@@ -1,0 +1,256 @@
+import pytest
+from playwright.sync_api import expect
+
+from ledger.actions import person
+from ledger.models import Fact
+from tests.web.support import batch_of, standing, teammate
+
+pytestmark = pytest.mark.browser
+OTHER = "example.com/acme/other"
+
+
+def card(page, fact):
+    return page.locator(f"#item-{fact.pk}")
+
+
+def toast(page, text):
+    return page.locator("#toasts .toast", has_text=text).last
+
+
+def clash(owner, name, project="example.com/acme/shop"):
+    rule = owner.confirms(f"The {name} limit is 10.", name, project=project)
+    return rule, owner.remembers(f"The {name} limit is 20.", name).fact
+
+
+def guesses(owner, count):
+    return [owner.remembers(f"Perhaps number {n} matters.", guess=True).fact for n in range(count)]
+
+
+def test_every_verdict_works_by_keyboard_alone_and_the_focus_moves_on(live, owner, browse):
+    pairs = [clash(owner, name) for name in ("accept", "lock", "edit", "both", "reject", "reason", "snooze", "week")]
+    pairs.append(clash(owner, "project", project=""))
+    rules, proposals = zip(*pairs, strict=True)
+    batch, batched = batch_of(owner, "One thing.", "Another thing.")
+    page = browse(live, owner, "/review")
+    presses = ["a", "l", "e Per user.\n", "bboth.other\n", "r", "nToo high\n", "s", "h\t\n", "p", "a"]
+
+    for left, (item, keys) in enumerate(zip([*proposals, batch], presses, strict=True)):
+        expect(card(page, item)).to_be_focused()
+        expect(page.locator("#waiting")).to_have_text(str(11 - left))
+        for key in keys:
+            page.keyboard.press({"\n": "Enter", "\t": "Tab"}.get(key, key))
+        expect(card(page, item)).to_have_count(0)
+
+    expect(page.get_by_text("All clear")).to_be_visible()
+    expect(page).to_have_title("Inbox · FlareMo")
+    assert [standing(fact)[0] for fact in proposals] == [
+        *("active", "active", "superseded", "active", "rejected", "rejected", "pending", "pending", "active")
+    ]
+    assert [standing(rule)[0] for rule in rules] == ["superseded"] * 3 + ["active"] * 6
+    assert (proposals[0].level, proposals[1].level) == ("confirmed", "locked")
+    assert proposals[2].superseded_by.content == "The edit limit is 20. Per user."
+    assert (proposals[3].key, proposals[5].verdict_note) == ("both.other", "Too high")
+    assert round((proposals[7].snoozed_until - proposals[6].snoozed_until).total_seconds() / 86400) == 6
+    assert "project limit is 20" in owner.lens() and "project limit is 10" in owner.lens(OTHER)
+    assert {standing(fact) for fact in batched} == {("active", "confirmed")}
+
+
+def test_keys_pressed_without_waiting_each_decide_their_own_card_and_undo_in_turn(live, owner, browse):
+    facts = guesses(owner, 4)
+    page = browse(live, owner, "/review")
+    held = []
+    page.route("**/review/*", lambda route: held.append(route))
+
+    page.keyboard.type("ajr")
+    expect(page.locator("[data-item][aria-busy]")).to_have_count(2)
+    page.keyboard.press("z")
+    while len(held) < 2:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(toast(page, "Accepted.")).to_be_visible()
+    held[1].continue_()
+
+    expect(toast(page, "Undone.")).to_be_visible()
+    expect(card(page, facts[0])).to_have_count(0)
+    assert [standing(fact)[0] for fact in facts] == ["active", "pending", "pending", "pending"]
+    page.keyboard.press("z")
+    expect(card(page, facts[0])).to_be_focused()
+    expect(page.locator("#waiting")).to_have_text("4")
+
+
+def test_moving_selecting_help_and_going_to_another_page(live, owner, browse):
+    facts = guesses(owner, 3)
+    page = browse(live, owner, "/review")
+
+    page.keyboard.type("jjjk")
+    expect(card(page, facts[1])).to_be_focused()
+    page.keyboard.type("?a")
+    expect(page.get_by_role("dialog")).to_contain_text("Accept and lock")
+    page.keyboard.press("Escape")
+    page.keyboard.type("xjxr")
+
+    expect(toast(page, "Rejected 2 proposals.")).to_be_visible()
+    assert [standing(fact)[0] for fact in facts] == ["pending", "rejected", "rejected"]
+    page.keyboard.type("gl")
+    page.wait_for_url("**/lens")
+    assert standing(facts[0])[0] == "pending"
+
+
+def test_keys_never_fire_in_a_field_during_composition_with_a_modifier_or_when_held(live, owner, browse):
+    [fact] = guesses(owner, 1)
+    page = browse(live, owner, "/review")
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+
+    for event in ({"isComposing": True}, {"keyCode": 229}, {"repeat": True}, {"ctrlKey": True}, {"metaKey": True}):
+        card(page, fact).dispatch_event("keydown", {"key": "a", **event})
+    page.keyboard.type("e all right")
+    ime = page.context.new_cdp_session(page)
+    ime.send("Input.imeSetComposition", {"text": "zhong", "selectionStart": 5, "selectionEnd": 5})
+    ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229})
+    ime.send("Input.insertText", {"text": "中文"})
+    page.keyboard.press("Enter")
+
+    expect(toast(page, "Accepted.")).to_be_visible()
+    assert len(posts) == 1
+    assert f"{fact.content} all right中文" in owner.lens()
+
+
+def test_of_two_tabs_deciding_one_card_the_second_is_told_and_keeps_its_text(live, owner, browse):
+    rule, proposal = clash(owner, "pool")
+    first = browse(live, owner, "/review")
+    second = first.context.new_page()
+    second.goto("/review")
+    second.keyboard.type("e My wording.")
+
+    first.keyboard.press("r")
+    expect(toast(first, "Rejected 1 proposal.")).to_be_visible()
+    second.keyboard.press("Enter")
+
+    expect(toast(second, f"{owner.username} has already decided this proposal")).to_be_visible()
+    expect(card(second, proposal)).to_have_count(0)
+    expect(second.locator("#toasts textarea")).to_have_value("The pool limit is 20. My wording.")
+    assert (standing(rule)[0], standing(proposal)[0]) == ("active", "rejected")
+
+
+def test_typed_text_outlasts_a_lost_connection_an_error_an_expired_log_in_and_a_stale_card(live, owner, browse):
+    rule, proposal = clash(owner, "pool")
+    page = browse(live, owner, "/review")
+    field, wording = card(page, proposal).locator("textarea"), "The pool limit is 20. My wording."
+    page.keyboard.type("e My wording.")
+
+    def fails_with(explanation):
+        page.keyboard.press("Enter")
+        expect(toast(page, explanation)).to_be_visible()
+        expect(field).to_have_value(wording)
+        expect(field).to_be_focused()
+
+    page.route("**/review/*", lambda route: route.abort(), times=1)
+    fails_with("could not be reached")
+    page.route("**/review/*", lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), times=1)
+    fails_with("failed (502)")
+    page.context.clear_cookies(name="flaremo_session")
+    fails_with("log-in has expired")
+
+    with page.context.expect_page() as opened:
+        toast(page, "expired").get_by_role("link", name="Log in").click()
+    opened.value.fill("[name=username]", owner.username)
+    opened.value.fill("[name=password]", owner.password)
+    opened.value.keyboard.press("Enter")
+    opened.value.wait_for_url("**/review")
+    person.revise(owner.person, rule.pk, content="The pool limit is 15.")
+    field.focus()
+    fails_with("has changed")
+    expect(card(page, proposal)).to_contain_text("The pool limit is 15.")
+    expect(field).to_have_value(wording)
+
+    page.keyboard.press("Enter")
+    expect(toast(page, "It replaces “The pool limit is 15”")).to_be_visible()
+    assert wording in owner.lens()
+
+
+def test_a_double_click_decides_one_card_even_when_the_next_has_moved_under_the_pointer(live, owner, browse):
+    facts = guesses(owner, 3)
+    page = browse(live, owner, "/review")
+    card(page, facts[0]).get_by_role("button", name="Accept", exact=True).click()
+    expect(card(page, facts[0])).to_have_count(0)
+
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+    card(page, facts[2]).get_by_role("button", name="Reject", exact=True).dblclick()
+    expect(card(page, facts[2])).to_have_count(0)
+    assert [standing(fact)[0] for fact in facts] == ["active", "pending", "rejected"]
+
+
+def test_the_count_follows_new_proposals_but_cards_move_only_when_asked(live, owner, browse):
+    page = browse(live, owner, "/review")
+    [first] = guesses(owner, 1)
+    expect(card(page, first)).to_be_focused()
+
+    second = owner.remembers("Never push to main.").fact
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    expect(page.locator("#waiting")).to_have_text("2")
+    expect(page).to_have_title("(2) Inbox · FlareMo")
+    expect(card(page, second)).to_have_count(0)
+    page.keyboard.press(".")
+    expect(card(page, second)).to_be_visible()
+    expect(card(page, first)).to_be_focused()
+
+
+def test_a_maintainer_decides_and_a_member_is_offered_no_verdict(live, owner, browse):
+    rule, proposal = clash(owner, "pool")
+    maintainer, member = teammate(owner, "maintainer"), teammate(owner, "member")
+
+    page = browse(live, member, "/memory?state=any")
+    expect(card(page, proposal)).to_contain_text("Awaiting review")
+    expect(page.locator("[data-item] :is(button, input, summary)")).to_have_count(0)
+    deciding = browse(live, maintainer, "/review")
+    deciding.keyboard.press("a")
+    expect(toast(deciding, "Accepted.")).to_be_visible()
+
+    page.goto("/review/decided")
+    expect(page.locator("[data-item]")).to_contain_text(maintainer.username)
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
+    assert standing(rule)[0] == "superseded"
+
+
+def test_a_chinese_diff_marks_whole_words(live, owner, browse):
+    owner.confirms("服务每天上午重启，日志存在北京机房", "restart")
+    owner.remembers("服务每天下午重启，日志存在南京机房", "restart")
+    page = browse(live, owner, "/review", locale="zh-CN")
+
+    expect(page.locator("del")).to_have_text(["上午", "北京"])
+    expect(page.locator("ins")).to_have_text(["下午", "南京"])
+    expect(page.locator(".side .statement").last).to_have_text("服务每天下午重启，日志存在南京机房")
+
+
+def test_verdicts_and_undo_work_without_javascript(live, owner, browse):
+    proposals = [clash(owner, name)[1] for name in ("accept", "edit", "both", "reason", "snooze", "select")]
+    page = browse(live, owner, "/review", java_script_enabled=False)
+
+    def choose(proposal, button, panel=None, text=None):
+        scope = card(page, proposal)
+        if panel:
+            scope.locator("summary", has_text=panel).click()
+            scope = scope.locator("details[open]")
+            scope.get_by_role("textbox").fill(text)
+        scope.get_by_role("button", name=button, exact=True).click()
+        expect(card(page, proposal)).to_have_count(0)
+
+    choose(proposals[0], "Accept")
+    page.get_by_role("button", name="Undo").click()
+    choose(proposals[0], "Accept and lock")
+    choose(proposals[1], "Save and accept", "Edit", "My own words.")
+    choose(proposals[2], "Keep both", "Keep both", "other")
+    choose(proposals[3], "Reject", "With a reason", "No.")
+    choose(proposals[4], "Snooze")
+    card(page, proposals[5]).get_by_role("checkbox").check()
+    page.locator("#bulk").get_by_role("button", name="Reject").click()
+
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert [standing(fact)[0] for fact in proposals] == [
+        *("active", "superseded", "active", "rejected", "pending", "rejected")
+    ]
+    assert Fact.objects.get(user=owner.user, content="My own words.").state == "active"

@@ -1,0 +1,31 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.web.support import furnish, pages_of
+
+MOST_QUERIES = 20
+
+
+def counts(web, paths):
+    found = {}
+    for path in paths:
+        # The first look may fill a cache or make the visit's row.
+        web.get(path)
+        with CaptureQueriesContext(connection) as queries:
+            assert web.get(path).status_code == 200
+        found[path] = len(queries)
+    return found
+
+
+def test_more_facts_projects_and_teammates_cost_no_more_queries(account, web):
+    things = furnish(account, "first")
+    # A search checks each project's index for news, so its count is fixed for a given choice of projects.
+    paths = [f"{path}&project={things.scope.pk}" if "q=" in path else path for path in [*pages_of(things), "/pulse"]]
+    few = counts(web, paths)
+
+    things.invitation.delete()
+    furnish(account, "second")
+    furnish(account, "third", project="example.com/acme/other")
+
+    assert counts(web, paths) == few
+    assert max(few.values()) <= MOST_QUERIES
