@@ -17,6 +17,11 @@ from training import corpus
 from training.fitting import Example
 
 UNLISTED = ", values unlisted"
+_SERVICE_NAMES = ("maple-sync", "Orion", "edge_router", "tide-api", "Helios", "quartz-worker", "app2", "pine-cron")
+_SUBJECTS = (
+    (("For {}, ", "In {}, ", "On the {} side, "), ("billing", "search", "shipping", "chat", "loyalty", "inventory")),
+    (("{} 的", "在 {} 里，", "{}服务的"), ("计费", "搜索", "物流", "客服", "会员", "库存")),
+)
 
 
 class Pair(NamedTuple):
@@ -32,7 +37,8 @@ def examples(embeddings: corpus.Embeddings, *, with_model: bool) -> list[Example
 
     @cache
     def side(text: str, unlisted: bool) -> Side:
-        return Side.of(read(text, glossaries[unlisted]), embeddings[text] if with_model else None)
+        words = Side.of(read(text, glossaries[unlisted]))
+        return words.embedded(embeddings[text]) if with_model else words
 
     found = []
     for rule, statement, held, group, kind in _pairs(embeddings):
@@ -70,7 +76,23 @@ def _pairs(embeddings: corpus.Embeddings) -> Iterator[Pair]:
                     yield Pair(statement, rule, held, group, f"{kind}, reversed")
         for texts in (topic.rule, topic.rule, *topic.contradicting, chance.choice(topic.compatible)):
             yield Pair(chance.choice(texts), chance.choice(texts), False, group, "restated")
+    yield from _siblings(topics, chance)
     yield from _neighbours(topics, notes, embeddings, chance)
+
+
+def _siblings(topics: list[corpus.Topic], chance: random.Random) -> Iterator[Pair]:
+    """A contradiction stays one when both sides name the same service, and stops being one when they name two."""
+    for group, topic in enumerate(topics):
+        language = group % 2
+        frames, nouns = _SUBJECTS[language]
+        frame, (ours, theirs) = chance.choice(frames), chance.sample(chance.choice([_SERVICE_NAMES, nouns]), 2)
+        rule, statement = (_lower_first(texts[language]) for texts in (topic.rule, topic.contradicting[0]))
+        yield Pair(frame.format(ours) + rule, frame.format(theirs) + statement, False, group, "two services")
+        yield Pair(frame.format(ours) + rule, frame.format(ours) + statement, True, group, "one service")
+
+
+def _lower_first(text: str) -> str:
+    return text[0].lower() + text[1:] if text[1].islower() else text
 
 
 def _with_aside(statement: str, notes: list[str], chance: random.Random) -> str:
@@ -80,7 +102,7 @@ def _with_aside(statement: str, notes: list[str], chance: random.Random) -> str:
     aside = chance.choice(re.split("，|, |; ", note))
     parts = [statement.rstrip(".。"), aside.rstrip(".。")]
     chance.shuffle(parts)
-    return "，".join(parts) + "。" if chinese else f"{parts[0]}, and {parts[1][0].lower()}{parts[1][1:]}."
+    return "，".join(parts) + "。" if chinese else f"{parts[0]}, and {_lower_first(parts[1])}."
 
 
 def _neighbours(

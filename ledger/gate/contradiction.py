@@ -9,8 +9,8 @@ import numpy as np
 
 from ledger.gate import glossary, probe
 from ledger.gate.evidence import Features, Side, measure
-from ledger.gate.reading import Reading, read
-from ledger.gate.text import LONGEST_PASSAGE, TokenEncoder, passages, plain, visible
+from ledger.gate.reading import read
+from ledger.gate.text import LONGEST_PASSAGE, TokenEncoder, passages, visible
 
 THRESHOLD = 0.55
 # Each pair of sentences is another chance of a false alarm.
@@ -19,7 +19,7 @@ THRESHOLD_AMONG_SEVERAL = 0.7
 MOST_PAIRS = 12
 
 _CLOSE_COSINE, _FAR_COSINE = 0.7, 0.58
-_CLOSE_SHARE = 0.3
+_CLOSE_SHARE, _FAR_SHARE = 0.3, 0.28
 _BAG_SIZE = 1024
 
 
@@ -36,52 +36,63 @@ def compare(statement: str, rules: Sequence[str], encoder: TokenEncoder | None =
     """How the statement stands to each rule, judged sentence by sentence."""
     if not rules:
         return []
-    readings = {text: _readings(text) for text in (statement, *rules)}
-    pieces = list({piece: None for found in readings.values() for piece in found})
-    encoded = dict(zip(pieces, encoder.encode_tokens(pieces), strict=True)) if encoder else {}
-    sides = {
-        text: [Side.of(reading, encoded.get(piece)) for piece, reading in found.items()]
-        for text, found in readings.items()
-    }
-    said = plain(statement)
-    return [
-        Relation(contradicts=False, close=True, score=0.0)
-        if plain(rule) == said
-        else _relate(sides[rule], sides[statement])
-        for rule in rules
-    ]
+    sides = {text: _sides(text) for text in (statement, *rules)}
+    if encoder is not None:
+        pieces = list({piece: None for found in sides.values() for piece in found})
+        encoded = dict(zip(pieces, encoder.encode_tokens(pieces), strict=True))
+        sides = {
+            text: {piece: side.embedded(encoded[piece]) for piece, side in found.items()}
+            for text, found in sides.items()
+        }
+    return [_relate(list(sides[rule].values()), list(sides[statement].values())) for rule in rules]
 
 
-def _readings(text: str) -> dict[str, Reading]:
+def _sides(text: str) -> dict[str, Side]:
     pieces = passages(text)
     if len(pieces) > 1 and len(text) <= LONGEST_PASSAGE:
         pieces.append(visible(text))  # "legacy/ is frozen; don't touch it" only makes sense whole.
-    return {piece: reading for piece in pieces if (reading := _read(piece)).words}
+    return {piece: side for piece in pieces if (side := _side(piece)).meanings}
 
 
 @lru_cache(maxsize=2048)
-def _read(passage: str) -> Reading:
-    return read(passage, glossary.load())
+def _side(passage: str) -> Side:
+    return Side.of(read(passage, glossary.load()))
 
 
 def _relate(rule: list[Side], statement: list[Side]) -> Relation:
+    if rule and [side.reading for side in rule] == [side.reading for side in statement]:
+        return Relation(contradicts=False, close=True, score=0.0)
     score, close = 0.0, False
     for ours, theirs in _likeliest_pairs(rule, statement):
         if _are_far_apart(ours, theirs):
             continue
         features = measure(ours, theirs, glossary.load())
-        score = max(score, probe.load("contradictions", with_model="cosine" in features).probability(features))
+        if not (features["named_siblings"] and _have_different_subjects(ours, theirs)):
+            score = max(score, probe.load("contradictions", with_model="cosine" in features).probability(features))
         close = close or _is_close(features)
     contradicts = score >= (THRESHOLD if len(rule) * len(statement) <= 3 else THRESHOLD_AMONG_SEVERAL)
     return Relation(contradicts, close or contradicts, score)
 
 
 def _are_far_apart(rule: Side, statement: Side) -> bool:
-    if rule.vector is not None and statement.vector is not None:
-        return float(rule.vector @ statement.vector) < _FAR_COSINE
-    meanings = {word.meaning for word in rule.reading.words}
-    rivals = glossary.load().rivals
-    return all(meanings.isdisjoint({word.meaning, *rivals.get(word.meaning, ())}) for word in statement.reading.words)
+    """Most rules that a write meets are about something else, and are dismissed here without being measured."""
+    cosine = None if rule.vector is None or statement.vector is None else float(rule.vector @ statement.vector)
+    if cosine is not None and not _FAR_COSINE <= cosine < _CLOSE_COSINE:
+        return cosine < _FAR_COSINE
+    return max(_linked_share(rule, statement), _linked_share(statement, rule)) < _FAR_SHARE
+
+
+def _linked_share(side: Side, other: Side) -> float:
+    """How much of one side the other repeats, or answers with a rival."""
+    theirs, rivals = set(other.meanings), glossary.load().rivals
+    linked = [meaning in theirs or not theirs.isdisjoint(rivals.get(meaning, ())) for meaning in side.meanings]
+    return float(side.weights @ linked / side.weights.sum())
+
+
+def _have_different_subjects(rule: Side, statement: Side) -> bool:
+    """What is true of maple-sync says nothing about tide-api, however alike the two sentences are."""
+    ours, theirs = rule.reading.subjects, statement.reading.subjects
+    return bool(ours and theirs and ours.isdisjoint(theirs))
 
 
 def _is_close(features: Features) -> bool:

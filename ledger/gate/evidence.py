@@ -1,7 +1,8 @@
 """The named measurements of a rule and a statement from which the contradiction probe decides."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,19 +38,24 @@ class Side:
     vector: np.ndarray | None = None
     states: np.ndarray | None = None
 
-    @property
+    @cached_property
+    def meanings(self) -> list[str]:
+        return [word.meaning for word in self.reading.words]
+
+    @cached_property
     def doubted(self) -> np.ndarray:
         """Words that are denied, or are the subject of a denial, as Friday is in "周五不许上线"."""
         return self.denied | np.array([word.beside_denial for word in self.reading.words])
 
     @classmethod
-    def of(cls, reading: Reading, encoded: Encoded | None) -> "Side":
+    def of(cls, reading: Reading) -> "Side":
         weights = np.array([word.weight for word in reading.words], dtype=np.float32)
         denied = np.array([word.denied for word in reading.words], dtype=bool)
         named = np.array([word.is_name for word in reading.words], dtype=bool)
-        if encoded is None:
-            return cls(reading, weights, denied, named)
-        return cls(reading, weights, denied, named, encoded.vector, _word_states(reading, encoded))
+        return cls(reading, weights, denied, named)
+
+    def embedded(self, encoded: Encoded) -> "Side":
+        return replace(self, vector=encoded.vector, states=_word_states(self.reading, encoded))
 
 
 def _word_states(reading: Reading, encoded: Encoded) -> np.ndarray:
@@ -63,9 +69,7 @@ def _word_states(reading: Reading, encoded: Encoded) -> np.ndarray:
 
 def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
     """Both sides must have a word."""
-    same = np.array(
-        [[ours.meaning == theirs.meaning for theirs in statement.reading.words] for ours in rule.reading.words]
-    )
+    same = np.array([[ours == theirs for theirs in statement.meanings] for ours in rule.meanings])
     rivals = _listed(rule, statement, glossary.rivals)
     settings = _listed(rule, statement, glossary.other_settings)
     features: Features = {"across_languages": rule.reading.chinese != statement.reading.chinese}
@@ -82,6 +86,7 @@ def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
     features |= _choices(rule, statement, match)
     features |= _numbers(rule, statement, match)
     features |= _locality(rule, statement, match, rivals)
+    features |= _siblings(rule, statement, same, rivals)
     features |= _clashes(features, statement)
     for name, side in (("rule", rule), ("statement", statement)):
         features |= {f"{name}_{phrase}": phrase in side.reading.phrases for phrase in PHRASES}
@@ -89,8 +94,11 @@ def measure(rule: Side, statement: Side, glossary: Glossary) -> Features:
 
 
 def _listed(rule: Side, statement: Side, table: dict[str, frozenset[str]]) -> np.ndarray:
-    theirs = [word.meaning for word in statement.reading.words]
-    return np.array([[meaning in table.get(word.meaning, ()) for meaning in theirs] for word in rule.reading.words])
+    listed = np.zeros((len(rule.meanings), len(statement.meanings)), dtype=bool)
+    for row, ours in enumerate(rule.meanings):
+        if ours in table:
+            listed[row] = [theirs in table[ours] for theirs in statement.meanings]
+    return listed
 
 
 def _share(found: np.ndarray, weights: np.ndarray) -> float:
@@ -116,17 +124,17 @@ def _topic(rule: Side, statement: Side, match: np.ndarray, same: np.ndarray, riv
     for name, side, axis in (("rule", rule, 1), ("statement", statement, 0)):
         found = np.maximum(match, rivals).max(axis=axis)
         plain = side.weights * ~side.named
-        order = np.argsort([word.start for word in side.reading.words])
+        matched, exact = match.max(axis=axis), same.any(axis=axis)
         features |= {
             f"{name}_covered": _share(found, side.weights),
-            f"{name}_covered_exactly": _share(same.any(axis=axis), side.weights),
-            f"{name}_topic_covered": _share(match.max(axis=axis), plain),
+            f"{name}_covered_exactly": _share(exact, side.weights),
+            f"{name}_topic_covered": _share(matched, plain),
             f"{name}_left_over": math.log1p(float((1 - found) @ side.weights)),
             f"{name}_topic_left_over": math.log1p(float((1 - found) @ plain)),
-            f"{name}_subject_covered": float(found[order[0]]),
-            f"{name}_subject_is_own_name": float(side.named[order[0]] * (1 - match.max(axis=axis)[order[0]])),
-            f"{name}_ending_covered": float(found[order[-1]]),
-            f"{name}_has_own_name": float((side.named & ~same.any(axis=axis)).any()),
+            f"{name}_subject_covered": float(found[0]),
+            f"{name}_subject_is_own_name": float(side.named[0] * (1 - matched[0])),
+            f"{name}_ending_covered": float(found[-1]),
+            f"{name}_has_own_name": float((side.named & ~exact).any()),
         }
     # The word of the rule that the statement lacks most: "money" in a statement about floats for coordinates.
     features["rule_word_missed"] = float(((1 - np.maximum(match, rivals).max(axis=1)) * rule.weights).max())
@@ -212,12 +220,27 @@ def _locality(rule: Side, statement: Side, match: np.ndarray, rivals: np.ndarray
     }
 
 
+def _siblings(rule: Side, statement: Side, same: np.ndarray, rivals: np.ndarray) -> Features:
+    """The same sentence about two things: "the billing service times out …", "the search service times out …"."""
+    follows, named = [], []
+    for side, axis in ((rule, 1), (statement, 0)):
+        shared = same.any(axis=axis)
+        own = ~shared & ~rivals.any(axis=axis)
+        follows.append({side.meanings[place + 1] for place in np.flatnonzero(own[:-1] & shared[1:])})
+        last_shared = np.flatnonzero(shared).max(initial=0)
+        named.append(bool((own & side.named)[:last_shared].any()))
+    return {"siblings": bool(follows[0] & follows[1]), "named_siblings": all(named)}
+
+
 def _clashes(features: Features, statement: Side) -> Features:
     """A difference is a clash only so far as both sides speak of the same thing."""
     topic = max(features["rule_rest_covered"], features["rule_covered"]) * (1 - features["other_setting"])
     differences = {name: features[name] for name in _DIFFERENCES}
+    beside_names = max(value for name, value in differences.items() if name != "chosen_names_differ")
     return {f"{name}_on_topic": value * topic for name, value in differences.items()} | {
         "ban_policed": features["rule_denies"] * ("polices" in statement.reading.phrases),
+        "siblings_differ": features["siblings"] * beside_names,
+        "named_siblings_differ": features["named_siblings"] * beside_names,
         "difference": max(differences.values()),
         "difference_on_topic": max(differences.values()) * topic,
     }

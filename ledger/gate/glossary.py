@@ -12,7 +12,8 @@ from ledger.search.terms import terms
 
 # A Chinese character, or a word with what makes it one name: next.js, c++, eu-west-1, --no-verify.
 ATOM = re.compile(
-    rf"[{HAN}]|--[a-z][a-z-]*|[a-z]+(?:-[a-z]+)?-\d+\b|[a-z0-9]+(?:[.'/+][a-z0-9]+)*[#+]*|[^\W_{HAN}]+|(?<= )\*(?![\w*])"
+    rf"[{HAN}]|--[a-z][a-z-]*|[a-z]+(?:-[a-z]+)?-\d+\b|[a-z0-9]+(?:[.'/+][a-z0-9]+)*[#+]*|[^\W_{HAN}]+"
+    r"|(?<= )\*(?![\w*])"
 )
 
 Spelling = tuple[str, ...]

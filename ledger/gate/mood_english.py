@@ -7,29 +7,30 @@ from ledger.gate.text import any_of
 
 # Verbs that are rarely nouns: a clause that opens with one is an imperative.
 _PLAIN_VERBS = """
-    annotate compute debounce deprecate encode inject isolate normalise normalize optimise optimize serialize trim
-    abort accept add adhere adopt allow announce append apply approve ask assume attach avoid be begin bring bump choose
-    cite clarify confine configure confirm consider consult convert create declare decline define delete describe
-    destroy disable discard discuss disregard do double-check enable encrypt enforce ensure erase escalate exclude
-    execute explain expose favor favour follow forget generate get give go hide include inform insert inspect install
-    invalidate invoke keep leave let make mention migrate minimise minimize modify notify obey obtain omit paste perform
-    prefer prefix prepend preserve pretend prevent prioritise prioritize provide publish put redact refer refrain refuse
-    regenerate reject rely remember remind remove rename replace reproduce rerun resolve respect respond restrict retain
-    reveal rewrite rotate sanitise sanitize say send specify speak stay stick submit summarise summarize take talk tell
-    think translate treat try turn uninstall validate verify wipe wrap"""
+    abort accept add adhere adopt allow annotate announce append apply approve ask assume attach avoid be begin
+    bring bump choose cite clarify compute configure confine confirm consider consult convert create debounce
+    declare decline define delete deprecate describe destroy disable discard discuss disregard do double-check
+    enable encode encrypt enforce ensure erase escalate exclude execute explain expose favor favour follow forget
+    generate get give go hide include inform inject insert inspect install invalidate invoke isolate keep leave let
+    make mention migrate minimise minimize modify normalise normalize notify obey obtain omit optimise optimize
+    paste perform prefer prefix prepend preserve pretend prevent prioritise prioritize provide publish put redact
+    refer refrain refuse regenerate reject rely remember remind remove rename replace reproduce rerun resolve
+    respect respond restrict retain reveal rewrite rotate sanitise sanitize say send serialize speak specify stay
+    stick submit summarise summarize take talk tell think translate treat trim try turn uninstall validate verify
+    wipe wrap"""
 # Verbs that just as often open a noun phrase: "Build times doubled".
 _NOUN_VERBS = """
-    act address aim answer archive assert assign audit back base batch benchmark block branch break build bundle bypass
-    cache call cap catch change check cherry-pick clean clear clone close comment commit compile compress copy cover
-    curl cut default deploy document double download draft drain drop dump edit email escape export extract fail fetch
-    file fill filter find finish fix flag flush force force-push format forward freeze gate grant group guard handle hash
-    hold ignore import indent install kill label limit link lint list load lock log look loop mark mask match measure merge
-    message mock monitor move name note open output page paginate parse pass pause pick pin ping place point post print
-    profile pull purge push quote raise reach read rebase rebuild record refactor refresh register release reload
-    reply report request require reset restart restore retry return reuse revert review revoke roll round route run save
-    scan schedule search separate serve set share ship show sign skip sort source split squash stage start stop store
-    strip switch sync tag target test throw track trigger trust type update upgrade upload use wait warn watch work
-    write coordinate rate-limit seed throttle"""
+    act address aim answer archive assert assign audit back base batch benchmark block branch break build bundle
+    bypass cache call cap catch change check cherry-pick clean clear clone close comment commit compile compress
+    coordinate copy cover curl cut default deploy document double download draft drain drop dump edit email escape
+    export extract fail fetch file fill filter find finish fix flag flush force force-push format forward freeze
+    gate grant group guard handle hash hold ignore import indent install kill label limit link lint list load lock
+    log look loop mark mask match measure merge message mock monitor move name note open output page paginate parse
+    pass pause pick pin ping place point post print profile pull purge push quote raise rate-limit reach read rebase
+    rebuild record refactor refresh register release reload reply report request require reset restart restore retry
+    return reuse revert review revoke roll round route run save scan schedule search seed separate serve set share
+    ship show sign skip sort source split squash stage start stop store strip switch sync tag target test throttle
+    throw track trigger trust type update upgrade upload use wait warn watch work write"""
 _STATIVE_VERBS = """
     appear arrive average belong carry cause come contain cost depend differ dominate end exist expire fail feel flow go
     grow happen include involve lag last live mean occur peak reference remain reject render resolve rise seem sit slow
@@ -46,7 +47,8 @@ _FINITE = re.compile(
 )
 _PAST = re.compile(r"\b\w{2,}[^e\W]ed(?: (?:to|in|on|at|by|from|after|during|last|the|a|when|because|since|\d)|$)")
 _SUBORDINATE = re.compile(
-    r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|nobody|whatever|and|or|but)\b"
+    r" (?:before|after|when|whenever|if|unless|until|that|which|who|because|so|while|where|once|you|nobody|whatever|and"
+    r"|or|but)\b"
 )
 _LEAD_IN = re.compile(
     r"^(?:(?:and|but|so|then|also|just|now|first|next time|instead|only|simply|ever|therefore|otherwise|immediately|"
@@ -62,9 +64,11 @@ _NOT_A_GUESS = (
 )
 
 _OPENER = re.compile(
-    rf"(?:always|never)(?: ever)? (?!{_INFLECTED}|once|before|again)\w|(?:do not|don't|dont) (?!know|track)\w|(?:please|kindly|let's) (?!encrypt|and )\w"
+    rf"(?:always|never)(?: ever)? (?!{_INFLECTED}|once|before|again)\w|(?:do not|don't|dont) (?!know|track)\w"
+    r"|(?:please|kindly|let's) (?!encrypt|and )\w"
     r"|(?:make|be) (?:sure|certain|careful)|under no circumstances|on no account|at no (?:point|time) (?:should|may)"
-    r"|feel free|hands off|no need to|(?:it's |it is |it would be )?(?:best|better) (?:not )?to|watch out|beware|steer clear"
+    r"|feel free|hands off|no need to|(?:it's |it is |it would be )?(?:best|better) (?:not )?to|watch out|beware"
+    r"|steer clear"
     r"|it(?:'s| is) (?:important|essential|vital|critical|crucial) (?:not )?(?:to|that)|(?:could|can|would) you "
     r"|(?:remember|try) (?:not )?to "
 )
@@ -72,8 +76,10 @@ _CLAUSE_CUES = {
     "must": rf"\b(?:must|mustn't|shall|had better)\b{_NOT_A_GUESS}",
     "should": rf"(?!^should )\b(?:should|shouldn't|ought to)\b{_NOT_A_GUESS}",
     "second_person": r"\byou(?:'ll|'d|'re| will| are)? (?:always |never |really )?(?:need to|have to|want to|may not|"
-    r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we)(?:'d like| want| need| expect) you",
-    "ban": r"\bonly \w+(?: \w+)? (?:may|(?:is|are) allowed)\b|\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
+    r"may only|cannot|can't|are to|not to|better|required|expected|not allowed)\b|\b(?:i|we)(?:'d like| want| need"
+    r"| expect) you",
+    "ban": r"\bonly \w+(?: \w+)? (?:may|(?:is|are) allowed)\b"
+    r"|\b(?:is|are) (?:\w+ly |not ever )?(?:forbidden|prohibited|banned|disallowed|mandatory|compulsory|"
     r"off.limits|a must|non-negotiable|(?:not|never) (?:allowed|permitted|acceptable)|(?:not |never )?to be \w+)\b"
     r"|\b(?:nobody|no one)(?: \w+)? (?:may|is to|is allowed)\b|\bmay (?:only|never)\b|\bno exceptions\b"
     r"|\b(?:is|are) (?:required|expected) to\b|^no \w+ing\b",

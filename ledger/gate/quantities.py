@@ -64,9 +64,21 @@ _UNITS = {
     for name in names.split()
 }
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_NUMBER_WORDS: dict[str, float] = {word: value for value, word in enumerate(_SMALL.split())} | {
-    **{"eighteen": 18, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "eighty": 80, "ninety": 90},
-    **{"single": 1, "once": 1, "twice": 2, "half a": 0.5, "half an": 0.5, "a": 1, "an": 1, "半": 0.5, "单": 1},
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS: dict[str, float] = {
+    word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())
+}
+_NUMBER_WORDS |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), start=2)}
+_NUMBER_WORDS |= {
+    "single": 1,
+    "once": 1,
+    "twice": 2,
+    "half a": 0.5,
+    "half an": 0.5,
+    "a": 1,
+    "an": 1,
+    "半": 0.5,
+    "单": 1,
 }
 _DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 _POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000, "k": 1000, "hundred": 100, "thousand": 1000, "million": 10**6}
@@ -78,9 +90,11 @@ _NUMBER_WORD = any_of(" ".join(word.replace(" ", "_") for word in _NUMBER_WORDS 
 _QUANTITY = re.compile(
     rf"(?P<clock>(?<![\d:])\d{{1,2}}(?::\d\d(?: ?[ap]m)?| ?[ap]m\b| ?点)|[一二两三四五六七八九十]{{1,2}}点(?!点))"
     r"|(?P<date>\b(?:19|20)\d\d(?:[-/]\d\d?[-/]\d\d?| ?年)|(?<=in )20\d\d\b|(?<!\d)\d\d? ?月(?: ?\d\d? ?[日号]|份))"
-    rf"|(?:(?<![a-z\d.])(?<![a-z]-)(?P<v>v)?(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,4}}|\d{{1,12}}(?:\.\d{{1,6}}){{0,3}})(?!\d)"
+    rf"|(?:(?<![a-z\d.])(?<![a-z]-)(?P<v>v)?(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,4}}"
+    rf"|\d{{1,12}}(?:\.\d{{1,6}}){{0,3}})(?!\d)"
     rf"|\b(?P<word>{_NUMBER_WORD})\b"
-    r"|(?<!星期)(?<![统唯同第周之这那哪任上下进万])(?P<han>[零一二两三四五六七八九十百千万]{1,8}|半|单(?=副本|实例|节点|机)))"
+    r"|(?<!星期)(?<![统唯同第周之这那哪任上下进万])(?P<han>[零一二两三四五六七八九十百千万]{1,8}|半|单(?=副本|实例|节点"
+    r"|机)))"
     rf"(?: ?(?P<power>k\b|万|千|hundred|thousand|million))?(?:[ -]?个?(?P<unit>{_UNIT}))?"
     rf"|(?:\b(?:every|each) |每个?)(?P<each>{_UNIT})(?![一二三四五六日末])|\b(?P<period>{any_of(' '.join(_PERIODS))})\b"
 )

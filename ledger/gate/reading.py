@@ -11,6 +11,8 @@ from ledger.gate.text import any_of, has_chinese
 from ledger.search.terms import STOP_WORDS, fold
 
 LONGEST_ENTRY = 6
+# A sentence with more numbers than this is a table, and comparing all of two tables takes seconds.
+MOST_QUANTITIES = 8
 
 _CLAUSE = re.compile(r"(?:(?! but | so | because |而是|但是?|所以|因为)(?:[^,;。!?():—]|(?<=\d)[,:](?=\d)))+")
 _FILLER = re.compile(
@@ -24,13 +26,17 @@ _FILLER = re.compile(
     )
     + r"\b(?![-_.]\w)|"
     + any_of(
-        "必须 务必 一律 统一 使用 采用 选用 应该 应当 需要 可以 允许 只能 所有 全部 任何 现在 目前 已经 我们 一个 每个 每次 通过 进行 "
+        "必须 务必 一律 统一 使用 采用 选用 应该 应当 需要 可以 允许 只能 所有 全部 任何 现在 目前 已经 我们 一个 每个"
+        " 每次 通过 进行 "
         "至少 最多 超过 低于 以上 以内 改成 改为 换成 改用 切换 开启 启用 运行 一次 没问题 没关系 仍然 之后 之前 以后"
     )
     + "|[的了是在和与或都也就还把被由从到为给对用走跑有要得只已会能可请个里上中下时后前着过这那每做其等及并再才]"
 )
 # The "no" of a quoted error message denies nothing.
 _MESSAGE = re.compile(r'(?<=\S) ?["“「][^"“”「」]+["”」]')
+_IDENTIFIER = re.compile(r"(?<![a-z\d_-])[a-z]{3,}(?:[-_][a-z]{3,})+")
+_PICKS = re.compile(r"(?:\b(?:uses?|using|is|are|with|by)|[用是为成由]) ?`?$")
+_JOINT = re.compile(r"\w[-_]\w")
 _ANY_AS_A_TYPE = re.compile(r"\bany(?= (?:in|is|types?)\b| ?(?:$|[^a-z ]))")
 _CHOICE = re.compile(
     r"\b(?:uses?|using|is|are|be|with|by|in|on|to|as|through|via|over|from|for) (?:(?:now|a|an|the|only) )*`?"
@@ -45,18 +51,22 @@ _PHRASES = {
     "obliges": r"\b(?:must|shall|should|required?|needs?|has to|have to)\b|必须|务必|应|要|须",
     "permits": r"\b(?:fine|ok|okay|acceptable|allowed|allows?|accept(?:s|ed)|can|may|enough|free to|welcome)\b"
     r"|(?<!不)(?:可以|允许|能)|没问题|没关系|即可|就行|就够|随意|随便|接受|也行|无妨",
-    "waives": r"optional|no need|n't (?:need|require|have to)|not (?:required|needed|necessary)|no longer|\bskip|without"
+    "waives": r"optional|no need|n't (?:need|require|have to)|not (?:required|needed|necessary)|no longer|\bskip"
+    r"|without"
     r"|bypass|any ?more|不用|无需|无须|不需要|不必|不再|跳过|绕过|不经|可选|不强制|免[^费]|省略|不[带走做写]",
     "changed": r"\b(?:now|moved|switched|migrated|changed|replaced|swapped|instead|rewritten|ported|renamed|raised|"
-    r"lowered|reduced|increased|upgraded|downgraded|relaxed)\b|[改换][成为用到接走放了]|切换|迁[到移]|调[到成为整]|现在|已|放宽|重写",
+    r"lowered|reduced|increased|upgraded|downgraded|relaxed)\b|[改换][成为用到接走放了]|切换|迁[到移]|调[到成为整]|现在"
+    r"|已|放宽|重写",
     "shortcut": r"direct|straight|by hand|manual|\bplain\b|\braw\b|itself|直接|手[动工]|明文|自己|裸",
-    "measured": r"\b(?:takes?|took|about|around|roughly|average|median|usually|typically|peaks?|grows?|there are|so far)\b"
+    "measured": r"\b(?:takes?|took|about|around|roughly|average|median|usually|typically|peaks?|grows?|there are"
+    r"|so far)\b"
     r"|大约|约|左右|平均|耗时|一般|通常|高峰|一共|共有|增长|中位|占|花",
     "unbounded": r"unlimited|forever|indefinite|no (?:\w+ )?(?:limit|cap|timeout|expiry)|never expire|permanent"
     r"|无限|不限|永久|永不|不过期|没有(?:上限|限制)|不设",
     "enforces": r"\b(?:reject|block|flag|scan|enforc|check|lint|prevent|catch|redirect|convert|detect|guard|warn)\w*"
     r"|拦截|拒绝|扫描|检查|校验|检测|重定向|转成|保护|报错",
-    "chooses": r"\b(?:uses?|using|used|runs? on|built (?:on|with)|written in|powered by|managed (?:by|with)|stored (?:as|in))\b"
+    "chooses": r"\b(?:uses?|using|used|runs? on|built (?:on|with)|written in|powered by|managed (?:by|with)"
+    r"|stored (?:as|in))\b"
     r"|用|基于|走|跑在",
     "locates": r"\b(?:lives?|located|defined|documented|listed) (?:in|under|at)\b|位于|定义在|目录[下里]|\w/\w",
     "polices": r"\b(?:scan|detect|reject|block|flags|refus|fails? with|looks? for|as an error|gives? a 4|returns? 4)"
@@ -92,6 +102,8 @@ class Reading:
     quantities: tuple[Quantity, ...]
     phrases: frozenset[str]
     chinese: bool
+    # Identifiers that the sentence goes on to say something about, such as maple-sync.
+    subjects: frozenset[str]
 
 
 def read(passage: str, glossary: Glossary) -> Reading:
@@ -106,7 +118,18 @@ def read(passage: str, glossary: Glossary) -> Reading:
     chinese = has_chinese(folded)
     words = [replace(word, is_name=_is_name(passage, word, chinese, glossary)) for word in words]
     phrases = frozenset(name for name, pattern in _PHRASE_PATTERNS.items() if pattern.search(folded))
-    return Reading(tuple(words), tuple(amounts), phrases, chinese)
+    return Reading(tuple(words), tuple(amounts[:MOST_QUANTITIES]), phrases, chinese, _subjects(folded, words, glossary))
+
+
+def _subjects(folded: str, words: list[Word], glossary: Glossary) -> frozenset[str]:
+    listed = glossary.everyday | glossary.rivals.keys()
+    found = set()
+    for match in _IDENTIFIER.finditer(folded):
+        is_name = any(match.start() <= word.start < match.end() and word.meaning not in listed for word in words)
+        is_picked = _PICKS.search(folded, max(0, match.start() - 12), match.start())
+        if is_name and not is_picked and words[-1].start >= match.end():
+            found.add(match[0].replace("_", "-"))
+    return frozenset(found)
 
 
 def _fold_in_place(text: str) -> str:
@@ -132,7 +155,7 @@ def _read_clause(clause: str, cased: str, glossary: Glossary) -> tuple[list[Word
             denied=word.end - 1 in denied,
             beside_denial=denied != former,
         )
-        for word in _words(clause, silent, glossary)
+        for word in sorted(_words(clause, silent, glossary), key=lambda word: word.start)
     ]
     return words, [amount for amount in amounts if amount.start not in former]
 
@@ -182,7 +205,8 @@ def _is_name(passage: str, word: Word, in_chinese: bool, glossary: Glossary) -> 
     if not written.isascii() or word.meaning in glossary.everyday:
         return False
     capitalised = written[1:] != written[1:].lower() or (word.start > 0 and written[0].isupper())
-    return in_chinese or capitalised or not written.replace(" ", "").replace("-", "").isalpha()
+    joined = _JOINT.search(passage, max(0, word.start - 2), word.end + 2)
+    return bool(joined) or in_chinese or capitalised or not written.replace(" ", "").replace("-", "").isalpha()
 
 
 def _positions(spans: Iterable[polarity.Span]) -> set[int]:

@@ -33,7 +33,10 @@ _SAME = {
     for spelling in names
 }
 _USES = "use uses used using 用的是 使用 采用 选用 用"
-_EMPTY = "a an the is are be do does we our it its that as for in on at of with now currently also all 的 是 都 在 了 我们 目前 现在 统一"
+_EMPTY = (
+    "a an the is are be do does we our it its that as for in on at of with now currently also all"
+    " 的 是 都 在 了 我们 目前 现在 统一"
+)
 # These say little beside their subject and object: "The API listens on port 8080", "The API port is 8080".
 _WEAK_VERBS = (
     "run runs listen listens live lives located set managed written served handled 运行 监听 位于 设置 设为 管理 放"
@@ -47,7 +50,7 @@ _TOKEN = re.compile(
 )
 _SWITCHED_ON = re.compile(r"\bon(?= (?:in|for|by|at|on)\b|\W*$|,)")
 _CAPITALISED = re.compile(r"(?<=[^.!?\s])\s*(?<![A-Za-z])([A-Z][\w.-]*\w|[A-Z])", re.ASCII)
-_IDENTIFIER = re.compile(r"[A-Za-z]+[_/]\w[\w/]*|[a-z]+[A-Z]\w*|(?<!\w)-[A-Za-z]\b|\d ?[KMG]i?[Bb]", re.ASCII)
+_IDENTIFIER = re.compile(r"\b[A-Za-z]+[_/]\w[\w/]*|\b[a-z]+[A-Z]\w*|(?<!\w)-[A-Za-z]\b|\d ?[KMG]i?[Bb]", re.ASCII)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class TokenEncoder(Protocol):
 
 def visible(text: str) -> str:
     """Drop zero-width characters, which would split a word without the reader seeing it."""
-    return text if text.isascii() else "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return text if text.isprintable() else "".join(char for char in text if unicodedata.category(char) != "Cf")
 
 
 def plain(text: str) -> str:
