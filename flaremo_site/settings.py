@@ -105,7 +105,8 @@ DATABASES = {
         "ENGINE": "django.db.backends.postgresql",
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 3, **_database.get("OPTIONS", {})},
+        # Only `ledger.sql` prepares statements. PgBouncer passes them on from version 1.21.
+        "OPTIONS": {"connect_timeout": 3, "prepare_threshold": 1, **_database.get("OPTIONS", {})},
     }
 }
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_cli.shared.project_key import is_path, normalise_project_key, project_name
 from flaremo_cli.shared.text import inert
-from ledger import limits
+from ledger import limits, sql
 from ledger.actors import Actor, Agent
 from ledger.claims import clean_label
 from ledger.errors import Forbidden, Invalid
@@ -87,18 +87,19 @@ def global_scope(user: User) -> Scope:
 
 
 # Raw, because every request runs it.
-_CANDIDATES = """
-    SELECT s.*, lower(%(key)s) IN (SELECT lower(unnest(s.aliases || s.key::text))) AS named
+_CANDIDATES = f"""
+    SELECT {", ".join(f"s.{name}" for name in sql.SCOPE_FIELDS)}
     FROM ledger_scope s JOIN ledger_membership m ON m.scope_id = s.id AND m.user_id = %(user)s
     WHERE s.key = '' OR lower(s.key) IN (lower(%(key)s), lower(%(path)s))
        OR lower(%(key)s) IN (SELECT lower(unnest(s.aliases)))
-    ORDER BY named DESC, s.owner_id = %(user)s, m.id
+    ORDER BY lower(%(key)s) IN (SELECT lower(unnest(s.aliases || s.key::text))) DESC, s.owner_id = %(user)s, m.id
 """
 
 
 def view_of(actor: Actor, address: Address) -> View:
     """A team's project comes before one's own of the same key, and a remote before a path."""
-    found = list(Scope.objects.raw(_CANDIDATES, {"user": actor.user.pk, "key": address.key, "path": address.path}))
+    rows = sql.rows(_CANDIDATES, {"user": actor.user.pk, "key": address.key, "path": address.path})
+    found = [Scope.from_db("default", sql.SCOPE_FIELDS, row) for row in rows]
     everywhere = next(scope for scope in found if scope.is_global)
     projects = [scope for scope in found if not scope.is_global]
     if address.key and isinstance(actor, Agent) and actor.only is not None:

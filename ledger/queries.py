@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from uuid import UUID
 
@@ -12,9 +13,10 @@ from django.db.models import F, FilteredRelation, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from flaremo_cli.shared.text import normalise_key
+from ledger import sql
 from ledger.access import View
 from ledger.errors import Invalid, NotFound
-from ledger.models import Fact, State, Tally
+from ledger.models import Fact, State
 from ledger.vocabulary import RANK, Reason
 
 
@@ -45,14 +47,29 @@ _CONTESTED = """
 """
 
 
-def hidden_ids(view: View, as_of: datetime | None = None) -> set[UUID]:
-    """Facts that are in force but give way in this view: to a higher level, a nearer scope, or a person's verdict."""
-    layers = [scope.pk for scope in view.layers]
+def hidden_ids(view: View, as_of: datetime | None = None, *, cached: bool = False) -> set[UUID]:
+    """Facts that are in force but give way in this view: to a higher level, a nearer scope, or a person's verdict.
+
+    A `cached` answer may be as old as the view, so it is for a view that was made for this very read.
+    """
+    layers = tuple(scope.pk for scope in view.layers)
     if len(layers) == 1:
         return set()
+    if as_of or not cached or connection.in_atomic_block:
+        return _hidden(view.user.pk, layers, as_of)
+    return set(_hidden_at_revisions(view.user.pk, layers, tuple(scope.revision for scope in view.layers)))
+
+
+@lru_cache(maxsize=256)
+def _hidden_at_revisions(user_id: int, layers: tuple[int, ...], revisions: tuple[int, ...]) -> frozenset[UUID]:
+    """Every committed change moves a scope's revision."""
+    return frozenset(_hidden(user_id, layers, None))
+
+
+def _hidden(user_id: int, layers: tuple[int, ...], as_of: datetime | None) -> set[UUID]:
     with connection.cursor() as cursor:
-        sql = _CONTESTED.format(live=_THEN if as_of else _NOW)
-        cursor.execute(sql, {"layers": layers, "minor": layers[1:], "at": as_of})
+        statement = _CONTESTED.format(live=_THEN if as_of else _NOW)
+        cursor.execute(statement, {"layers": list(layers), "minor": list(layers[1:]), "at": as_of})
         rows = cursor.fetchall()
     hidden: set[UUID] = set()
     rivals = defaultdict(list)
@@ -60,7 +77,7 @@ def hidden_ids(view: View, as_of: datetime | None = None) -> set[UUID]:
         hidden.update(overrides)
         if slot:
             # One person's "this project only" doesn't speak for a teammate's own global rules.
-            by_verdict = bool(overrides) and decided_by == view.user.pk
+            by_verdict = bool(overrides) and decided_by == user_id
             rivals[slot].append((by_verdict, RANK[level], -layers.index(scope_id), pk))
     for holders in rivals.values():
         hidden.update(holder[-1] for holder in sorted(holders)[:-1])
@@ -70,7 +87,8 @@ def hidden_ids(view: View, as_of: datetime | None = None) -> set[UUID]:
 def tally(scope_ids: Sequence[int]) -> Counter[tuple[str, str]]:
     """How many facts there are of each (state, level)."""
     counts: Counter[tuple[str, str]] = Counter()
-    for state, level, count in Tally.objects.filter(scope_id__in=scope_ids).values_list("state", "level", "count"):
+    statement = "SELECT state, level, count FROM ledger_tally WHERE scope_id = ANY(%s::bigint[])"
+    for state, level, count in sql.rows(statement, [sql.array(scope_ids)]):
         counts[state, level] += count
     return counts
 

@@ -10,13 +10,14 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from flaremo_cli.shared.lens import Lens
+from ledger import sql
 from ledger.access import View
 
 logger = logging.getLogger(__name__)
 
 _PRELUDE = """
     WITH active AS (
-        INSERT INTO ledger_activeday (scope_id, day) SELECT id, %(day)s FROM unnest(%(scopes)s) id
+        INSERT INTO ledger_activeday (scope_id, day) SELECT id, %(day)s FROM unnest(%(scopes)s::bigint[]) id
         WHERE NOT EXISTS (SELECT FROM ledger_activeday a WHERE a.scope_id = id.id AND a.day = %(day)s)
         ORDER BY 1 ON CONFLICT DO NOTHING
     ),
@@ -45,7 +46,7 @@ _SERVED = _PRELUDE + _RECORD + _USE.format(recalls=0, lenses=1, condition="(SELE
 
 
 def note_recall(view: View, fact_ids: Sequence[UUID]) -> None:
-    _note(_RECALLED, view, facts=list(fact_ids))
+    _note(_RECALLED, view, facts=sql.array(fact_ids))
 
 
 def note_lens(view: View, agent: str, lens: Lens) -> None:
@@ -58,19 +59,19 @@ def note_lens(view: View, agent: str, lens: Lens) -> None:
         agent=agent,
         digest=hashlib.sha256(identity.encode()).hexdigest(),
         text=lens.text,
-        facts=[entry["id"] for entry in lens.included],
+        facts=sql.array(entry["id"] for entry in lens.included),
         omitted=lens.omitted,
     )
 
 
-def _note(sql: str, view: View, **arguments: Any) -> None:
+def _note(statement: str, view: View, **arguments: Any) -> None:
     now = timezone.now()
-    arguments |= {"now": now, "day": now.date(), "scopes": [scope.pk for scope in view.layers]}
+    arguments |= {"now": now, "day": now.date(), "scopes": sql.array(scope.pk for scope in view.layers)}
     # Inside a caller's transaction, the setting would weaken that caller's commit too.
     arguments["durable"] = "on" if connection.in_atomic_block else "off"
     try:
-        with connection.cursor() as cursor:
-            cursor.execute(sql, arguments)
+        with sql.prepared() as cursor:
+            cursor.execute(statement, arguments)
     except DatabaseError:
         if connection.in_atomic_block:
             raise

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from flaremo_cli.shared.text import fingerprint, normalise_key
-from ledger import limits
+from ledger import limits, sql
 from ledger.actors import Actor, Agent, Person
 from ledger.claims import Citation, Claim
 from ledger.errors import Forbidden, NotFound
@@ -41,7 +41,7 @@ _BEGIN = """
     SELECT clock_timestamp(), current_setting('flaremo.person', true), set_config('flaremo.person', %s, true) FROM own
 """
 _LOCK = """
-    WITH locked AS MATERIALIZED (SELECT id FROM ledger_scope WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE)
+    WITH locked AS MATERIALIZED (SELECT id FROM ledger_scope WHERE id = ANY(%s::bigint[]) ORDER BY id FOR NO KEY UPDATE)
     SELECT count(*), clock_timestamp() FROM locked
 """
 _COUNT_ACTIVITY = """
@@ -58,7 +58,7 @@ def changing(actor: Actor) -> Iterator["Change"]:
     Its own global scope is always locked first and projects after it, by id, so two changes can't deadlock.
     """
     nested = connection.in_atomic_block
-    with transaction.atomic(), connection.cursor() as cursor:
+    with transaction.atomic(), sql.prepared() as cursor:
         # The database's triggers read this setting; without it they refuse to touch a person's fact.
         cursor.execute(_BEGIN, [actor.user.pk, str(actor.user.pk) if isinstance(actor, Person) else ""])
         now, outer_person, _set = cursor.fetchone()
@@ -89,8 +89,8 @@ class Change:
         self._events: list[Event] = []
 
     def lock(self, scope_ids: Iterable[int]) -> None:
-        with connection.cursor() as cursor:
-            cursor.execute(_LOCK, [list(scope_ids)])
+        with sql.prepared() as cursor:
+            cursor.execute(_LOCK, [sql.array(scope_ids)])
             self.now = cursor.fetchone()[1]
 
     def lock_all(self) -> dict[int, str]:
@@ -124,6 +124,7 @@ class Change:
         if fact.state == State.ACTIVE:
             fact.valid_from = self.now
         fact.save(force_insert=True)
+        sql.note_no_evidence(fact)
         if fact.state == State.ACTIVE:
             Tenure.objects.create(fact=fact, level=fact.level, start=self.now)
         index.add_facts([fact], [prepared] if prepared else None)
@@ -159,6 +160,7 @@ class Change:
         """Add evidence that the fact lacks. A fresh quotation of a file replaces one that is gone from it."""
         if not (citations := list(citations)):
             return
+        sql.forget_evidence(fact)
         held = list(Evidence.objects.filter(fact=fact))
         known = {(piece.kind, piece.ref, piece.excerpt) for piece in held if not piece.changed_at}
         files = {piece.ref.partition(":")[0] for piece in citations if piece.kind == Evidence.Kind.FILE}
@@ -177,7 +179,7 @@ class Change:
         """Write the events so far and move each scope's revision."""
         events, self._events = Event.objects.bulk_create(self._events), []
         kinds = Counter((event.scope_id, event.kind) for event in events)
-        with connection.cursor() as cursor:
+        with sql.prepared() as cursor:
             for scope_id, revision in {event.scope_id: event.pk for event in events}.items():
                 cursor.execute("UPDATE ledger_scope SET revision = %s WHERE id = %s", [revision, scope_id])
                 added, proposed = kinds[scope_id, Event.Kind.CREATED], kinds[scope_id, Event.Kind.PROPOSED]

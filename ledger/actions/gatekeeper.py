@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.utils.translation import gettext as _
 
 from flaremo_cli.shared.text import inert
-from ledger import limits, policy, queries
+from ledger import limits, policy, queries, sql
 from ledger.access import View
 from ledger.actions.change import Change
 from ledger.claims import Claim
@@ -15,6 +15,13 @@ from ledger.gate import orders
 from ledger.models import Batch, Event, Fact, Level, Outcome, Reason, State
 from ledger.search.screening import Prepared, screen
 from ledger.vocabulary import RANK
+
+_RELATED = """
+    f.scope_id = ANY(%(reach)s::bigint[]) AND (
+        f.fingerprint = %(text)s AND f.state NOT IN ('superseded', 'archived')
+        OR f.slot = %(slot)s AND f.slot <> '' AND f.state = 'active'
+    )
+"""
 
 
 @dataclass
@@ -134,11 +141,9 @@ class Gatekeeper:
 
     def _related(self, fact: Fact) -> tuple[list[Fact], list[Fact]]:
         """Facts with the same text, and those in force under the same key, the highest level first."""
-        relevant = Q(fingerprint=fact.fingerprint) & ~Q(state__in=(State.SUPERSEDED, State.ARCHIVED))
-        if fact.slot:
-            relevant |= Q(slot=fact.slot, state=State.ACTIVE) & ~Q(slot="")
+        arguments = {"text": fact.fingerprint, "slot": fact.slot, "reach": sql.array(self.reach)}
         found = sorted(
-            Fact.objects.filter(relevant, scope_id__in=self.reach),
+            sql.facts_where(_RELATED, arguments),
             key=lambda other: (-RANK[other.level], other.scope_id != self.scope.pk),
         )
         same_text = [f for f in found if f.fingerprint == fact.fingerprint and f.reason != Reason.FORGET]

@@ -6,13 +6,12 @@ from datetime import datetime
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import connection
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
-from ledger import limits
+from ledger import limits, sql
 from ledger.actions.accounts import digest_of
 from ledger.actors import Agent
 from ledger.claims import clean_label, refuse_credentials
@@ -73,7 +72,7 @@ class TokenAuthentication(BaseAuthentication):
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
         if scheme.lower() != "bearer" or not secret:
             raise exceptions.AuthenticationFailed("Send a token as `Authorization: Bearer flaremo_pat_…`.")
-        with connection.cursor() as cursor:
+        with sql.prepared() as cursor:
             cursor.execute(_AUTHENTICATE, [digest_of(secret.strip())])
             if not (values := cursor.fetchone()):
                 raise exceptions.AuthenticationFailed("This server does not know the token.")

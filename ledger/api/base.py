@@ -1,5 +1,6 @@
 """What every agent route shares."""
 
+from functools import cache
 from typing import Any, cast
 
 from django.http.response import HttpResponseBase
@@ -53,6 +54,10 @@ class AgentView(APIView):
 
 
 def _validated(shape: type[serializers.Serializer], data: dict[str, Any]) -> dict[str, Any]:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
+    return _validator(shape).run_validation(data)
+
+
+@cache
+def _validator(shape: type[serializers.Serializer]) -> serializers.Serializer:
+    """One for all requests: making a serializer copies every field, which takes longer than validating."""
+    return shape()

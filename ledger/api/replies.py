@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 
 from django.db.models import prefetch_related_objects
 
+from ledger import sql
 from ledger.actions.gatekeeper import Result
 from ledger.models import Episode, Evidence, Fact, Level, Outcome
 from ledger.search.recall import Hit
@@ -111,7 +112,8 @@ class LensOut(TypedDict):
 
 def load(facts: Iterable[Fact | None]) -> None:
     """Fetch what `fact_out` reads, in a fixed number of queries."""
-    prefetch_related_objects([fact for fact in facts if fact], "evidence", "scope", "user")
+    lacking = [fact for fact in facts if fact and not sql.knows_evidence(fact)]
+    prefetch_related_objects(lacking, "evidence", "scope", "user")
 
 
 def evidence_out(piece: Evidence) -> EvidenceOut:

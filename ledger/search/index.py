@@ -8,10 +8,12 @@ from functools import cache
 from uuid import UUID
 
 import numpy as np
+from django.db import connection
 
 from flaremo_site.celery import wake
+from ledger import sql
 from ledger.models import Episode, Fact, Level
-from ledger.search import keywords, sql
+from ledger.search import keywords
 from ledger.search.embedding import embedder
 from ledger.search.models import Entry, Standing
 
@@ -101,6 +103,7 @@ def _write(table: str, rows: list[Row]) -> None:
         page = rows[start : start + PAGE]
         values = ", ".join(["(%s::uuid, %s::bytea, %s::text, %s::text, %s::boolean)"] * len(page))
         statement = UPSERT.format(table=table, standing=STANDING[table], values=values)
-        sql.run(statement, [value for row in page for value in row], prepare=len(page) == 1)
+        with sql.prepared() if len(page) == 1 else connection.cursor() as cursor:
+            cursor.execute(statement, [value for row in page for value in row])
     if embedder().state != "off" and any(vector is None for _, _, vector, _, _ in rows):
         wake_worker()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledger.search import sql
+from ledger import sql
 from ledger.search.corpus import Corpus, Item
 from ledger.search.ranking import Match
 
@@ -74,9 +74,9 @@ class Mirror:
         known = {
             "scope": self.scope_id,
             "horizon": self._horizon,
-            "running": "{" + ",".join(map(str, self._running)) + "}",
+            "running": sql.array(self._running),
         }
-        [(horizon, running, own, packed)] = sql.run(CHANGES, known | {"until": None if self._horizon else END_OF_TIME})
+        [(horizon, running, own, packed)] = sql.rows(CHANGES, known | {"until": None if self._horizon else END_OF_TIME})
         if horizon < self._horizon:  # Another cluster has taken the database's place.
             self._reset(self._space)
             return self.refresh(space)
@@ -87,7 +87,7 @@ class Mirror:
         self._horizon, self._running = horizon, [*running, own] if own else running
 
     def _read(self, ids: list[bytes], own_transaction: int | None) -> None:
-        rows = sql.run(ENTRIES, [self._space.name, sql.uuid_array(ids), self.scope_id])
+        rows = sql.rows(ENTRIES, [self._space.name, sql.array(one.hex() for one in ids), self.scope_id])
         self.corpus.put([Item(*row[:3], self._decode(row[3])) for row in rows])
         for gone in set(ids).difference(row[0] for row in rows):
             self.corpus.remove(gone)

@@ -50,7 +50,7 @@ def recall(
 ) -> list[Hit]:
     """The best hits in force now, or at `as_of`. With `key`, only facts under that key."""
     scope_ids = list(view.scope_ids)
-    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(view, as_of=as_of)]
+    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(view, as_of=as_of, cached=True)]
     past = _in_force_at(scope_ids, as_of, episodes=episodes) if as_of else None
     slot = keywords.slot_hash(normalise_key(key)) if key else None
 

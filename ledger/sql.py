@@ -1,0 +1,73 @@
+"""For the few queries that every request runs. Building and planning one takes longer than running it."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.backends.utils import CursorWrapper
+
+from ledger.models import Evidence, Fact, Scope
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+SCOPE_FIELDS = [field.attname for field in Scope._meta.concrete_fields]
+_FACT_FIELDS = [field.attname for field in Fact._meta.concrete_fields]
+_FACTS = f"""
+    SELECT {", ".join(f"f.{name}" for name in _FACT_FIELDS)}, s.owner_id, s.key, s.name, u.username,
+        EXISTS (SELECT FROM ledger_evidence WHERE fact_id = f.id)
+    FROM ledger_fact f JOIN ledger_scope s ON s.id = f.scope_id JOIN auth_user u ON u.id = f.user_id
+    WHERE
+"""
+_NO_EVIDENCE = Evidence.objects.none()
+
+
+def prepared() -> CursorWrapper:
+    """A cursor whose statements PostgreSQL keeps. Django's own binds on the client, so it can't prepare."""
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    with connection.wrap_database_errors:
+        return wrap(ServerBindingCursor(connection.connection))
+
+
+def rows(statement: str, parameters: Parameters) -> list[tuple[Any, ...]]:
+    with prepared() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall()
+
+
+def array(values: Iterable[object]) -> str:
+    """Numbers or UUIDs as a parameter that the statement casts. Its type is the same when it is empty."""
+    return "{" + ",".join(map(str, values)) + "}"
+
+
+def facts_where(condition: str, parameters: Parameters) -> list[Fact]:
+    """Facts `f` with their scope and user, as `select_related` gives them, in a quarter of its time."""
+    scope = cache(lambda *values: Scope.from_db("default", ["id", "owner_id", "key", "name"], values))
+    user = cache(lambda *values: User.from_db("default", ["id", "username"], values))
+    facts = []
+    for *values, owner_id, key, name, username, has_evidence in rows(_FACTS + condition, parameters):
+        fact = Fact.from_db("default", _FACT_FIELDS, values)
+        fact.attributes = json.loads(fact.attributes)
+        fact.scope, fact.user = scope(fact.scope_id, owner_id, key, name), user(fact.user_id, username)
+        if not has_evidence:
+            note_no_evidence(fact)
+        facts.append(fact)
+    return facts
+
+
+def note_no_evidence(fact: Fact) -> None:
+    """Spare `fact.evidence.all()` and prefetching their query, until `forget_evidence`."""
+    vars(fact)["_prefetched_objects_cache"] = {"evidence": _NO_EVIDENCE}
+
+
+def forget_evidence(fact: Fact) -> None:
+    vars(fact).pop("_prefetched_objects_cache", None)
+
+
+def knows_evidence(fact: Fact) -> bool:
+    return "evidence" in vars(fact).get("_prefetched_objects_cache", ())
