@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from benchmarks import harness, peer, quality, scale, speed
+from benchmarks import gate, harness, peer, quality, scale, speed
 
 PARTS = ("quality", "gate", "speed", "scale")
 
 
 def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
     def mem0(stack: harness.Stack, name: str) -> AbstractContextManager[peer.Mem0 | None]:
-        return peer.mem0(options.mem0, options.postgres, stack, name) if options.mem0 else nullcontext()
-
-    def serving(name: str, **settings: str) -> AbstractContextManager[harness.Stack]:
-        return harness.serving(options.keep and options.keep.absolute() / name, **settings)
+        if not options.mem0:
+            return nullcontext()
+        return peer.mem0(options.mem0, options.postgres, stack, name, keep=options.keep_mem0)
 
     parts = options.only or PARTS
     if "quality" in parts:
@@ -25,15 +24,18 @@ def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
                 yield from quality.locomo(stack, rival, options.locomo)
             yield from quality.coding(stack, rival, "recall", "Coding set (shop)")
             yield from quality.coding(stack, rival, "delivery", "Coding set (delivery)")
+    if "gate" in parts:
+        with harness.serving() as stack:
+            yield from gate.measure(stack)
     if "speed" in parts:
-        shared = {"DATABASE_URL": peer.database_on(options.postgres, "bench_flaremo")} if options.postgres else {}
-        with serving("speed", **shared) as stack, mem0(stack, "bench_mem0_speed") as rival:
-            speed.fill(stack)
+        url = options.postgres and peer.database_on(options.postgres, "bench_flaremo", keep=False)
+        with harness.serving(DATABASE_URL=url or "") as stack, mem0(stack, "bench_mem0_speed") as rival:
+            stack.load(speed.PROJECT, speed.FACTS)
             yield from speed.against_mem0(stack, rival)
             yield from speed.command_line(stack)
     if "scale" in parts:
-        with serving("scale") as stack:
-            speed.fill(stack)
+        with harness.serving() as stack:
+            stack.load(speed.PROJECT, speed.FACTS)
             yield from scale.measure(stack)
 
 
@@ -45,7 +47,7 @@ def main() -> int:
     )
     parser.add_argument("--mem0", metavar="PYTHON", help="the interpreter of an environment that has mem0")
     parser.add_argument("--postgres", metavar="URL", help="a scratch server with pgvector, for both sides of `speed`")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the stack here, and reuse its loaded facts")
+    parser.add_argument("--keep-mem0", action="store_true", help="reuse the facts that an earlier run gave mem0")
     options = parser.parse_args()
     if options.mem0 and not options.postgres:
         parser.error("--mem0 needs --postgres: the embedded server's pgvector builds mem0's index only with AVX-512")

@@ -48,18 +48,20 @@ class Mem0:
         return json.loads(reply)
 
 
-def database_on(server: str, name: str) -> str:
-    """The URL of a database called `name` on the server, which is made unless an earlier run left it."""
+def database_on(server: str, name: str, *, keep: bool) -> str:
+    """The URL of an empty database on the server, or with `keep`, of the one that an earlier run left."""
     with psycopg.connect(server, autocommit=True) as database:
+        if not keep:
+            database.execute(f"DROP DATABASE IF EXISTS {name}")
         if not database.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             database.execute(f"CREATE DATABASE {name}")
     return urlsplit(server)._replace(path=f"/{name}").geturl()
 
 
 @contextmanager
-def mem0(python: str, server: str, stack: Stack, name: str) -> Iterator[Mem0]:
+def mem0(python: str, server: str, stack: Stack, name: str, *, keep: bool) -> Iterator[Mem0]:
     """A mem0 with a database called `name` to itself, so that one benchmark's rows don't slow another's."""
-    url = database_on(server, name)
+    url = database_on(server, name, keep=keep)
     home = stack.folder / name
     home.mkdir(exist_ok=True)
     environment = {"HOME": str(home), "MEM0_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}

@@ -29,14 +29,11 @@ class Unquantised(Corpus):
 def measure(stack: Stack) -> Iterator[Row]:
     facts, queries = (read_lines(DATA / f"recall_{part}.jsonl") for part in ("facts", "queries"))
     search = quality.searcher(stack, 5)
-    known = stack.client.get("/api/v1/status", project=PROJECT)["project"]["known"]
     lines = [{"content": fact["text"], "key": fact["key"], "level": "observed"} for fact in facts]
-    if not known:
-        stack.import_facts(line | {"project": project} for project in (SMALL_PROJECT, PROJECT) for line in lines)
+    stack.import_facts(line | {"project": project} for project in (SMALL_PROJECT, PROJECT) for line in lines)
     alone = [search(SMALL_PROJECT, query["query"]) for query in queries]
-    if not known:
-        stack.load(PROJECT, FACTS)
-    yield Row("First recall after loading 100,000 facts", f"{timed(lambda q: search(PROJECT, q))('first'):.1f} s")
+    stack.load(PROJECT, FACTS)
+    yield Row("First recall after 100,000 facts arrive", f"{timed(lambda q: search(PROJECT, q))('first'):.1f} s")
 
     def recall_in(project: str) -> Callable[[str], float]:
         return timed(lambda query: stack.client.recall(project, query))
@@ -52,6 +49,10 @@ def measure(stack: Stack) -> Iterator[Row]:
     yield Row("A small project's results, unchanged by the large one", f"{same:.0%}", "100%", same == 1)
     for sample in synthetic.samples(20, 140_000):
         stack.client.remember(PROJECT, sample.content)
+    # Dreaming writes through the gate, so this makes the worker hold the project's index as well.
+    turns = [{"role": "user", "text": "We decided to move the billing exports to Parquet, because CSV lost the types."}]
+    stack.client.post("/api/v1/sources", project=PROJECT, kind="conversation", turns=turns)
+    stack.settle()
     pss = stack.pss()
     yield Row("Memory of the whole stack (PSS)", f"{pss / 1e9:.2f} GB", "under 1.5 GB", pss < MEMORY_LIMIT)
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks import synthetic
 from benchmarks.harness import DATA, ROOT, Row, Stack, medians, ratio, read_lines, timed
@@ -12,27 +13,23 @@ from benchmarks.peer import Mem0
 
 PROJECT = "ten-thousand"
 FACTS = 10_000
-WRITES = 210
-# Past the samples that any project is loaded with.
-FIRST_WRITE = 120_000
+SETS = ("recall", "delivery")
+
+
+def lines(part: str) -> list[dict[str, Any]]:
+    return [line for name in SETS for line in read_lines(DATA / f"{name}_{part}.jsonl")]
 
 
 def questions() -> list[str]:
     """No two alike, so that no cache can help."""
-    written = [line["query"] for name in ("recall", "delivery") for line in read_lines(DATA / f"{name}_queries.jsonl")]
+    written = [line["query"] for line in lines("queries")]
     return list(dict.fromkeys([*written, *(sample.question for sample in synthetic.samples(200))]))
-
-
-def fill(stack: Stack) -> None:
-    if not stack.client.get("/api/v1/status", project=PROJECT)["project"]["known"]:
-        stack.load(PROJECT, FACTS)
 
 
 def against_mem0(stack: Stack, peer: Mem0 | None) -> Iterator[Row]:
     recall = timed(lambda query: stack.client.recall(PROJECT, query))
-    remember = timed(lambda sample: stack.client.remember(PROJECT, sample.content, key=sample.key or None))
-    held = sum(stack.client.get("/api/v1/status", project=PROJECT)["counts"].values())
-    writes = synthetic.samples(WRITES, FIRST_WRITE + max(0, held - FACTS))
+    remember = timed(lambda line: stack.client.remember(PROJECT, line["text"], key=line["key"]))
+    writes = lines("facts")
     if not peer:
         yield Row("Recall p50, 10,000 facts", f"{medians([recall], questions())[0]:.1f} ms")
         yield Row("Remember p50, 10,000 facts", f"{medians([remember], writes)[0]:.1f} ms")
@@ -42,7 +39,7 @@ def against_mem0(stack: Stack, peer: Mem0 | None) -> Iterator[Row]:
     peer.analyse()
     searches = medians([recall, lambda query: peer.time_search(PROJECT, query, 8)], questions())
     yield ratio("Recall p50 over mem0's search, 10,000 facts", *searches, at_most=1 / 3)
-    additions = medians([remember, lambda sample: peer.add(PROJECT, sample.content)], writes)
+    additions = medians([remember, lambda line: peer.add("writes", line["text"])], writes)
     yield ratio("Remember p50 over mem0's `add(infer=False)`", *additions, at_most=1)
 
 
