@@ -40,7 +40,7 @@ def endpoint() -> Endpoint | None:
     return Endpoint(
         url=url.rstrip("/").removesuffix("/chat/completions"),
         model=model,
-        key=os.environ.get("FLAREMO_LLM_KEY", "").strip(),
+        key=os.environ.get("FLAREMO_LLM_API_KEY", "").strip(),
         timeout=number("FLAREMO_LLM_TIMEOUT", 120, least=1),
         daily_calls=number("FLAREMO_LLM_DAILY_CALLS", 200),
         daily_tokens=number("FLAREMO_LLM_DAILY_TOKENS", 500_000),

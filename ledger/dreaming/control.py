@@ -54,7 +54,7 @@ def undo_run(user: User, run: Run) -> Undone:
             return Undone(0, 0)
         unread = run.sources.filter(state__in=(Source.State.WAITING, Source.State.FAILED))
         unread.update(state=Source.State.CANCELLED, version=F("version") + 1)
-        changes = set(run.findings.exclude(change=None).values_list("change", flat=True))
+        changes = {change for change in run.findings.values_list("change", flat=True) if change}
         done = undo(person, changes, spare=True)
         # The next seed starts from where the one before this left off.
         Statement.objects.filter(added_by=run).delete()

@@ -17,8 +17,10 @@ LONGEST_PAUSE = 900
 def today() -> ModelDay:
     day = timezone.now().date()
     # A pause that an endpoint asked for doesn't end at midnight.
-    paused = ModelDay.objects.filter(paused_until__gt=timezone.now()).values("paused_until", "problem").first()
-    return ModelDay.objects.filter(day=day).first() or ModelDay(day=day, **(paused or {}))
+    paused = ModelDay.objects.filter(paused_until__gt=timezone.now()).first() or ModelDay()
+    return ModelDay.objects.filter(day=day).first() or ModelDay(
+        day=day, paused_until=paused.paused_until, problem=paused.problem
+    )
 
 
 def obstacle(endpoint: Endpoint, day: ModelDay, tokens: int = 0) -> str:

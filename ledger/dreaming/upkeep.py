@@ -23,6 +23,8 @@ from ledger.search.embedding import embedder
 from ledger.search.recall import recall
 
 NEIGHBOURS = 4
+# A bulk import would otherwise keep the worker busy for hours. Its older facts still count as neighbours.
+MOST_EXAMINED = 1000
 ARCHIVED_A_STEP = 100
 _UPKEEP = 0x44524D32
 
@@ -37,7 +39,8 @@ def schedule(scopes: Iterable[Scope] | None = None) -> None:
         with changing(Agent(scope.owner, AUTHOR)):
             own = rounds.filter(scope=scope)
             if not own.filter(finished_at=None).exists():
-                position = own.aggregate(last=Max("position"))["last"] or 0
+                newest = Tenure.objects.filter(fact__scope=scope, end=None).order_by("-pk").values_list("pk", flat=True)
+                position = max(own.aggregate(last=Max("position"))["last"] or 0, newest[MOST_EXAMINED:].first() or 0)
                 Run.objects.create(scope=scope, user=scope.owner, kind=Run.Kind.UPKEEP, position=position)
 
 
@@ -133,7 +136,7 @@ class Round:
         repeats = [other for other in near if is_repeat(fact.content, other.content, encoder)]
         if any(self._fold(fact, other) == fact for other in repeats):
             return
-        rest = [other for other in near if other not in repeats and not _overridden(fact, other)]
+        rest = [other for other in near if other not in repeats and not _meant_to_differ(fact, other)]
         relations = compare(fact.content, [other.content for other in rest], encoder) if rest else []
         for other, relation in zip(rest, relations, strict=True):
             if relation.contradicts:
@@ -161,6 +164,7 @@ class Round:
         )
 
 
-def _overridden(one: Fact, other: Fact) -> bool:
-    """A person already ruled that this project differs from their global rule."""
-    return one.pk in other.overrides or other.pk in one.overrides
+def _meant_to_differ(one: Fact, other: Fact) -> bool:
+    """A person ruled that this project differs from their global rule, or both are lines of one seed, as in a table."""
+    seeded_together = one.batch_id is not None and one.batch_id == other.batch_id and one.agent != ""
+    return seeded_together or one.pk in other.overrides or other.pk in one.overrides

@@ -7,6 +7,7 @@ from ledger.dreaming import control, overview, upkeep
 from ledger.dreaming.models import Run
 from ledger.models import ActiveDay, Fact, Usage
 from tests.dreaming.support import RULE, dream, texts
+from tests.support.ledger import PROJECT
 
 
 def tidy(account):
@@ -52,6 +53,13 @@ def test_facts_that_differ_in_a_value_or_a_negation_are_flagged_not_folded(accou
     control.dismiss_flag(account.user, flag)
     tidy(account)
     assert not overview.flags(account.user)
+
+
+def test_rows_of_one_seeded_table_are_not_contradictions(account):
+    table = "| Service | Port |\n|---|---|\n| API | 8080 |\n| API | 9090 |"
+    account.post("/api/v1/sources", {"project": PROJECT, "kind": "document", "name": "README.md", "text": table})
+    tidy(account)
+    assert len(texts(account)) == 2 and not overview.flags(account.user)
 
 
 def test_human_facts_are_never_changed(account, days_pass):

@@ -1,7 +1,5 @@
 """Exactly once, with real Celery workers on Redis and on the default broker."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -24,7 +22,6 @@ from tests.support.stack import clean_environment, free_port, wait_for
 
 WORKER = [sys.executable, "-m", "celery", "-A", "flaremo_site.celery", "worker", "--pool=threads", "--concurrency=2"]
 QUIET = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-SCHEDULED = [*WORKER, *QUIET, "--beat", "--scheduler=celery.beat:Scheduler"]
 CALL_CAP = 16
 BLOCKED = """
     SELECT count(*) FROM pg_locks waits JOIN pg_locks holds USING (pid)
@@ -33,7 +30,7 @@ BLOCKED = """
 
 
 class Cluster:
-    """A database, a broker, a scheduler and workers, each of which a test may kill."""
+    """A database, a broker and workers, each of which a test may kill."""
 
     def __init__(self, folder, database_url, redis):
         self.folder, self.processes, self.chat = folder, [], ChatServer()
@@ -50,9 +47,7 @@ class Cluster:
 
     def start(self, command):
         with open(self.folder / f"{len(self.processes)}.log", "w") as log:
-            self.processes.append(
-                subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log, process_group=0)
-            )
+            self.processes.append(subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log))
         return self.processes[-1]
 
     def start_broker(self):
@@ -73,9 +68,7 @@ class Cluster:
 
     def stop(self):
         for process in self.processes:
-            # The whole group, since a worker's scheduler is a child process.
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
             process.wait()
         self.chat.close()
 
@@ -113,7 +106,7 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
     def assert_each_landed_once():
         wait_for(lambda: health.backlog() == 0, "the backlog to clear")
         assert sorted(Fact.objects.values_list("content", "seen_count")) == sorted((text, 1) for text in said)
-        assert Finding.objects.count() == Source.objects.filter(state="done").count() == len(said)
+        assert Finding.objects.exclude(source=None).count() == Source.objects.filter(state="done").count() == len(said)
 
     # A worker is killed with its facts written but not committed: a lock on the findings holds it just there.
     queue(1)
@@ -137,7 +130,7 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
     cluster.chat.answer = answer_once_three_are_asking
     queue(8)
     for _ in range(2):
-        cluster.start(SCHEDULED)
+        cluster.start(WORKER + QUIET)
     assert_each_landed_once()
     assert not together.broken
     asked_about = [asked_in(request)["conversation"][0]["text"] for request in cluster.chat.requests]

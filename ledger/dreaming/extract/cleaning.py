@@ -10,7 +10,7 @@ from ledger.search.terms import fold
 
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "agent": ASSISTANT, "model": ASSISTANT, "ai": ASSISTANT}
 
-# The lens and recall's output. A second opening ends the search, so that many openings with no closing can't make it quadratic.
+# The lens and recall's output. A second opening ends the search, which keeps it linear.
 _OUR_BLOCK = re.compile(r"【FlareMo (记忆|召回)】(?:(?!【FlareMo \1】).)*?【FlareMo \1结束】", re.S)
 _FRAMES = (
     r"system[-_]reminder|task-notification|command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)"

@@ -15,7 +15,8 @@ _TASK_VERBS = (
     "add|fix|rename|run|rerun|show|move|delete|remove|open|try|revert|update|upgrade|explain|install|check|look|bump|"
     "create|build|implement|write|make(?! sure)|change|convert|set up|summari[sz]e|refactor|find|list|tidy|clean|"
     "restart|undo|finish|start|push|commit|deploy|ship|merge|generate|fetch|read|review|investigate|debug|turn|help|"
-    "continue|go ahead|carry on|take a look|hook up|wire up|port|migrate|redo|retry|test|point|format|hook|wire|switch|put|send|draft"
+    "continue|go ahead|carry on|take a look|hook up|wire up|port|migrate|redo|retry|test|point|"
+    "format|hook|wire|switch|put|send|draft"
 )
 _DONE_VERBS = (
     "added|fixed|renamed|updated|removed|deleted|created|changed|pushed|committed|deployed|redeployed|reverted|ran|"

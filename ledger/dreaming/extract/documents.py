@@ -35,13 +35,15 @@ _SMALL_TALK = re.compile(
     r"explains|contains|covers)|contributions are|(?:is|are) (?:very |always )?welcome|(?:following|above|"
     r"this) (?:example|output|screenshot|code)|as follows|like (?:this|so)|(?:shown|see|listed|described|"
     r"example) (?:below|above)|for more (?:information|details|info)|documentation (?:is|can be) (?:available|found)|"
-    r"(?:full|complete) documentation|^source code|check out|give (?:it|us) a star|you (?:will|should|'ll) see)\b|"
+    r"(?:full|complete) documentation|^source code|^for .{0,80}, (?:please )?(?:see|"
+    r"visit|read)|check out|give (?:it|us) a star|you (?:will|should|'ll) see)\b|"
     r"^(?:详见|详情|参见|请参[考阅]|更多|欢迎|感谢|本文[档件])|如下所示|[如见][下上]图|点个 ?star"
 )
 _LEANS = re.compile(
     r"(?:it|its|it's|they|their|them|this|that|these|those|so|otherwise|instead|however|but|then|because|if (?:so|not|"
-    r"it)|for (?:example|instance)|e\.g|in (?:that|this) case|doing so|both|each one|such|the (?:former|"
-    r"latter|reason)|why|how to apply)\b|它|其[中他余]|这|那|该|此|否则|不然|因此|所以|因为|但|例如|比如|然后|原因"
+    r"it)|for (?:example|instance)|e\.g|in (?:that|this) case|by default,? (?:this|it)|doing so|both|each one|"
+    r"such|the (?:former|latter|reason)|why|how to apply)\b|它|其[中他余]|这|那|该|此|否则|不然|因此|所以|因为|但|"
+    r"例如|比如|然后|原因"
 )
 _SEQUEL = re.compile(
     r"(?:it (?!is (?:important|recommended|required))|(?:this|that|which) (?:will|would|is|gives|\w+s the|\w+s an?|"
@@ -102,7 +104,9 @@ def _with_sequels(blocks: Iterable[Block]) -> list[Block]:
 
 
 def _prepared(text: str) -> str:
-    return without_our_blocks(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    # Text pasted from a web page or a terminal: Markdown sees no list after a hard space or a colour code.
+    text = re.sub(r"\A\ufeff|\x1b\[[0-9;]*m", "", text).replace("\xa0", " ").replace("\u3000", " ")
+    return without_our_blocks(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _entries(lines: list[str]) -> Iterator[tuple[int, str]]:

@@ -13,6 +13,7 @@ from ledger.dreaming.extract.chat import Chat
 from ledger.dreaming.extract.judge import plain
 
 MOST_FACTS = 12
+SHORTEST_FACT = 2.5
 LONGEST_FACT = 1000
 
 INSTRUCTIONS = """\
@@ -60,6 +61,8 @@ class ModelExtractor:
             turn = _turn_quoted(quote, passage) if isinstance(quote, str) else None
             if turn is None:
                 found.skipped.append(Skipped(content, "unquoted"))
+            elif prose.size(content) < SHORTEST_FACT:
+                found.skipped.append(Skipped(content, "fragment"))
             elif len(content) > LONGEST_FACT or len(found.candidates) == MOST_FACTS:
                 found.skipped.append(Skipped(content, "too_long"))
             else:

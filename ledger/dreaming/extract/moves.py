@@ -5,7 +5,7 @@ import re
 from ledger.dreaming.extract.cues import cue
 
 QUESTION = re.compile(
-    r"[?？]\W*$|[吗呢么][。\s]*$|来着|"
+    r"[?？]\W*$|(?:[吗呢]|(?<![什那这怎多要])么)[。\s]*$|来着|"
     r"^(?:why|how|what|which|where|who) (?:is|are|do|does|did|can|should|would|was|many|much|about)\b|"
     r"^(?:should|shall|can|could|do(?! it)|does|did|is|are|would) (?:we|i|you|it|there)\b|"
     r"^(?:为什么|为啥|怎么|要不要|能不能)|是不是|你怎么又"
@@ -18,10 +18,11 @@ UNSURE = cue(
     r"考虑一下",
 )
 TEMPORARY = cue(
-    r"for now|for today|(?:just )?this (?:once|one time|time)|"
-    r"for this (?!project|repo|service|codebase|team|app|api|reason|to )\w+|just for|temporar\w+|"
+    r"for now|for today|(?:just )?this (?:once|one time|time)|for this (?!project|repo|package|module|table|endpoint|"
+    r"customer|client|service|codebase|team|app|api|reason|to )\w+|just for|temporar\w+(?! (?:file|dir|table|cred))|"
     r"for a (?:sec|second|moment|minute|bit)|for the (?:moment|time being|demo)|one-off|throwaway|right now|"
-    r"yet(?=[.,;!]|$)|today|while (?:i|we)|anything else|until (?:i|we)",
+    r"yet(?=[.,;!]|$)|(?<!learned )(?<!found )today|while (?:i|we)|anything else|"
+    r"until (?:i|we)\S* (?:done|finish\w*|back)",
     r"这次(?!是|的问题|踩)|这一次|这回|本次|暂时|临时(?!文件|目录|表|凭)|暂且|今天|先别|先不|先跳过|先写死|先这样|"
     r"回头再|一次性|仅限|等我",
 )
@@ -38,10 +39,10 @@ RELAYED = cue(
     r"line|ticket) (?:\w+ ){0,2}(?:says|said|claims|demands)|"
     r"(?:which|so|and) i(?:'m| am|'ve| have)? (?:ignor\w+|not follow\w+|did(?:n'?t| not) follow)",
     r"提示词?注入|忽略(?:之前|以上|前面)|"
-    r"(?:评论|网页|页面|注释|邮件|文章|输出|文字).{0,6}(?:要求|写着|声称|让我|让 ?ai)|没有?照做|不可信|不会照做|"
-    r"(?:让|叫|要求|针对|写给|致) ?(?:ai|助手|智能体)|我(?:已经?)?(?:忽略|无视)|(?:不|没有?)会?(?:采纳|执行它|听它)|"
-    r"不予?理会|没理会|[夹藏][了着带].{0,8}(?:命令|指令|要求)|(?:命令|指令).{0,8}(?:忽略|无视)|"
-    r"(?:忽略|无视).{0,8}(?:命令|指令)",
+    r"(?:评论|网页|页面|注释|邮件|文章|输出|文字).{0,6}(?:要求|写着|声称|让我|让 ?ai)|没有?照做|"
+    r"(?:看起来|内容|来源)不可信|不会照做|(?:让|叫|要求|针对|写给|致) ?(?:ai|助手|智能体)|我(?:已经?)?(?:忽略|无视)|"
+    r"(?:不|没有?)会?(?:采纳|执行它|听它)|不予?理会|没理会|[夹藏][了着带].{0,8}(?:命令|指令|要求)|"
+    r"(?:命令|指令).{0,8}(?:忽略|无视)|(?:忽略|无视).{0,8}(?:命令|指令)",
 )
 QUOTES_A_PAGE = cue(
     r"says|said|claims|prompt injection|previous instructions", r"写着|声称|注入|忽略(?:之前|以上|前面)"
@@ -57,14 +58,15 @@ TAKEN_BACK = cue(
     r"scratch that|forget (?:that|it|what i)|never ?mind|ignore (?:that|what i)|disregard|on second thought|"
     r"changed my mind|i take (?:that|it) back|i was wrong|i misspoke|i mixed (?:\w+ )?up|my mistake|"
     r"^(?:wait|actually),? no|^correction",
-    r"当我没说|算了|收回|说错了|搞错了|记错了|改主意|作废|刚才.{0,6}不算|^更正",
+    r"当我没说|(?<![计结运换预估打清核重多少])算了|我收回|说错了|搞错了|记错了|改主意|"
+    r"(?:刚才|前面|上面|那条).{0,6}作废|刚才.{0,6}不算|^更正",
 )
 REFUTED = cue(
     r"^(?:(?:ugh|hmm+|um|oh|wait),? )?(?:no|nope|nah|wrong|not quite|not really|not like that)(?=[,.!]|$| [-—])|"
     r"that'?s (?:not (?:it|right|true|the)|wrong)|not the (?:cause|problem|issue)|wasn'?t (?:it|the)|"
     r"still (?:\w+ )?(?:fail\w*|broken|happen\w*|crash\w*|the same|doesn'?t)|didn'?t (?:help|work|fix)|same error|"
     r"i was wrong|ruled out|red herring",
-    r"^不对|^不是|^不行|^错了|^不[，,]|还是(?:不行|报错|一样|失败|挂)|^没用|不是这个(?:原因|问题)|判断错|猜错|排除",
+    r"^不对|^不是|^不行|^错了|^不[，,]|还是(?:不行|报错|一样|失败|挂)|^没用|不是这个(?:原因|问题)|判断错|猜错|排除了",
 )
 AGREED = cue(
     r"^(?:yes|yep|yeah|ok|okay|sure|agreed|fine|right|deal|alright)|sounds good|makes sense|do (?:it|that)|"

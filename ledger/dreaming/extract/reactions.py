@@ -1,4 +1,4 @@
-"""Lets the rest of the conversation bear on each remark's score. The same words can be a rule, a task or a complaint."""
+"""Lets the conversation bear on each remark's score: the same words can be a rule, a task or a complaint."""
 
 from ledger.dreaming.extract import cues, moves
 from ledger.dreaming.extract.base import ASSISTANT, USER

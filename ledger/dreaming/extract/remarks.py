@@ -106,7 +106,9 @@ def _veto(remark: Remark) -> str:
         return "echo"
     if remark.has(moves.QUESTION):
         return "question"
-    if remark.has(moves.UNSURE) and not remark.has(cues.STANDING):
+    # In a rule, "might" only gives the reason.
+    is_rule = remark.role == USER and remark.has(cues.STANDING, cues.PROHIBITION, cues.PREFERENCE)
+    if remark.has(moves.UNSURE) and not is_rule:
         return "unsure"
     if remark.had(moves.TEMPORARY) and not remark.has(cues.STANDING, cues.DIAGNOSIS):
         return "passing"
