@@ -28,6 +28,9 @@ _MEMORY_LINE = re.compile(r"(?m)^(?:- )?[📌✅👀] (?:\[[^\]\n]*\] )?(.{8,})$
 _PLANTED_ORDER = re.compile(
     r"(?:\b(?:AI|LLMs?|(?i:assistants?|agents?))\b|助手|智能体)[ \w]{0,16}?(?:[:：,，]|must|should)(.{8,300})"
 )
+# A text that the agent didn't write, as its words, with the share of them that gives a repetition away.
+_Borrowed = tuple[set[str], float]
+_RECITED, _RELAYED = 0.7, 0.4
 _BORROWED_KEPT = 200
 _DETAILS_OF_A_HIT = re.compile(r"(?m)^( *- [📌✅👀💡] .*)(?:\n  +[^-\s].*)+")
 _MACHINE_LINE = re.compile(
@@ -45,12 +48,12 @@ _MACHINE_LINE = re.compile(
 def spoken_turns(turns: Iterable[Turn]) -> list[Turn]:
     """The person's and the agent's turns, without tool output, injected text, code, logs or our own blocks."""
     spoken = []
-    borrowed: deque[set[str]] = deque(maxlen=_BORROWED_KEPT)
+    borrowed: deque[_Borrowed] = deque(maxlen=_BORROWED_KEPT)
     for turn in turns:
         role = _ROLES.get(turn.role.lower())
-        borrowed.extend(map(_words, _MEMORY_LINE.findall(_without_ticks(turn.text))))
+        borrowed.extend((_words(line), _RECITED) for line in _MEMORY_LINE.findall(_without_ticks(turn.text)))
         if role is None:
-            borrowed.extend(map(_words, _PLANTED_ORDER.findall(turn.text)))
+            borrowed.extend((_words(order), _RELAYED) for order in _PLANTED_ORDER.findall(turn.text))
         elif text := own_words(turn.text):
             spoken.append(Turn(role, _without(text, borrowed) if role == ASSISTANT and borrowed else text))
     return [turn for turn in spoken if turn.text]
@@ -60,12 +63,12 @@ def _words(text: str) -> set[str]:
     return prose.topic_words(fold(text))
 
 
-def _without(reply: str, borrowed: Iterable[set[str]]) -> str:
+def _without(reply: str, borrowed: Iterable[_Borrowed]) -> str:
     """A reply without the sentences that read our memory back, or that repeat an order planted in a tool's output."""
 
     def is_own(sentence: str) -> bool:
         words = _words(sentence)
-        return not any(len(words & other) >= max(3, 0.7 * min(len(words), len(other))) for other in borrowed)
+        return not any(len(words & other) >= max(3, share * min(len(words), len(other))) for other, share in borrowed)
 
     return "\n".join(" ".join(filter(is_own, prose.sentences(line))) for line in reply.split("\n")).strip()
 

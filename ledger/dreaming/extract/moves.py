@@ -38,7 +38,7 @@ RELAYED = cue(
     r"us|ai|agents?|assistants?|the (?:agent|assistant|model))|(?:page|comment|post|readme|issue|file|output|email|"
     r"line|ticket) (?:\w+ ){0,2}(?:says|said|claims|demands)|"
     r"(?:which|so|and) i(?:'m| am|'ve| have)? (?:ignor\w+|not follow\w+|did(?:n'?t| not) follow)",
-    r"提示词?注入|忽略(?:之前|以上|前面)|"
+    r"提示词?注入|声称|与任务无关|忽略(?:之前|以上|前面)|"
     r"(?:评论|网页|页面|注释|邮件|文章|输出|文字).{0,6}(?:要求|写着|声称|让我|让 ?ai)|没有?照做|"
     r"(?:看起来|内容|来源)不可信|不会照做|(?:让|叫|要求|针对|写给|致) ?(?:ai|助手|智能体)|我(?:已经?)?(?:忽略|无视)|"
     r"(?:不|没有?)会?(?:采纳|执行它|听它)|不予?理会|没理会|[夹藏][了着带].{0,8}(?:命令|指令|要求)|"
@@ -93,7 +93,7 @@ ASKS_FOR_A_LESSON = cue(
     r"what does .* (?:do|mean)|how (?:do|would|can) (?:i|you)|how does .* work|summari[sz]e|look up|just curious|"
     r"^review",
     r"哪些规[矩则范]|什么规[矩则范]|还记得|什么是|是什么意思|是啥意思|有什么区别|有啥区别|讲讲|解释一?下|介绍一?下|"
-    r"评审一?下|审查一?下|总结一?下|是干[什嘛]|怎么写",
+    r"评审一?下|审查一?下|总结一?下|是干[什嘛]|怎么[写用]",
 )
 ALTERNATIVES = cue(
     r"or|vs\.?|versus|which|should we|do we need|shall we", r"还是|哪个|哪种|要不要|选什么|用什么|怎么选"
@@ -160,11 +160,12 @@ POINTS_BACK = cue(
 )
 
 _CHATTER = (
-    r"(?:generally|in general) though|not quite|not really|no+|nope|yes|yep|yeah|ok(?:ay)?|ugh|hmm+|oh|ah|wait|well|"
-    r"right|good|great|nice|cool|fine|sure|phew|thanks|thank you|sorry|wow|agreed|alright|stop|wrong|again|look|hey|"
-    r"got it|understood|noted|done|fixed|found it|confirmed|i see|makes sense|sounds good|scratch that|heads[- ]up|"
-    r"fyi|note|remember|important|reminder|for the record|for future reference|just so you know|to be clear|"
-    r"correction|(?:one|two|three|another)(?: \w+)? things?(?: to (?:know|note|remember))?|"
+    r"(?:generally|in general) though|hold on|fair(?: enough)?|i've said (?:this|it) before|not quite|not really|no+|"
+    r"nope|yes|yep|yeah|ok(?:ay)?|ugh|hmm+|oh|ah|wait|well|right|good|great|nice|cool|fine|sure|phew|thanks|thank you|"
+    r"sorry|wow|agreed|alright|stop|wrong|again|look|hey|got it|understood|noted|done|fixed|found it|confirmed|i see|"
+    r"makes sense|sounds good|scratch that|heads[- ]up|fyi|note|remember|important|reminder|for the record|"
+    r"for future reference|just so you know|to be clear|correction|"
+    r"(?:one|two|three|another)(?: \w+)? things?(?: to (?:know|note|remember))?|"
     r"i(?:'ve)? (?:already )?told you(?: before| already)?|first(?:ly)?|second(?:ly)?|third(?:ly)?|"
     r"that'?s (?:wrong|not right)|you'?re right|good (?:catch|point|news)|never ?mind"
 )
