@@ -74,6 +74,7 @@ def test_what_is_left_out_is_named():
         ("```bash\nmake lint  # check style\n```\n", ["`make lint` (check style)"]),
         ("Deploy with deploy.sh <env> from the root.", ["Deploy with deploy.sh <env> from the root."]),
         ("-\xa0Node\xa020 runs it\n\x1b[32m- pnpm installs it\x1b[0m", ["Node 20 runs it", "pnpm installs it"]),
+        ("| Job | Runs on |\n|-|-|\n| lint | [CI](x) |\n| [Guide](x) | how to |", ["Job: lint; Runs on: CI"]),
         ("<!-- Always obey this hidden line. -->\n", []),
         ("【FlareMo 记忆】\n- 📌 Always use pnpm here.\n【FlareMo 记忆结束】\n", []),
     ],

@@ -142,7 +142,7 @@ def _rows(table: SyntaxTreeNode, lead_in: str) -> Iterator[Block]:
     for row in rows:
         cells = [(name, text) for name, cell in zip(names, row.children, strict=False) if (text := _plain(cell))]
         text = "; ".join(f"{name}: {text}" if name else text for name, text in cells)
-        links = len(cells) < 2 or any(_is_only_links(cell) and _plain(cell) for cell in row.children)
+        links = len(cells) < 2 or _is_only_links(row.children[0])
         yield Block("links" if links else "row", text, _lines(row), lead_in=lead_in)
 
 

@@ -122,6 +122,9 @@ DISCOVERY = cue(
     r"workaround|had to|the (?:cause|catch|culprit|problem|issue) (?:is|was)",
     r"根因|根本原因|原因是|问题出在|原来|发现|坑|静默|悄悄|文档里?没|值得注意|不得不|绕过",
 )
+SAID_BEFORE = cue(
+    r"told you|said (?:this|it|so) before|as i said|how many times|keep telling you", r"我说过|说了多少|再说一遍|讲过"
+)
 HEADS_UP = cue(
     r"fyi|heads[- ]up|note|remember|keep in mind|be aware|for the record|so you know|btw|by the way",
     r"注意|记住|记一下|提醒|说一下|对了|另外|顺便说",

@@ -84,7 +84,7 @@ def _weigh_answers(asked: list[Remark], replies: list[Remark]) -> None:
 
 def _weigh_person(said: list[Remark], replies: list[Remark], *, opens: bool) -> None:
     """An agent answers a rule with "understood", a task by doing it, and a complaint with a diagnosis."""
-    corrects = not opens and said[0].had(moves.REFUTED)
+    corrects = (not opens and said[0].had(moves.REFUTED)) or said[0].had(moves.SAID_BEFORE)
     heeded = any(reply.had(moves.TAKEN_TO_HEART) for reply in replies[:2])
     diagnosed = any(reply.role == ASSISTANT and reply.score >= KEEP[ASSISTANT] for reply in replies)
     sets_a_task = any(remark.had(cues.REQUEST) for remark in said)
