@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from django.conf import settings
 
-from ledger.search import conf
+from ledger.search import calibration, conf
 from ledger.search.encoder import DEFAULT_MODEL, Encoder, ModelUnavailable, TextRefused, load_encoder
 from ledger.search.models import EndpointModel
 from ledger.search.passes import RememberingEncoder
@@ -31,6 +31,7 @@ class Embedder:
         self.config = config
         self.state = "off" if config.mode == "off" else "loading"
         self.problem = ""
+        self.stretch = 1.0
         self._starting = threading.Lock()
         self._settled = threading.Event()
         self._retry_at = 0.0
@@ -138,7 +139,8 @@ class LocalEmbedder(Embedder):
 
     def _connect(self) -> None:
         self._encoder = load_encoder(settings.MODEL_DIR, self.config.model, parallel=min(os.cpu_count() or 1, 4))
-        self._encoder.encode([PROBE])
+        vectors = self._encoder.encode(calibration.UNRELATED)
+        self.stretch = 1.0 if self.is_default else calibration.stretch(vectors)
         self._remembering = RememberingEncoder(self._encoder)
 
     def _encode(self, texts: Sequence[str], timeout: float) -> np.ndarray:
@@ -179,6 +181,7 @@ class RemoteEmbedder(Embedder):
             self._endpoint = Endpoint(self.config)
         # As impatient as a request, so that a slow endpoint isn't declared ready only to stall the next write.
         self._endpoint.encode([PROBE], self.config.timeout)
+        self.stretch = calibration.stretch(self._endpoint.encode(calibration.UNRELATED, PATIENT_TIMEOUT))
 
     def _encode(self, texts: Sequence[str], timeout: float) -> np.ndarray:
         return self._endpoint.encode(texts, timeout)

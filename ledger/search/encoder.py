@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -53,6 +54,8 @@ class Encoder:
         self._max_pieces: int = manifest["max_tokens"] - 2
         self._mean_pooling: bool = manifest["mean_pooling"]
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER_FILE))
+        self._parallel = parallel
+        self._helpers = ThreadPoolExecutor(parallel, thread_name_prefix="encoder")
         self._model = ctranslate2.Encoder(
             str(folder), compute_type="int8", intra_threads=threads, inter_threads=parallel
         )
@@ -78,11 +81,18 @@ class Encoder:
 
     def _forward(self, pieces: list[list[int]]) -> Iterator[tuple[int, np.ndarray]]:
         ids = [[START, *(piece + 1 if piece else UNKNOWN for piece in row[: self._max_pieces]), END] for row in pieces]
-        for batch in _batches([len(row) for row in ids]):
-            output = self._model.forward_batch([ids[position] for position in batch])
-            states = np.array(output.last_hidden_state)
+        lengths = [len(row) for row in ids]
+        batches = list(_batches(lengths, min(BATCH_TOKENS, sum(lengths) // self._parallel)))
+        inputs = [[ids[position] for position in batch] for batch in batches]
+        outputs = (
+            map(self._run, inputs) if len(inputs) == 1 or self._parallel == 1 else self._helpers.map(self._run, inputs)
+        )
+        for batch, states in zip(batches, outputs, strict=True):
             for row, position in enumerate(batch):
-                yield position, states[row, : len(ids[position])]
+                yield position, states[row, : lengths[position]]
+
+    def _run(self, ids: list[list[int]]) -> np.ndarray:
+        return np.array(self._model.forward_batch(ids).last_hidden_state)
 
     def _pool(self, states: np.ndarray) -> np.ndarray:
         vector = states.mean(axis=0) if self._mean_pooling else states[0]
@@ -121,11 +131,11 @@ def _valid(text: str) -> str:
     return SURROGATES.sub("\ufffd", text)
 
 
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
+def _batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
     """Positions grouped by length, so that little is padding and no batch needs much memory."""
     batch: list[int] = []
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[position] > BATCH_TOKENS:
+        if batch and (len(batch) + 1) * lengths[position] > most_tokens:
             yield batch
             batch = []
         batch.append(position)

@@ -48,7 +48,8 @@ class Embedding:
 def add_facts(facts: Sequence[Fact], prepared: Sequence[Embedding] | None = None) -> None:
     """Index saved facts, or index them again after a change of key or tags. Missing vectors are left to the worker."""
     rows = []
-    for fact, ready in zip(facts, prepared or [None] * len(facts), strict=True):
+    for place, fact in enumerate(facts):
+        ready = prepared[place] if prepared else None
         if fact.content:
             terms = keywords.pack(fact.content, key=fact.key, slot=fact.slot, tags=fact.tags)
             unscreened = ready is not None and ready.missed_the_model and fact.level == Level.OBSERVED

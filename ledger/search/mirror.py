@@ -35,8 +35,8 @@ FROM (
 ) AS now
 """
 ENTRIES = """
-SELECT uuid_send(id), standing, terms, CASE WHEN space = %s THEN halfvec_send(vector) END, changed
-FROM search_entry WHERE id = ANY (%s::uuid[]) AND scope_id = %s
+SELECT uuid_send(id), standing, terms, CASE WHEN space = %s THEN halfvec_send(vector) END, changed, scope_id
+FROM search_entry WHERE id = ANY (%s::uuid[])
 """
 END_OF_TIME = 2**63 - 1
 
@@ -87,8 +87,9 @@ class Mirror:
         self._horizon, self._running = horizon, [*running, own] if own else running
 
     def _read(self, ids: list[bytes], own_transaction: int | None) -> None:
-        rows = sql.rows(ENTRIES, [self._space.name, sql.array(one.hex() for one in ids), self.scope_id])
-        self.corpus.put([Item(*row[:3], self._decode(row[3])) for row in rows])
+        found = sql.rows(ENTRIES, [self._space.name, sql.array(one.hex() for one in ids)])
+        rows = [row for row in found if row[5] == self.scope_id]
+        self.corpus.put([Item(key, standing, terms, self._decode(vector)) for key, standing, terms, vector, *_ in rows])
         for gone in set(ids).difference(row[0] for row in rows):
             self.corpus.remove(gone)
         self.doubtful.difference_update(ids)

@@ -33,6 +33,8 @@ CONCEPTS_AS_COSINE = 0.06
 class Question:
     keywords: Keywords
     vector: np.ndarray | None
+    # See `calibration`.
+    stretch: float = 1.0
     # The query as a key, hashed.
     slot: int | None = None
 
@@ -43,6 +45,7 @@ class Match:
     scope_id: int
     standing: int
     score: float
+    # On the default model's scale.
     cosine: float | None
     # The shares of the query's words, and of its concepts, that it has.
     words: float
@@ -113,7 +116,7 @@ def _best_of(
             scope_id=pool.corpus.scope_id,
             standing=int(pool.standings[row]),
             score=score,
-            cosine=None if math.isnan(cosine) else cosine,
+            cosine=None if math.isnan(cosine) else 1 - (1 - cosine) * question.stretch,
             words=float(words.coverage[row]),
             concepts=share * float(concepts.coverage[row]),
             keyed=bool(keyed[row]),

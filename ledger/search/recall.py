@@ -93,7 +93,8 @@ def _understand(query: str, slot: int | None) -> tuple[ranking.Question, mirror.
     # Symbols have no meaning to be near to.
     vectors = source.embed([query]) if any(map(str.isalnum, query)) else None
     vector = None if vectors is None else vectors[0]
-    question = ranking.Question(keywords.parse_query(query), vector, slot or keywords.slot_hash(normalise_key(query)))
+    slot = slot or keywords.slot_hash(normalise_key(query))
+    question = ranking.Question(keywords.parse_query(query), vector, source.stretch, slot)
     return question, None if vector is None else mirror.Space(source.space_of(vector), len(vector))
 
 

@@ -25,7 +25,7 @@ MOST_RULES = 24
 RULES_WITHOUT_A_MODEL = 50
 NEAREST_OBSERVED = 3
 # A fact that is further than this in meaning, and shares few words, is about something else.
-RULE_COSINE = 0.55
+RULE_COSINE = 0.58
 OBSERVED_COSINE = 0.75
 
 
@@ -58,11 +58,15 @@ def prepare(texts: Sequence[str], keys: Sequence[str] | None = None) -> list[Pre
     vectors = {} if embedded is None else dict(zip(wanted, embedded, strict=True))
     if not vectors:
         encoder = None
+
+    def question(sentence: str, whole: str) -> Question:
+        return Question(keywords.parse_query(sentence), vectors.get(sentence, vectors.get(whole)), source.stretch)
+
     return [
         Prepared(
             text=text,
             is_order=orders.is_order(text, encoder),
-            questions=[Question(keywords.parse_query(one), vectors.get(one, vectors.get(whole))) for one in several],
+            questions=[question(one, whole) for one in several],
             vector=vectors.get(whole),
             space=source.space_of(vectors[whole]) if vectors else "",
             encoder=encoder,

@@ -47,6 +47,8 @@ class EmbeddingsEndpoint(Loopback):
     def __init__(self):
         super().__init__(_Embeddings)
         self.dimensions = 64
+        # Added to every component, which brings all texts closer together.
+        self.bias = 0
         self.status = 200
         self.body = None
         self.hangs = False
@@ -62,7 +64,8 @@ class EmbeddingsEndpoint(Loopback):
     def vector(self, text):
         words = [ALIKE.get(word, word) for word in text.lower().strip(".").split()]
         seeds = [zlib.crc32(word.encode()) for word in words] or [0]
-        return sum(np.random.default_rng(seed).normal(size=self.dimensions) for seed in seeds).tolist()
+        total = sum(np.random.default_rng(seed).normal(size=self.dimensions) for seed in seeds)
+        return (total / len(seeds) ** 0.5 + self.bias).tolist()
 
 
 class _Embeddings(Quiet):

@@ -77,6 +77,7 @@ def test_a_reply_that_is_no_vector_loses_no_write(account, endpoint, remote, bod
 def test_an_endpoint_that_hangs_is_waited_for_by_one_write_only(account, endpoint, configure):
     source = configure(**endpoint.settings | {"FLAREMO_EMBEDDINGS_TIMEOUT_MS": 500})
     wait_for(lambda: source.wait(60), "the endpoint")
+    endpoint.requests.clear()
     endpoint.hangs = True
 
     outcomes = [account.remembers(f"Heron {number} is ringed.").outcome for number in range(3)]
@@ -139,13 +140,22 @@ def test_reindex_embeds_again_only_when_asked(account, endpoint, remote):
     assert found(account, "puppy") == ["dog"]
 
 
+@pytest.mark.parametrize("bias", [0, 2])
+def test_weak_means_the_same_whether_a_models_cosines_run_low_or_high(account, endpoint, configure, bias):
+    endpoint.dimensions, endpoint.bias = 512, bias
+    assert configure(**endpoint.settings).wait(60)
+    account.remembers("dog barks at night")
+
+    assert [hit.weak for query in ("puppy", "heron wades by day") for hit in hits(account, query)] == [False, True]
+
+
 def test_only_our_own_api_key_is_sent(endpoint, configure):
     ours, theirs = secrets.token_hex(), secrets.token_hex()
 
     assert configure(**endpoint.settings, OPENAI_API_KEY=theirs).wait(60)
     assert configure(FLAREMO_EMBEDDINGS_API_KEY=ours).wait(60)
 
-    assert [request["authorization"] for request in endpoint.requests] == ["Bearer none", f"Bearer {ours}"]
+    assert [request["authorization"] for request in endpoint.requests] == ["Bearer none"] * 2 + [f"Bearer {ours}"] * 2
 
 
 def test_off_wins_over_a_configured_endpoint(account, endpoint, configure):

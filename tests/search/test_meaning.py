@@ -9,7 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from ledger.search import backlog, health
+from ledger.search import backlog, calibration, health
 from tests.search.helpers import found, hits
 from tests.support.stack import ROOT
 
@@ -57,6 +57,10 @@ def test_hits_that_are_merely_nearest_are_weak(account, semantic):
     account.remembers(PIANO)
 
     assert [hit.weak for hit in hits(account, "Kafka consumer lag")] == [True, True]
+
+
+def test_the_default_model_is_on_the_scale_that_others_are_brought_to(encoder):
+    assert calibration.stretch(encoder.encode(calibration.UNRELATED)) == pytest.approx(1, abs=0.03)
 
 
 def test_a_hit_says_every_way_it_matched(account, semantic):

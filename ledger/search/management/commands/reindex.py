@@ -1,5 +1,5 @@
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.core.management.base import BaseCommand
@@ -20,15 +20,8 @@ class Command(BaseCommand):
         parser.add_argument("--no-wait", action="store_true", help="leave the embedding to the worker")
 
     def handle(self, *args: Any, vectors: bool, no_wait: bool, **options: Any) -> None:
-        count = 0
-        for model, add in ((Fact, index.add_facts), (Episode, index.add_episodes)):
-            for ids in _pages(model.objects.all()):
-                # Locked, so that text erased meanwhile isn't indexed again.
-                with transaction.atomic():
-                    add(list(model.objects.filter(id__in=ids).select_for_update(no_key=True, skip_locked=True)))
-                    if vectors:
-                        Entry.objects.filter(id__in=ids).exclude(space=None).update(space="")
-                count += len(ids)
+        count = _rebuild(Fact.objects.all(), index.add_facts, vectors=vectors)
+        count += _rebuild(Episode.objects.all(), index.add_episodes, vectors=vectors)
         self.stdout.write(f"Indexed {count:,} facts and episodes.")
         if not no_wait:
             self._embed()
@@ -39,6 +32,18 @@ class Command(BaseCommand):
     def _embed(self) -> None:
         while backlog.work(10):
             self.stdout.write(f"{health.backlog():,} left to embed.")
+
+
+def _rebuild(rows: QuerySet, add: Callable[[list[Any]], None], *, vectors: bool) -> int:
+    count = 0
+    for ids in _pages(rows):
+        # Locked, so that text erased meanwhile isn't indexed again.
+        with transaction.atomic():
+            add(list(rows.filter(id__in=ids).select_for_update(no_key=True, skip_locked=True)))
+            if vectors:
+                Entry.objects.filter(id__in=ids).exclude(space=None).update(space="")
+        count += len(ids)
+    return count
 
 
 def _pages(rows: QuerySet) -> Iterator[list[Any]]:
