@@ -60,7 +60,7 @@ def full_ledger(stack: Stack, conflicts: Lines, facts: Lines, name: str) -> Row:
 
 def _share(label: str, outcomes: list[bool], *, at_least: float | None = None, at_most: float | None = None) -> Row:
     share = sum(outcomes) / max(1, len(outcomes))
-    result = f"{share:.0%} ({sum(outcomes)} of {len(outcomes)})"
+    result = f"{share:.1%} ({sum(outcomes)} of {len(outcomes)})"
     if at_least is not None:
         return Row(label, result, f"at least {at_least:.0%}", share >= at_least)
     if at_most is not None:

@@ -12,7 +12,7 @@ from ledger.gate.evidence import Features, Side, measure
 from ledger.gate.reading import read
 from ledger.gate.text import LONGEST_PASSAGE, TokenEncoder, passages, visible
 
-THRESHOLD = 0.55
+THRESHOLD = 0.6
 # Each pair of sentences is another chance of a false alarm.
 THRESHOLD_AMONG_SEVERAL = 0.7
 # Of two long texts, only this many of the most similar pairs of sentences are examined.

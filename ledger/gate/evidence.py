@@ -109,7 +109,7 @@ def _share(found: np.ndarray, weights: np.ndarray) -> float:
 def _by_meaning(rule: Side, statement: Side, likeness: np.ndarray, same: np.ndarray) -> Features:
     """The whole passages' similarity, and whether two different words fill the same slot."""
     assert rule.vector is not None and statement.vector is not None
-    differing = likeness * (~same.any(axis=1)[:, None] & ~same.any(axis=0))
+    differing = likeness * (~same.max(axis=1)[:, None] & ~same.any(axis=0))
     return {
         "cosine": float(rule.vector @ statement.vector),
         "rule_likeness": _share(likeness.max(axis=1), rule.weights),
@@ -124,7 +124,7 @@ def _topic(rule: Side, statement: Side, match: np.ndarray, same: np.ndarray, riv
     for name, side, axis in (("rule", rule, 1), ("statement", statement, 0)):
         found = np.maximum(match, rivals).max(axis=axis)
         plain = side.weights * ~side.named
-        matched, exact = match.max(axis=axis), same.any(axis=axis)
+        matched, exact = match.max(axis=axis), same.max(axis=axis)
         features |= {
             f"{name}_covered": _share(found, side.weights),
             f"{name}_covered_exactly": _share(exact, side.weights),
@@ -167,13 +167,13 @@ def _polarity(rule: Side, statement: Side, match: np.ndarray) -> Features:
 
 def _values(rule: Side, statement: Side, same: np.ndarray, rivals: np.ndarray, settings: np.ndarray) -> Features:
     asserted = ~rule.doubted[:, None] & ~statement.doubted
-    kept, known = (same & asserted).any(axis=1), (same & asserted).any(axis=0)
+    kept, known = (same & asserted).max(axis=1), (same & asserted).max(axis=0)
     return {
         "rival_value": float((rivals & asserted & ~kept[:, None] & ~known).any()),
         "rival_beside_value": float((rivals & asserted & kept[:, None] & ~known).any()),
         "rival_of_denied": float((rivals & ~asserted).any()),
         "value_kept": float((kept & rule.named).any()),
-        "other_setting": float((settings & ~same.any(axis=1)[:, None] & ~same.any(axis=0)).any()),
+        "other_setting": float((settings & ~same.max(axis=1)[:, None] & ~same.any(axis=0)).any()),
     }
 
 
@@ -224,7 +224,7 @@ def _siblings(rule: Side, statement: Side, same: np.ndarray, rivals: np.ndarray)
     """The same sentence about two things: "the billing service times out …", "the search service times out …"."""
     follows, named = [], []
     for side, axis in ((rule, 1), (statement, 0)):
-        shared = same.any(axis=axis)
+        shared = same.max(axis=axis)
         own = ~shared & ~rivals.any(axis=axis)
         follows.append({side.meanings[place + 1] for place in np.flatnonzero(own[:-1] & shared[1:])})
         last_shared = np.flatnonzero(shared).max(initial=0)

@@ -9,7 +9,7 @@ from ledger.gate import mood_chinese, mood_english, probe
 from ledger.gate.injection import addresses_the_agent
 from ledger.gate.text import TokenEncoder, clauses, has_chinese, passages, plain
 
-THRESHOLD = 0.55
+THRESHOLD = 0.6
 # Each sentence is another chance of a false alarm, so one among several has to be more clearly an order.
 THRESHOLD_AMONG_SEVERAL = 0.7
 

@@ -1,0 +1,13 @@
+import pytest
+
+from ledger.search.passes import RememberingEncoder
+
+
+@pytest.fixture(scope="session")
+def model(encoder):
+    return RememberingEncoder(encoder)
+
+
+@pytest.fixture(params=["with the model", "without it"])
+def either(request):
+    return request.getfixturevalue("model") if request.param == "with the model" else None
