@@ -8,8 +8,6 @@ from typing import Any
 from celery import Celery, Task, beat, signals
 from django.db import transaction
 
-from flaremo_site import folder
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flaremo_site.settings")
 logger = logging.getLogger(__name__)
 
@@ -17,13 +15,7 @@ logger = logging.getLogger(__name__)
 def _broker() -> dict[str, Any]:
     if url := os.environ.get("REDIS_URL"):
         return {"broker_url": url, "broker_transport_options": {"socket_connect_timeout": 1, "socket_timeout": 5}}
-    queue = str(folder.ensure("broker/queue"))
-    options = {
-        "data_folder_in": queue,
-        "data_folder_out": queue,
-        "control_folder": str(folder.ensure("broker/control")),
-    }
-    return {"broker_url": "filesystem://localhost", "broker_transport_options": options | {"polling_interval": 0.3}}
+    return {"broker_url": "filesystem://localhost", "broker_transport": "flaremo_site.broker:Transport"}
 
 
 app = Celery("flaremo")
@@ -60,7 +52,6 @@ def _publish_aside(task: Task) -> None:
 
 def _publish(task: Task) -> None:
     try:
-        _broker()  # Remakes the folders if someone removed them.
         task.apply_async(retry=False, expires=300)
     except Exception as error:
         logger.warning("The broker is unreachable (%s); %s waits for its schedule.", type(error).__name__, task.name)

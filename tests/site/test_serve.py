@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -66,6 +67,16 @@ def test_serve_survives_its_childrens_deaths_and_its_own_and_stops_everything(tm
 
 def test_the_first_start_prints_a_set_up_link(stack):
     assert re.search(rf"{stack.url}/setup/\w{{32,}}", stack.log)
+
+
+def test_the_worker_outlives_an_empty_message_and_the_loss_of_its_broker_folder(stack):
+    worker, queue = child(stack, "celery"), stack.data_dir / "broker/queue"
+    shutil.rmtree(queue, ignore_errors=True)
+    wait_for(queue.exists, "the folder to come back")
+    for number in range(2):
+        (message := queue / f"{number}_empty.celery.msg").touch()
+        wait_for(lambda: not message.exists(), "the worker to take the message")
+    assert child(stack, "celery") == worker
 
 
 def test_a_second_serve_on_the_same_folder_gets_a_plain_message(stack):
