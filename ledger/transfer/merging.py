@@ -41,6 +41,7 @@ class Merger:
         for record in added:
             if record.state == State.ACTIVE:
                 self._contest(record)
+        self._follow_corrections(records, {record.id: record for record in added})
         taken = self._times_taken({record.slot for record in added} - {""})
         for record in added:
             if record.slot in taken:
@@ -102,6 +103,15 @@ class Merger:
             keyless = [f for f in same_text if f.state == State.ACTIVE and not f.slot]
             for old in [*filter(None, [holder]), *(f for f in keyless if RANK[f.level] <= RANK[record.level])]:
                 self._replace(old, record)
+
+    def _follow_corrections(self, records: list[FactRecord], added: dict[UUID, FactRecord]) -> None:
+        """Retire facts that the file corrects without a key, or under another. Both versions can't be in force."""
+        known = self.ids.known
+        corrected = {known[r.id]: added[r.superseded_by] for r in records if r.id in known and r.superseded_by in added}
+        for old in Fact.objects.filter(pk__in=corrected, scope=self.scope, state=State.ACTIVE):
+            correction = corrected[old.pk]
+            if RANK[correction.level] >= RANK[old.level]:
+                self._replace(old, correction)
 
     def _outranks(self, record: FactRecord, holder: Fact) -> bool:
         if record.level != holder.level:

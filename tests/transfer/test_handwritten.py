@@ -167,7 +167,7 @@ def test_an_agent_cannot_import(account):
         lines(*TWO).decode().encode("gbk"),
         b"\xef\xbb\xbf" + lines(*TWO).replace(b"\n", b"\r\n\r\n"),
         json.dumps(TWO, indent=2).encode(),
-        b"// our rules\n" + lines(*TWO).replace(b"\n", b",\n"),
+        b"```json\n// our rules\n" + lines(*TWO).replace(b"\n", b",\n") + b"```",
         lines({"Content": TWO[0]["content"], " Key ": "git.style", "tags": "git", "level": None}, TWO[1]),
     ],
     ids=["utf-16", "gbk", "bom and crlf", "an indented array", "comments and commas", "loose field names"],
@@ -185,6 +185,7 @@ def test_files_are_read_as_people_save_them(data):
     [
         (b'{"content": "no closing brace"', "not valid JSON"),
         ("{“content”: “curly”}".encode(), "straight double quotes"),
+        (b'{"content": "a",}', "','"),
         (b'"just a string"', "must be a JSON object"),
         (b'{"text": "wrong name"}', "no “content”"),
         (b'{"content": " "}', "empty"),

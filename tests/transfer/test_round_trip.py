@@ -150,6 +150,17 @@ def test_a_later_export_of_the_same_ledger_carries_its_corrections_over(account)
     assert in_force(account, corrected.valid_from) == [("We use Postgres", "locked")]
 
 
+def test_a_correction_without_a_key_is_carried_over_too(account):
+    other = Account()
+    rule = other.locks("Ship on Mondays")
+    load(account, dump(other))
+    person.revise(other.person, rule.pk, content="Ship on Tuesdays")
+
+    load(account, dump(other))
+
+    assert in_force(account) == [("Ship on Tuesdays", "locked")]
+
+
 def test_rejections_and_erasures_still_bind_agents(account):
     verdicts.reject(account.person, [account.remembers("The cache is optional", guess=True).fact.pk], note="It is not")
     erasure.erase(account.person, [account.confirms("Dana lives on Elm Street").pk])

@@ -78,10 +78,10 @@ class ExportReader:
 
 
 def _check_header(row: dict[str, Any]) -> None:
-    version = row.get("version")
-    if row.get("format") != FORMAT or not str(version).isdecimal():
+    version = str(row.get("version")).removesuffix(".0")
+    if row.get("format") != FORMAT or not version.isdecimal():
         raise Invalid(_("This is not the header of a FlareMo ledger file."))
-    if len(str(version)) > 9 or int(str(version)) > VERSION:
+    if len(version) > 9 or int(version) > VERSION:
         message = _("This file has format version %(found)s, and this release reads up to %(known)s. Upgrade FlareMo.")
         raise Invalid(message % {"found": quotable(version), "known": VERSION})
 

@@ -13,8 +13,8 @@ from ledger.claims import UNSTORABLE
 from ledger.errors import Invalid
 from ledger.transfer.report import BadFile, quotable
 
-# Commas between values are as good as white space. Ctrl-Z ends files that DOS tools have joined.
-_BETWEEN = re.compile(r"(?:[\s,\ufeff\u200b\x1a\x1e]+|(?://|#)[^\n]*)*+")
+# Commas between values are as good as white space. So are comments, and the fence around text copied from a chat.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\u200b\x1a\x1e]+|(?://|#|```)[^\n]*)*+")
 _DAMAGE = "\ufffd"
 
 
@@ -97,9 +97,11 @@ class Scanner:
 
     def _broken(self, position: int, why: str) -> BadFile:
         # A missing brace is noticed on the next line, but belongs to the last one that was read.
-        line = self.line + self.text[self.position : position].rstrip().count("\n")
-        hint = ""
-        if set(self.text[position : position + 1]) & set("“”‘’'，："):
+        read, following = self.text[self.position : position].rstrip(), self.text[position : position + 1]
+        line, hint = self.line + read.count("\n"), ""
+        if read.endswith(",") and following in ("}", "]"):
+            why = f"Unexpected ',' before '{following}'"
+        if set(following) & set("“”‘’'，："):
             hint = " " + _("JSON needs straight double quotes, and ASCII commas and colons.")
         return BadFile(line, _("This is not valid JSON (%(why)s).") % {"why": why} + hint)
 

@@ -191,12 +191,16 @@ class Memory:
         revisions = sorted(((at, row) for at, row in dated if at and visible(row.text("content"))), key=lambda r: r[0])
         texts = [*(row.text("content") for _at, row in revisions), fact.content]
         versions: list[FactRecord] = []
+        taken = {fact.id}
         for (edited_at, row), following in zip(revisions, texts[1:], strict=True):
             if fingerprint(row.text("content")) == fingerprint(following):
                 continue
             old = replace(fact, line=row.line, state=State.SUPERSEDED, evidence=[], challenges=[])
             old.content = clean_statement(row.text("content"), _("The content"))
-            old.id = derived_id("original", self.name, row.text("content"), edited_at)
+            # The id that it had in an earlier bundle, unless the memory later came back to this wording.
+            old.id = derived_id("original", self.name, row.text("content"))
+            old.id = derived_id(old.id, len(versions)) if old.id in taken else old.id
+            taken.add(old.id)
             old.tenures, fact.tenures = _split(fact.tenures, edited_at)
             # A folded revision doesn't say what its level was.
             level = row.mapping("metadata_snapshot").get("verification")

@@ -1,0 +1,122 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from django.db import connection
+
+from flaremo_site import postgres
+from ledger.actions import accounts, erasure
+from ledger.management.people import person_named
+from ledger.transfer import integrity
+from tests.support.ledger import PROJECT, Account, database_of
+from tests.support.stack import FLAREMO, Stack
+
+FIXTURE = Path(__file__).parent / "fixtures" / "database-0.1.dump"
+
+
+def flaremo(stack, *arguments):
+    command = [*FLAREMO, *map(str, arguments)]
+    return subprocess.run(
+        command, env=stack.env, cwd=stack.folder, input="", capture_output=True, text=True, timeout=300
+    )
+
+
+def recalled(stack, token, query):
+    return [hit["content"] for hit in stack.get("/api/v1/recall", token, project=PROJECT, q=query).json["results"]]
+
+
+def contents_of(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in [folder, *folder.rglob("*")]
+    }
+
+
+def test_a_running_server_is_backed_up_and_restored_and_its_clients_follow(breakable, tmp_path):
+    account, path = Account(), tmp_path / "monday.dump"
+    account.locks("The database is MySQL", "db")
+    secret = account.confirms("Dana lives on Elm Street")
+    token, (stolen, stolen_secret) = account.token, accounts.issue_token(account.person, "stolen")
+    assert flaremo(breakable, "backup", path).stdout == f"{path}\n"
+    assert path.stat().st_mode & 0o777 == 0o600
+    account.locks("The database is Oracle", "db")
+    erasure.erase(account.person, [secret.pk])
+    accounts.revoke_token(account.person, stolen.pk)
+    assert recalled(breakable, token, "database") == ["The database is Oracle"]
+    held = breakable.get("/api/v1/snapshot", token, project=PROJECT).json["revision"]
+    connection.close()
+
+    done = flaremo(breakable, "restore", path)
+
+    assert done.returncode == 0, done.stderr
+    assert recalled(breakable, token, "database") == ["The database is MySQL"]
+    for number in range(5):
+        account.remembers(f"Queue {number} is empty")
+    assert breakable.get("/api/v1/snapshot", token, project=PROJECT, since=held).json["full"]
+    assert "Elm" not in account.lens()
+    assert breakable.get("/api/v1/status", stolen_secret).status == 401
+    assert integrity.breaches() == []
+    replaced = subprocess.check_output([postgres.binary("pg_restore"), "--file=-", done.stdout.split()[-1]])
+    assert b"The database is Oracle" in replaced
+
+
+@pytest.mark.parametrize("kept", [0, 0.98], ids=["empty", "cut short"])
+def test_a_damaged_backup_changes_nothing(breakable, tmp_path, kept):
+    account, data = Account(), FIXTURE.read_bytes()
+    account.locks("The database is MySQL")
+    (tmp_path / "damaged.dump").write_bytes(data[: int(len(data) * kept)])
+
+    done = flaremo(breakable, "restore", tmp_path / "damaged.dump")
+
+    assert done.returncode == 1 and "Nothing was changed" in done.stderr
+    assert recalled(breakable, account.token, "database") == ["The database is MySQL"]
+
+
+def test_the_first_releases_database_opens_and_is_backed_up_before_it_is_migrated(tmp_path, django_db_blocker):
+    stack = Stack(tmp_path)
+    done = flaremo(stack, "restore", FIXTURE)
+    assert done.returncode == 0, done.stderr
+    stack.manage("migrate", "transfer", "zero")
+
+    with stack, django_db_blocker.unblock(), database_of(stack):
+        token = accounts.issue_token(person_named("owner"), "test")[1]
+
+        assert recalled(stack, token, "database") == ["The database is PostgreSQL 18"]
+        assert integrity.breaches() == []
+        assert "transfer_upload" in connection.introspection.table_names()
+
+    [backup] = (stack.data_dir / "backups").iterdir()
+    tables = subprocess.check_output([postgres.binary("pg_restore"), "--list", backup], text=True)
+    assert "ledger_fact" in tables and "transfer_upload" not in tables
+
+
+def test_a_database_from_a_newer_release_is_refused_and_so_is_its_backup(breakable, tmp_path):
+    cursor = connection.cursor()
+    cursor.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('ledger', '9999_future', now())")
+    try:
+        refusals = [flaremo(breakable, "manage", "check_ledger")]
+        flaremo(breakable, "backup", tmp_path / "future.dump")
+    finally:
+        cursor.execute("DELETE FROM django_migrations WHERE name = '9999_future'")
+    refusals.append(flaremo(breakable, "restore", tmp_path / "future.dump"))
+
+    for done in refusals:
+        assert done.returncode == 1
+        assert "newer release" in done.stderr and "ledger.9999_future" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("marker", "value", "cause"),
+    [("release", "99.0.0", "FlareMo 99.0.0"), ("postgres/PG_VERSION", "16", "PostgreSQL 16")],
+)
+def test_a_folder_that_this_release_cannot_read_is_refused_untouched(tmp_path, marker, value, cause):
+    stack = Stack(tmp_path)
+    (stack.data_dir / "postgres").mkdir(parents=True)
+    (stack.data_dir / marker).write_text(value)
+    before = contents_of(stack.data_dir)
+
+    for arguments in (["serve", "--port", stack.port], ["manage", "migrate"], ["restore", FIXTURE]):
+        done = flaremo(stack, *arguments)
+
+        assert done.returncode == 1
+        assert cause in done.stderr and "flaremo restore" in done.stderr and "Traceback" not in done.stderr
+        assert contents_of(stack.data_dir) == before
