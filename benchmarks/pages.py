@@ -50,9 +50,11 @@ class Browser:
 
 
 def fill(stack: harness.Stack, count: int) -> None:
-    if stack.client.get("/api/v1/status", project=PROJECT)["project"]["known"]:
+    counts = stack.client.get("/api/v1/status", project=PROJECT)["counts"]
+    if counts["pending"] >= PAGEFUL:
         return
-    stack.load(PROJECT, count)
+    if not counts["observed"]:
+        stack.load(PROJECT, count)
     rules = [{"content": f"Service {n} listens on port {8000 + n}.", "key": f"port.{n}"} for n in range(PAGEFUL)]
     stack.import_facts(rule | {"level": "locked", "project": PROJECT} for rule in rules)
     for n, rule in enumerate(rules):

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 # Page loads closer together than this are one visit, so that a reload doesn't clear what is new.
 VISIT_GAP = timedelta(minutes=30)
+# Searching as one types shouldn't cost a write for each letter.
+_PRECISION = timedelta(seconds=10)
 
 
 class Visit(models.Model):
@@ -26,8 +28,9 @@ class Visit(models.Model):
         visit, _ = cls.objects.get_or_create(user=user, defaults={"last_at": now, "new_since": user.date_joined})
         if now - visit.last_at > VISIT_GAP:
             visit.new_since = visit.last_at
-        visit.last_at = now
-        visit.save()
+        if now - visit.last_at > _PRECISION:
+            visit.last_at = now
+            visit.save()
         return visit.new_since
 
     @classmethod

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -31,6 +32,17 @@ register.simple_tag(triage.waiting_count, name="waiting_count")
 def plain(value: object) -> SafeString:
     """Use it on everything that an agent or another person wrote."""
     return format_html("<bdi>{}</bdi>", text.reveal(str(value)))
+
+
+@register.filter
+def highlight(content: str, query: str) -> SafeString:
+    """Like `plain`, with the query's words marked where they occur as typed."""
+    words = sorted({word for word in query.split()[:20] if len(word) > 2 or not word.isascii()}, key=len, reverse=True)
+    if not words:
+        return plain(content)
+    parts = map(text.reveal, re.split(f"({'|'.join(map(re.escape, words))})", content, flags=re.IGNORECASE))
+    marked = (format_html("<mark>{}</mark>", part) if number % 2 else part for number, part in enumerate(parts))
+    return format_html("<bdi>{}</bdi>", mark_safe("".join(marked)))
 
 
 @register.filter

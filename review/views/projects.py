@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from ledger.actions import projects
-from ledger.errors import Invalid
+from ledger.errors import Forbidden, Invalid
 from ledger.models import Evidence
 from review import forms, overview, replies
 from review.requests import Request
@@ -45,6 +45,8 @@ def detail(request: Request, pk: int) -> HttpResponse:
 @require_safe
 def manage(request: Request, pk: int) -> HttpResponse:
     place = request.reach.place(pk)
+    if not place.is_own_project:
+        raise Forbidden(_("Only a project's owner can do that."))
     targets = [other for other in request.reach.projects if other.is_own_project and other != place]
     return render(request, "review/projects/manage.html", {"place": place, "targets": targets})
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review import diff, text
-from review.templatetags.review import changes
+from review.templatetags.review import changes, highlight
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,10 @@ def test_long_texts_are_compared_by_clause_and_lose_nothing():
     pieces = diff.compare(old, new)
     assert "".join(piece.new for piece in pieces) == new
     assert sum(len(piece.new) for piece in pieces if not piece.same) < 30
+
+
+def test_search_words_are_marked_without_touching_markup():
+    assert highlight("Use <b> & C++ 数据库", "c++ amp 数据") == "<bdi>Use &lt;b&gt; &amp; <mark>C++</mark> <mark>数据</mark>库</bdi>"
 
 
 def test_unrelated_texts_are_not_marked_at_all():

@@ -8,6 +8,11 @@ export function focusItem(item) {
   item?.scrollIntoView({ block: "nearest" });
 }
 
+export function isInView(item) {
+  const { top, bottom } = item.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 export function step(direction) {
   const all = items();
   const place = all.indexOf(currentItem());

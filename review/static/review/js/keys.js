@@ -1,5 +1,5 @@
 // A key presses the button that carries it as `data-key`: in the selection's bar, the focused item, or the page.
-import { currentItem, focusItem, step } from "./items.js";
+import { currentItem, focusItem, isInView, step } from "./items.js";
 import { whenIdle } from "./live.js";
 import { latestUndo } from "./toasts.js";
 
@@ -46,7 +46,7 @@ function inField(event) {
   const field = event.target;
   if (event.key === "Enter" && !event.shiftKey && field.matches("textarea[data-enter-sends]")) {
     event.preventDefault();
-    if (!event.repeat) field.form.requestSubmit(field.form.querySelector("button.primary"));
+    if (!event.repeat) field.form.querySelector("button.primary").click();
   } else if (event.key === "ArrowDown" && field.type === "search") {
     event.preventDefault();
     focusItem(document.querySelector("[data-item]"));
@@ -66,7 +66,10 @@ function shortcut(key, event) {
   else {
     const control = controlFor(key === "enter" ? "o" : key);
     if (!control) return false;
-    press(control);
+    // A key never acts on something that has been scrolled out of sight; it brings it back first.
+    const item = control.closest("[data-item]");
+    if (item && !isInView(item)) focusItem(item);
+    else press(control);
   }
   return true;
 }

@@ -13,6 +13,7 @@ const isToast = (xhr) => xhr.getResponseHeader("HX-Retarget") === "#toasts";
 const underWay = new Map();
 let isComposing = false;
 let isStale = false;
+let isFetching = false;
 let isQuiet = false;
 let wantedFocus = [];
 let drafts = null;
@@ -23,10 +24,10 @@ export const whenIdle = (task) => (isIdle() ? task() : waiting.push(task));
 
 // A `quiet` redraw is one that nobody asked for, so its failure is not worth a word.
 export function redraw({ quiet = false } = {}) {
+  if (quiet && isFetching) return;
   isStale = true;
-  isQuiet = quiet;
-  if (!isIdle() || isComposing || !live()) return;
-  htmx.trigger(fetcher, "htmx:abort");
+  if (!isIdle() || isComposing || isFetching || !live()) return;
+  [isStale, isFetching, isQuiet] = [false, true, quiet];
   const address = location.pathname + location.search;
   htmx.ajax("GET", address, { source: fetcher, target: "#live", select: "#live", swap: "outerHTML" })?.catch(() => {});
 }
@@ -67,7 +68,8 @@ on("htmx:beforeRequest", (event) => {
   for (const element of [form, ...subjects]) element.setAttribute("aria-busy", "true");
   // A verdict moves on at once, so that the next key needn't wait for the server.
   if (form.closest("[data-focus-first]") && subjects.length) {
-    focusItem(neighbours(currentItem() ?? subjects[0]).find((item) => !item.hasAttribute("aria-busy")));
+    const next = neighbours(currentItem() ?? subjects[0]).find((item) => !item.hasAttribute("aria-busy"));
+    next?.focus({ preventScroll: true });
   }
 });
 
@@ -79,11 +81,12 @@ on("htmx:beforeSwap", (event) => {
     if (!isPost(event)) clearErrors();
   } else if (isPost(event) || !detail.serverResponse.includes('id="live"')) {
     detail.shouldSwap = false;
-  } else if (!isIdle() || (isComposing && live().contains(document.activeElement))) {
+  } else if (detail.requestConfig.elt === fetcher && (isStale || !isIdle() || isComposing)) {
+    // It was drawn before the latest action, or would break off a half-typed word.
     detail.shouldSwap = false;
     isStale = true;
   } else if (detail.shouldSwap) {
-    isStale = false;
+    detail.target = live();
     drafts = saveDrafts(live());
   }
 });
@@ -97,6 +100,11 @@ on("htmx:afterSwap", () => {
 
 on("htmx:afterRequest", (event) => {
   const { elt: form, xhr } = event.detail;
+  if (event.target === fetcher) {
+    isFetching = false;
+    // htmx frees its source only after this event.
+    if (isStale) setTimeout(redraw);
+  }
   const subjects = underWay.get(xhr);
   if (!underWay.delete(xhr)) return;
   if (xhr.getResponseHeader("HX-Redirect")) return;
