@@ -119,7 +119,10 @@ class Stack:
     def run(self, module: str, *arguments: str) -> str:
         """Run a module in the stack's environment, and return what it printed."""
         command = [sys.executable, "-m", module, *arguments]
-        return subprocess.run(command, cwd=ROOT, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
+        done = subprocess.run(command, cwd=ROOT, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"{module} failed:\n{done.stderr[-3000:]}")
+        return done.stdout
 
     def manage(self, *arguments: str) -> str:
         return self.run("flaremo_cli", "manage", *arguments)
@@ -133,6 +136,7 @@ class Stack:
 
     def load(self, project: str, count: int, start: int = 0) -> None:
         """Fill a project with `synthetic.samples(count, start)`, quickly. One in 50 is a person's."""
+        vectors.of_samples(count, start)  # Here, where its progress shows.
         self.run("benchmarks.load", project, str(count), str(start))
 
     def processes(self) -> list[psutil.Process]:

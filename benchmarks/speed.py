@@ -4,7 +4,6 @@ import compileall
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from benchmarks import synthetic
@@ -13,6 +12,8 @@ from benchmarks.peer import Mem0
 
 PROJECT = "ten-thousand"
 FACTS = 10_000
+# What the installed `flaremo` command runs.
+CONSOLE_SCRIPT = "import sys; from flaremo_cli.main import main; sys.exit(main())"
 SETS = ("recall", "delivery")
 
 
@@ -45,10 +46,11 @@ def against_mem0(stack: Stack, peer: Mem0 | None) -> Iterator[Row]:
 
 def command_line(stack: Stack) -> Iterator[Row]:
     compileall.compile_dir(ROOT / "flaremo_cli", quiet=1)  # As pip does when it installs.
+    environment = stack.env | {"PYTHONPATH": str(ROOT)}
 
-    def run(*command: str | Path) -> None:
-        subprocess.run(command, cwd=stack.folder, env=stack.env, check=True, stdout=subprocess.DEVNULL)
+    def run(*command: str) -> None:
+        subprocess.run(command, cwd=stack.folder, env=environment, check=True, stdout=subprocess.DEVNULL)
 
-    lens = timed(lambda _: run(Path(sys.executable).with_name("flaremo"), "lens", "--project", PROJECT))
+    lens = timed(lambda _: run(sys.executable, "-c", CONSOLE_SCRIPT, "lens", "--project", PROJECT))
     bare = timed(lambda _: run(sys.executable, "-c", "import json, argparse, http.client"))
     yield ratio("`flaremo lens` over a bare Python start", *medians([lens, bare], range(70)), at_most=1.5)

@@ -24,7 +24,7 @@ CENTRE_DOUBT = 10
 
 # A hit is strong if it has most of the query's words, or if its cosine, helped by what it does share, is high.
 STRONG_COVERAGE = 0.6
-STRONG_EVIDENCE = 0.675
+STRONG_EVIDENCE = 0.67
 COVERAGE_AS_COSINE = 0.15
 CONCEPTS_AS_COSINE = 0.06
 
