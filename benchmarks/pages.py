@@ -16,7 +16,7 @@ PROJECT = "example.com/bench/pages"
 SMALL, LARGE = 1_000, 100_000
 # Enough of every rare kind of fact to fill a page on both servers, so that both draw as much.
 PAGEFUL = 45
-ROUNDS = 30
+ROUNDS = 20
 # For a throwaway server on loopback. It is fixed so that a kept folder can be used again.
 PASSWORD = "pages benchmark"
 

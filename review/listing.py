@@ -19,6 +19,8 @@ ANY_STATE = "any"
 MOST_NEW = 99
 _WEAK_HITS = 5
 _SAMPLE = 200
+_HUGE = 5000
+_BEST = 3 * PAGE_SIZE
 
 Cursor = tuple[datetime, UUID]
 
@@ -38,7 +40,8 @@ class Filters:
 
     @property
     def states(self) -> list[str]:
-        return list(State.values) if self.state == ANY_STATE else [self.state]
+        # What was in force at some time may be in any state now.
+        return list(State.values) if self.as_of or self.state == ANY_STATE else [self.state]
 
     @property
     def tallied(self) -> bool:
@@ -112,11 +115,10 @@ def _newest(filters: Filters, limit: int, *columns: str) -> list[Any]:
         moment, pk = filters.after
         facts = facts.filter(created_at__lte=moment).exclude(created_at=moment, pk__lte=pk)
     facts = facts.order_by("-created_at", "id")
-    states = [Q()] if filters.as_of else [Q(state=state) for state in filters.states]
     first, *rest = (
-        facts.filter(state, scope_id=scope_id).values_list("id", "created_at", *columns, named=True)[:limit]
+        facts.filter(state=state, scope_id=scope_id).values_list("id", "created_at", *columns, named=True)[:limit]
         for scope_id in filters.scope_ids
-        for state in states
+        for state in filters.states
     )
     rows = sorted(first.union(*rest, all=True) if rest else first, key=lambda row: row.id)
     return sorted(rows, key=lambda row: row.created_at, reverse=True)
@@ -134,7 +136,7 @@ def _search(filters: Filters) -> Page:
     if filters.tallied and filters.state == State.ACTIVE:
         hits = rank(None, filters.scope_ids, filters.q, PAGE_SIZE, filters.level or None)
     else:
-        hits = rank(_matching(filters), filters.scope_ids, filters.q, PAGE_SIZE)
+        hits = rank(_shortlist(filters), filters.scope_ids, filters.q, PAGE_SIZE)
     weak = [hit.fact.pk for hit in hits if hit.fact and hit.weak][:_WEAK_HITS]
     ids = [hit.fact.pk for hit in hits if hit.fact and not hit.weak]
     # The command line prints short ids, so one pasted here finds its fact.
@@ -144,6 +146,18 @@ def _search(filters: Filters) -> Page:
     facts = _detailed(ids)
     then = dict(_matching(filters).filter(pk__in=ids).values_list("id", F("level_then"))) if filters.as_of else {}
     return Page([Row(facts[pk], then.get(pk, facts[pk].level), pk in weak) for pk in ids if pk in facts])
+
+
+def _shortlist(filters: Filters) -> QuerySet[Fact]:
+    """The facts to rank. Listing most of a huge ledger is slow, so there a broad filter is applied to the best hits."""
+    facts = _matching(filters)
+    is_huge = (total(Filters(filters.scope_ids)) or 0) > _HUGE
+    if not is_huge or State.ACTIVE not in filters.states:
+        return facts
+    best = [hit.fact.pk for hit in rank(None, filters.scope_ids, filters.q, _BEST) if hit.fact]
+    if len(best) == _BEST and facts.filter(pk__in=best).count() < PAGE_SIZE:
+        return facts
+    return facts.filter(Q(pk__in=best) | Q(state__in=set(State.values) - {State.ACTIVE}))
 
 
 def _detailed(ids: list[UUID]) -> dict[UUID, Fact]:

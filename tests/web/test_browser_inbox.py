@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -6,6 +8,7 @@ from ledger.models import Fact
 from tests.web.support import batch_of, standing, teammate
 
 pytestmark = pytest.mark.browser
+VERDICTS = re.compile("/review/[0-9a-f-]{36}$")
 OTHER = "example.com/acme/other"
 
 
@@ -59,13 +62,14 @@ def test_keys_pressed_without_waiting_each_decide_their_own_card_and_undo_in_tur
     facts = guesses(owner, 4)
     page = browse(live, owner, "/review")
     held = []
-    page.route("**/review/*", lambda route: held.append(route))
+    page.route(VERDICTS, lambda route: held.append(route))
 
     page.keyboard.type("ajr")
     expect(page.locator("[data-item][aria-busy]")).to_have_count(2)
     page.keyboard.press("z")
     while len(held) < 2:
         page.wait_for_timeout(20)
+    held.sort(key=lambda route: str(facts[0].pk) not in route.request.url)
     held[0].continue_()
     expect(toast(page, "Accepted.")).to_be_visible()
     held[1].continue_()
@@ -145,9 +149,9 @@ def test_typed_text_outlasts_a_lost_connection_an_error_an_expired_log_in_and_a_
         expect(field).to_have_value(wording)
         expect(field).to_be_focused()
 
-    page.route("**/review/*", lambda route: route.abort(), times=1)
+    page.route(VERDICTS, lambda route: route.abort(), times=1)
     fails_with("could not be reached")
-    page.route("**/review/*", lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), times=1)
+    page.route(VERDICTS, lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), times=1)
     fails_with("failed (502)")
     page.context.clear_cookies(name="flaremo_session")
     fails_with("log-in has expired")

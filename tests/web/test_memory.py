@@ -21,7 +21,12 @@ from tests.web.support import Visitor, ids, standing, words
 OTHER = "example.com/acme/other"
 
 
-def test_each_filter_narrows_both_the_list_and_the_search(account, web):
+@pytest.mark.parametrize(
+    "limits", [{}, {"_HUGE": 0}, {"_HUGE": 0, "_BEST": 1}], ids=["small", "huge", "huge, few hits"]
+)
+def test_each_filter_narrows_both_the_list_and_the_search(account, web, monkeypatch, limits):
+    for name, value in limits.items():
+        monkeypatch.setattr(listing, name, value)
     locked = account.locks("Widgets ship on Monday.", tags=("release",))
     elsewhere = account.confirms("Widgets are blue.", project=OTHER)
     cited = Claim("Widgets weigh 3 kg.", evidence=(Citation("file", "a.py:1", "KG = 3"),))

@@ -39,7 +39,10 @@ def test_long_texts_are_compared_by_clause_and_lose_nothing():
 
 
 def test_search_words_are_marked_without_touching_markup():
-    assert highlight("Use <b> & C++ 数据库", "c++ amp 数据") == "<bdi>Use &lt;b&gt; &amp; <mark>C++</mark> <mark>数据</mark>库</bdi>"
+    assert (
+        highlight("Use <b> & C++ 数据库", "c++ amp 数据")
+        == "<bdi>Use &lt;b&gt; &amp; <mark>C++</mark> <mark>数据</mark>库</bdi>"
+    )
 
 
 def test_unrelated_texts_are_not_marked_at_all():

@@ -63,4 +63,14 @@ document.addEventListener("change", ({ target }) => {
 // Once opened it stays open, or the list would jump away from the click that took the focus.
 document.getElementById("composer")?.addEventListener("focusin", (event) => event.currentTarget.classList.add("opened"));
 
+// Forms outside #live are never redrawn, but should offer a project that an agent has just created.
+function offerNewOptions() {
+  for (const latest of document.querySelectorAll("template[data-options-of]")) {
+    const select = document.getElementById(latest.dataset.optionsOf);
+    const known = [...select.options].map(({ value }) => value);
+    select.append(...[...latest.content.children].filter(({ value }) => !known.includes(value)));
+  }
+}
+
 document.addEventListener("live:drawn", countPicks);
+document.addEventListener("live:drawn", offerNewOptions);

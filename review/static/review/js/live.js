@@ -17,6 +17,7 @@ let isFetching = false;
 let isQuiet = false;
 let wantedFocus = [];
 let drafts = null;
+let lastRefused = null;
 let waiting = [];
 
 export const isIdle = () => underWay.size === 0;
@@ -110,6 +111,8 @@ on("htmx:afterRequest", (event) => {
   if (xhr.getResponseHeader("HX-Redirect")) return;
   const succeeded = xhr.status === 200 && isToast(xhr);
   if (!isToast(xhr)) explainFailure(xhr.status);
+  // "Replace it", in a toast, sends again what another form holds.
+  if (succeeded && form.closest(".toast.error") && lastRefused) tidyUp(...lastRefused);
   if (succeeded) tidyUp(form, subjects);
   else handBack(form, subjects);
   if (!isIdle()) return;
@@ -145,6 +148,7 @@ function tidyUp(form, subjects) {
 }
 
 function handBack(form, subjects) {
+  lastRefused = [form, subjects];
   for (const element of [form, ...subjects]) element.removeAttribute("aria-busy");
   if (document.activeElement.matches("textarea, [type=text]") && !form.contains(document.activeElement)) return;
   const field = form.querySelector("textarea, [type=text]");

@@ -1,5 +1,6 @@
 const SHOWN_FOR_MS = 12000;
-const MOST_SHOWN = 3;
+const MOST_SHOWN = 2;
+const MOST_KEPT = 30;
 const tray = document.getElementById("toasts");
 
 export const words = (name) => document.getElementById("words").dataset[name];
@@ -21,14 +22,16 @@ export function clearErrors() {
 
 export const latestUndo = () => [...tray.querySelectorAll("[data-undo]")].at(-1);
 
-// Good news fades; warnings and errors wait to be dismissed.
+// Good news fades, but stays in the page so that its undo key still works. Warnings and errors wait to be dismissed.
 function fadeLater(toast) {
-  setTimeout(() => (toast.matches(":hover, :focus-within") ? fadeLater(toast) : toast.remove()), SHOWN_FOR_MS);
+  setTimeout(() => (toast.matches(":hover, :focus-within") ? fadeLater(toast) : (toast.hidden = true)), SHOWN_FOR_MS);
 }
 
 function welcome(toasts) {
   for (const toast of toasts) if (toast.matches?.(".success")) fadeLater(toast);
-  for (const old of [...tray.querySelectorAll(".success")].slice(0, -MOST_SHOWN)) old.remove();
+  const good = [...tray.querySelectorAll(".success")];
+  for (const old of good.slice(0, -MOST_SHOWN)) old.hidden = true;
+  for (const old of good.slice(0, -MOST_KEPT)) old.remove();
   const warnings = [...tray.querySelectorAll(".warning:not(:has(textarea))")];
   for (const old of warnings.slice(0, -1)) old.remove();
 }
