@@ -3,7 +3,8 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 
 from benchmarks import gate, harness, peer, quality, scale, speed
@@ -28,15 +29,26 @@ def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
         with harness.serving() as stack:
             yield from gate.measure(stack)
     if "speed" in parts:
-        url = options.postgres and peer.database_on(options.postgres, "bench_flaremo", keep=False)
-        with harness.serving(DATABASE_URL=url or "") as stack, mem0(stack, "bench_mem0_speed") as rival:
-            stack.load(speed.PROJECT, speed.FACTS)
-            yield from speed.against_mem0(stack, rival)
-            yield from speed.command_line(stack)
+        yield from measure_speed(options)
     if "scale" in parts:
         with harness.serving() as stack:
             stack.load(speed.PROJECT, speed.FACTS)
             yield from scale.measure(stack)
+
+
+def measure_speed(options: argparse.Namespace) -> Iterator[harness.Row]:
+    url = options.postgres and peer.database_on(options.postgres, "bench_flaremo", keep=False)
+    with harness.serving(DATABASE_URL=url or "") as stack, ExitStack() as running:
+        stack.load(speed.PROJECT, speed.FACTS)
+        rivals = {}
+        if options.mem0:
+            start = partial(peer.mem0, options.mem0, options.postgres, stack, "bench_mem0_speed")
+            rivals["with our encoder"] = running.enter_context(start(keep=options.keep_mem0))
+            speed.fill(rivals["with our encoder"])
+            if options.mem0_model:
+                rivals["on PyTorch"] = running.enter_context(start(keep=True, pytorch_model=options.mem0_model))
+        yield from speed.against_mem0(stack, rivals)
+        yield from speed.command_line(stack)
 
 
 def main() -> int:
@@ -46,6 +58,7 @@ def main() -> int:
         "--locomo", type=Path, metavar="FOLDER", help="holds locomo_facts.jsonl and locomo_queries.jsonl"
     )
     parser.add_argument("--mem0", metavar="PYTHON", help="the interpreter of an environment that has mem0")
+    parser.add_argument("--mem0-model", metavar="FOLDER", help="the default model, to time mem0 on PyTorch as well")
     parser.add_argument("--postgres", metavar="URL", help="a scratch server with pgvector, for both sides of `speed`")
     parser.add_argument("--keep-mem0", action="store_true", help="reuse the facts that an earlier run gave mem0")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Runs mem0 in its own environment, one JSON command a line. It embeds with our encoder, so only the rest differs."""
+"""Runs mem0 in its own environment, one JSON command a line. It embeds with our encoder, or with PyTorch."""
 
 import json
 import sys
@@ -20,12 +20,14 @@ class SameModel(EmbeddingBase):
         return self._encoder.encode([text])[0].tolist()
 
 
-def open_memory(database_url: str, model_dir: str) -> Memory:
-    # mem0 insists on building these two clients. With infer=False and the embedder replaced, it calls neither.
+def open_memory(database_url: str, model_dir: str, pytorch_model: str) -> Memory:
+    # mem0 insists on building these clients. With infer=False and another embedder, it calls neither.
     unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9/v1"}}
     store = {"provider": "pgvector", "config": {"connection_string": database_url, "embedding_model_dims": 384}}
-    memory = Memory.from_config({"vector_store": store, "llm": unused, "embedder": unused})
-    memory.embedding_model = SameModel(model_dir)
+    embedder = {"provider": "huggingface", "config": {"model": pytorch_model}} if pytorch_model else unused
+    memory = Memory.from_config({"vector_store": store, "llm": unused, "embedder": embedder})
+    if not pytorch_model:
+        memory.embedding_model = SameModel(model_dir)
     return memory
 
 
@@ -37,9 +39,9 @@ def obey(memory: Memory, command: dict[str, Any]) -> list[str]:
     return [hit["memory"] for hit in found["results"]]
 
 
-def main(database_url: str, model_dir: str) -> None:
+def main(database_url: str, model_dir: str, pytorch_model: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
-    memory = open_memory(database_url, model_dir)
+    memory = open_memory(database_url, model_dir, pytorch_model)
     for line in sys.stdin:
         command = json.loads(line)
         start = time.perf_counter()

@@ -59,7 +59,7 @@ def database_on(server: str, name: str, *, keep: bool) -> str:
 
 
 @contextmanager
-def mem0(python: str, server: str, stack: Stack, name: str, *, keep: bool) -> Iterator[Mem0]:
+def mem0(python: str, server: str, stack: Stack, name: str, *, keep: bool, pytorch_model: str = "") -> Iterator[Mem0]:
     """A mem0 with a database called `name` to itself, so that one benchmark's rows don't slow another's."""
     url = database_on(server, name, keep=keep)
     home = stack.folder / name
@@ -67,7 +67,7 @@ def mem0(python: str, server: str, stack: Stack, name: str, *, keep: bool) -> It
     environment = {"HOME": str(home), "MEM0_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
     # Without this model mem0 would try to download it, and then do less work than it does for its users.
     subprocess.run([python, "-c", "import en_core_web_sm"], env=environment, check=True)
-    command = [python, "-B", "-m", "benchmarks.mem0_process", url, str(vectors.model_dir())]
+    command = [python, "-B", "-m", "benchmarks.mem0_process", url, str(vectors.model_dir()), pytorch_model]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=ROOT, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
         yield Mem0(process, url)

@@ -3,7 +3,8 @@
 import compileall
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from benchmarks import synthetic
@@ -27,21 +28,27 @@ def questions() -> list[str]:
     return list(dict.fromkeys([*written, *(sample.question for sample in synthetic.samples(200))]))
 
 
-def against_mem0(stack: Stack, peer: Mem0 | None) -> Iterator[Row]:
-    recall = timed(lambda query: stack.client.recall(PROJECT, query))
-    remember = timed(lambda line: stack.client.remember(PROJECT, line["text"], key=line["key"]))
-    writes = lines("facts")
-    if not peer:
-        yield Row("Recall p50, 10,000 facts", f"{medians([recall], questions())[0]:.1f} ms")
-        yield Row("Remember p50, 10,000 facts", f"{medians([remember], writes)[0]:.1f} ms")
-        return
+def fill(peer: Mem0) -> None:
     for sample in synthetic.samples(FACTS)[peer.count(PROJECT) :]:
         peer.add(PROJECT, sample.content)
     peer.analyse()
-    searches = medians([recall, lambda query: peer.time_search(PROJECT, query, 8)], questions())
-    yield ratio("Recall p50 over mem0's search, 10,000 facts", *searches, at_most=1 / 3)
-    additions = medians([remember, lambda line: peer.add("writes", line["text"])], writes)
-    yield ratio("Remember p50 over mem0's `add(infer=False)`", *additions, at_most=1)
+
+
+def against_mem0(stack: Stack, peers: Mapping[str, Mem0]) -> Iterator[Row]:
+    """`peers` are named by how they run the model."""
+    recall = timed(lambda query: stack.client.recall(PROJECT, query))
+    searches = [partial(peer.time_search, PROJECT, limit=8) for peer in peers.values()]
+    ours, *theirs = medians([recall, *searches], questions())
+    yield Row("Recall p50, 10,000 facts", f"{ours:.1f} ms")
+    for name, time in zip(peers, theirs, strict=True):
+        yield ratio(f"· over mem0's search, {name}", ours, time, at_most=1 / 3)
+
+    remember = timed(lambda line: stack.client.remember(PROJECT, line["text"], key=line["key"]))
+    additions = [lambda line, peer=peer: peer.add("writes", line["text"]) for peer in peers.values()]
+    ours, *theirs = medians([remember, *additions], lines("facts"))
+    yield Row("Remember p50, whole gate included", f"{ours:.1f} ms")
+    for name, time in zip(peers, theirs, strict=True):
+        yield ratio(f"· over mem0's `add(infer=False)`, {name}", ours, time, at_most=1)
 
 
 def command_line(stack: Stack) -> Iterator[Row]:

@@ -45,7 +45,7 @@ class Encoded:
 class Encoder:
     """Turns texts into vectors. Threads may share one. Text past the model's length is left out."""
 
-    def __init__(self, folder: Path, *, threads: int = 1, parallel: int = 1) -> None:
+    def __init__(self, folder: Path, *, parallel: int = 1) -> None:
         import ctranslate2
         from sentencepiece import SentencePieceProcessor
 
@@ -56,9 +56,7 @@ class Encoder:
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER_FILE))
         self._parallel = parallel
         self._helpers = ThreadPoolExecutor(parallel, thread_name_prefix="encoder")
-        self._model = ctranslate2.Encoder(
-            str(folder), compute_type="int8", intra_threads=threads, inter_threads=parallel
-        )
+        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1, inter_threads=parallel)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One float32 unit row per text."""
@@ -99,13 +97,13 @@ class Encoder:
         return vector / np.linalg.norm(vector)
 
 
-def load_encoder(cache_dir: str | Path, model: str = DEFAULT_MODEL, *, threads: int = 1, parallel: int = 1) -> Encoder:
+def load_encoder(cache_dir: str | Path, model: str = DEFAULT_MODEL, *, parallel: int = 1) -> Encoder:
     """Load `model`, a name on the hub or a folder, first downloading and converting it if `cache_dir` lacks it."""
     folder = converted_folder(cache_dir, model)
     if not folder.is_dir():
         _convert_in_child(model, folder)
     try:
-        return Encoder(folder, threads=threads, parallel=parallel)
+        return Encoder(folder, parallel=parallel)
     except (OSError, RuntimeError, ValueError, KeyError) as error:
         raise ModelUnavailable(f"the model in {folder} can't be loaded; delete that folder ({error})") from error
 

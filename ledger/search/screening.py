@@ -27,6 +27,9 @@ NEAREST_OBSERVED = 3
 # A fact that is further than this in meaning, and shares few words, is about something else.
 RULE_COSINE = 0.58
 OBSERVED_COSINE = 0.75
+# Among hundreds of rules several are always that near by chance, so after the first few a rule must be nearer.
+LEADING_RULES = 2
+LATER_RULE_COSINE = 0.67
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,12 +126,12 @@ def _nearest_rules(pools: list[Pool], prepared: Prepared) -> list[Match]:
     matches = [
         match
         for question in prepared.questions
-        for match in ranking.best(pools, question, each, everything=True)
-        if _is_near(match, RULE_COSINE)
+        for place, match in enumerate(ranking.best(pools, question, each, everything=True))
+        if _is_near(match, RULE_COSINE if place < LEADING_RULES else LATER_RULE_COSINE)
     ]
     best_first = sorted(matches, key=lambda match: -match.score)
     return list({match.id: match for match in best_first}.values())[:most]
 
 
 def _is_near(match: Match, cosine: float) -> bool:
-    return match.cosine is None or match.cosine >= cosine or not match.weak
+    return match.cosine is None or match.cosine >= cosine or match.words >= ranking.STRONG_COVERAGE
