@@ -90,10 +90,10 @@ def suggestions(scope_ids: list[int]) -> dict[str, list[str]]:
 
 def _matching(filters: Filters) -> QuerySet[Fact]:
     if filters.as_of:
-        facts = queries.in_force(filters.scope_ids, filters.as_of)
+        facts = queries.in_force(filters.scope_ids, filters.as_of).annotate(listed_at=F("tenure_then__start"))
     else:
         facts = Fact.objects.filter(scope_id__in=filters.scope_ids, state__in=filters.states)
-        facts = facts.annotate(level_then=F("level"))
+        facts = facts.annotate(level_then=F("level"), listed_at=F("created_at"))
     if filters.level:
         facts = facts.filter(Q(level_then=filters.level))
     if filters.tag:
@@ -113,15 +113,15 @@ def _newest(filters: Filters, limit: int, *columns: str) -> list[Any]:
     facts = _matching(filters)
     if filters.after:
         moment, pk = filters.after
-        facts = facts.filter(created_at__lte=moment).exclude(created_at=moment, pk__lte=pk)
-    facts = facts.order_by("-created_at", "id")
+        facts = facts.filter(Q(listed_at__lte=moment), Q(listed_at__lt=moment) | Q(pk__gt=pk))
+    # The past is read back from its date, along the one index on tenures.
+    parts = [Q()] if filters.as_of else [Q(scope_id=pk, state=s) for pk in filters.scope_ids for s in filters.states]
     first, *rest = (
-        facts.filter(state=state, scope_id=scope_id).values_list("id", "created_at", *columns, named=True)[:limit]
-        for scope_id in filters.scope_ids
-        for state in filters.states
+        facts.filter(part).order_by("-listed_at", "id").values_list("id", "listed_at", *columns, named=True)[:limit]
+        for part in parts
     )
     rows = sorted(first.union(*rest, all=True) if rest else first, key=lambda row: row.id)
-    return sorted(rows, key=lambda row: row.created_at, reverse=True)
+    return sorted(rows, key=lambda row: row.listed_at, reverse=True)
 
 
 def _browse(filters: Filters) -> Page:
@@ -129,7 +129,7 @@ def _browse(filters: Filters) -> Page:
     shown = found[:PAGE_SIZE]
     facts = _detailed([row.id for row in shown])
     rows = [Row(facts[row.id], row.level_then) for row in shown if row.id in facts]
-    return Page(rows, (shown[-1].created_at, shown[-1].id) if len(found) > PAGE_SIZE else None)
+    return Page(rows, (shown[-1].listed_at, shown[-1].id) if len(found) > PAGE_SIZE else None)
 
 
 def _search(filters: Filters) -> Page:

@@ -1,3 +1,5 @@
+import re
+
 from ledger.dreaming import overview
 from ledger.dreaming.models import Run
 from review import labels
@@ -6,7 +8,7 @@ from tests.web.support import Visitor, furnish, standing
 
 def test_a_run_lists_what_it_read_added_and_skipped(account, web):
     run = furnish(account, "mark").run
-    assert "Seed Added 1 Skipped 1" in web.read("/dreaming").replace("SeedAdded", "Seed Added").replace("1Sk", "1 Sk")
+    assert re.search("Seed ?Added 1 ?Skipped 1", web.read("/dreaming"))
 
     page = web.read(f"/dreaming/{run.pk}", outcome="skipped")
 

@@ -73,16 +73,17 @@ def test_a_short_id_from_the_command_line_finds_its_fact(account, web):
     assert web.listed(q=fact.short_id) == ids(fact)
 
 
-def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, web, monkeypatch):
+@pytest.mark.parametrize("filters", [{}, {"as_of": "2999-01-01"}])
+def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, web, monkeypatch, filters):
     monkeypatch.setattr(listing, "PAGE_SIZE", 4)
     for project in (PROJECT, OTHER):
         agent.ingest(account.agent, Address.of(project), agent.make_ready(Claim(f"Item {n} exists.") for n in range(7)))
-    seen, query = [], {}
+    seen, query = [], filters
     while True:
         seen += web.listed(**query)
         if not (older := re.search(r"after=([0-9a-f.]+)", web.get("/memory", query).text)):
             break
-        query = {"after": older[1]}
+        query = filters | {"after": older[1]}
     assert sorted(seen) == sorted(ids(*Fact.objects.filter(user=account.user))) and len(seen) == 14
 
 

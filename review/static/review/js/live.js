@@ -38,6 +38,9 @@ function subjectsOf(form) {
   return [form.closest("[data-item]")].filter(Boolean);
 }
 
+// A page that the Back button brings out of the browser's cache may show what has since been decided or erased.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
 on("compositionstart", () => (isComposing = true));
 on("compositionend", () => {
   isComposing = false;
