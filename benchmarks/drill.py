@@ -185,8 +185,8 @@ def fill_disk(stack: Stack) -> None:
         ballast.unlink()
 
 
-def audit(stack: Stack, journal: Journal, rules_before: list[dict]) -> Iterator[Row]:
-    records = export(stack)
+def audit(records: list[dict], journal: Journal, rules_before: list[dict]) -> Iterator[Row]:
+    """Compares an export with what the writers were told."""
     facts = {record["id"]: record for record in records if record["record"] == "fact"}
     arrivals = Counter(record["summary"] for record in records if record["record"] == "episode")
     for event in (record for record in records if record["record"] == "event"):
@@ -207,10 +207,13 @@ def audit(stack: Stack, journal: Journal, rules_before: list[dict]) -> Iterator[
         [*changed, *(journal.locked - standing), *(standing - {*RULES.values(), *journal.in_doubt})],
     )
     yield none_of("Commands that failed outright", journal.bad_exits)
+
+
+def check_ledger(stack: Stack) -> Row:
     try:
-        yield Row("`manage check_ledger`", stack.manage("check_ledger").strip(), "sound", True)
+        return Row("`manage check_ledger`", stack.manage("check_ledger").strip(), "sound", True)
     except subprocess.CalledProcessError as error:
-        yield Row("`manage check_ledger`", " ".join(error.stdout.split()), "sound", False)
+        return Row("`manage check_ledger`", " ".join(error.stdout.split()), "sound", False)
 
 
 def _is_arrival(event: dict) -> bool:
@@ -253,7 +256,8 @@ def drill(stack: Stack, faults: dict[str, Callable[[], None]], *, agents: int, s
         left = sum(pool.map(Agent.flush, crowd))
     yield Row("Writes left in outboxes", str(left), "0", not left)
     stack.settle(300)
-    yield from audit(stack, journal, rules)
+    yield from audit(export(stack), journal, rules)
+    yield check_ledger(stack)
 
 
 def main() -> int:

@@ -47,7 +47,7 @@ def _rows(parcel: Parcel) -> list[FactRecord | EpisodeRecord | BatchRecord]:
 def _open_scopes(act: Ruling, parcel: Parcel) -> dict[str, Scope]:
     """The scope for each key in the file, new if need be. Rows take its own spelling of the key."""
     described = {project.key: project for project in parcel.projects}
-    scopes = {}
+    scopes: dict[str, Scope] = {}
     for key in dict.fromkeys([*described, *(row.project for row in _rows(parcel))]):
         scope = projects.enter(act.change, Address(key)).home
         if scope.pk not in act.roles:

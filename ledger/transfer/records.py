@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field
 
 from ledger import limits
 from ledger.models import Event, Evidence
@@ -34,6 +34,8 @@ Tag = Annotated[str, Field(max_length=limits.TAG_CHARS)]
 
 @dataclass(slots=True, kw_only=True)
 class Record:
+    # An error may reach a log, so it must not quote the row.
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(hide_input_in_errors=True)
     tag: ClassVar[str]
     # Where it was read, for messages. Exports leave it out.
     line: int = 0

@@ -53,12 +53,11 @@ class Store:
                 cursor.execute("ANALYZE (SKIP_LOCKED) ledger_fact, ledger_tenure, ledger_event, search_entry")
 
     def _write_reports(self) -> None:
-        Batch.objects.bulk_create(
-            Batch(
-                self.batches.here(b.id), self.scopes[b.project].pk, kind=b.kind, label=b.label, created_at=b.created_at
-            )
+        batches = (
+            Batch(id=self.batches.here(b.id), scope=self.scopes[b.project], **_fields(b, "kind label created_at"))
             for b in self.parcel.batches
         )
+        _copy(Batch, batches)
         episodes = [
             Episode(
                 id=self.episodes.here(record.id),
@@ -87,10 +86,10 @@ class Store:
         facts = [self._fact(record) for record in records]
         pairs = list(zip(records, facts, strict=True))
         _copy(Fact, facts)
-        _copy(Tenure, (Tenure(None, f.pk, s.level, s.start, s.end) for record, f in pairs for s in record.tenures))
+        _copy(Tenure, (Tenure(fact_id=f.pk, **_fields(s, "level start end")) for r, f in pairs for s in r.tenures))
         _copy(Evidence, self._evidence(records))
         link = Fact.challenges.through
-        _copy(link, (link(None, f.pk, self.facts.here(pk)) for record, f in pairs for pk in record.challenges))
+        _copy(link, (link(from_fact_id=f.pk, to_fact_id=self.facts.here(pk)) for r, f in pairs for pk in r.challenges))
         _copy(Event, (self._arrival(r, f) for r, f in pairs if self._logged.get(r.id) != (f.state, f.level)))
         index.add_facts(facts)
 

@@ -11,8 +11,9 @@ from ledger.access import Address
 from ledger.actions import agent, erasure, person, projects, undo, verdicts
 from ledger.claims import Citation, Claim
 from ledger.errors import Invalid, LedgerError
-from ledger.models import Episode, Event, Evidence, Fact, Tenure
+from ledger.models import Batch, Episode, Event, Evidence, Fact, Tenure
 from ledger.transfer import integrity, reading
+from ledger.transfer.records import FactRecord
 from tests.support.ledger import PROJECT, Account
 from tests.transfer.helpers import dump, facts_of, history, in_force, lines, load, remarks
 
@@ -230,6 +231,22 @@ def test_a_damaged_or_newer_export_is_refused(account, damage, complaint):
 
     with pytest.raises(Invalid, match=complaint):
         reading.read(lines(*rows))
+
+
+def test_the_format_has_a_place_for_every_column_of_a_fact():
+    derived = {"scope", "user", "decided_by", "weight"}
+
+    assert {field.name for field in Fact._meta.concrete_fields} - derived <= set(FactRecord.__slots__)
+
+
+def test_proposals_that_arrived_together_are_still_reviewed_together(account):
+    batch, other = Batch.objects.create(scope=account.scope(), kind="seed", label="README.md"), Account()
+    claims = agent.make_ready([Claim("Maybe Redis", guess=True), Claim("Perhaps Kafka", guess=True)])
+    agent.ingest(account.agent, Address(PROJECT), claims, batch=batch)
+
+    load(other, dump(account))
+
+    assert Batch.objects.get(scope=other.scope(), label="README.md").facts.filter(state="pending").count() == 2
 
 
 def test_a_version_1_file_still_opens(account):
