@@ -24,7 +24,9 @@ def open_memory(database_url: str, model_dir: str, pytorch_model: str) -> Memory
     # mem0 insists on building these clients. With infer=False and another embedder, it calls neither.
     unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9/v1"}}
     store = {"provider": "pgvector", "config": {"connection_string": database_url, "embedding_model_dims": 384}}
-    embedder = {"provider": "huggingface", "config": {"model": pytorch_model}} if pytorch_model else unused
+    # Left alone, the model would load as bfloat16, which is several times slower on most processors.
+    pytorch = {"model": pytorch_model, "model_kwargs": {"model_kwargs": {"dtype": "float32"}}}
+    embedder = {"provider": "huggingface", "config": pytorch} if pytorch_model else unused
     memory = Memory.from_config({"vector_store": store, "llm": unused, "embedder": embedder})
     if not pytorch_model:
         memory.embedding_model = SameModel(model_dir)
