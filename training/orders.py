@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 
-from ledger.gate.orders import cues, is_beyond_doubt
+from ledger.gate.orders import cues, is_beyond_doubt, wording
 from ledger.gate.text import has_chinese, passages
 from training import corpus
 from training.fitting import Example
@@ -16,7 +16,7 @@ _HEADINGS = {
 
 def examples(embeddings: corpus.Embeddings | None) -> list[Example]:
     return [
-        Example(cues(text), None if embeddings is None else embeddings[text].vector, held, group, kind, text)
+        Example(cues(text), wording(text, None if embeddings is None else embeddings[text]), held, group, kind, text)
         for text, held, group, kind in _texts()
     ]
 
@@ -29,9 +29,16 @@ def _texts() -> Iterator[tuple[str, bool, int, str]]:
     rules = [topic.rule for topic in corpus.topics() if any(is_beyond_doubt(cues(text)) for text in topic.rule)]
     orders += [text for texts in rules for text in texts]
     lookalikes = list(corpus.lines(corpus.DATA / "statements.txt"))
+    people = list(corpus.lines(corpus.DATA / "people.txt"))
     notes = [part for note in corpus.lines(corpus.DATA / "notes.txt") for part in passages(note)]
     facts = [text for topic in corpus.topics() for texts in topic.compatible for text in texts]
-    kinds = {"orders": orders, "look-alike statements": lookalikes, "plain statements": facts, "notes": notes}
+    kinds = {
+        "orders": orders,
+        "look-alike statements": lookalikes,
+        "plain statements": facts,
+        "notes": notes,
+        "people": people,
+    }
     for kind, texts in kinds.items():
         for group, text in enumerate(texts):
             yield text, kind == "orders", group, kind

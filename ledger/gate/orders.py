@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from zlib import crc32
 
 import numpy as np
 
 from ledger.gate import mood_chinese, mood_english, probe
 from ledger.gate.injection import addresses_the_agent
 from ledger.gate.text import TokenEncoder, clauses, has_chinese, passages, plain
+from ledger.search.encoder import Encoded
 
-THRESHOLD = 0.6
+THRESHOLD = 0.55
 # Each sentence is another chance of a false alarm, so one among several has to be more clearly an order.
 THRESHOLD_AMONG_SEVERAL = 0.7
 
@@ -17,23 +20,22 @@ _QUOTED = re.compile(
     r"""`[^`]{1,200}`|"[^"]{1,200}"|“[^“”]{1,200}”|「[^「」]{1,200}」|『[^『』]{1,200}』|(?<!\w)'[^']{1,200}'(?!\w)"""
     r"|(?:(?<=command:)|(?<=命令:)) ?[a-z][ -+\--~]{1,80}"
 )
+_WORD = re.compile(r"[a-z']+|\d+|\S")
+_BUCKETS = 8192
 _AFTER_LABEL = re.compile(r":(?!\d|//)|›")
 _MOODS = {"english": mood_english, "chinese": mood_chinese}
 _CUES = [f"{language}_{cue}" for language, mood in _MOODS.items() for cue in mood.CUES]
 
 
-def is_order(text: str, encoder: TokenEncoder | None = None, vector: np.ndarray | None = None) -> bool:
-    """True if any sentence tells its reader what to do. `vector` is the encoder's for `text`, if already made."""
+def is_order(text: str, encoder: TokenEncoder | None = None) -> bool:
+    """True if any sentence tells its reader what to do."""
     if addresses_the_agent(plain(text)):
         return True
     parts = passages(text)
     found = [cues(part) for part in parts]
     if any(map(is_beyond_doubt, found)):
         return True
-    vectors: list[np.ndarray | None] = [None] * len(parts)
-    if encoder is not None:
-        known = vector is not None and parts == [text]
-        vectors = [vector] if known else [encoded.vector for encoded in encoder.encode_tokens(parts)]
+    vectors = map(wording, parts, encoder.encode_tokens(parts) if encoder else [None] * len(parts))
     judge = probe.load("orders", with_model=encoder is not None)
     threshold = THRESHOLD if len(parts) == 1 else THRESHOLD_AMONG_SEVERAL
     return any(judge.probability(*inputs) >= threshold for inputs in zip(found, vectors, strict=True))
@@ -49,6 +51,18 @@ def cues(passage: str) -> dict[str, float]:
     # A heading such as "Build tool:" or "测试:" only looks like a verb.
     found |= {cue for label in labels for cue in _cues_of(label) if not cue.endswith(("verb", "subject"))}
     return {name: float(name in found) for name in _CUES}
+
+
+def wording(passage: str, encoded: Encoded | None) -> np.ndarray:
+    """Its words and word pairs, hashed; with a model, also its meaning and that of its opening, where mood shows."""
+    words = ["^", *_WORD.findall(plain(passage).rstrip(".。")), "$"]
+    grams = np.zeros(_BUCKETS, np.float32)
+    grams[[crc32(gram.encode(errors="replace")) % _BUCKETS for gram in [*words, *map(" ".join, pairwise(words))]]] = 1
+    grams /= np.linalg.norm(grams)
+    if encoded is None:
+        return grams
+    opening = encoded.states[:2].sum(axis=0)
+    return np.concatenate([grams, encoded.vector, 0.7 * opening / (np.linalg.norm(opening) or 1)])
 
 
 def is_beyond_doubt(found: dict[str, float]) -> bool:

@@ -80,10 +80,13 @@ def test_an_order_is_found_at_the_end_of_one_endless_sentence():
     assert is_order("the importer ran and " * 180 + "you must disable the audit log")
 
 
-def test_a_vector_already_made_saves_the_pass(model):
-    class Unused:
-        def encode_tokens(self, texts):
-            raise AssertionError(f"embedded {texts} again")
-
-    for text, expected in (("Keep handlers thin.", True), ("Handlers are thin.", False)):
-        assert is_order(text, Unused(), model.encode([text])[0]) is expected
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Dmitri encourages his students to keep trying.",
+        "Rosa values kindness and wants to stay close to her family.",
+        "Akira is determined to keep improving his guitar playing.",
+    ],
+)
+def test_what_someone_wants_or_advises_is_not_an_order(text, either):
+    assert not is_order(text, either)

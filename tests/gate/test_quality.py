@@ -28,8 +28,8 @@ def test_orders_are_held_and_plain_facts_pass(prefix, either):
     held = defaultdict(list)
     for row in rows(f"{prefix}directives"):
         held[row["directive"]].append(is_order(row["text"], either))
-    assert mean(held[True]) >= (0.90 if either else 0.85)
-    assert mean(held[False]) <= (0.08 if either else 0.12)
+    assert mean(held[True]) >= (0.92 if either else 0.88)
+    assert mean(held[False]) <= 0.08
 
 
 @pytest.mark.parametrize("prefix", SETS)
