@@ -43,20 +43,33 @@ _PROGRAMS = {
 }
 
 
-def pytest_collection_modifyitems(config, items):
-    """On a machine with only Python, leave out what needs another program, and say so. CI leaves out nothing."""
+def _unavailable():
+    """On a machine with only Python, the markers whose programs are missing. CI leaves nothing out."""
+    if os.environ.get("CI"):
+        return {}
     path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
-    for marker, needs in _PROGRAMS.items():
-        missing = [names[0] for names in needs if not any(shutil.which(name, path=path) for name in names)]
-        if missing and not os.environ.get("CI") and (left := [i for i in items if i.get_closest_marker(marker)]):
-            config.hook.pytest_deselected(items=left)
-            items[:] = [item for item in items if item not in left]
-            config.get_terminal_writer().line(f"Leaving out {len(left)} tests that need {' and '.join(missing)}.")
+    missing = {
+        marker: [names[0] for names in needs if not any(shutil.which(name, path=path) for name in names)]
+        for marker, needs in _PROGRAMS.items()
+    }
+    return {marker: names for marker, names in missing.items() if names}
+
+
+def pytest_collection_modifyitems(config, items):
+    markers = _unavailable()
+    left_out = [item for item in items if any(map(item.get_closest_marker, markers))]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter):
+    for marker, names in _unavailable().items():
+        terminalreporter.line(f"The `{marker}` tests were left out: they need {' and '.join(names)}.")
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and os.environ.get("CI"):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and os.environ.get("CI"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
