@@ -88,7 +88,9 @@ def suggestions(scope_ids: list[int]) -> dict[str, list[str]]:
     return {name: [word for word, _ in counts.most_common(40)] for name, counts in (("tags", tags), ("agents", agents))}
 
 
-def _matching(filters: Filters) -> QuerySet[Fact]:
+def _matching(filters: Filters) -> QuerySet[Any]:
+    """Facts, each with `level_then` and the `listed_at` that orders it."""
+    facts: QuerySet[Any]
     if filters.as_of:
         facts = queries.in_force(filters.scope_ids, filters.as_of).annotate(listed_at=F("tenure_then__start"))
     else:
