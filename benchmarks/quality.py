@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -18,7 +19,7 @@ def coding(stack: Stack, peer: Mem0 | None, name: str, label: str) -> Iterator[R
     facts, queries = (read_lines(DATA / f"{name}_{part}.jsonl") for part in ("facts", "queries"))
     _store(stack, peer, [{"project": name, "content": fact["text"], "key": fact["key"]} for fact in facts])
     by_kind = recall_by_kind(facts, queries, name, searcher(stack, 5))
-    theirs = peer and overall(recall_by_kind(facts, queries, name, lambda *asked: peer.search(*asked, 5)))
+    theirs = peer and overall(recall_by_kind(facts, queries, name, partial(peer.search, limit=5)))
     yield at_least(f"{label}: recall@5", overall(by_kind), 0.93, f" (mem0 {theirs:.3f})" if peer else "")
     for kind, scores in by_kind.items():
         exact = kind in ("keyword", "identifier")
@@ -46,7 +47,7 @@ def locomo(stack: Stack, peer: Mem0 | None, folder: Path) -> Iterator[Row]:
             shares.append(len(wanted & cited) / len(wanted))
         return mean(shares)
 
-    note = f" (mem0 {recall_at_ten(lambda *asked: peer.search(*asked, 10)):.3f})" if peer else ""
+    note = f" (mem0 {recall_at_ten(partial(peer.search, limit=10)):.3f})" if peer else ""
     yield at_least("LoCoMo: recall@10", recall_at_ten(searcher(stack, 10)), 0.78, note)
 
 

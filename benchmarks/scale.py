@@ -38,11 +38,12 @@ def measure(stack: Stack) -> Iterator[Row]:
     def recall_in(project: str) -> Callable[[str], float]:
         return timed(lambda query: stack.client.recall(project, query))
 
+    def lens_in(project: str) -> Callable[[object], float]:
+        return timed(lambda _: stack.client.get("/api/v1/lens", project=project))
+
     large, medium = medians([recall_in(PROJECT), recall_in(speed.PROJECT)], speed.questions())
     yield ratio("Recall p50, 100,000 facts over 10,000", large, medium, at_most=2)
-    lenses = [
-        timed(lambda _, key=key: stack.client.get("/api/v1/lens", project=key)) for key in (PROJECT, speed.PROJECT)
-    ]
+    lenses = [lens_in(PROJECT), lens_in(speed.PROJECT)]
     yield ratio("Lens p50, 100,000 facts over 10,000", *medians(lenses, range(210)), at_most=2)
     yield _accuracy(stack, facts, queries)
     same = mean(search(SMALL_PROJECT, query["query"]) == before for query, before in zip(queries, alone, strict=True))

@@ -19,7 +19,7 @@ class Channel(filesystem.Channel):
 
     data_folder_out = data_folder_in
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         try:
             return super()._get(queue)
         except ValueError:

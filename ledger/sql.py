@@ -31,7 +31,7 @@ def prepared() -> CursorWrapper:
     connection.ensure_connection()
     wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
     with connection.wrap_database_errors:
-        return wrap(ServerBindingCursor(connection.connection))
+        return wrap(ServerBindingCursor(connection.connection))  # type: ignore[call-arg, arg-type]
 
 
 def rows(statement: str, parameters: Parameters) -> list[tuple[Any, ...]]:

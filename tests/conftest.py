@@ -37,6 +37,9 @@ from flaremo_site import postgres  # noqa: E402
 from tests.support.ledger import Account, database_of  # noqa: E402
 from tests.support.stack import Stack, wait_for  # noqa: E402
 
+# Parallel workers inherit this environment, and each needs a data folder of its own.
+del os.environ["DJANGO_SETTINGS_MODULE"]
+
 _PROGRAMS = {
     "services": [("redis-server",), ("nginx",)],
     "browser": [("chromium", "chromium-browser", "google-chrome")],
