@@ -40,10 +40,10 @@ _THEN = """
 _CONTESTED = """
     WITH live AS NOT MATERIALIZED ({live})
     SELECT rival.* FROM live minor JOIN live major
-        ON major.slot = minor.slot AND major.scope_id = ANY(%(layers)s) AND major.scope_id <> minor.scope_id
+        ON major.slot = minor.slot AND major.scope_id IN ({layers}) AND major.scope_id <> minor.scope_id
         CROSS JOIN LATERAL (SELECT minor.* UNION ALL SELECT major.*) rival
-    WHERE minor.scope_id = ANY(%(minor)s) AND minor.slot <> '' AND major.slot <> ''
-    UNION SELECT * FROM live WHERE scope_id = ANY(%(layers)s) AND overrides <> '{{}}'
+    WHERE minor.scope_id IN ({minor}) AND minor.slot <> '' AND major.slot <> ''
+    UNION SELECT * FROM live WHERE scope_id IN ({layers}) AND overrides <> '{{}}'
 """
 
 
@@ -67,10 +67,10 @@ def _hidden_at_revisions(user_id: int, layers: tuple[int, ...], revisions: tuple
 
 
 def _hidden(user_id: int, layers: tuple[int, ...], as_of: datetime | None) -> set[UUID]:
-    with connection.cursor() as cursor:
-        statement = _CONTESTED.format(live=_THEN if as_of else _NOW)
-        cursor.execute(statement, {"layers": list(layers), "minor": list(layers[1:]), "at": as_of})
-        rows = cursor.fetchall()
+    # The ids go into the text, so that each view keeps a prepared plan that knows the sizes of its own scopes.
+    ids = [f"{pk:d}" for pk in layers]
+    statement = _CONTESTED.format(live=_THEN if as_of else _NOW, layers=", ".join(ids), minor=", ".join(ids[1:]))
+    rows = sql.rows(statement, {"at": as_of})
     hidden: set[UUID] = set()
     rivals = defaultdict(list)
     for pk, scope_id, slot, level, overrides, decided_by in rows:
@@ -151,7 +151,7 @@ def turned_down(scope_ids: Sequence[int]) -> QuerySet[Fact]:
 
 
 _KEY_SAMPLE = """
-    SELECT k.key, k.slot FROM unnest(%(scopes)s) s(id), LATERAL (
+    SELECT k.key, k.slot FROM unnest(%(scopes)s::bigint[]) s(id), LATERAL (
         (SELECT key, slot FROM ledger_fact WHERE scope_id = s.id AND state = 'active' AND slot <> ''
             AND slot >= %(stem)s ORDER BY slot LIMIT 100)
         UNION (SELECT key, slot FROM ledger_fact WHERE scope_id = s.id AND state = 'active' AND slot <> ''
@@ -163,9 +163,7 @@ _KEY_SAMPLE = """
 def similar_keys(scope_ids: Sequence[int], key: str, *, limit: int = 5) -> list[str]:
     """Keys in force that are spelt like `key`. In a huge scope it looks only at a sample and at the same stem."""
     slot = normalise_key(key)
-    with connection.cursor() as cursor:
-        cursor.execute(_KEY_SAMPLE, {"scopes": list(scope_ids), "stem": re.split(r"[._]", slot)[0]})
-        rows = cursor.fetchall()
+    rows = sql.rows(_KEY_SAMPLE, {"scopes": sql.array(scope_ids), "stem": re.split(r"[._]", slot)[0]})
     wanted = _letter_pairs(slot)
     scores = {}
     for other, other_slot in rows:
@@ -175,6 +173,7 @@ def similar_keys(scope_ids: Sequence[int], key: str, *, limit: int = 5) -> list[
     return sorted(scores, key=lambda other: (-scores[other], other))[:limit]
 
 
-def _letter_pairs(slot: str) -> set[tuple[str, str]]:
+@lru_cache(maxsize=2048)
+def _letter_pairs(slot: str) -> frozenset[str]:
     padded = f"_{slot.replace('.', '_')}_"
-    return set(pairwise(padded))
+    return frozenset(map("".join, pairwise(padded)))

@@ -6,9 +6,10 @@ from functools import cache
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.postgresql.base import ServerBindingCursor
 from django.db.backends.utils import CursorWrapper
+from django.db.models import Field, Model
 
 from ledger.models import Evidence, Fact, Scope
 
@@ -38,6 +39,22 @@ def rows(statement: str, parameters: Parameters) -> list[tuple[Any, ...]]:
     with prepared() as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall()
+
+
+def insert(row: Model) -> None:
+    """`row.save(force_insert=True)`, for a model with no signals, file fields or database defaults."""
+    statement, fields = _insertion(type(row))
+    database = connections[DEFAULT_DB_ALIAS]
+    [(row.pk,)] = rows(statement, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields])
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[str, list[Field]]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    values = ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({values}) RETURNING id", fields
 
 
 def array(values: Iterable[object]) -> str:

@@ -123,10 +123,10 @@ class Change:
         fact.weight = weight_of(fact)
         if fact.state == State.ACTIVE:
             fact.valid_from = self.now
-        fact.save(force_insert=True)
+        sql.insert(fact)
         sql.note_no_evidence(fact)
         if fact.state == State.ACTIVE:
-            Tenure.objects.create(fact=fact, level=fact.level, start=self.now)
+            sql.insert(Tenure(fact=fact, level=fact.level, start=self.now))
         index.add_facts([fact], [prepared] if prepared else None)
         self.log(fact.scope_id, kind, fact=fact, after=standing(fact))
 
@@ -141,7 +141,7 @@ class Change:
             Tenure.objects.filter(fact=fact, end=None).update(end=self.now)
             fact.valid_to = self.now
         if is_active and new_tenure:
-            Tenure.objects.create(fact=fact, level=fact.level, start=self.now)
+            sql.insert(Tenure(fact=fact, level=fact.level, start=self.now))
             fact.valid_from, fact.valid_to = fact.valid_from or self.now, None
         fact.slot = normalise_key(fact.key)
         fact.weight = weight_of(fact)
@@ -177,7 +177,11 @@ class Change:
 
     def flush(self) -> None:
         """Write the events so far and move each scope's revision."""
-        events, self._events = Event.objects.bulk_create(self._events), []
+        events, self._events = self._events, []
+        if len(events) == 1:
+            sql.insert(events[0])
+        else:
+            Event.objects.bulk_create(events, batch_size=2000)
         kinds = Counter((event.scope_id, event.kind) for event in events)
         with sql.prepared() as cursor:
             for scope_id, revision in {event.scope_id: event.pk for event in events}.items():

@@ -48,6 +48,10 @@ class Embedder:
         """The encoder, if it is ready and is the one that the gate's weights were trained on."""
         return None
 
+    def local_dimensions(self) -> int:
+        """The length of its vectors if they are made in this process, with no database or network; else 0."""
+        return 0
+
     def start(self) -> None:
         """Get ready in the background, unless that is done, under way, or failed only a moment ago."""
         if self.state in ("ready", "off") or time.monotonic() < self._retry_at:
@@ -137,6 +141,9 @@ class LocalEmbedder(Embedder):
     def gate_encoder(self) -> RememberingEncoder | None:
         return self._remembering if self.state == "ready" and self.is_default else None
 
+    def local_dimensions(self) -> int:
+        return self._encoder.dimensions if self.state == "ready" else 0
+
     def _connect(self) -> None:
         self._encoder = load_encoder(settings.MODEL_DIR, self.config.model, parallel=min(os.cpu_count() or 1, 4))
         vectors = self._encoder.encode(calibration.UNRELATED)
@@ -197,6 +204,8 @@ def warm_up(*, index: bool = False) -> None:
     """Begin loading the model, and with `index` the large scopes. Returns at once."""
     embedder().start()
     if index:
+        from ledger.search import rehearsal
         from ledger.search.preload import load_large_scopes
 
+        threading.Thread(target=rehearsal.serve_forever, name="rehearsal", daemon=True).start()
         threading.Thread(target=load_large_scopes, name="preload", daemon=True).start()

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from ledger import sql
 from ledger.models import Episode, Fact
-from ledger.search import mirror
+from ledger.search import mirror, rehearsal
 from ledger.search.corpus import Corpus
 from ledger.search.models import Standing
 from ledger.search.ranking import Match
@@ -14,11 +14,16 @@ Found = tuple[Match, Fact | Episode]
 
 
 def find(
-    scope_ids: Sequence[int], space: mirror.Space | None, choose: Callable[[list[Corpus]], list[Match]]
+    scope_ids: Sequence[int],
+    space: mirror.Space | None,
+    choose: Callable[[list[Corpus]], list[Match]],
+    *,
+    caught_up: bool = False,
 ) -> list[Found]:
+    rehearsal.note(scope_ids)
     # Nothing in a scope announces that an entry has left it, so that shows only here. Usually it was one fact.
     for remedy in (mirror.doubt, mirror.forget, mirror.forget):
-        with mirror.corpora(scope_ids, space) as corpora:
+        with mirror.corpora(scope_ids, space, caught_up=caught_up) as corpora:
             matches = choose(corpora)
         rows = _fetch(matches)
         strays = [match for match in matches if (match.scope_id, match.id) not in rows]

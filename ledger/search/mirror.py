@@ -68,6 +68,9 @@ class Mirror:
         # To be read again: they may have left the scope, or were read inside a transaction that may yet roll back.
         self.doubtful: set[bytes] = set()
 
+    def holds(self, space: Space | None) -> bool:
+        return bool(self._horizon) and space == self._space and not self.doubtful
+
     def refresh(self, space: Space | None) -> None:
         if space and space != self._space:
             self._reset(space)
@@ -106,14 +109,18 @@ _registry_lock = threading.Lock()
 
 
 @contextmanager
-def corpora(scope_ids: Iterable[int], space: Space | None) -> Iterator[list[Corpus]]:
-    """The scopes' corpora, up to date and this thread's alone until the block ends."""
+def corpora(scope_ids: Iterable[int], space: Space | None, *, caught_up: bool = False) -> Iterator[list[Corpus]]:
+    """The scopes' corpora, up to date and this thread's alone until the block ends.
+
+    `caught_up` says that this request has asked for them before, which saves looking for changes again.
+    """
     # Projects are newer than their owner's global scope, so a big one loads before the shared one is locked.
     mirrors = _find(sorted(set(scope_ids), reverse=True))
     with ExitStack() as stack:
         for mirror in mirrors:
             stack.enter_context(mirror.lock)
-            mirror.refresh(space)
+            if not (caught_up and mirror.holds(space)):
+                mirror.refresh(space)
         yield [mirror.corpus for mirror in mirrors]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,6 +25,8 @@ from ledger.vocabulary import RANK
 LEVELS = {rank: str(level) for level, rank in RANK.items()}
 
 Filter = Callable[[Corpus], Pool]
+
+_embedding_threads = ThreadPoolExecutor(8, thread_name_prefix="query")
 
 
 @dataclass(frozen=True)
@@ -83,19 +86,25 @@ def rank(
 
 
 def _search(scope_ids: list[int], query: str, keep: Filter, limit: int, *, slot: int | None = None) -> list[Hit]:
-    question, space = _understand(query.strip(), slot)
-    found = finder.find(scope_ids, space, lambda corpora: ranking.best(list(map(keep, corpora)), question, limit))
-    return [_hit(match, row) for match, row in found]
-
-
-def _understand(query: str, slot: int | None) -> tuple[ranking.Question, mirror.Space | None]:
-    source = embedder()
+    source, query = embedder(), query.strip()
     # Symbols have no meaning to be near to.
-    vectors = source.embed([query]) if any(map(str.isalnum, query)) else None
+    has_meaning = any(map(str.isalnum, query))
+    dimensions = source.local_dimensions()
+    if overlap := has_meaning and dimensions > 0:
+        # The model doesn't hold the GIL, so this thread asks the database what changed in the meantime.
+        embedding = _embedding_threads.submit(source.embed, [query])
+        with mirror.corpora(scope_ids, mirror.Space(source.space(), dimensions)):
+            pass
+    words, slot = keywords.parse_query(query), slot or keywords.slot_hash(normalise_key(query))
+    vectors = embedding.result() if overlap else source.embed([query]) if has_meaning else None
     vector = None if vectors is None else vectors[0]
-    slot = slot or keywords.slot_hash(normalise_key(query))
-    question = ranking.Question(keywords.parse_query(query), vector, source.stretch, slot)
-    return question, None if vector is None else mirror.Space(source.space_of(vector), len(vector))
+    question = ranking.Question(words, vector, source.stretch, slot)
+    space = None if vector is None else mirror.Space(source.space_of(vector), len(vector))
+
+    def choose(corpora: list[Corpus]) -> list[ranking.Match]:
+        return ranking.best(list(map(keep, corpora)), question, limit)
+
+    return [_hit(match, row) for match, row in finder.find(scope_ids, space, choose, caught_up=overlap)]
 
 
 def _hit(match: ranking.Match, row: Fact | Episode) -> Hit:
