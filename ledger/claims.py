@@ -48,9 +48,8 @@ class Claim:
         """The claim as it will be stored. Raises `Refused` for a credential and `Invalid` past a limit."""
         at_most(self.tags, limits.TAGS, _("tags"))
         at_most(self.evidence, limits.EVIDENCE, _("pieces of evidence"))
-        refuse_credentials(self.texts())
         tags = (clean_label(tag, _("A tag"), limits.TAG_CHARS) for tag in self.tags)
-        return replace(
+        claim = replace(
             self,
             content=clean_statement(self.content, _("The content")),
             key=clean_key(self.key),
@@ -58,6 +57,9 @@ class Claim:
             evidence=tuple(clean_citation(piece) for piece in self.evidence),
             branch=clean_label(self.branch, _("The branch"), limits.KEY_CHARS),
         )
+        # Last, since it is the slow check, and no message above quotes the text.
+        refuse_credentials(self.texts())
+        return claim
 
 
 def refuse_credentials(*values: object) -> None:

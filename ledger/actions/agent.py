@@ -63,9 +63,9 @@ def checkpoint(
 ) -> Checkpoint:
     """An episode and its items in one transaction. A refused item is skipped; a credential refuses the whole."""
     at_most(items, limits.CHECKPOINT_ITEMS, _("checkpoint items"))
-    refuse_credentials(summary, branch, [item.texts() for item in items])
     summary = clean_statement(summary, _("The summary"))
     branch = clean_label(branch, _("The branch"), limits.KEY_CHARS)
+    refuse_credentials(summary, branch, [item.texts() for item in items])
     claims = make_ready(replace(item, observed_at=item.observed_at or observed_at, branch=branch) for item in items)
     [prepared_summary] = prepare([visible(summary)])
     with changing(agent) as change:

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from flaremo_cli.shared.lens import DEFAULT_CHARS
 from flaremo_cli.shared.when import parse_moment
 from ledger import limits
-from ledger.claims import Citation, Claim
+from ledger.claims import Citation, Claim, refuse_credentials
 from ledger.errors import Invalid
 from ledger.models import Evidence, Level, Profile, State
 
@@ -53,6 +53,7 @@ def moment(text: str, zone: tzinfo, *, end_of_day: bool = True) -> datetime:
     try:
         return parse_moment(text, zone, end_of_day=end_of_day)
     except ValueError as error:
+        refuse_credentials(text[: limits.CONTENT_CHARS])  # The message would quote it.
         raise Invalid(str(error)) from None
 
 

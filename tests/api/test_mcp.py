@@ -123,7 +123,8 @@ def test_superseded_facts_and_kinds_are_recalled_on_request(account):
 
 def test_a_credential_is_refused_without_being_echoed(account):
     secret = fake_token()
-    reply = remember(account, "It works", kind=secret)
+    assert secret not in str(remember(account, "It works", kind=secret)["error"])
+    reply = remember(account, "It works", source_ref=secret)
     assert reply["error"]["code"] == "credential" and secret not in str(reply)
 
 

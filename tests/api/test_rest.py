@@ -67,6 +67,13 @@ def test_a_credential_is_422_and_is_not_echoed(account, field):
     assert failure(response) == (422, "credential") and secret not in response.text
 
 
+@pytest.mark.parametrize("field", ["content", "key", "agent", "branch", "observed_at"])
+def test_a_large_body_gets_no_credential_in_either(account, field):
+    secret = fake_token()
+    response = write(account, **{"content": "The cache is Redis", "padding": "x" * 100_000, field: secret})
+    assert failure(response) == (422, "credential") and secret not in response.text
+
+
 def test_pages_cover_facts_that_share_a_timestamp(account):
     bulk_facts(account, [f"Fact {n}" for n in range(25)])
     page, seen = read(account, "facts", limit=10).json(), []

@@ -36,12 +36,11 @@ _EVIDENCE_KINDS = {"url": "url", "github": "url", "document": "document", "sessi
 
 
 def call(grant: Grant, name: str, arguments: Any) -> Answer:
+    arguments = catalogue.checked(name, arguments)
     if name not in catalogue.READ_ONLY:
         grant.check_may_write()
-        if isinstance(arguments, dict):
-            # A remote's credentials are stripped from the project instead.
-            refuse_credentials({n: value for n, value in arguments.items() if n not in ("project_key", "scope_key")})
-    arguments = catalogue.checked(name, arguments)
+        # A remote's credentials are stripped from the project instead.
+        refuse_credentials({n: value for n, value in arguments.items() if n not in ("project_key", "scope_key")})
     names = (arguments.get(field) for field in ("agent", "source_agent"))
     return HANDLERS[name](grant.agent(next((one for one in names if isinstance(one, str)), None)), arguments)
 
