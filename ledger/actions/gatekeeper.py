@@ -92,8 +92,10 @@ class Gatekeeper:
             return _refusal(turned_down)
         elif decision.outcome == Outcome.PROPOSED:
             # Under its key, the rule is the one clash that matters; looking further only adds false ones.
-            challenged = [] if key_rules else contradicted
             result.rules = [rule for rule in key_rules if rule.pk not in hidden] or key_rules or contradicted
+            # A card finds its key's holder in its own scope by itself, but can't know all that the writer saw.
+            elsewhere = [rule for rule in key_rules if rule.pk not in hidden and rule.scope_id != self.scope.pk]
+            challenged = elsewhere if key_rules else contradicted
             return self.propose(result, fact, claim, challenged, waiting, prepared)
         elif holder and decision.outcome == Outcome.BACKFILLED:
             self._backfill(fact, claim, holder, prepared)

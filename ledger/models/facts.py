@@ -85,7 +85,7 @@ class Fact(models.Model):
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
 
     reason = models.CharField(max_length=32, choices=Reason, blank=True, help_text="Why it was held.")
-    # Rules that a proposal contradicts or asks to forget. Holders of its key are looked up live instead.
+    # Rules that a proposal clashes with or asks to forget. Its key's holder in its own scope is looked up live.
     challenges = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="challenged_by")
     snoozed_until = models.DateTimeField(null=True, blank=True)
     decided_by = models.ForeignKey(

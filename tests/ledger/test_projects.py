@@ -49,7 +49,8 @@ def test_a_remote_that_is_known_already_still_hides_nothing(account):
     account.remembers("The cache is Redis")
     address = Address.of(PROJECT, "/srv/shop")
     assert len(lens.build(projects.look(account.agent, address)).included) == 2
-    assert agent.remember(account.agent, address, Claim("Storage moved", "db")).reason == "key_conflict"
+    held = agent.remember(account.agent, address, Claim("Storage moved", "db"))
+    assert held.reason == "key_conflict" and account.card(held.fact).retires == held.rules != []
 
 
 def test_from_scope_takes_a_key_or_a_name_in_any_case(account):
