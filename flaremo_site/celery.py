@@ -31,14 +31,14 @@ app.autodiscover_tasks()
 
 # Seconds between runs. These tasks take no arguments, and are safe to run twice at once.
 _SCHEDULE = {
-    "ledger.heartbeat": HEARTBEAT_SECONDS,
-    "ledger.expire": 60,
-    "ledger.tidy": 6 * 3600,
-    "ledger.send_digests": 60,
-    "search.catch_up": 10,
-    "dreaming.dream": sweep_seconds(),
-    "dreaming.plan_upkeep": 3600,
-    "transfer.take_up_uploads": 15,
+    "ledger.tasks.heartbeat": HEARTBEAT_SECONDS,
+    "ledger.tasks.expire": 60,
+    "ledger.tasks.tidy": 6 * 3600,
+    "ledger.tasks.send_digests": 60,
+    "ledger.tasks.catch_up": 10,
+    "ledger.dreaming.tasks.dream": sweep_seconds(),
+    "ledger.dreaming.tasks.plan_upkeep": 3600,
+    "ledger.transfer.tasks.take_up_uploads": 15,
 }
 app.conf.beat_schedule = {
     name: {"task": name, "schedule": seconds, "options": {"expires": seconds}} for name, seconds in _SCHEDULE.items()

@@ -12,28 +12,28 @@ from ledger.digest import delivery
 TURN_SECONDS = 5
 
 
-@shared_task(name="ledger.heartbeat")
+@shared_task
 def heartbeat() -> None:
     health.beat()
 
 
-@shared_task(name="ledger.expire")
+@shared_task
 def expire() -> None:
     expiry.expire()
 
 
-@shared_task(name="ledger.tidy")
+@shared_task
 def tidy() -> None:
     retention.drop_old()
     call_command("clearsessions")
 
 
-@shared_task(name="ledger.send_digests")
+@shared_task
 def send_digests() -> None:
     delivery.send_due()
 
 
-@shared_task(name="search.catch_up")
+@shared_task
 def catch_up() -> None:
     if indexing.work(TURN_SECONDS):
-        wake("search.catch_up")
+        wake("ledger.tasks.catch_up")

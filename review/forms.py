@@ -102,6 +102,7 @@ class FilterForm(forms.Form):
     q = forms.CharField(label=gettext_lazy("Search"), required=False, max_length=limits.QUERY_CHARS)
     level = one_of(*labels.LEVELS, label=gettext_lazy("Level"), required=False)
     state = one_of(*labels.STATES, listing.ANY_STATE, label=gettext_lazy("State"), required=False)
+    origin = one_of(*labels.ORIGINS, label=gettext_lazy("Origin"), required=False)
     tag = forms.CharField(label=gettext_lazy("Tag"), required=False, max_length=limits.TAG_CHARS)
     agent = forms.CharField(label=gettext_lazy("Agent"), required=False, max_length=limits.NAME_CHARS)
     branch = forms.CharField(label=gettext_lazy("Branch"), required=False, max_length=limits.KEY_CHARS)

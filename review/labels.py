@@ -19,6 +19,13 @@ STATES = {
     "rejected": _("Rejected"),
     "deleted": _("Deleted"),
 }
+ORIGINS = {
+    "written": _("Written on purpose"),
+    "model": _("Learned by a language model"),
+    "seeded": _("Seeded from a document"),
+    "on_request": _("Seeded from an on-request rule file"),
+    "extracted": _("Quoted without a language model"),
+}
 REASONS = {
     "key_conflict": _("Same key as a rule"),
     "contradiction": _("Contradicts a rule"),

@@ -35,6 +35,7 @@ class Filters:
     tag: str = ""
     agent: str = ""
     branch: str = ""
+    origin: str = ""
     state: str = State.ACTIVE
     changed: bool = False
     new_since: datetime | None = None
@@ -50,7 +51,7 @@ class Filters:
     @property
     def tallied(self) -> bool:
         """Whether scope, state and level are all that it filters by."""
-        return not (self.tag or self.agent or self.branch or self.changed or self.new_since or self.as_of)
+        return not any((self.tag, self.agent, self.branch, self.origin, self.changed, self.new_since, self.as_of))
 
 
 @dataclass
@@ -122,6 +123,8 @@ def _matching(filters: Filters) -> QuerySet[Any]:
         facts = facts.filter(agent=filters.agent)
     if filters.branch:
         facts = facts.filter(Q(side_branch=filters.branch) | Q(side_branch="", branch=filters.branch))
+    if filters.origin:
+        facts = facts.filter(origin=filters.origin)
     if filters.changed:
         facts = facts.filter(_has_changed_evidence())
     if filters.new_since:

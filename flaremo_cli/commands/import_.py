@@ -40,12 +40,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "harnesses", nargs="*", metavar="AGENT", help=tr(f"{names} (default: all)", f"{names}（默认：全部）")
     )
-    parser.add_argument("--harness", action="append", default=[], help=argparse.SUPPRESS)
     parser.add_argument("--all-projects", action="store_true", help=tr("not only this project's", "不限于当前项目"))
     parser.add_argument(
         "--dry-run", action="store_true", help=tr("show what was found, send nothing", "只列出找到的内容，不发送")
     )
-    parser.add_argument("--apply", action="store_true", help=argparse.SUPPRESS)  # The original FlareMo needs it.
     parser.add_argument("--no-wait", action="store_true", help=tr("don't wait for the outcome", "不等待结果"))
     parser.add_argument(
         "--verbose", action="store_true", help=tr("list everything, skipped text too", "逐条列出，包括跳过的内容")
@@ -57,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     here, reader = project.detect(args.project), Reader()
     found = [
         (harness, memory)
-        for harness in _chosen([*args.harnesses, *args.harness])
+        for harness in _chosen(args.harnesses)
         for memory in FINDERS[harness](reader, here.root)
         if _entries(memory.document)
     ]
@@ -96,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _chosen(given: list[str]) -> list[str]:
     names = [name.strip().lower().replace("_", "-") for listing in given for name in listing.split(",")]
-    names = ["claude-code" if name == "claude" else name for name in names if name != "all"]
+    names = [name for name in names if name != "all"]
     if unknown := [name for name in names if name not in FINDERS]:
         name, known = inert(unknown[0]), ", ".join(FINDERS)
         raise CliError(

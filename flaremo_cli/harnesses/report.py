@@ -7,14 +7,6 @@ from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.installation import Change
 from flaremo_cli.messages import tr
 
-_ALIASES = {
-    "claude": "claude-code",
-    "claude_code": "claude-code",
-    "agy": "antigravity",
-    "gemini-cli": "gemini",
-    "copilot-cli": "copilot",
-}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_harness_argument(parser)
@@ -56,7 +48,7 @@ def _verb(change: Change, dry_run: bool) -> str:
 
 
 def _parse_names(text: str) -> list[str]:
-    names = [_ALIASES.get(name, name) for name in text.lower().replace("，", ",").replace(",", " ").split()]
+    names = text.lower().replace("，", ",").replace(",", " ").split()
     if "all" in names:
         return list(harnesses.NAMES)
     if not names or not set(names) <= set(harnesses.NAMES):

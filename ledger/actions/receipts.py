@@ -50,11 +50,8 @@ class IdempotencyKey:
 
 
 def is_final(result: Result) -> bool:
-    """A full inbox passes, so the same write is tried afresh when it is sent again."""
+    """`inbox_full` is temporary, so that write is tried again when it is sent again."""
     return result.reason != Reason.INBOX_FULL
-
-
-Slip = IdempotencyKey  # Its released name.
 
 
 def _row(result: Result) -> dict[str, Any]:

@@ -15,7 +15,7 @@ def save(admin: Person, hook: Webhook, *, is_redirected: bool) -> None:
         hook.is_on = _decides(admin, hook.scope_id)
     hook.problem, hook.failures, hook.not_before = "", 0, timezone.now()
     hook.save()
-    wake("ledger.send_digests")
+    wake("ledger.tasks.send_digests")
 
 
 def pause(person: Person, scope_id: int) -> None:
@@ -25,7 +25,7 @@ def pause(person: Person, scope_id: int) -> None:
 def send_now(person: Person, scope_id: int) -> None:
     """It also turns the digest on."""
     _change(person, scope_id, is_on=True, is_requested=True, not_before=timezone.now())
-    wake("ledger.send_digests")
+    wake("ledger.tasks.send_digests")
 
 
 def _change(person: Person, scope_id: int, **fields: object) -> None:

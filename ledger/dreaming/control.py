@@ -46,7 +46,7 @@ def dream_now(user: User, scope: Scope | None = None) -> bool:
     scopes = access.adjudicated_by(user).filter(pk__in=scope_ids)
     tidied = list(scopes if scope else scopes.filter(Exists(Fact.objects.filter(scope=OuterRef("pk")))))
     upkeep.schedule(tidied)
-    wake("dreaming.dream")
+    wake("ledger.dreaming.tasks.dream")
     return bool(reading or tidied)
 
 
@@ -66,7 +66,7 @@ def use_program(user: User, name: str) -> None:
     ModelDay.objects.update(paused_until=None, failures_in_a_row=0)
     held_up = Source.objects.filter(state=Source.State.WAITING).exclude(problem__in=("", "crashed"))
     held_up.update(problem="", not_before=timezone.now())
-    wake("dreaming.dream")
+    wake("ledger.dreaming.tasks.dream")
 
 
 def undo_run(user: User, run: Run) -> Undone:

@@ -76,7 +76,7 @@ def end_conversation(agent: Agent, session: str) -> Source | None:
         runs = Run.objects.filter(user=agent.user, scope__in=access.scopes_of(agent).values("pk"), session=session)
         unread = Source.objects.filter(run__in=runs, state=Source.State.WAITING)
         if Run.objects.filter(pk__in=unread.values("run")).update(read_after=timezone.now()):
-            wake("dreaming.dream")
+            wake("ledger.dreaming.tasks.dream")
         return unread.last()
 
 
@@ -170,5 +170,5 @@ def _queue(run: Run, kind: str, turns: list[Turn], observed_at: datetime | None,
         **fields,
     )
     Run.objects.filter(pk=run.pk).update(updated_at=now, finished_at=None)
-    wake("dreaming.dream")
+    wake("ledger.dreaming.tasks.dream")
     return source

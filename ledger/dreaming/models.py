@@ -20,6 +20,7 @@ class Run(models.Model):
         SEED = "seed"
         IMPORT = "import"
         UPKEEP = "upkeep"
+        # Only 0.2 made these.
         CLEAR_OUT = "clear_out"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -179,12 +180,3 @@ class ProgramSwitch(models.Model):
 
     def __str__(self) -> str:
         return self.program
-
-
-class Leftover(models.Model):
-    """A fact that the first release's extractor learned. Only a migration adds these."""
-
-    fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True, related_name="+")
-
-    def __str__(self) -> str:
-        return f"Leftover {self.pk}"

@@ -7,14 +7,14 @@ from ledger.dreaming import upkeep, worker
 TURN_SECONDS = 10
 
 
-@shared_task(name="dreaming.dream")
+@shared_task
 def dream() -> None:
     if worker.work(TURN_SECONDS) | upkeep.work(TURN_SECONDS / 2):
-        wake("dreaming.dream")
+        wake("ledger.dreaming.tasks.dream")
 
 
-@shared_task(name="dreaming.plan_upkeep")
+@shared_task
 def plan_upkeep() -> None:
     upkeep.expire_sources()
     upkeep.schedule()
-    wake("dreaming.dream")
+    wake("ledger.dreaming.tasks.dream")

@@ -33,7 +33,7 @@ class RecordingEmbedder(RemoteEmbedder):
             [row], update_conflicts=True, update_fields=["dimensions"], unique_fields=["name"]
         )
         self._recorded_dimensions = dimensions
-        wake("search.catch_up")
+        wake("ledger.tasks.catch_up")
 
 
 @cache

@@ -94,4 +94,4 @@ def _write(table: str, rows: list[Row]) -> None:
         with sql.prepared() if len(page) == 1 else connection.cursor() as cursor:
             cursor.execute(statement, [value for row in page for value in row])
     if embedder().state != "off" and any(vector is None for _, _, vector, _, _ in rows):
-        wake("search.catch_up")
+        wake("ledger.tasks.catch_up")

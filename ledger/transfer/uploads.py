@@ -42,7 +42,7 @@ def receive(person: Person, name: str, data: bytes) -> Upload:
         _of(person).exclude(stage=Stage.IMPORTING).delete()
         language = translation.get_language() or "en"
         upload = Upload.objects.create(user=person.user, name=quotable(name), parcel=packed, language=language)
-        wake("transfer.take_up_uploads")
+        wake("ledger.transfer.tasks.take_up_uploads")
     return upload
 
 
@@ -64,7 +64,7 @@ def report_of(upload: Upload) -> Report | None:
 def confirm(person: Person, pk: UUID) -> Upload:
     """Start the import of a previewed upload. Asking twice does no more."""
     if _of(person).filter(pk=pk, stage=Stage.READY).update(stage=Stage.IMPORTING, percent=0, attempts=0):
-        wake("transfer.take_up_uploads")
+        wake("ledger.transfer.tasks.take_up_uploads")
     return get(person, pk)
 
 

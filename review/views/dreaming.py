@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from ledger.dreaming import control, leftovers, overview
+from ledger.dreaming import control, overview
 from ledger.errors import Invalid
 from ledger.models import Scope
 from review import labels, replies
@@ -17,7 +17,6 @@ from review.requests import Request
 _RUNS_ON_A_PAGE = 20
 _FINDINGS_ON_A_PAGE = 100
 _MOST_LISTED = 30
-_LEFTOVERS_SHOWN = 3
 
 
 @require_safe
@@ -26,8 +25,6 @@ def runs(request: Request) -> HttpResponse:
     scope = place.scope if place else None
     page = Paginator(overview.runs(request.user, scope), _RUNS_ON_A_PAGE).get_page(request.GET.get("page"))
     summaries = overview.summarise(page)
-    unused = leftovers.unused(request.user, scope)
-    unused_count = unused.count()
     context = {
         "chosen": place,
         "page": page,
@@ -36,8 +33,6 @@ def runs(request: Request) -> HttpResponse:
         "flags": overview.flags(request.user, scope)[:_MOST_LISTED],
         "usage": overview.model_usage(),
         "choice": overview.program_choice(request.user),
-        "leftover_count": unused_count,
-        "leftovers": unused.order_by("-created_at")[:_LEFTOVERS_SHOWN] if unused_count else [],
     }
     return render(request, "review/dreaming/runs.html", context)
 
@@ -74,20 +69,6 @@ def use_program(request: Request) -> HttpResponse:
         replies.say(request, _("%(program)s now reads the conversations.") % {"program": labels.PROGRAMS[name]})
     else:
         replies.say(request, _("The built-in extractor is in use. It runs on this server and spends nothing."))
-    return replies.done(request)
-
-
-@require_POST
-def archive_leftovers(request: Request) -> HttpResponse:
-    changes = leftovers.archive(request.user, _posted_scope(request))
-    replies.say(request, _("Facts archived: %(count)s.") % {"count": sum(changes.values())}, undo=list(changes))
-    return replies.done(request)
-
-
-@require_POST
-def keep_leftovers(request: Request) -> HttpResponse:
-    leftovers.keep(request.user, _posted_scope(request))
-    replies.say(request, _("They stay, and you won't be asked again."))
     return replies.done(request)
 
 

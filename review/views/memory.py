@@ -27,6 +27,7 @@ def browse(request: Request) -> HttpResponse:
         "since": since,
         "levels": labels.LEVELS,
         "states": labels.STATES,
+        "origins": labels.ORIGINS,
         # A date picker can't show the other forms that the address may hold.
         "as_of_is_a_day": re.fullmatch(r"([0-9]{4}-[0-9]{2}-[0-9]{2})?", request.GET.get("as_of", "")),
         "is_empty": not any(queries.tally(request.reach.ids).values()),

@@ -161,7 +161,7 @@ def test_import_files_each_agents_memory_under_the_right_project(user):
         ("", "hermes", "The user's shell is fish."),
     }
     assert imported() == expected
-    user.run("import", "claude", "--all-projects")
+    user.run("import", "claude-code", "--all-projects")
     assert imported() == expected | {("other", "claude-code", "The blog is built with Hugo.")}
 
 

@@ -148,7 +148,7 @@ def test_the_profile_that_hermes_has_active_is_set_up(machine):
 def test_a_dry_run_names_the_files_and_writes_nothing(used_machine):
     before = used_machine.files()
 
-    done = used_machine.flaremo("init", "--dry-run", "--no-capture", "--harness", "claude,codex", "pi")
+    done = used_machine.flaremo("init", "--dry-run", "--no-capture", "--harness", "claude-code,codex", "pi")
 
     assert f"would change {used_machine.home}/.claude/settings.json" in done.stdout
     assert "Hermes" not in done.stdout

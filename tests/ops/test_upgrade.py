@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
+from django.test import Client
 
 from ledger import access, lens, queries
 from ledger.access import Address
@@ -29,6 +30,27 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def split(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock(), restored(FIXTURES / "split-histories-0.1.dump"):
         yield
+
+
+@pytest.fixture
+def first_release(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), restored(FIXTURES / "database-0.1.dump"):
+        yield
+
+
+def test_what_the_first_releases_extractor_kept_can_be_listed_by_origin(first_release):
+    with transaction.atomic(), connection.cursor() as cursor:
+        # Its worker never ran, so one of its facts is put down to Dreaming. The triggers forbid that.
+        cursor.execute("SET LOCAL session_replication_role = replica")
+        cursor.execute("UPDATE ledger_fact SET agent = 'dreaming' WHERE content = '测试库每晚重建'")
+
+    call_command("migrate", verbosity=0)
+
+    browser = Client(SERVER_NAME="localhost")
+    browser.force_login(User.objects.get())
+    listed = browser.get("/memory", {"origin": "extracted"}).context["rows"]
+    assert [row.fact.content for row in listed] == ["测试库每晚重建"]
+    assert integrity.breaches() == []
 
 
 def history(text):
