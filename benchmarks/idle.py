@@ -8,7 +8,7 @@ from benchmarks.harness import Row, Stack
 
 PROJECT = "idle"
 IDLE_SECONDS = 120
-MOST_MEGABYTES = 450
+MAX_MEGABYTES = 450
 
 
 def measure(stack: Stack) -> Iterator[Row]:
@@ -22,7 +22,7 @@ def measure(stack: Stack) -> Iterator[Row]:
     time.sleep(IDLE_SECONDS)
     by_meaning = "meaning" in stack.client.recall(PROJECT, speed.lines("facts")[0]["text"])[0]["matched"]
     megabytes = stack.pss() / 1e6
-    met = by_meaning and megabytes <= MOST_MEGABYTES
+    met = by_meaning and megabytes <= MAX_MEGABYTES
     yield Row(
-        "· after two idle minutes and a recall by meaning", f"{megabytes:.0f} MB", f"at most {MOST_MEGABYTES}", met
+        "· after two idle minutes and a recall by meaning", f"{megabytes:.0f} MB", f"at most {MAX_MEGABYTES}", met
     )

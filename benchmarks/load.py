@@ -14,12 +14,12 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from benchmarks import harness, synthetic, vectors
-from ledger.access import Address
 from ledger.actions import agent, change
 from ledger.actors import Agent, Person
 from ledger.claims import Claim
 from ledger.embedding.encoder import DEFAULT_MODEL
 from ledger.models import Event, Fact, Scope, State, Tenure
+from ledger.scopes.access import ProjectRef
 from ledger.search import index
 from ledger.search.recall import LEVELS
 
@@ -31,7 +31,7 @@ OLDEST = 150_000
 
 def load(project: str, count: int, start: int) -> None:
     owner = User.objects.get(username=harness.OWNER)
-    scope = agent.open_view(Agent(owner), Address.of(project)).home
+    scope = agent.open_stack(Agent(owner), ProjectRef.of(project)).home
     for first in range(start, start + count, PAGE):
         size = min(PAGE, start + count - first)
         with change.changing(Person(owner)) as act:

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from benchmarks import guards, harness
 from benchmarks.harness import Row, medians, ratio, timed
-from flaremo_cli.config import Config
 from flaremo_cli.hooks import guard_file
-from flaremo_cli.project import Project
+from flaremo_cli.local.config import Config
+from flaremo_cli.repo.project import Project
 
 PROJECT = "git.example/team/shop"
 HARMLESS = "cd src && git status --short && npm run test -- --grep 'cart total' 2>&1 | tail -20"

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from flaremo_cli.client import Client
 from flaremo_cli.errors import CliError
-from flaremo_cli.messages import tr
+from flaremo_cli.remote.client import Client
+from flaremo_cli.terminal.messages import tr
 from flaremo_common.textfile import NotText, decode_text
 
 MAX_BYTES = 16 * 1024 * 1024

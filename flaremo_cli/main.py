@@ -9,7 +9,7 @@ from importlib import import_module
 
 from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr, warn
+from flaremo_cli.terminal.messages import print_json, tr, warn
 
 EXIT_INTERRUPTED = 130
 
@@ -106,10 +106,10 @@ def _dispatch(arguments: list[str]) -> int:
     if name not in COMMANDS:
         raise _unknown_command(name)
     if name in SERVER_COMMANDS:
-        from flaremo_cli.server import server_module
+        from flaremo_cli.install.server import server_module
 
         return server_module(name).main(rest)
-    from flaremo_cli.options import HelpFormatter, Parser
+    from flaremo_cli.terminal.options import HelpFormatter, Parser
 
     command = import_module(f"flaremo_cli.commands.{MODULES.get(name, name)}")
     parser = Parser(

@@ -12,10 +12,10 @@ from itertools import pairwise
 from flaremo_common import limits
 
 MOMENTS = ("error", "file", "prompt")
-MOST_FACTS = 3
+MAX_FACTS = 3
 CANDIDATES = 30
 TEXT_CHARS = 6000
-MOST_EXCLUDED = 2000
+MAX_EXCLUDED = 2000
 
 _CJK = "\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_CJK}]+|[A-Za-z0-9]+(?:(?:[-./@']|_+|::)[A-Za-z0-9]+)*")
@@ -72,24 +72,24 @@ _STOCK_NAME = re.compile(
 
 # What each shared term adds to the evidence.
 _COMMON, _CJK_PAIR, _WORD, _IDENTIFIER, _ERROR_CODE = 0.1, 0.3, 0.6, 1.0, 1.8
-_MOST_FROM_WORDS = 3.0
+_MAX_FROM_WORDS = 3.0
 # What quoting an error adds: each pair of neighbouring words, and a whole clause.
-_PHRASE, _MOST_PHRASES, _CLAUSE = 0.5, 4, 1.0
+_PHRASE, _MAX_PHRASES, _CLAUSE = 0.5, 4, 1.0
 # The command and the rest of the output say where it happened, not what went wrong.
-_CONTEXT_SHARE, _MOST_FROM_CONTEXT = 0.6, 0.8
+_CONTEXT_SHARE, _MAX_FROM_CONTEXT = 0.6, 0.8
 # What a fact gains for having all of a prompt's words, and a strong hit for a prompt that looks back.
 _WHOLE_PROMPT, _LOOKING_BACK = 2.0, 1.5
 # Longer texts share words by chance: a fact's terms, and a prompt's weight.
 _SHORT_FACT, _SHORT_PROMPT = 25, 4.0
 # A long note is near to many errors in every way, so all its evidence is discounted, up to a point.
-_SHORT_NOTE, _MOST_DISCOUNT = 20, 1.5
+_SHORT_NOTE, _MAX_DISCOUNT = 20, 1.5
 # A term that more of the candidates than this have is the project's vocabulary.
 _FEW_HOLDERS = 4
 # The cosine of a search's best hits when none is relevant, and what each step above it adds.
 _USUAL_COSINE, _PER_COSINE = 0.6, 8.0
 # A Chinese fact can't quote much of an English error. The model finds the words that it translates, in the best few.
 # Where it can't, the names and the meaning that the fact does share count for more.
-_MOST_TRANSLATED, _UNTRANSLATED, _CONCEPTS_ACROSS = 4, 1.3, 2.0
+_MAX_TRANSLATED, _UNTRANSLATED, _CONCEPTS_ACROSS = 4, 1.3, 2.0
 _ENOUGH = 2.0
 
 # Gives, for a text and some facts, the evidence from the words that each translates; None if it can't tell now.
@@ -124,7 +124,7 @@ class _Line:
         """A stock wording counts only together with what it names."""
         has_stock = self.stock and self.stock <= fact.phrases and self.names & fact.weights.keys()
         has_clause = has_stock or any(clause <= fact.phrases for clause in self.clauses)
-        return _PHRASE * min(len(self.own & fact.phrases), _MOST_PHRASES) + _CLAUSE * bool(has_clause)
+        return _PHRASE * min(len(self.own & fact.phrases), _MAX_PHRASES) + _CLAUSE * bool(has_clause)
 
     def is_about_another(self, fact: Candidate) -> bool:
         return bool(self.stock and self.quoted) and not self.quoted & fact.weights.keys()
@@ -171,16 +171,16 @@ def _for_error(output: str, command: str, candidates: Sequence[Candidate], trans
 
     def evidence(fact: Candidate, translated: float | None = None) -> float:
         quoted = max((line.quoted_by(fact) for line in lines), default=0)
-        context = min(_CONTEXT_SHARE * _shared(around, fact, holders), _MOST_FROM_CONTEXT)
+        context = min(_CONTEXT_SHARE * _shared(around, fact, holders), _MAX_FROM_CONTEXT)
         quoted -= _IDENTIFIER * any(line.is_about_another(fact) for line in lines)
-        shared = min(_shared(said, fact, holders), _MOST_FROM_WORDS) + fact.from_meaning
+        shared = min(_shared(said, fact, holders), _MAX_FROM_WORDS) + fact.from_meaning
         if fact.is_chinese != is_chinese:
             shared = _UNTRANSLATED * shared if translated is None else shared + translated
             shared += _CONCEPTS_ACROSS * fact.coverage
-        return (quoted + shared + context) / min(max(1, len(fact.weights) / _SHORT_NOTE) ** 0.5, _MOST_DISCOUNT)
+        return (quoted + shared + context) / min(max(1, len(fact.weights) / _SHORT_NOTE) ** 0.5, _MAX_DISCOUNT)
 
     if translator and (across := [fact for fact in candidates if fact.is_chinese != is_chinese]):
-        best = sorted(across, key=evidence, reverse=True)[:_MOST_TRANSLATED]
+        best = sorted(across, key=evidence, reverse=True)[:_MAX_TRANSLATED]
         if (gains := translator(message, [fact.text for fact in best])) is not None:
             translated = dict(zip(best, gains, strict=True))
             return _best(evidence(fact, translated.get(fact, 0.0)) for fact in candidates)
@@ -206,7 +206,7 @@ def _for_prompt(prompt: str, candidates: Sequence[Candidate]) -> list[int]:
 def _best(scores: Iterable[float]) -> list[int]:
     ranked = sorted(enumerate(scores), key=lambda pair: -pair[1])
     # Beside a fact that quotes the text, one that barely passes is about something else.
-    return [place for place, score in ranked[:MOST_FACTS] if score >= max(_ENOUGH, ranked[0][1] * 0.6)]
+    return [place for place, score in ranked[:MAX_FACTS] if score >= max(_ENOUGH, ranked[0][1] * 0.6)]
 
 
 def _shared(weights: dict[str, float], fact: Candidate, holders: Counter[str]) -> float:

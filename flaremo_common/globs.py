@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-MOST_SPELLINGS = 64
+MAX_SPELLINGS = 64
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -50,8 +50,8 @@ def spellings(glob: str) -> tuple[tuple[str, ...], ...]:
             waiting += [text[: group.start()] + choice + text[group.end() :] for choice in group[1].split(",")]
         else:
             done.append(("**", text) if "/" not in text and "*" in text else tuple(text.split("/")))
-        if len(done) + len(waiting) > MOST_SPELLINGS:
-            raise ValueError(f"its braces give more than {MOST_SPELLINGS} patterns")
+        if len(done) + len(waiting) > MAX_SPELLINGS:
+            raise ValueError(f"its braces give more than {MAX_SPELLINGS} patterns")
     return tuple(done)
 
 

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, islice
 
 from flaremo_common import globs
-from flaremo_common.text import BADGES, inert
+from flaremo_common.text import BADGES, strip_markers
 
 OPENING = "【FlareMo 记忆】"
 CLOSING = "【FlareMo 记忆结束】"
@@ -116,9 +116,11 @@ def order(entry: Mapping) -> tuple[int, float, str]:
 
 
 def line(entry: Mapping, reader: Reader = ANYWHERE) -> str:
-    key = f"[{inert(entry['key'])}] " if entry.get("key") else ""
+    key = f"[{strip_markers(entry['key'])}] " if entry.get("key") else ""
     marks = _marks(entry, reader)
-    return f"- {BADGES[entry['level']]} {key}{inert(entry['content'])}" + (f" ({'; '.join(marks)})" if marks else "")
+    return f"- {BADGES[entry['level']]} {key}{strip_markers(entry['content'])}" + (
+        f" ({'; '.join(marks)})" if marks else ""
+    )
 
 
 def _marks(entry: Mapping, reader: Reader) -> list[str]:
@@ -134,7 +136,11 @@ def _marks(entry: Mapping, reader: Reader) -> list[str]:
         (entry.get("evidence_gone"), "⚠ its evidence is gone", "⚠ 依据已消失"),
         (entry.get("disputed"), "⚠ another fact disputes it", "⚠ 与另一条记忆冲突"),
     )
-    return [inert((in_chinese if chinese else english).format(value)) for value, english, in_chinese in marks if value]
+    return [
+        strip_markers((in_chinese if chinese else english).format(value))
+        for value, english, in_chinese in marks
+        if value
+    ]
 
 
 def closing_lines(checkpoints: Sequence[Mapping], waiting: int, reader: Reader) -> list[str]:
@@ -143,8 +149,8 @@ def closing_lines(checkpoints: Sequence[Mapping], waiting: int, reader: Reader) 
         return []
     lines = []
     if latest := next((one for one in checkpoints if not reader.branch or one["branch"] == reader.branch), None):
-        summary = inert(latest["summary"]).replace("«", "‹").replace("»", "›")
-        source = inert(" ".join(filter(None, [latest["day"], latest["agent"], latest["branch"]])))
+        summary = strip_markers(latest["summary"]).replace("«", "‹").replace("»", "›")
+        source = strip_markers(" ".join(filter(None, [latest["day"], latest["agent"], latest["branch"]])))
         lines.append(_CHECKPOINT.format(f"{source} «{summary}»"))
     return [*lines, _WAITING.format(waiting)] if waiting else lines
 
@@ -152,7 +158,7 @@ def closing_lines(checkpoints: Sequence[Mapping], waiting: int, reader: Reader) 
 def likely_line(keys: Sequence[str]) -> str:
     import shlex
 
-    return _LIKELY.format(inert(", ".join(keys)), shlex.quote(inert(keys[0])))
+    return _LIKELY.format(strip_markers(", ".join(keys)), shlex.quote(strip_markers(keys[0])))
 
 
 def without_checkpoint(block: str) -> str:

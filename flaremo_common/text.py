@@ -29,7 +29,7 @@ def visible(text: str) -> str:
     return " ".join(text.split())
 
 
-def inert(text: str) -> str:
+def strip_markers(text: str) -> str:
     """Visible text that cannot pass for one of our badges, headings or markers."""
     text = visible(text)
     if not text.isascii():

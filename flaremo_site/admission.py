@@ -27,7 +27,7 @@ from ledger.api.mcp.catalogue import READ_ONLY
 
 SEAT_WAIT_SECONDS = 10
 # Of each lane. Both together stay below gunicorn's threads.
-_MOST_WAITING = 96
+_MAX_WAITING = 96
 _SEND_SECONDS = 60
 _CHUNK = 64 * 1024
 # A client that is still sending can't read our refusal, so a moderately oversized body is read and dropped.
@@ -44,7 +44,7 @@ class Lane:
 
     def __init__(self, seats: int, *, lock_timeout: str) -> None:
         self._free: queue.LifoQueue[BaseDatabaseWrapper] = queue.LifoQueue()
-        self._room = threading.Semaphore(_MOST_WAITING)
+        self._room = threading.Semaphore(_MAX_WAITING)
         for _ in range(seats):
             seat = connections.create_connection(DEFAULT_DB_ALIAS)
             seat.settings_dict = seat.settings_dict | {"LOCK_TIMEOUT": lock_timeout, "CONN_HEALTH_CHECKS": False}

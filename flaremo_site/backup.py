@@ -25,8 +25,8 @@ from psycopg.pq import Conninfo
 
 from flaremo_common import __version__
 from flaremo_site import folder, postgres, release
-from ledger import environment
-from ledger.environment import StartupError
+from ledger.runtime import environment
+from ledger.runtime.environment import StartupError
 
 AUTOMATIC_KEPT = 3
 _DRAFT = ".flaremo-backup-"

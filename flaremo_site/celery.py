@@ -5,8 +5,8 @@ from typing import Any
 
 from celery import Celery, beat, signals
 
-from ledger.background import HEARTBEAT_SECONDS
 from ledger.dreaming.conf import sweep_seconds
+from ledger.runtime.background import HEARTBEAT_SECONDS
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flaremo_site.settings")
 

@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from ledger.environment import StartupError
+from ledger.runtime.environment import StartupError
 
 
 def data_dir() -> Path:

@@ -6,7 +6,7 @@ import tempfile
 
 from gunicorn.http import message
 
-from ledger import environment
+from ledger.runtime import environment
 
 wsgi_app = "flaremo_site.wsgi"
 # Each process holds the embedding model and the search index, so threads come first.

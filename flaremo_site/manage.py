@@ -9,8 +9,8 @@ from django.core.management import call_command, execute_from_command_line
 from django.db import OperationalError, connection
 
 from flaremo_site import postgres, release
-from ledger import locks
-from ledger.environment import StartupError
+from ledger.runtime import locks
+from ledger.runtime.environment import StartupError
 
 _NEED_NO_DATABASE = {"help", "--help", "-h", "version", "--version", "check", "makemessages", "compilemessages"}
 # These look at or change the schema themselves.

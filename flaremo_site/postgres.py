@@ -25,7 +25,7 @@ from typing import Any
 import psutil
 
 from flaremo_site import folder
-from ledger.environment import StartupError
+from ledger.runtime.environment import StartupError
 
 MAJOR = 18
 NAME = "flaremo"

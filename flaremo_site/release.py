@@ -4,7 +4,7 @@ import re
 
 from flaremo_common import __version__
 from flaremo_site import folder
-from ledger.environment import StartupError
+from ledger.runtime.environment import StartupError
 
 _RELEASE_FILE = "release"
 

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from flaremo_site import backup, folder, postgres
 from flaremo_site.supervisor import Supervisor
-from ledger.environment import StartupError
+from ledger.runtime.environment import StartupError
 
 _STAGING = "flaremo_restoring"
 _OUTGOING = "flaremo_replaced_"

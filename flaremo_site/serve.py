@@ -18,8 +18,8 @@ import psutil
 
 from flaremo_site import folder, logs, postgres, release
 from flaremo_site.supervisor import Child, Supervisor
-from ledger import environment
-from ledger.environment import StartupError
+from ledger.runtime import environment
+from ledger.runtime.environment import StartupError
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _PYTHON = (sys.executable, "-P", "-m")

@@ -10,7 +10,7 @@ import dj_database_url
 
 from flaremo_common import __version__
 from flaremo_site import folder, postgres
-from ledger import environment
+from ledger.runtime import environment
 
 DATA_DIR = folder.data_dir()
 MODEL_DIR = Path(os.environ.get("FLAREMO_MODEL_DIR") or DATA_DIR / "models")
@@ -111,7 +111,7 @@ DATABASES = {
         "ENGINE": "django.db.backends.postgresql",
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
-        # Only `ledger.sql` prepares statements. PgBouncer passes them on from version 1.21.
+        # Only `ledger.runtime.sql` prepares statements. PgBouncer passes them on from version 1.21.
         "OPTIONS": {"connect_timeout": 3, "prepare_threshold": 1, **_database.get("OPTIONS", {})},
     }
 }

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from flaremo_cli import bundle
+from flaremo_cli.install import bundle
 from flaremo_site.metrics import Metrics
 from ledger.api.mcp.endpoint import Endpoint
 from ledger.api.public import Health

@@ -21,8 +21,8 @@ def _preload() -> None:
 def _start() -> object:
     handler = get_wsgi_application()
     from flaremo_site.admission import Admission
-    from ledger import environment
     from ledger.gate.preload import serve_forever
+    from ledger.runtime import environment
     from ledger.search.embedding import embedder
 
     # Import every view now, instead of in the first request, which may be a hook with two seconds to spare.

@@ -15,11 +15,11 @@ from django.template.response import TemplateResponse
 from django.utils.text import Truncator
 
 from flaremo_common.text import visible
-from ledger import access
 from ledger.actions import accounts, erasure, person, projects, teams, verdicts, webhooks
 from ledger.actors import Person
 from ledger.errors import LedgerError
 from ledger.models import Event, Evidence, Fact, Invitation, Membership, Profile, Role, Scope, Token, Webhook
+from ledger.scopes import access
 
 admin.site.site_header = admin.site.site_title = "FlareMo admin"
 
@@ -209,7 +209,7 @@ class FactAdmin(InOwnScopes):
     list_filter = ["level", "state", "reason"]
     search_fields = ["content", "key", "scope__key"]
     ordering = ["-created_at"]
-    exclude = ["slot", "weight", "challenges"]
+    exclude = ["normalised_key", "weight", "challenges"]
     inlines = [EvidenceInline, EventInline]
     actions = [
         _ledger_action("lock", "Lock", person.lock),

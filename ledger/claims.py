@@ -15,7 +15,7 @@ from flaremo_common import globs, limits
 from flaremo_common.credentials import find_credential_in
 from flaremo_common.guards import spec
 from flaremo_common.guards.matching import ACTIONS
-from flaremo_common.text import inert, normalise_key, visible
+from flaremo_common.text import normalise_key, strip_markers, visible
 from flaremo_common.when import parse_day
 from ledger.errors import Invalid, Refused
 from ledger.models import Episode, Evidence, Fact
@@ -164,12 +164,12 @@ def clean_paths(paths: Sequence[str]) -> tuple[str, ...]:
         except ValueError:
             refuse_credentials(path)  # The message quotes it.
             message = _("“%(path)s” is not a pattern for files in the repository, such as src/**/*.py.")
-            raise Invalid(message % {"path": inert(path)}) from None
+            raise Invalid(message % {"path": strip_markers(path)}) from None
     return tuple(dict.fromkeys(cleaned))
 
 
 def clean_guards(guards: Sequence[object]) -> tuple[Guard, ...]:
-    at_most(guards, spec.MOST_GUARDS, _("guards"))
+    at_most(guards, spec.MAX_GUARDS, _("guards"))
     try:
         return tuple(distinct(map(spec.clean, guards)))
     except spec.BadGuard as error:

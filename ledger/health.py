@@ -6,9 +6,9 @@ from typing import Literal, TypedDict
 from django.db import connection
 from django.utils import timezone
 
-from ledger.background import HEARTBEAT_SECONDS
 from ledger.dreaming import health as dreaming
 from ledger.models import Heartbeat
+from ledger.runtime.background import HEARTBEAT_SECONDS
 from ledger.search import health as search
 
 

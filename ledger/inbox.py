@@ -12,9 +12,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common.text import bare_key
-from ledger import access, queries, sql, versions
 from ledger.gate import late_clashes
 from ledger.models import Fact, Level, Membership, State
+from ledger.reads import queries, versions
+from ledger.runtime import sql
+from ledger.scopes import access
 from ledger.vocabulary import ADJUDICATORS, RANK, REQUESTS
 
 _COUNT = """
@@ -82,9 +84,9 @@ def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -
     return facts.filter(later) if snoozed else facts.exclude(later)
 
 
-def count_in(view: access.View) -> int:
-    """How many of `pending` are in this view. Every lens asks, and the ORM would add a sixth to its time."""
-    arguments = [sql.array(view.scope_ids), view.user.pk, sql.array(ADJUDICATORS), timezone.now()]
+def count_in(stack: access.ScopeStack) -> int:
+    """How many of `pending` are in this stack. Every lens asks, and the ORM would add a sixth to its time."""
+    arguments = [sql.array(stack.scope_ids), stack.user.pk, sql.array(ADJUDICATORS), timezone.now()]
     return sql.rows(_COUNT, arguments)[0][0]
 
 
@@ -103,10 +105,12 @@ def cards(user: User, proposals: Iterable[Fact], late: late_clashes.Clashes | No
     active = Fact.objects.filter(state=State.ACTIVE).select_related("scope", "user", "decided_by")
     holders: defaultdict[str, list[Fact]] = defaultdict(list)
     challenged: defaultdict[UUID, list[Fact]] = defaultdict(list)
-    for fact in active.filter(scope_id__in=roles, side_branch="", slot__in={p.slot for p in proposals if p.slot}):
-        holders[fact.slot].append(fact)
+    for fact in active.filter(
+        scope_id__in=roles, side_branch="", normalised_key__in={p.normalised_key for p in proposals if p.normalised_key}
+    ):
+        holders[fact.normalised_key].append(fact)
     namesakes = queries.rules_under(roles, [proposal.key for proposal in proposals])
-    key_holders = {p.pk: _key_holders(p, holders[p.slot], namesakes) for p in proposals}
+    key_holders = {p.pk: _key_holders(p, holders[p.normalised_key], namesakes) for p in proposals}
     links = list(Fact.challenges.through.objects.filter(from_fact__in=proposals).values_list("from_fact", "to_fact"))
     # As at the gate: under its key, the rule is the one clash that matters, and looking further only adds false ones.
     unkeyed = (p for p in proposals if not any(rule.is_human for rule in _key_rivals(p, key_holders[p.pk])))
@@ -134,7 +138,9 @@ def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact]
     for rule in rules:
         if rule.scope_id not in roles:
             card.private_clashes += 1
-            card.private_key_levels += [rule.level] if rule.slot and rule.slot == proposal.slot else []
+            card.private_key_levels += (
+                [rule.level] if rule.normalised_key and rule.normalised_key == proposal.normalised_key else []
+            )
         elif roles[rule.scope_id] not in ADJUDICATORS or (replaces_global and not rule.scope.is_global):
             card.stays.append(rule)
         else:

@@ -7,14 +7,15 @@ from uuid import UUID
 import numpy as np
 from django.db import connection
 
-from ledger import access, queries
 from ledger.actions import recheck
 from ledger.actors import Agent
 from ledger.embedding.encoder import ModelUnavailable, TextRefused
 from ledger.embedding.sources import Embedder
 from ledger.gate import screening
-from ledger.locks import Job, exclusively
 from ledger.models import Episode, Fact, Level, Reason, State
+from ledger.reads import queries
+from ledger.runtime.locks import Job, exclusively
+from ledger.scopes import access
 from ledger.search import health, index, keywords
 from ledger.search.embedding import RecordingEmbedder, embedder
 from ledger.search.models import Entry
@@ -84,9 +85,9 @@ def _recheck(fact: Fact) -> None:
     if embedder().state != "ready":
         raise ModelUnavailable(embedder().problem)
     author = Agent(fact.user, fact.agent or "agent")
-    view = access.view_from(author, fact.scope)
-    reach = view.scope_ids if view.project else access.scopes_of(author).values_list("pk", flat=True)
-    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=queries.hidden_ids(view))
+    stack = access.stack_from(author, fact.scope)
+    reach = stack.scope_ids if stack.project else access.scopes_of(author).values_list("pk", flat=True)
+    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=queries.hidden_ids(stack))
     if found.contradicts or found.is_order:
         reason = Reason.CONTRADICTION if found.contradicts else Reason.DIRECTIVE
         recheck.hold(author, fact.pk, reason, found.contradicts)

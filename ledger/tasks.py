@@ -5,8 +5,8 @@ from django.core.management import call_command
 
 from ledger import health, indexing
 from ledger.actions import expiry, retention
-from ledger.background import wake
 from ledger.digest import delivery
+from ledger.runtime.background import wake
 
 # Short turns, so that a long re-embedding doesn't keep the worker from its other tasks.
 TURN_SECONDS = 5

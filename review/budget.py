@@ -10,15 +10,17 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from flaremo_common.lens import DEFAULT_CHARS, HOOK_LENS_BYTES, LEVELS, Lens, line
-from ledger import access, lens, queries, shadowing
-from ledger.access import View
+from ledger.delivery import lens
 from ledger.models import Fact, Level, Origin, State, Tally
+from ledger.reads import queries, shadowing
+from ledger.scopes import access
+from ledger.scopes.access import ScopeStack
 from review import replies
 from review.requests import Request
 
 LEFT_OUT_SHOWN = 20
 # Past this share of the budget, locked rules take room that is meant for observed facts.
-_MOST_FOR_LOCKED = 0.75
+_MAX_FOR_LOCKED = 0.75
 # What `Reader.wants` leaves out of a conversation that starts at the repository's root, however much room there is.
 _GIVEN_LATER = (~Q(paths=[]) | Q(origin=Origin.ON_REQUEST)) & ~Q(level=Level.LOCKED)
 
@@ -50,7 +52,7 @@ class Budget:
     shadowed: list[Fact]
 
 
-def measure(view: View, block: Lens, *, for_hook: bool, already_loaded: set[UUID]) -> Budget:
+def measure(stack: ScopeStack, block: Lens, *, for_hook: bool, already_loaded: set[UUID]) -> Budget:
     """The bar is drawn against whichever of the two limits is nearer."""
     chars, size = len(block.text), len(block.text.encode())
     in_bytes = for_hook and size / HOOK_LENS_BYTES > chars / DEFAULT_CHARS
@@ -58,14 +60,14 @@ def measure(view: View, block: Lens, *, for_hook: bool, already_loaded: set[UUID
     spent: Counter[str] = Counter()
     for entry in block.included:
         spent[entry["level"]] += len(line(entry).encode() if in_bytes else line(entry)) + 1
-    hidden = shadowing.hidden(view)
-    shadowed = list(queries.in_force(view.scope_ids).filter(pk__in=hidden.shadowed).order_by("slot"))
+    hidden = shadowing.hidden(stack)
+    shadowed = list(queries.active(stack.scope_ids).filter(pk__in=hidden.shadowed).order_by("normalised_key"))
     # Neither these nor the shadowed ones were left out for want of room.
     unneeded = dict(
-        queries.in_force(view.scope_ids).filter(pk__in=already_loaded - hidden.elsewhere).values_list("pk", "level")
+        queries.active(stack.scope_ids).filter(pk__in=already_loaded - hidden.elsewhere).values_list("pk", "level")
     )
     unneeded |= {fact.pk: fact.level for fact in shadowed}
-    in_force, included = queries.tally(view.scope_ids), Counter(entry["level"] for entry in block.included)
+    in_force, included = queries.tally(stack.scope_ids), Counter(entry["level"] for entry in block.included)
     in_force[State.ACTIVE, Level.OBSERVED] -= len(hidden.elsewhere)
     start = frame_width = 100 * (used - spent.total()) / whole
     shares = []
@@ -73,7 +75,7 @@ def measure(view: View, block: Lens, *, for_hook: bool, already_loaded: set[UUID
         left_out = in_force[State.ACTIVE, level] - included[level] - [*unneeded.values()].count(level)
         shares.append(Share(level, included[level], max(left_out, 0), start, 100 * spent[level] / whole))
         start += shares[-1].width
-    later = queries.on_branch(view).filter(_GIVEN_LATER).exclude(pk__in=list(unneeded))
+    later = queries.on_branch(stack).filter(_GIVEN_LATER).exclude(pk__in=list(unneeded))
     later_count = later.count()
     return Budget(
         chars=chars,
@@ -83,7 +85,7 @@ def measure(view: View, block: Lens, *, for_hook: bool, already_loaded: set[UUID
         frame_width=frame_width,
         shares=shares,
         is_crowded=_is_crowded(block, for_hook=for_hook),
-        left_out=_next_in_line(view, block, unneeded) if block.omitted > later_count else [],
+        left_out=_next_in_line(stack, block, unneeded) if block.omitted > later_count else [],
         left_out_count=block.omitted - later_count,
         later=list(later.order_by("level", "-weight", "id")[:LEFT_OUT_SHOWN]) if later_count else [],
         later_count=later_count,
@@ -100,7 +102,7 @@ def warn_if_overfull(request: Request, facts: Iterable[Fact]) -> None:
     for place in request.reach.places:
         if place.id not in scope_ids:
             continue
-        block = lens.for_hook(access.view_from(request.person, place.scope))
+        block = lens.for_hook(access.stack_from(request.person, place.scope))
         if block.locked_cut:
             text = _(
                 "The locked rules for “%(project)s” no longer fit in what a hook injects. "
@@ -117,14 +119,14 @@ def warn_if_overfull(request: Request, facts: Iterable[Fact]) -> None:
 def _is_crowded(block: Lens, *, for_hook: bool) -> bool:
     locked = "\n".join(line(entry) for entry in block.included if entry["level"] == Level.LOCKED)
     share_of_bytes = len(locked.encode()) / HOOK_LENS_BYTES if for_hook else 0
-    return max(len(locked) / DEFAULT_CHARS, share_of_bytes) > _MOST_FOR_LOCKED
+    return max(len(locked) / DEFAULT_CHARS, share_of_bytes) > _MAX_FOR_LOCKED
 
 
-def _next_in_line(view: View, block: Lens, unneeded: Iterable[UUID]) -> list[Fact]:
+def _next_in_line(stack: ScopeStack, block: Lens, unneeded: Iterable[UUID]) -> list[Fact]:
     passed = [*(entry["id"] for entry in block.included), *unneeded]
-    facts = queries.on_branch(view).filter(~_GIVEN_LATER).exclude(pk__in=passed).order_by("-weight", "id")
+    facts = queries.on_branch(stack).filter(~_GIVEN_LATER).exclude(pk__in=passed).order_by("-weight", "id")
     first, *rest = (
-        facts.filter(scope_id=pk, level=level)[:LEFT_OUT_SHOWN] for pk in view.scope_ids for level in LEVELS
+        facts.filter(scope_id=pk, level=level)[:LEFT_OUT_SHOWN] for pk in stack.scope_ids for level in LEVELS
     )
     found = sorted(first.union(*rest, all=True), key=lambda fact: (LEVELS.index(fact.level), -fact.weight, fact.pk))
     return found[:LEFT_OUT_SHOWN]

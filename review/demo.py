@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
-from ledger.access import Address
 from ledger.actions import agent, person, projects
 from ledger.actors import Agent, Person
 from ledger.claims import Citation, Claim
 from ledger.models import Evidence, Fact, Scope
+from ledger.scopes.access import ProjectRef
 from review.requests import DEMO_KEY
 
-_ADDRESS = Address.of(DEMO_KEY)
+_ADDRESS = ProjectRef.of(DEMO_KEY)
 # How many facts `load` writes.
 _FACTS = 18
 

@@ -10,7 +10,7 @@ _LETTER = rf"[^\W{_IDEOGRAPHS}]"
 _WORDS = re.compile(rf"{_LETTER}+(?:[.:'’-]{_LETTER}+)*|\s+|.(?:\ufe0f|\u200d.)*", re.DOTALL)
 _CLAUSES = re.compile(r".+?(?:[，。；！？、\n]|[,.;!?] |$)", re.DOTALL)
 # The matcher's worst case is cubic. Past this many pairs of tokens, it compares clauses instead.
-_MOST_PAIRS = 40_000
+_MAX_PAIRS = 40_000
 # Texts that share less than this are different statements, and marking all of both would only be noise.
 _LEAST_SHARED = 0.2
 
@@ -47,9 +47,9 @@ def _shared_length(before: list[str], after: list[str]) -> int:
 
 
 def _match(before: list[str], after: list[str]) -> list[Piece]:
-    if len(before) * len(after) > _MOST_PAIRS:
+    if len(before) * len(after) > _MAX_PAIRS:
         before, after = _CLAUSES.findall("".join(before)), _CLAUSES.findall("".join(after))
-    if len(before) * len(after) > _MOST_PAIRS:
+    if len(before) * len(after) > _MAX_PAIRS:
         return [Piece("".join(before), "".join(after))]
     steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return [Piece("".join(before[a:b]), "".join(after[c:d])) for _, a, b, c, d in steps]

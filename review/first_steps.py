@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 from django.db.models import Exists
 from django.utils import timezone
 
-from ledger import environment
 from ledger.dreaming.models import Run
 from ledger.models import LensRecord, Token
+from ledger.runtime import environment
 from review.requests import Request, site_url
 
 _NEW_FOR = timedelta(days=7)

@@ -20,7 +20,7 @@ from ledger.errors import Invalid
 from review import labels, listing
 from review.middleware import known_zones
 
-MOST_AT_ONCE = listing.MOST_MATCHING
+MAX_AT_ONCE = listing.MAX_MATCHING
 _TRIED_CHARS = 10_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -82,8 +82,8 @@ class IdsField(forms.Field):
     default_error_messages = {"required": gettext_lazy("Select at least one.")}
 
     def to_python(self, value: list[str] | None) -> list[UUID]:
-        if len(value or ()) > MOST_AT_ONCE:
-            raise forms.ValidationError(_("Select at most %(limit)s at once.") % {"limit": MOST_AT_ONCE})
+        if len(value or ()) > MAX_AT_ONCE:
+            raise forms.ValidationError(_("Select at most %(limit)s at once.") % {"limit": MAX_AT_ONCE})
         return [forms.UUIDField().clean(item) for item in value or ()]
 
 

@@ -13,15 +13,15 @@ from django.utils.translation import gettext as _
 
 from flaremo_common.guards import patterns, words
 from flaremo_common.guards.matching import Call, matches
-from ledger import queries
 from ledger.claims import Guard
 from ledger.gate.suggestions import suggest
 from ledger.models import Fact, Firing, Level, State
+from ledger.reads import queries
 from review import replies, text
 from review.requests import Request
 
-MOST_RULES_READ = 2000
-_MOST_GUARDS_IN_A_TOAST = 3
+MAX_RULES_READ = 2000
+_MAX_GUARDS_IN_A_TOAST = 3
 
 
 class Trial(NamedTuple):
@@ -64,7 +64,7 @@ def suggested(fact: Fact) -> list[Guard]:
 
 def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:
     """Locked rules first, then the newest."""
-    rules = queries.in_force(scope_ids).filter(level__in=(Level.LOCKED, Level.CONFIRMED))
+    rules = queries.active(scope_ids).filter(level__in=(Level.LOCKED, Level.CONFIRMED))
     return rules.order_by("-level", "-created_at", "pk")
 
 
@@ -76,7 +76,7 @@ def firings_in(scope_ids: Sequence[int]) -> QuerySet[Firing]:
 def offer(request: Request, facts: Sequence[Fact]) -> None:
     """Call it with the facts that an action may have locked."""
     rules = [fact for fact in facts if fact.level == Level.LOCKED and suggested(fact)]
-    if len(rules) == 1 and len(guards := suggested(rules[0])) <= _MOST_GUARDS_IN_A_TOAST:
+    if len(rules) == 1 and len(guards := suggested(rules[0])) <= _MAX_GUARDS_IN_A_TOAST:
         sentences = [_("A guard can enforce this rule."), *map(as_text, guards)]
         replies.offer(request, " ".join(sentences), guard=rules[0].pk)
     elif count := len(rules):
@@ -85,4 +85,4 @@ def offer(request: Request, facts: Sequence[Fact]) -> None:
 
 
 # The Guards page asks about the same rules again after every action.
-_suggest = lru_cache(maxsize=2 * MOST_RULES_READ)(suggest)
+_suggest = lru_cache(maxsize=2 * MAX_RULES_READ)(suggest)

@@ -9,16 +9,16 @@ from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from ledger import queries
 from ledger.errors import LedgerError
 from ledger.models import Evidence, Fact, State
+from ledger.reads import queries
 from ledger.search.recall import rank
 
 PAGE_SIZE = 40
 ANY_STATE = "any"
-MOST_NEW = 99
+MAX_NEW = 99
 # What one bulk action takes, and so how far matches are counted.
-MOST_MATCHING = 500
+MAX_MATCHING = 500
 _WEAK_HITS = 5
 _SAMPLE = 200
 _HUGE = 5000
@@ -66,7 +66,7 @@ class Row:
 class Page:
     rows: list[Row] = field(default_factory=list)
     next: Cursor | None = None
-    # On all pages, without the loosely related, up to `MOST_MATCHING`.
+    # On all pages, without the loosely related, up to `MAX_MATCHING`.
     count: int = 0
     is_cut: bool = False
 
@@ -78,8 +78,8 @@ def page(filters: Filters) -> Page:
 def matching_ids(filters: Filters) -> list[UUID]:
     """The facts that a page counted."""
     if filters.q:
-        return _hits(filters)[0][:MOST_MATCHING]
-    return [row.id for row in _newest(replace(filters, after=None), MOST_MATCHING)][:MOST_MATCHING]
+        return _hits(filters)[0][:MAX_MATCHING]
+    return [row.id for row in _newest(replace(filters, after=None), MAX_MATCHING)][:MAX_MATCHING]
 
 
 def total(filters: Filters) -> int | None:
@@ -91,8 +91,8 @@ def total(filters: Filters) -> int | None:
 
 
 def count_new(scope_ids: list[int], since: datetime) -> int:
-    """What agents added after `since`, counted only a little past `MOST_NEW`."""
-    return len(_newest(Filters(scope_ids, new_since=since), MOST_NEW + 1))
+    """What agents added after `since`, counted only a little past `MAX_NEW`."""
+    return len(_newest(Filters(scope_ids, new_since=since), MAX_NEW + 1))
 
 
 def suggestions(scope_ids: list[int]) -> dict[str, list[str]]:
@@ -110,7 +110,7 @@ def _matching(filters: Filters) -> QuerySet[Any]:
     """Facts, each with `level_then` and the `listed_at` that orders it."""
     facts: QuerySet[Any]
     if filters.as_of:
-        facts = queries.in_force(filters.scope_ids, filters.as_of).annotate(listed_at=F("tenure_then__start"))
+        facts = queries.active(filters.scope_ids, filters.as_of).annotate(listed_at=F("tenure_then__start"))
         facts = facts if filters.state == ANY_STATE else facts.filter(state=filters.state)
     else:
         facts = Fact.objects.filter(scope_id__in=filters.scope_ids, state__in=filters.states)
@@ -155,26 +155,26 @@ def _browse(filters: Filters) -> Page:
     rows = [Row(facts[row.id], row.level_then) for row in shown if row.id in facts]
     has_more = len(found) > PAGE_SIZE
     if (count := total(filters)) is None:
-        count = len(_newest(replace(filters, after=None), MOST_MATCHING + 1) if has_more or filters.after else rows)
+        count = len(_newest(replace(filters, after=None), MAX_MATCHING + 1) if has_more or filters.after else rows)
     following = (shown[-1].listed_at, shown[-1].id) if has_more else None
-    return Page(rows, following, min(count, MOST_MATCHING), count > MOST_MATCHING)
+    return Page(rows, following, min(count, MAX_MATCHING), count > MAX_MATCHING)
 
 
 def _search(filters: Filters) -> Page:
     strong, weak = _hits(filters)
     start = (filters.page - 1) * PAGE_SIZE
-    ids = strong[:MOST_MATCHING][start : start + PAGE_SIZE] + (weak if len(strong) <= start + PAGE_SIZE else [])
+    ids = strong[:MAX_MATCHING][start : start + PAGE_SIZE] + (weak if len(strong) <= start + PAGE_SIZE else [])
     facts = _detailed(ids)
     then = dict(_matching(filters).filter(pk__in=ids).values_list("id", F("level_then"))) if filters.as_of else {}
     rows = [Row(facts[pk], then.get(pk, facts[pk].level), pk in weak) for pk in ids if pk in facts]
-    return Page(rows, None, min(len(strong), MOST_MATCHING), len(strong) > MOST_MATCHING)
+    return Page(rows, None, min(len(strong), MAX_MATCHING), len(strong) > MAX_MATCHING)
 
 
 def _hits(filters: Filters) -> tuple[list[UUID], list[UUID]]:
     """The strong hits, and a few weak ones."""
     is_plain = filters.tallied and filters.state == State.ACTIVE
     # Most searches fit on a page, and fetching hundreds of weak hits for them would be wasted.
-    for limit in (PAGE_SIZE, MOST_MATCHING + 1):
+    for limit in (PAGE_SIZE, MAX_MATCHING + 1):
         among, level = (None, filters.level or None) if is_plain else (_shortlist(filters, limit), None)
         hits = [(hit.fact.pk, hit.weak) for hit in rank(among, filters.scope_ids, filters.q, limit, level) if hit.fact]
         strong = [pk for pk, weak in hits if not weak]

@@ -10,9 +10,10 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, Min, OuterRef, QuerySet, Subquery
 
 from flaremo_common import limits
-from ledger import inbox, queries
+from ledger import inbox
 from ledger.actions import inbox_cap
 from ledger.models import REQUESTS, Batch, Event, Fact, Reason, State, Tally
+from ledger.reads import queries
 from ledger.vocabulary import ABOUT_A_RULE
 from review.requests import Place
 
@@ -28,7 +29,7 @@ class Stub(NamedTuple):
 
     id: UUID
     scope_id: int
-    slot: str
+    normalised_key: str
     batch_id: UUID | None
     reason: str
 
@@ -87,7 +88,7 @@ def arrange(proposals: QuerySet[Fact], *, fold_batches: bool) -> list[list[Stub]
         # A clash needs its own look, so it is never folded away in its batch.
         if not fold_batches or _URGENCY.get(stub.reason) == 0:
             stub = stub._replace(batch_id=None)
-        groups[stub.batch_id or (stub.scope_id, stub.slot or stub.id)].append(stub)
+        groups[stub.batch_id or (stub.scope_id, stub.normalised_key or stub.id)].append(stub)
     return list(groups.values())
 
 

@@ -9,8 +9,8 @@ from django.db.models import Count, DateField, Exists, OuterRef, Q
 from django.db.models.functions import Length, TruncWeek
 from django.utils import timezone
 
-from ledger import versions
 from ledger.models import ActiveDay, Fact, Firing, LensRecord, Level, Miss, State
+from ledger.reads import versions
 from review.overview import HEIGHT, bar_height
 from review.requests import Place
 

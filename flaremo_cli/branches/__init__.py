@@ -3,14 +3,14 @@
 import contextlib
 import time
 
-from flaremo_cli import background, config, files
 from flaremo_cli.branches.notes import Notes
 from flaremo_cli.errors import CliError
-from flaremo_cli.project import Project
+from flaremo_cli.local import background, config, files
+from flaremo_cli.repo.project import Project
 
 TYPE_CHECKING = False  # Hooks come here after every tool call, and most of them need no client.
 if TYPE_CHECKING:
-    from flaremo_cli.client import Client
+    from flaremo_cli.remote.client import Client
 
 INLINE_SECONDS = 3.0
 # While the server is away, hooks start a process no more often than this.

@@ -5,11 +5,11 @@ import re
 import subprocess
 import time
 
-from flaremo_cli.git import Repository
+from flaremo_cli.repo.git import Repository
 
 # Less than all, because a conflict may have been resolved or a last commit not seen.
 SHARE_OF_LINES = 0.7
-_MOST_PATHSPECS = 200
+_MAX_PATHSPECS = 200
 
 Changes = dict[str, set[str]]  # The lines added and removed, with their sign, under each file's heading.
 
@@ -49,7 +49,7 @@ class History:
         later = self._git("rev-list", f"--max-age={began + picked}", base, f"^{tip}")
         if not later:
             return False
-        pathspecs = paths if len(paths) <= _MOST_PATHSPECS else []
+        pathspecs = paths if len(paths) <= _MAX_PATHSPECS else []
         return _covers(self._changes("--stdin", "--", *pathspecs, given=later), self._changes(fork, tip))
 
     def merged_tips(self, name: str, base: str, known: list[str]) -> list[str]:

@@ -4,11 +4,11 @@ import json
 import os
 import time
 
-from flaremo_cli import config, files
 from flaremo_cli.branches import reflog
-from flaremo_cli.git import Repository
-from flaremo_cli.git_refs import HEADS, Move
-from flaremo_cli.project import Project
+from flaremo_cli.local import config, files
+from flaremo_cli.repo.git import Repository
+from flaremo_cli.repo.git_refs import HEADS, Move
+from flaremo_cli.repo.project import Project
 
 FORMAT = 1
 COMMITS_KEPT = 20

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from flaremo_cli.branches import reflog
 from flaremo_cli.branches.history import History, Unknown
 from flaremo_cli.branches.notes import Branch, Notes, is_detached
-from flaremo_cli.git_refs import is_commit
+from flaremo_cli.repo.git_refs import is_commit
 
 # These are merged forward again and again, and go on being different from the default branch.
 _RELEASE = re.compile(

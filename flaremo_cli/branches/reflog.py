@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from flaremo_cli.git import detached_name
-from flaremo_cli.git_refs import HEADS, Move, Refs, is_commit
+from flaremo_cli.repo.git import detached_name
+from flaremo_cli.repo.git_refs import HEADS, Move, Refs, is_commit
 
 _COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
 _REBASED = re.compile(r"\(finish\): refs/heads/\S+ onto (\w+)")

@@ -4,13 +4,14 @@ import contextlib
 import time
 from datetime import UTC, datetime
 
-from flaremo_cli import files, outbox
 from flaremo_cli.branches.history import History, OutOfTime, Unknown
 from flaremo_cli.branches.notes import Branch, Notes
 from flaremo_cli.branches.outcomes import Judge, is_long_lived
-from flaremo_cli.client import Client, default_timeout
 from flaremo_cli.errors import Refused
-from flaremo_cli.project import Project
+from flaremo_cli.local import files
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client, default_timeout
+from flaremo_cli.repo.project import Project
 
 ROUTE = "/api/v1/branches"
 

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from flaremo_cli.errors import EXIT_OK
-from flaremo_cli.messages import tr
-from flaremo_cli.server import server_module
+from flaremo_cli.install.server import server_module
+from flaremo_cli.terminal.messages import tr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,14 +2,16 @@
 
 import argparse
 
-from flaremo_cli import options, outbox, project
 from flaremo_cli.branches.notes import Notes
 from flaremo_cli.branches.settling import ROUTE, settle
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK
-from flaremo_cli.messages import plural, print_json, tr
-from flaremo_cli.snapshot import sync
-from flaremo_common.text import inert
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.remote.snapshot import sync
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import plural, print_json, tr
+from flaremo_common.text import strip_markers
 
 SETTLE_SECONDS = 120.0
 
@@ -33,10 +35,10 @@ def run(args: argparse.Namespace) -> int:
         print_json(here.branches | {"branches": listed})
         return EXIT_OK
     unknown = tr("unknown", "未知")
-    current, default = (inert(here.branches.get(field, unknown)) for field in ("branch", "default_branch"))
+    current, default = (strip_markers(here.branches.get(field, unknown)) for field in ("branch", "default_branch"))
     print(tr(f"On {current}; the default branch is {default}.", f"当前分支：{current}；默认分支：{default}。"))
     for branch in listed:
-        name, count = inert(branch["name"]), branch["facts"]
+        name, count = strip_markers(branch["name"]), branch["facts"]
         print(tr(f"- {name}: {plural(count, 'unmerged fact')}", f"- {name}：{count:,} 条尚未合并"))
     if not listed:
         print(tr("No branch holds unmerged facts.", "没有哪个分支留有未合并的记忆。"))

@@ -2,10 +2,11 @@
 
 import argparse
 
-from flaremo_cli import options, project
 from flaremo_cli.errors import EXIT_OK
 from flaremo_cli.hooks import capture
-from flaremo_cli.messages import tr
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import tr
 from flaremo_common.text import visible
 
 

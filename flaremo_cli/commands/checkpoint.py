@@ -2,11 +2,13 @@
 
 import argparse
 
-from flaremo_cli import display, project, receipts, writing
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr, warn
+from flaremo_cli.memory import receipts, writing
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import display
+from flaremo_cli.terminal.messages import print_json, tr, warn
 from flaremo_common import limits
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -77,5 +79,5 @@ def _items(parts: list[tuple[str, str]]) -> list[dict]:
 
 
 def _refusal(number: int, item: dict, receipt: dict) -> str:
-    text, why = display.clip(item["content"], 80), inert(receipt.get("message") or receipt["reason"])
+    text, why = display.clip(item["content"], 80), strip_markers(receipt.get("message") or receipt["reason"])
     return tr(f"Item {number} was refused: {text}\n  {why}", f"第 {number} 条被拒绝：{text}\n  {why}")

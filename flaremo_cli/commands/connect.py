@@ -3,15 +3,17 @@
 import argparse
 import sys
 
-from flaremo_cli import config, options, project
-from flaremo_cli.client import Client
 from flaremo_cli.commands import init, login, seed
 from flaremo_cli.documents import finding
 from flaremo_cli.errors import EXIT_OK, AuthError
-from flaremo_cli.git import find_repository
 from flaremo_cli.harnesses.report import add_harness_argument
-from flaremo_cli.messages import tr
-from flaremo_common.text import inert
+from flaremo_cli.local import config
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.git import find_repository
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import strip_markers
 
 _NAMES_SHOWN = 4
 
@@ -45,7 +47,7 @@ def _is_logged_in(url: str | None) -> bool:
     if not saved.token or (url and config.normalise_url(url) != saved.url):
         return False
     try:
-        name = inert(Client(saved).get("/api/v1/status", expect=("account",))["account"]["name"])
+        name = strip_markers(Client(saved).get("/api/v1/status", expect=("account",))["account"]["name"])
     except AuthError:
         return False
     print(tr(f"Already logged in to {saved.url} as {name}.", f"已经以 {name} 的身份登录 {saved.url}。"))
@@ -66,7 +68,7 @@ def _wants_seed(answer: bool | None) -> bool:
             )
         )
         return False
-    names = inert(", ".join(str(path.relative_to(root)) for path in documents[:_NAMES_SHOWN]))
+    names = strip_markers(", ".join(str(path.relative_to(root)) for path in documents[:_NAMES_SHOWN]))
     names += ", …" * (len(documents) > _NAMES_SHOWN)
     try:
         typed = input(tr(f"Learn from {names}? [Y/n] ", f"从 {names} 提炼记忆？[Y/n] "))

@@ -6,12 +6,18 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from flaremo_cli import __version__, config, files, options, outbox, project, sandbox, service, switches
-from flaremo_cli.client import Client
+from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, AuthError, CliError
 from flaremo_cli.harnesses.checks import Finding, check_hooks
 from flaremo_cli.hooks import guard_file
-from flaremo_cli.messages import print_json, tr
+from flaremo_cli.install import service
+from flaremo_cli.local import config, files, sandbox
+from flaremo_cli.memory import switches
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import print_json, tr
 from flaremo_common.text import visible
 
 MAX_CLOCK_ERROR_SECONDS = 60

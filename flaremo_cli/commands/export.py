@@ -5,10 +5,12 @@ import json
 import sys
 from pathlib import Path
 
-from flaremo_cli import files, options, project
-from flaremo_cli.client import Client, default_timeout
 from flaremo_cli.errors import EXIT_OK, CliError, Unreachable
-from flaremo_cli.messages import tr, warn
+from flaremo_cli.local import files
+from flaremo_cli.remote.client import Client, default_timeout
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import tr, warn
 
 # A large ledger takes minutes to send.
 TIMEOUT = 3600.0

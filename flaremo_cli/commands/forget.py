@@ -2,11 +2,15 @@
 
 import argparse
 
-from flaremo_cli import branches, config, display, options, outbox, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
-from flaremo_cli.messages import PROPOSED, print_json, tr
-from flaremo_cli.snapshot import sync
+from flaremo_cli.local import config
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.remote.snapshot import sync
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import PROPOSED, print_json, tr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     here = project.detect(args.project)
     given = {"id": args.id, "key": args.key, "reason": args.reason, "agent": config.agent_name(args.agent)}
     body = here.write_fields() | {name: value for name, value in given.items() if value is not None}
-    outbox.screen(body)
+    outbox.refuse_credentials(body)
     client = Client()
     outbox.catch_up(client)
     branches.catch_up(client, here, writing=True)

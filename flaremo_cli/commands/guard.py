@@ -3,13 +3,17 @@
 import argparse
 import os
 
-from flaremo_cli import config, display, options, outbox, project, receipts
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK, CliError, Unreachable
 from flaremo_cli.hooks import guard_file
 from flaremo_cli.hooks.pre_tool import quote
-from flaremo_cli.messages import OFFLINE, print_json, tr, warn
-from flaremo_cli.project import Project
+from flaremo_cli.local import config
+from flaremo_cli.memory import receipts
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import OFFLINE, print_json, tr, warn
 from flaremo_common.guards import spec
 from flaremo_common.guards.matching import ACTIONS
 
@@ -120,7 +124,7 @@ def _propose(here: Project, args: argparse.Namespace) -> None:
         raise CliError(tr(problem.english, problem.chinese)) from None
     which = {"id": args.id} if args.id else {"key": args.key}
     body = here.write_fields() | which | {"agent": config.agent_name(args.agent), "guards": [guard]}
-    outbox.screen(body)
+    outbox.refuse_credentials(body)
     client = Client()
     outbox.catch_up(client)
     receipt = client.post("/api/v1/guards", body, expect=("outcome", "fact"))

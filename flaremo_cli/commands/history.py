@@ -2,11 +2,16 @@
 
 import argparse
 
-from flaremo_cli import branches, config, display, offline, options, outbox, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
-from flaremo_cli.messages import print_json, tr
-from flaremo_common.text import inert
+from flaremo_cli.local import config
+from flaremo_cli.memory import offline
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import print_json, tr
+from flaremo_common.text import strip_markers
 
 PAGE = 50
 
@@ -35,7 +40,12 @@ def run(args: argparse.Namespace) -> int:
     elif not reply["results"] and page > 1:
         print(tr("There are no older versions.", "没有更早的版本了。"))
     elif not reply["results"]:
-        print(tr(f"Nothing was ever stored under {inert(args.key)}.", f"键 {inert(args.key)} 下没有任何记录。"))
+        print(
+            tr(
+                f"Nothing was ever stored under {strip_markers(args.key)}.",
+                f"键 {strip_markers(args.key)} 下没有任何记录。",
+            )
+        )
     else:
         if reply.get("next"):
             print(tr(f"Older versions: add --page {page + 1}", f"更早的版本：加上 --page {page + 1}"))

@@ -7,7 +7,7 @@ import sys
 
 from flaremo_cli import harnesses
 from flaremo_cli.hooks import deadline, payload
-from flaremo_cli.messages import tr, warn
+from flaremo_cli.terminal.messages import tr, warn
 
 TYPE_CHECKING = False  # Hooks run around every tool call, and argparse is slow to import.
 if TYPE_CHECKING:

@@ -5,16 +5,17 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaremo_cli import display, options, project
-from flaremo_cli.client import Client
 from flaremo_cli.documents import upload
 from flaremo_cli.documents.agent_memories import FINDERS, Memory
 from flaremo_cli.documents.report import describe
 from flaremo_cli.documents.upload import Document, Reader
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr, warn
-from flaremo_cli.project import Project
-from flaremo_common.text import inert
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import print_json, tr, warn
+from flaremo_common.text import strip_markers
 
 
 @dataclass
@@ -96,7 +97,7 @@ def _chosen(given: list[str]) -> list[str]:
     names = [name.strip().lower().replace("_", "-") for listing in given for name in listing.split(",")]
     names = [name for name in names if name != "all"]
     if unknown := [name for name in names if name not in FINDERS]:
-        name, known = inert(unknown[0]), ", ".join(FINDERS)
+        name, known = strip_markers(unknown[0]), ", ".join(FINDERS)
         raise CliError(
             tr(
                 f"“{name}” is not one of {known}. For a Markdown file use `flaremo seed FILE`; for a ledger, "
@@ -146,9 +147,11 @@ def _as_json(parcel: Parcel) -> dict:
 
 
 def _lines(parcel: Parcel, url: str, args: argparse.Namespace) -> list[str]:
-    lines = [f"{parcel.harness} → " + (inert(parcel.target.key) if parcel.target else tr("all projects", "全局"))]
+    lines = [
+        f"{parcel.harness} → " + (strip_markers(parcel.target.key) if parcel.target else tr("all projects", "全局"))
+    ]
     for name, document in parcel.documents.items() if args.dry_run else ():
-        lines += [f"  {inert(name)}", *(f"    {display.clip(entry, 200)}" for entry in _entries(document))]
+        lines += [f"  {strip_markers(name)}", *(f"    {display.clip(entry, 200)}" for entry in _entries(document))]
     return [*lines, *(f"  {line}" for report in parcel.runs for line in describe(report, url, verbose=args.verbose))]
 
 

@@ -2,12 +2,14 @@
 
 import argparse
 
-from flaremo_cli import browser, display, options, outbox, project
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK
-from flaremo_cli.messages import print_json, tr
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import browser, display, options
+from flaremo_cli.terminal.messages import print_json, tr
 
-MOST_LISTED = 50
+MAX_LISTED = 50
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     client, here = Client(), project.detect(args.project)
     outbox.catch_up(client)
-    params = here.read_params() | {"state": "pending", "limit": MOST_LISTED}
+    params = here.read_params() | {"state": "pending", "limit": MAX_LISTED}
     reply, page = client.get("/api/v1/facts", params, expect=("results",)), f"{client.config.url}/review"
     if args.json:
         print_json(reply | {"url": page})
@@ -28,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         for fact in reply["results"]:
             print(_card(fact, here.key))
         if reply.get("next"):
-            print(tr(f"These are the latest {MOST_LISTED}.", f"以上是最新的 {MOST_LISTED} 条。"))
+            print(tr(f"These are the latest {MAX_LISTED}.", f"以上是最新的 {MAX_LISTED} 条。"))
         print(tr(f"Decide them at {page}", f"请到 {page} 裁决"))
     if args.open:
         browser.open_page(page, wait=True)

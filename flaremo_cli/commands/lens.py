@@ -2,11 +2,14 @@
 
 import argparse
 
-from flaremo_cli import branches, config, options, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
-from flaremo_cli.lens import DEFAULT_CHARS, get_lens
-from flaremo_cli.messages import print_json, tr
+from flaremo_cli.local import config
+from flaremo_cli.memory.lens import DEFAULT_CHARS, get_lens
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import print_json, tr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     # Every conversation waits for this command, so what only an outage needs is imported only then.
     client, here = Client(), project.detect(args.project)
     if (config.home() / "outbox").exists():
-        from flaremo_cli.outbox import catch_up
+        from flaremo_cli.remote.outbox import catch_up
 
         catch_up(client)
     branches.catch_up(client, here)
@@ -35,12 +38,12 @@ def run(args: argparse.Namespace) -> int:
             client, here, agent=config.agent_name(args.agent), max_chars=args.max_chars, folder=here.relative(".") or ""
         )
     except Unreachable as outage:
-        from flaremo_cli.offline import no_memory
+        from flaremo_cli.memory.offline import no_memory
 
         raise no_memory(outage) from None
     source: dict = {"offline": False}
     if lens.outage:
-        from flaremo_cli.offline import announce
+        from flaremo_cli.memory.offline import announce
 
         source = announce(lens.outage, lens.saved_at)
     if args.json:

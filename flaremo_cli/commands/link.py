@@ -2,11 +2,12 @@
 
 import argparse
 
-from flaremo_cli import options, project
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr
-from flaremo_common.text import inert
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import print_json, tr
+from flaremo_common.text import strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +34,19 @@ def run(args: argparse.Namespace) -> int:
         key = Client().get("/api/v1/project", {"name": project.detect(args.name).key}, expect=("key",))["key"]
         clone.set_link("" if key == clone.key else key)
     here = project.detect(".")
-    others = inert(", ".join(here.also))
+    folder, key = strip_markers(clone.path), strip_markers(here.key)
+    others = strip_markers(", ".join(here.also))
     if args.json:
         print_json({"project": here.key, "linked": bool(clone.link), "also": here.also, "within": list(here.within)})
     elif clone.link:
         print(
             tr(
-                f"On this machine, {inert(clone.path)} is linked to {inert(here.key)}. Undo: `flaremo link --undo`.",
-                f"本机的 {inert(clone.path)} 已关联到 {inert(here.key)}。运行 `flaremo link --undo` 可以取消。",
+                f"On this machine, {folder} is linked to {key}. Undo: `flaremo link --undo`.",
+                f"本机的 {folder} 已关联到 {key}。运行 `flaremo link --undo` 可以取消。",
             )
         )
     else:
-        print(tr(f"Not linked. This is {inert(here.key)}.", f"没有关联。当前项目是 {inert(here.key)}。"))
+        print(tr(f"Not linked. This is {key}.", f"没有关联。当前项目是 {key}。"))
         if others:
             print(tr(f"It is also known as {others}.", f"它的其他名称：{others}。"))
     return EXIT_OK

@@ -10,11 +10,13 @@ import threading
 import time
 from urllib.parse import urljoin, urlsplit
 
-from flaremo_cli import browser, config, outbox
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK, AuthError, CliError, Unreachable
-from flaremo_cli.messages import tr, warn
-from flaremo_common.text import inert
+from flaremo_cli.local import config
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.terminal import browser
+from flaremo_cli.terminal.messages import tr, warn
+from flaremo_common.text import strip_markers
 from flaremo_common.textfile import NotText, decode_text
 
 PIPE_SECONDS = 1.0
@@ -50,7 +52,7 @@ def log_in(args: argparse.Namespace) -> None:
         warn(tr(f"⚠️ {url} isn't HTTPS: the token will travel unencrypted.", f"⚠️ {url} 不是 HTTPS，令牌将以明文传输。"))
     settings = config.Config(url, _given_token(args) or _approved_token(url, args))
     client = Client(settings)
-    name = inert(client.get("/api/v1/status", expect=("account",))["account"]["name"])
+    name = strip_markers(client.get("/api/v1/status", expect=("account",))["account"]["name"])
     config.save(settings)
     path = config.credentials_path()
     print(
@@ -105,7 +107,7 @@ def _approved_token(url: str, args: argparse.Namespace) -> str:
     client = Client(config.Config(url), anonymous=True)
     fields = ("device_code", "user_code", "verification_url", "interval", "expires_in")
     grant = client.post("/api/v1/device", {"name": args.name or socket.gethostname()}, expect=fields)
-    page, code = inert(urljoin(url + "/", grant["verification_url"])), inert(grant["user_code"])
+    page, code = strip_markers(urljoin(url + "/", grant["verification_url"])), strip_markers(grant["user_code"])
     print(tr(f"Open {page}\nand approve the code {code}", f"请打开 {page}\n并批准验证码 {code}"))
     print(
         tr(

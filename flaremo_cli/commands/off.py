@@ -2,9 +2,11 @@
 
 import argparse
 
-from flaremo_cli import options, project, switches
 from flaremo_cli.errors import EXIT_OK
-from flaremo_cli.messages import tr
+from flaremo_cli.memory import switches
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import tr
 from flaremo_common.text import visible
 
 configure = options.add_project_choice

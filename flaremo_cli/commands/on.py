@@ -2,8 +2,8 @@
 
 import argparse
 
-from flaremo_cli import options
 from flaremo_cli.commands import off
+from flaremo_cli.terminal import options
 
 configure = options.add_project_choice
 

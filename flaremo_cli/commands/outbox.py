@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flaremo_cli import config, display, files, options, outbox, receipts
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr, warn
-from flaremo_cli.outbox import Entry, store
-from flaremo_common.text import inert
+from flaremo_cli.local import config, files
+from flaremo_cli.memory import receipts
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.remote.outbox import Entry, store
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import print_json, tr, warn
+from flaremo_common.text import strip_markers
 
 LOCK_SECONDS = 60.0
 
@@ -147,7 +150,7 @@ def _chosen(entries: list[Entry], args: argparse.Namespace) -> list[Entry]:
         raise CliError(
             tr("Give ids from `flaremo outbox`, or --all.", "请给出 `flaremo outbox` 列出的 ID，或使用 --all。")
         )
-    if unknown := inert(", ".join(sorted(set(args.ids) - {entry.id for entry in entries}))):
+    if unknown := strip_markers(", ".join(sorted(set(args.ids) - {entry.id for entry in entries}))):
         raise CliError(
             tr(f"Nothing to {args.action} with the id {unknown}.", f"没有可以 {args.action} 的条目 {unknown}。")
         )
@@ -167,14 +170,14 @@ def _as_json(entry: Entry) -> dict:
 
 
 def _line(entry: Entry, note: str | None = None) -> str:
-    text = inert(str(entry.path))
+    text = strip_markers(str(entry.path))
     if entry.is_readable:
         body = entry.record["body"]
         moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.record["queued_at"]))
         words = display.clip(str(body.get("content") or body.get("summary") or body.get("name") or ""), 80)
-        where = inert(str(body.get("project") or tr("global", "全局")))
+        where = strip_markers(str(body.get("project") or tr("global", "全局")))
         text = f"{moment}  {entry.record['kind']}  {where}  {words}".rstrip()
-    return f"  {inert(entry.id)}  {text}" + (f"\n    {note}" if note else "")
+    return f"  {strip_markers(entry.id)}  {text}" + (f"\n    {note}" if note else "")
 
 
 def _why_held(entry: Entry, settings: config.Config) -> str | None:
@@ -183,7 +186,7 @@ def _why_held(entry: Entry, settings: config.Config) -> str | None:
     if not entry.is_readable or entry.is_for(settings):
         return None
     if entry.record["server"] != settings.url:
-        server = inert(entry.record["server"])
+        server = strip_markers(entry.record["server"])
         return tr(f"For the server {server}.", f"属于服务 {server}。")
     if entry.account is None:
         return tr(
@@ -198,5 +201,5 @@ def _why_set_aside(entry: Entry) -> str:
         return tr("The file is damaged.", "文件已损坏。")
     error = entry.record.get("error") or {}
     if error.get("code") == "item_refused":
-        return tr("Saved, except for item ", "已保存，但这些条目被拒绝：") + inert(error["message"])
-    return inert(f"{error.get('message')} ({error.get('code')})")
+        return tr("Saved, except for item ", "已保存，但这些条目被拒绝：") + strip_markers(error["message"])
+    return strip_markers(f"{error.get('message')} ({error.get('code')})")

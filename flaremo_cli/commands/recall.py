@@ -2,13 +2,18 @@
 
 import argparse
 
-from flaremo_cli import branches, config, display, offline, options, outbox, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, CliError, Unreachable
-from flaremo_cli.messages import print_json, tr, warn
-from flaremo_cli.project import Project
+from flaremo_cli.local import config
+from flaremo_cli.memory import offline
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import print_json, tr, warn
 from flaremo_common import limits
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 
 OPENING = "【FlareMo 召回】"
 CLOSING = "【FlareMo 召回结束】"
@@ -101,7 +106,7 @@ def _moment(text: str | None) -> str | None:
 def _recall_offline(
     client: Client, here: Project, query: str, path: str | None, args: argparse.Namespace, outage: Unreachable
 ) -> dict:
-    from flaremo_cli.snapshot.search import applying_to, search
+    from flaremo_cli.remote.snapshot.search import applying_to, search
 
     if args.as_of:
         raise offline.no_memory(
@@ -118,14 +123,14 @@ def _recall_offline(
 
 
 def _warning(warning: dict, here: Project, args: argparse.Namespace) -> str:
-    scope, key = inert(args.from_scope or ""), inert(here.key)
+    scope, key = strip_markers(args.from_scope or ""), strip_markers(here.key)
     texts = {
         "unknown_scope": tr(
             f"No project is called {scope}; searched without it.", f"没有名为 {scope} 的项目，已略过。"
         ),
         "unknown_project": tr(f"Nothing is stored for {key} yet.", f"项目 {key} 还没有记忆。"),
     }
-    return "⚠️ " + (texts.get(warning["code"]) or inert(warning["message"]))
+    return "⚠️ " + (texts.get(warning["code"]) or strip_markers(warning["message"]))
 
 
 def _lines(hits: list[dict], here: Project, as_of: str | None) -> list[str]:
@@ -155,9 +160,9 @@ def _details(hit: dict, here: Project) -> str:
         "meaning": tr("meaning", "语义"),
         "path": tr("path", "路径"),
     }
-    ways = "+".join(names.get(way) or inert(way) for way in hit.get("matched", ()))
+    ways = "+".join(names.get(way) or strip_markers(way) for way in hit.get("matched", ()))
     since = hit.get("valid_from") or hit.get("observed_at")
-    branch = inert(hit.get("unmerged_branch") or "")
+    branch = strip_markers(hit.get("unmerged_branch") or "")
     return display.details(
         f"id {display.short_id(hit)}",
         tr(f"from branch {branch}", f"来自分支 {branch}") if branch not in ("", here.side_branch) else None,
@@ -166,8 +171,8 @@ def _details(hit: dict, here: Project) -> str:
         else tr(f"matched by {ways}", f"{ways}命中"),
         display.state(hit) if hit.get("state") not in (None, "active") else None,
         None if hit.get("project") in here.keys else display.scope(hit, here.key),
-        inert(", ".join(hit.get("paths") or ())),
+        strip_markers(", ".join(hit.get("paths") or ())),
         display.author(hit),
         display.local_time(since, "%Y-%m-%d") if since else None,
-        " ".join(f"#{inert(tag)}" for tag in hit.get("tags") or ()),
+        " ".join(f"#{strip_markers(tag)}" for tag in hit.get("tags") or ()),
     )

@@ -4,11 +4,13 @@ import argparse
 import re
 import time
 
-from flaremo_cli import evidence, outbox, project, receipts, writing
 from flaremo_cli.errors import EXIT_OK, CliError
-from flaremo_cli.messages import print_json, tr
+from flaremo_cli.memory import evidence, receipts, writing
+from flaremo_cli.remote import outbox
+from flaremo_cli.repo import project
+from flaremo_cli.terminal.messages import print_json, tr
 from flaremo_common import limits
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 
 _REPEATABLE = (
     ("--path", "GLOB", "the files that it applies to; may be repeated", "它适用于哪些文件；可以给多个"),
@@ -76,7 +78,7 @@ def _until(text: str) -> dict:
 
     from flaremo_common.when import parse_day
 
-    outbox.screen(text)  # The message below quotes it.
+    outbox.refuse_credentials(text)  # The message below quotes it.
     try:
         day = parse_day(text)
     except ValueError as error:
@@ -94,11 +96,11 @@ def _guards(args: argparse.Namespace, here: project.Project) -> list[dict]:
         return []
     from flaremo_common.guards import spec
 
-    outbox.screen(guards)  # The message below may quote them.
+    outbox.refuse_credentials(guards)  # The message below may quote them.
     try:
         return [spec.clean(guard) for guard in guards]
     except spec.BadGuard as error:
-        raise CliError(inert(tr(error.english, error.chinese))) from None
+        raise CliError(strip_markers(tr(error.english, error.chinese))) from None
 
 
 def _tags(arguments: list[str]) -> list[str]:

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from flaremo_cli.errors import EXIT_OK, CliError
-from flaremo_cli.messages import plural, tr
-from flaremo_cli.server import server_module
+from flaremo_cli.install.server import server_module
+from flaremo_cli.terminal.messages import plural, tr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,17 +5,20 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flaremo_cli import branches, options, outbox, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.documents import finding, upload
 from flaremo_cli.documents.report import describe
 from flaremo_cli.documents.upload import Document, Reader
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, Refused
-from flaremo_cli.evidence import inside
-from flaremo_cli.messages import print_json, tr, warn
-from flaremo_cli.project import Project
+from flaremo_cli.memory.evidence import inside
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import print_json, tr, warn
 from flaremo_common.instruction_files import locate
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
             {"project": here.key, "files": [d.name for d in documents], "unread": reader.problems, "runs": reports}
         )
     else:
-        names = inert(", ".join(document.name for document in documents))
+        names = strip_markers(", ".join(document.name for document in documents))
         print(tr(f"Read {names}", f"已读取 {names}"))
         for report in reports:
             print("\n".join(describe(report, client.config.url, verbose=args.verbose)))
@@ -101,7 +104,8 @@ def _deleted(client: Client, here: Project) -> list[Document]:
 def _nothing_found(root: Path, *, given: bool) -> str:
     if given:
         return tr("There is no Markdown file there.", "其中没有 Markdown 文件。")
+    folder = strip_markers(str(root))
     return tr(
-        f"{inert(str(root))} has no README, AGENTS.md, CLAUDE.md or rule files. Name the files: flaremo seed FILE…",
-        f"{inert(str(root))} 中没有 README、AGENTS.md、CLAUDE.md 或规则文件。请指定文件：flaremo seed FILE…",
+        f"{folder} has no README, AGENTS.md, CLAUDE.md or rule files. Name the files: flaremo seed FILE…",
+        f"{folder} 中没有 README、AGENTS.md、CLAUDE.md 或规则文件。请指定文件：flaremo seed FILE…",
     )

@@ -3,11 +3,13 @@
 import argparse
 import shlex
 
-from flaremo_cli import config, files, options, service
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.messages import tr
-from flaremo_cli.server import require_server
-from flaremo_common.text import inert
+from flaremo_cli.install import service
+from flaremo_cli.install.server import require_server
+from flaremo_cli.local import config, files
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import strip_markers
 
 _PATH_NAMES = ("PATH", "LANG", "FLAREMO_DATA_DIR")
 
@@ -40,7 +42,7 @@ def _install(ours: service.Service, args: argparse.Namespace) -> int:
     files.make_private_folder(config.home())
     files.write_atomically(ours.path, service.definition(arguments, service.variables()))
     for command in ours.start:
-        if problem := inert(service.failure_of(command)):
+        if problem := strip_markers(service.failure_of(command)):
             if is_new:
                 ours.path.unlink()
             failed = f"`{shlex.join(command)}`"
@@ -62,7 +64,7 @@ def _status(ours: service.Service, _args: argparse.Namespace) -> int:
             tr("Not installed. `flaremo service install` sets it up.", "未安装。可用 `flaremo service install` 安装。")
         )
         return EXIT_ERROR
-    if problem := inert(service.failure_of(ours.check)):
+    if problem := strip_markers(service.failure_of(ours.check)):
         print(
             tr(
                 f"Installed, but not running ({problem}). Its log: {ours.logs}",

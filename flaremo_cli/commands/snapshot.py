@@ -4,12 +4,14 @@ import argparse
 import shutil
 import time
 
-from flaremo_cli import config, options, project
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK
-from flaremo_cli.messages import age, plural, print_json, tr
-from flaremo_cli.snapshot import store, sync
-from flaremo_common.text import inert
+from flaremo_cli.local import config
+from flaremo_cli.remote.client import Client
+from flaremo_cli.remote.snapshot import store, sync
+from flaremo_cli.repo import project
+from flaremo_cli.terminal import options
+from flaremo_cli.terminal.messages import age, plural, print_json, tr
+from flaremo_common.text import strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +52,6 @@ def _list(*, as_json: bool) -> None:
     if not snapshots:
         print(tr("No snapshots. `flaremo lens` makes one.", "没有快照。运行 `flaremo lens` 即可生成。"))
     for snapshot in snapshots:
-        key, count = inert(snapshot.header["project"]), snapshot.header["in_force"]
+        key, count = strip_markers(snapshot.header["project"]), snapshot.header["in_force"]
         ago = age(time.time() - snapshot.checked_at)
         print(tr(f"{key}: {plural(count, 'fact')}, checked {ago}", f"{key}：{count:,} 条，{ago}核对过"))

@@ -4,14 +4,18 @@ import argparse
 import time
 from collections import Counter
 
-from flaremo_cli import branches, display, offline, options, outbox, project
-from flaremo_cli.client import Client
+from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
-from flaremo_cli.lens import find_snapshot
-from flaremo_cli.messages import age, print_json, tr
-from flaremo_cli.project import Project
+from flaremo_cli.memory import offline
+from flaremo_cli.memory.lens import find_snapshot
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import age, print_json, tr
 from flaremo_common.lens import LEVELS
-from flaremo_common.text import BADGES, inert
+from flaremo_common.text import BADGES, strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +61,7 @@ def _offline_status(client: Client, here: Project, outage: Unreachable) -> dict:
 
 
 def _server(status: dict) -> str:
-    state = tr("unreachable", "不可达") if status["offline"] else f"FlareMo {inert(status['version'])}"
+    state = tr("unreachable", "不可达") if status["offline"] else f"FlareMo {strip_markers(status['version'])}"
     return f"{status['server']} ({state})"
 
 
@@ -65,18 +69,18 @@ def _account(status: dict) -> str | None:
     if status["offline"]:
         return None
     token = status["token"]
-    notes = [tr("token ", "令牌 ") + inert(token["name"])]
+    notes = [tr("token ", "令牌 ") + strip_markers(token["name"])]
     if token.get("read_only"):
         notes.append(tr("read-only", "只读"))
     if token.get("expires_at"):
         moment = display.local_time(token["expires_at"])
         notes.append(tr(f"expires {moment}", f"{moment} 过期"))
-    return f"{inert(status['account']['name'])} ({', '.join(notes)})"
+    return f"{strip_markers(status['account']['name'])} ({', '.join(notes)})"
 
 
 def _project(status: dict, here: Project) -> str:
     known = (status.get("project") or {}).get("known", True)
-    return inert(here.key) + ("" if known else tr(" (nothing stored yet)", "（还没有记忆）"))
+    return strip_markers(here.key) + ("" if known else tr(" (nothing stored yet)", "（还没有记忆）"))
 
 
 def _counts(counts: dict) -> str:

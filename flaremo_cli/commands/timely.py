@@ -4,8 +4,8 @@ import argparse
 
 from flaremo_cli.errors import EXIT_OK, CliError
 from flaremo_cli.hooks import moments
-from flaremo_cli.messages import tr
-from flaremo_common.text import inert
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import strip_markers
 
 _MEANINGS = {
     "error": ("a command fails: pitfalls that match its error", "命令失败：给出与报错相符的坑"),
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if unknown := inert(", ".join(name for name in args.moments if name not in moments.MOMENTS)):
+    if unknown := strip_markers(", ".join(name for name in args.moments if name not in moments.MOMENTS)):
         names = ", ".join(moments.MOMENTS)
         raise CliError(
             tr(f"No moment is called {unknown}. They are: {names}.", f"没有 {unknown} 这个时机。可选：{names}。")

@@ -3,13 +3,16 @@
 import argparse
 from collections import Counter
 
-from flaremo_cli import config, display, options, outbox, project
-from flaremo_cli.client import Client
 from flaremo_cli.errors import EXIT_OK, Refused
-from flaremo_cli.messages import print_json, tr, warn
-from flaremo_cli.project import Project
-from flaremo_cli.verification import Check, check_all
-from flaremo_common.text import inert
+from flaremo_cli.local import config
+from flaremo_cli.memory.verification import Check, check_all
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal.messages import print_json, tr, warn
+from flaremo_common.text import strip_markers
 
 BATCH = 1000
 VERDICTS = ("intact", "moved", "changed", "skipped")
@@ -95,7 +98,7 @@ def _lines(checks: list[Check]) -> list[str]:
 def _line(check: Check) -> str:
     ref, fact = display.clip(check.piece["ref"], 300), display.short_id({"id": check.piece["fact_id"]})
     if check.verdict == "moved":
-        what = tr("now in ", "已移到 ") + inert(check.found_in or "")
+        what = tr("now in ", "已移到 ") + strip_markers(check.found_in or "")
     elif check.verdict == "skipped":
         what = tr("not read: outside the work tree, or not readable as text", "未读取：不在工作区内，或不是可读的文本")
     else:

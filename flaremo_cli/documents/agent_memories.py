@@ -130,7 +130,7 @@ def _paths_in(listing: str) -> list[Path]:
 
 
 def _holds_any(folders: list[Path]) -> Callable[[Path], bool]:
-    from flaremo_cli.git import find_repository
+    from flaremo_cli.repo.git import find_repository
 
     roots = {repository.main_root for folder in folders if folder.is_dir() and (repository := find_repository(folder))}
     return lambda project: project in folders or project in roots

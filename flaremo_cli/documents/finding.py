@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flaremo_cli.documents.imports import imported_files
-from flaremo_cli.git import find_repository
+from flaremo_cli.repo.git import find_repository
 from flaremo_common.instruction_files import leads_to_instructions, locate
 
 READMES = ("readme.md", "readme.markdown", "readme.rst", "readme.txt", "readme")

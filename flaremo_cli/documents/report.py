@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from flaremo_cli import display
-from flaremo_cli.messages import PROPOSED, tr
+from flaremo_cli.terminal import display
+from flaremo_cli.terminal.messages import PROPOSED, tr
 from flaremo_common.limits import CONTENT_CHARS
-from flaremo_common.text import BADGES, inert
+from flaremo_common.text import BADGES, strip_markers
 
 SHOWN = 20
 
@@ -38,7 +38,7 @@ def describe(report: dict, url: str, *, verbose: bool) -> list[str]:
         lines.append(PROPOSED)
         requests = sum(one["reason"] == "forget" for one in report["findings"])
         if requests < report["counts"]["proposed"]:
-            inbox = inert(f"{url}/review?batch={report['batch']}")
+            inbox = strip_markers(f"{url}/review?batch={report['batch']}")
             lines.append(tr(f"Review them as one batch at {inbox}", f"整批审核：{inbox}"))
         if requests:
             lines.append(
@@ -47,8 +47,8 @@ def describe(report: dict, url: str, *, verbose: bool) -> list[str]:
     for name in report["failed"]:
         lines.append(
             tr(
-                f"⚠️ The server failed to read {inert(name)}; see its log.",
-                f"⚠️ 服务器未能读取 {inert(name)}，请查看其日志。",
+                f"⚠️ The server failed to read {strip_markers(name)}; see its log.",
+                f"⚠️ 服务器未能读取 {strip_markers(name)}，请查看其日志。",
             )
         )
     return lines
@@ -59,7 +59,7 @@ def _listing(every: list[dict], outcome: str, mark: str, *, verbose: bool) -> li
     shown = findings if verbose or outcome == "found" else findings[:SHOWN]
     lines = []
     for one in shown:
-        where = inert(one["document"]) + (f":{one['line']}" if one["line"] else "")
+        where = strip_markers(one["document"]) + (f":{one['line']}" if one["line"] else "")
         why = _reason(one["reason"]) if outcome in ("skipped", "archived") or one["reason"] == "forget" else ""
         notes = ", ".join(filter(None, [where, _scope(one), why]))
         lines.append(f"{mark} {display.clip(one['text'], CONTENT_CHARS if verbose else 200)} ({notes})")
@@ -71,7 +71,7 @@ def _listing(every: list[dict], outcome: str, mark: str, *, verbose: bool) -> li
 def _scope(finding: dict) -> str:
     if finding.get("on_request"):
         return tr("for recall only", "仅供召回")
-    paths = inert(" ".join(finding.get("paths", ())))
+    paths = strip_markers(" ".join(finding.get("paths", ())))
     return paths and tr(f"in {paths}", f"适用于 {paths}")
 
 
@@ -106,4 +106,4 @@ def _reason(code: str) -> str:
         "forget": tr("no longer in its file: retire it?", "文件中已删除：是否撤下？"),
         "removed": tr("no longer in the file", "文件中已删除"),
     }
-    return wording.get(code) or inert(code)
+    return wording.get(code) or strip_markers(code)

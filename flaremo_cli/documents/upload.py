@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flaremo_cli.client import Client, default_timeout
 from flaremo_cli.decoding import read_text
-from flaremo_cli.messages import tr
+from flaremo_cli.remote.client import Client, default_timeout
+from flaremo_cli.terminal.messages import tr
 from flaremo_common.credentials import mask_credentials
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 from flaremo_common.textfile import NotText
 
 LARGEST_FILE = 1024 * 1024
@@ -49,7 +49,7 @@ class Reader:
         return self.read(path) if os.path.lexists(path) else None
 
     def complain(self, path: Path, why: str) -> None:
-        name = inert(self.name_of(path))
+        name = strip_markers(self.name_of(path))
         self.problems.append(tr(f"{name} was not read: {why}.", f"未读取 {name}：{why}。"))
 
     def name_of(self, path: Path) -> str:

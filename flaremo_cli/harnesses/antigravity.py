@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from flaremo_cli.edits import Edit
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation, Turn
 from flaremo_cli.hooks.payload import as_text, place
+from flaremo_cli.install.edits import Edit
 
 _CHANGING_TOOLS = "run_command|write_to_file|replace_file_content|multi_replace_file_content"
 _HELD_BLOCKS = 4

@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from flaremo_cli import launcher
-from flaremo_cli.edits import SIGNATURE, Edit, packaged_text
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text, place, subagent
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import SIGNATURE, Edit, packaged_text
 
 # Far more than a hook takes; a harness shows an error when it has to kill one.
 TIMEOUT_SECONDS = 10

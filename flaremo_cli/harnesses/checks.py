@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from flaremo_cli import __version__, harnesses, launcher, skill
-from flaremo_cli.edits import LeftAlone
+from flaremo_cli import __version__, harnesses
 from flaremo_cli.harnesses import installation
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.hooks import state
-from flaremo_cli.messages import age, tr
+from flaremo_cli.install import launcher, skill
+from flaremo_cli.install.edits import LeftAlone
+from flaremo_cli.terminal.messages import age, tr
 
 
 @dataclass

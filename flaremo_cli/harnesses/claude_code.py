@@ -7,15 +7,16 @@ import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flaremo_cli import files, launcher
-from flaremo_cli.edits import Edit
 from flaremo_cli.harnesses.base import Harness, context
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.harnesses.json_text import Steps
 from flaremo_cli.hooks.conversation import Conversation, Turn
 from flaremo_cli.hooks.payload import as_list, as_object, as_text
-from flaremo_cli.messages import tr
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import Edit
+from flaremo_cli.local import files
+from flaremo_cli.terminal.messages import tr
 
 _CHANGING_TOOLS = "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")

@@ -4,14 +4,15 @@ import json
 import os
 import re
 
-from flaremo_cli import launcher, sandbox
-from flaremo_cli.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import Transcript, as_object, as_text, parse
-from flaremo_cli.messages import tr
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile
+from flaremo_cli.local import sandbox
+from flaremo_cli.terminal.messages import tr
 
 SESSION_END_SECONDS = 3  # The most that Codex accepts.
 

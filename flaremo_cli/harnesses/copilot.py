@@ -5,13 +5,13 @@ import re
 import sys
 import time
 
-from flaremo_cli import launcher
-from flaremo_cli.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.hooks import deadline
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_object, as_text
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile
 
 # Words and quoted text in which a shell finds nothing to run, expand or redirect.
 _PLAIN_ARGUMENTS = r"""(?: (?>(?:[\w ./:=,@+-]|'[^']*'|"[^"$`\\]*")*))?"""

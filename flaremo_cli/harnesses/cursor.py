@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from flaremo_cli.edits import Edit
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text, place
+from flaremo_cli.install.edits import Edit
 
 
 class Cursor(Harness):

@@ -5,15 +5,15 @@ import os
 import shutil
 from pathlib import Path
 
-from flaremo_cli import launcher
-from flaremo_cli.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_object, as_text
-from flaremo_cli.messages import tr
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile
+from flaremo_cli.terminal.messages import tr
 
 
 class Gemini(Harness):

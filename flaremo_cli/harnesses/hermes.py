@@ -5,8 +5,6 @@ import re
 import sys
 from pathlib import Path
 
-from flaremo_cli import files, launcher
-from flaremo_cli.edits import SIGNATURE, Edit, LeftAlone, OwnFile, packaged_text
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.yaml_hooks import YamlHooks
@@ -14,7 +12,10 @@ from flaremo_cli.harnesses.yaml_outline import outline
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_list, as_object, as_text
-from flaremo_cli.messages import tr
+from flaremo_cli.install import launcher
+from flaremo_cli.install.edits import SIGNATURE, Edit, LeftAlone, OwnFile, packaged_text
+from flaremo_cli.local import files
+from flaremo_cli.terminal.messages import tr
 
 
 class Hermes(Harness):

@@ -6,11 +6,12 @@ import os
 import re
 from pathlib import Path
 
-from flaremo_cli import config, files, launcher, skill
-from flaremo_cli.edits import Edit, LeftAlone
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.hooks.payload import as_list, as_object
-from flaremo_cli.messages import tr
+from flaremo_cli.install import launcher, skill
+from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.local import config, files
+from flaremo_cli.terminal.messages import tr
 
 
 class Change:

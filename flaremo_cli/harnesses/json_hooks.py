@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from flaremo_cli import files
-from flaremo_cli.edits import Edit, LeftAlone, is_our_command
 from flaremo_cli.harnesses.json_text import JsonText, Steps
 from flaremo_cli.hooks.payload import as_list, as_object
-from flaremo_cli.messages import tr
+from flaremo_cli.install.edits import Edit, LeftAlone, is_our_command
+from flaremo_cli.local import files
+from flaremo_cli.terminal.messages import tr
 
 
 class JsonHooks(Edit):

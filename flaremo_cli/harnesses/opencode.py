@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from flaremo_cli.edits import Edit, OwnFile
 from flaremo_cli.harnesses.base import Harness, context
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text
+from flaremo_cli.install.edits import Edit, OwnFile
 
 
 class OpenCode(Harness):

@@ -1,8 +1,8 @@
 """Pi has no command hooks, so a small extension relays its events in the shared protocol."""
 
-from flaremo_cli.edits import Edit, OwnFile
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.instructions import Instructions
+from flaremo_cli.install.edits import Edit, OwnFile
 
 
 class Pi(Harness):

@@ -5,7 +5,7 @@ import argparse
 from flaremo_cli import harnesses
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.installation import Change
-from flaremo_cli.messages import tr
+from flaremo_cli.terminal.messages import tr
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from flaremo_cli.edits import Edit, LeftAlone, is_our_command
 from flaremo_cli.harnesses.yaml_outline import Node, outline
-from flaremo_cli.messages import tr
+from flaremo_cli.install.edits import Edit, LeftAlone, is_our_command
+from flaremo_cli.terminal.messages import tr
 
 _EMPTY = r"\{\s*\}|\[\s*\]|~|null|Null|NULL"
 

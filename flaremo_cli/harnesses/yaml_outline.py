@@ -5,8 +5,8 @@ The standard library has no YAML parser, and writing a parsed file back would lo
 
 import re
 
-from flaremo_cli.edits import LeftAlone
-from flaremo_cli.messages import tr
+from flaremo_cli.install.edits import LeftAlone
+from flaremo_cli.terminal.messages import tr
 
 _QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'"""
 _KEY = rf"""({_QUOTED}|[^\s#'"\[{{](?:(?! #).)*?)[ \t]*:(?:[ \t]+|$)"""

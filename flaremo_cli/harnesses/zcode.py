@@ -1,12 +1,12 @@
 """Z.ai's ZCode."""
 
-from flaremo_cli import files
-from flaremo_cli.edits import Edit
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks.payload import as_object
-from flaremo_cli.messages import tr
+from flaremo_cli.install.edits import Edit
+from flaremo_cli.local import files
+from flaremo_cli.terminal.messages import tr
 
 
 class ZCode(Harness):

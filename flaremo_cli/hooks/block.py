@@ -5,12 +5,12 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from flaremo_cli import config
 from flaremo_cli.errors import AuthError, CliError, Unreachable
 from flaremo_cli.hooks import deadline
-from flaremo_cli.messages import NO_MEMORY, OFFLINE, tr
+from flaremo_cli.local import config
+from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE, tr
 from flaremo_common.lens import CLOSING, HOOK_BYTES, HOOK_LENS_BYTES, OPENING
-from flaremo_common.text import inert, plural
+from flaremo_common.text import plural, strip_markers
 
 REMINDER_HEADING = "【FlareMo 收尾前检查】"
 # The limit holds for a hook's whole output, so the JSON around the block counts too.
@@ -93,7 +93,7 @@ def _lens_or_notice(harness: str, cwd: Path, loaded: Sequence[str]) -> Block:
     except CliError as error:
         cause = tr("authentication failed", "鉴权失败") if isinstance(error, AuthError) else error.code
         warning = tr(f"⚠️ FlareMo memory was not loaded ({cause}): ", f"⚠️ 未能读取 FlareMo 记忆（{cause}）：")
-        warning += inert(str(error))[:500]
+        warning += strip_markers(str(error))[:500]
         advice = tr(
             "The user needs to hear this in the first reply. `flaremo doctor` says how to mend it.",
             "请在第一条回复里告诉用户。修复办法见 `flaremo doctor`。",
@@ -102,9 +102,9 @@ def _lens_or_notice(harness: str, cwd: Path, loaded: Sequence[str]) -> Block:
 
 
 def _lens(harness: str, cwd: Path, loaded: Sequence[str] = (), rules_only: bool = False) -> Block:
-    from flaremo_cli import project
-    from flaremo_cli.client import Client
-    from flaremo_cli.lens import describe_age, get_lens
+    from flaremo_cli.memory.lens import describe_age, get_lens
+    from flaremo_cli.remote.client import Client
+    from flaremo_cli.repo import project
 
     client, here = Client(), project.detect(cwd=cwd)
     budget, offline = HOOK_LENS_BYTES, False
@@ -136,4 +136,4 @@ def _unreachable(cause: str) -> Block:
         "The user's rules are unknown in this conversation. FlareMo's convention is to open the first reply with:",
         "这次对话读不到用户的规矩。按 FlareMo 的约定，第一条回复以下面这句话开头：",
     )
-    return Block("\n".join(filter(None, [OPENING, advice, NO_MEMORY, inert(cause)[:500], CLOSING])), NO_MEMORY)
+    return Block("\n".join(filter(None, [OPENING, advice, NO_MEMORY, strip_markers(cause)[:500], CLOSING])), NO_MEMORY)

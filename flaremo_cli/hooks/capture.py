@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from flaremo_cli import switches
 from flaremo_cli.hooks.block import REMINDER_HEADING
-from flaremo_cli.messages import NO_MEMORY, OFFLINE, PROPOSED
-from flaremo_cli.project import Project
+from flaremo_cli.memory import switches
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE, PROPOSED
 from flaremo_common.injected import without_injected
 from flaremo_common.lens import CLOSING, OPENING
 from flaremo_common.private import without_private

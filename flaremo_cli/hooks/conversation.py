@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from flaremo_cli import activity, background, branches, config, files, project, switches
+from flaremo_cli import branches
 from flaremo_cli.errors import CliError
 from flaremo_cli.hooks import block, capture, deadline, guard_file, state
 from flaremo_cli.hooks.payload import Transcript
-from flaremo_cli.project import Project
+from flaremo_cli.local import activity, background, config, files
+from flaremo_cli.memory import switches
+from flaremo_cli.repo import project
+from flaremo_cli.repo.project import Project
 
 LONG_PROMPTS = 4
 # Two prompts that kept the agent busy this long make a long conversation too.
@@ -66,7 +69,7 @@ class Conversation:
 
         Unless it is `resumed`, the model's context starts afresh, so facts that it was given may be given again.
         """
-        from flaremo_cli import outbox
+        from flaremo_cli.remote import outbox
 
         self.refresh_guards()
         if self.is_off:
@@ -161,7 +164,7 @@ class Conversation:
 
     def reminder(self, *, own_turn: bool = True) -> str:
         """The wrap-up reminder if it is due, once. `own_turn` says that the agent's next reply answers it alone."""
-        from flaremo_cli import launcher
+        from flaremo_cli.install import launcher
 
         if not self.needs_reminder:
             return ""
@@ -213,7 +216,7 @@ class Conversation:
         return capture.is_on(here) and (not self.headless or capture.includes_headless())
 
     def _send(self, here: Project, turns: list[Turn], ended: bool) -> None:
-        from flaremo_cli import outbox  # Most hooks send nothing, and it is slow to import.
+        from flaremo_cli.remote import outbox  # Most hooks send nothing, and it is slow to import.
 
         body = here.write_fields() | {
             "kind": "conversation",

@@ -47,7 +47,7 @@ def begin(limit: float, work: "Callable[[], T]", otherwise: "T") -> "Callable[[]
         try:
             results.append(work())
         except Exception as error:
-            from flaremo_cli.messages import warn
+            from flaremo_cli.terminal.messages import warn
 
             # Only the type: the message could quote the conversation.
             warn(f"flaremo hook: {type(error).__name__}")

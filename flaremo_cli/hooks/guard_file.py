@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from flaremo_cli import config, files, project
 from flaremo_cli.errors import AuthError, Refused
-from flaremo_cli.git import find_repository
 from flaremo_cli.hooks.state import State
-from flaremo_cli.project import Project
+from flaremo_cli.local import config, files
+from flaremo_cli.repo import project
+from flaremo_cli.repo.git import find_repository
+from flaremo_cli.repo.project import Project
 from flaremo_common.guards.matching import ACTIONS, Call, matches
 
 FORMAT = 1
@@ -77,7 +78,7 @@ def covering(folder: str, state: State) -> Guards | None:
 
 def refresh(here: Project, timeout: float | None = None) -> Guards:
     """Fetch and keep them. The old ones stay if the server is away, and go if it turns the token down."""
-    from flaremo_cli.client import Client
+    from flaremo_cli.remote.client import Client
 
     client = Client()
     try:

@@ -1,22 +1,23 @@
-"""Timely recall: when to bring up a fact unasked. `flaremo_cli.timely` decides which, and usually none."""
+"""Timely recall: when to bring up a fact unasked. `flaremo_cli.memory.timely` decides which, and usually none."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from flaremo_cli import config, files, switches
 from flaremo_cli.errors import CliError
 from flaremo_cli.hooks import capture, deadline, guard_file, pre_tool, state, tool_calls
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
-from flaremo_cli.messages import tr
-from flaremo_cli.project import Project
+from flaremo_cli.local import config, files
+from flaremo_cli.memory import switches
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal.messages import tr
 from flaremo_common import globs, limits
 from flaremo_common.guards.matching import touched_files
 
 MOMENTS = ("error", "file", "prompt", "correction", "subagent")
 PROMPTS_BETWEEN_NUDGES = 5
-MOST_FILES_A_CALL = 20
+MAX_FILES_A_CALL = 20
 _TOUCHED_KEPT = 2000
 
 _CORRECTION = (
@@ -84,7 +85,7 @@ def at_subagent_start(conversation: Conversation) -> str:
 def _new_files(conversation: Conversation, call: tool_calls.ToolCall, guards: guard_file.Guards) -> list[str]:
     """The files that it touches for the first time, and that some fact is about."""
     named = [*call.edits, *((path, "") for path in call.reads)]
-    touched = touched_files(guards.call(call.command, named, call.cwd))[:MOST_FILES_A_CALL]
+    touched = touched_files(guards.call(call.command, named, call.cwd))[:MAX_FILES_A_CALL]
     fresh = [path for path in touched if path not in conversation.state.touched]
     covered = [path for path in fresh if any(globs.covers(glob, path) for glob in guards.paths)]
     conversation.state.touched = [*conversation.state.touched, *covered][-_TOUCHED_KEPT:]
@@ -100,8 +101,8 @@ def _cue(
     paths: Sequence[str] = (),
     correction: bool = False,
 ) -> str:
-    from flaremo_cli import timely  # Most tool calls bring nothing up, and these are slow to import.
-    from flaremo_cli.client import Client
+    from flaremo_cli.memory import timely  # Most tool calls bring nothing up, and these are slow to import.
+    from flaremo_cli.remote.client import Client
 
     # Without a state, the same facts would come every time.
     if not conversation.keeps_state or not switches.memory_is_on(here):
@@ -131,7 +132,7 @@ def _cue(
 
 
 def _nudge(conversation: Conversation) -> str:
-    from flaremo_cli import launcher
+    from flaremo_cli.install import launcher
 
     prompts, last = conversation.state.prompts, conversation.state.nudged_at
     if not conversation.keeps_state or (last and prompts - last < PROMPTS_BETWEEN_NUDGES):

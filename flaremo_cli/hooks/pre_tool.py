@@ -6,12 +6,12 @@ It runs before every tool call, so it loads no adapter, and little else until a 
 import contextlib
 import time
 
-from flaremo_cli import config
 from flaremo_cli.hooks import deadline, guard_file, payload, state
 from flaremo_cli.hooks.tool_calls import ToolCall
-from flaremo_cli.messages import tr
-from flaremo_cli.project import Project
-from flaremo_common.text import BADGES, inert
+from flaremo_cli.local import config
+from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import BADGES, strip_markers
 
 # Codex runs a command that it is told to ask about, and the others have no way to ask.
 CAN_ASK = ("claude-code", "zcode", "antigravity", "pi", "copilot")
@@ -91,7 +91,7 @@ def _reason(rules: list[dict], action: str, asks: bool) -> str:
 
 
 def quote(rule: dict) -> str:
-    key, content = f"[{inert(rule['key'])}] " if rule.get("key") else "", inert(rule["content"])
+    key, content = f"[{strip_markers(rule['key'])}] " if rule.get("key") else "", strip_markers(rule["content"])
     return f"{BADGES[rule['level']]} {key}{content[:QUOTED_CHARS]}{'…' if len(content) > QUOTED_CHARS else ''}"
 
 
@@ -115,8 +115,9 @@ def _failure_notice(harness: str, session: str) -> dict:
 
 
 def _report(harness: str, call: ToolCall, here: Project, fired: Fired) -> None:
-    from flaremo_cli import background, outbox
     from flaremo_cli.errors import CliError
+    from flaremo_cli.local import background
+    from flaremo_cli.remote import outbox
     from flaremo_common.credentials import mask_credentials
 
     text = call.command or " ".join(path.removeprefix(f"{here.root}/") for path, _ in call.edits)

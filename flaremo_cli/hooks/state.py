@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from flaremo_cli import config, files
+from flaremo_cli.local import config, files
 
 KEPT_SECONDS = 30 * 86400
 GUARDS_FAILED = "guards failed"

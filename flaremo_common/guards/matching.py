@@ -13,8 +13,8 @@ from flaremo_common.guards.shell import UNKNOWN
 __all__ = ["ACTIONS", "Call", "matches", "patch_edits", "touched_files"]
 
 ACTIONS = ("deny", "ask", "remind")  # Strictest first.
-_MOST_BRANCHES = 64  # Folders whose branch is asked for.
-_MOST_LINKS = 64  # Folders outside the work tree that are checked for being a link into it.
+_MAX_BRANCHES = 64  # Folders whose branch is asked for.
+_MAX_LINKS = 64  # Folders outside the work tree that are checked for being a link into it.
 
 
 class Call:
@@ -108,7 +108,7 @@ class _Effects:
         if (inside := _from(self.root, path)) or not path.startswith("/") or path == "/dev/null":
             return inside
         parent, _, name = path.rpartition("/")
-        if parent not in self._real_folders and len(self._real_folders) < _MOST_LINKS and parent.isprintable():
+        if parent not in self._real_folders and len(self._real_folders) < _MAX_LINKS and parent.isprintable():
             self._real_folders[parent] = os.path.realpath(parent or "/")
         return _from(self._real_root, f"{self._real_folders.get(parent, parent)}/{name}")
 
@@ -185,7 +185,7 @@ class _Effects:
     def _is_on_branch(self, guard: dict, switched_to: str | None, folder: str) -> bool:
         if "branch" not in guard:
             return True
-        if not switched_to and folder not in self._branches and len(self._branches) < _MOST_BRANCHES:
+        if not switched_to and folder not in self._branches and len(self._branches) < _MAX_BRANCHES:
             self._branches[folder] = self.call.branch(folder) if self.call.branch and UNKNOWN not in folder else None
         branch = switched_to or self._branches.get(folder)
         return branch is not None and patterns.fits_any(guard["branch"], branch)

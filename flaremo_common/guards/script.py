@@ -11,9 +11,9 @@ from flaremo_common.guards.launchers import is_assignment, launched, program_nam
 from flaremo_common.guards.shell import UNKNOWN
 
 # These bound the time that any script takes. A script that an agent writes is far below them.
-MOST_STEPS = 20_000
-MOST_LAUNCHERS = 16
-MOST_PATH_CHARS = 1024
+MAX_STEPS = 20_000
+MAX_LAUNCHERS = 16
+MAX_PATH_CHARS = 1024
 _SKIMMED_COMMANDS = 1000
 _SKIMMED_WORDS = 24
 # Quoted text, a comment or a here-document. Each may run to the end, so that no attempt fails after a long search.
@@ -41,7 +41,7 @@ class Run:
 def locate(path: str, folder: str) -> str:
     """A path from a folder, with forward slashes. It starts with UNKNOWN when the script doesn't show where it is."""
     path = path.replace("\\", "/")
-    if path.startswith(UNKNOWN) or len(path) + len(folder) > MOST_PATH_CHARS:
+    if path.startswith(UNKNOWN) or len(path) + len(folder) > MAX_PATH_CHARS:
         return UNKNOWN
     if path[1:3] == ":/":
         return path[0].upper() + posixpath.normpath(path[1:])
@@ -51,13 +51,13 @@ def locate(path: str, folder: str) -> str:
 
 
 def runs(script: str, folder: str, root: str, programs: Iterable[str]) -> list[Run]:
-    """What a script would start, in order. Past MOST_STEPS, only commands that name one of `programs` are read."""
+    """What a script would start, in order. Past MAX_STEPS, only commands that name one of `programs` are read."""
     follower = _Follower(folder, root)
     follower.follow_script(script.replace("\r\n", "\n").replace("\0", ""), [], 0)
     if unread := "\n".join(follower.context.unread):
-        follower.context.steps = MOST_STEPS // 2
+        follower.context.steps = MAX_STEPS // 2
         for words in _skim(unread, programs):
-            follower.follow_command(shell.Command(words), [], shell.MOST_NESTING - 1)
+            follower.follow_command(shell.Command(words), [], shell.MAX_NESTING - 1)
     return follower.runs
 
 
@@ -79,7 +79,7 @@ class _Follower:
     def __init__(self, folder: str, root: str) -> None:
         self.root = root
         self.runs: list[Run] = []
-        self.context = shell.Context(MOST_STEPS)
+        self.context = shell.Context(MAX_STEPS)
         self.context.variables.update({"HOME": "~", "$(git rev-parse --show-toplevel)": root})
         self.branches: dict[str, str] = {}
         self.new_tree = root  # The latest that `git worktree add` would make.
@@ -104,7 +104,7 @@ class _Follower:
         if command.reads:
             self._record(Run(["<", *command.reads], [], "", self.folder), [])
         waiting = [(command.words, self.folder)]
-        for _ in range(MOST_LAUNCHERS):
+        for _ in range(MAX_LAUNCHERS):
             if not waiting:
                 break
             words, folder = waiting.pop()
@@ -115,7 +115,7 @@ class _Follower:
                 self.context.steps -= 5 + len(inner) // (100 if isinstance(inner, str) else 4)
                 if not isinstance(inner, str):
                     waiting.append((inner, run.folder))
-                elif nesting < shell.MOST_NESTING:
+                elif nesting < shell.MAX_NESTING:
                     self.follow_script(inner, _ends(line, _SKIMMED_WORDS), nesting + 1)
                     if run.program != "eval":
                         self._move(folder)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 UNKNOWN = "\ufffd"  # Stands in a word for text that is known only when the script runs.
 BREAK = "\0"  # Marks where an expansion splits a word in two.
-MOST_NESTING = 8  # Of scripts in scripts. Subshells and substitutions nest without limit.
+MAX_NESTING = 8  # Of scripts in scripts. Subshells and substitutions nest without limit.
 KEYWORDS = frozenset(("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "coproc"))
 
 # `re` compiles each on first use, and keeps it.
@@ -250,7 +250,7 @@ class _Reader:
             end = re.compile(f"(?m)^{indent}{re.escape(name)}{closer}").search(self.text, self.at)
             body = command.stdin = self.text[self.at : end.start() if end else None]
             self.at = end.end() + self.text.startswith("\n", end.end()) if end else len(self.text)
-            if name == delimiter and ("$(" in body or "`" in body) and self.nesting < MOST_NESTING:
+            if name == delimiter and ("$(" in body or "`" in body) and self.nesting < MAX_NESTING:
                 self.context.steps -= len(body) // 100
                 self.finished += _Reader(body, self.context, self.nesting + 1, is_document=True).commands()
 

@@ -6,9 +6,9 @@ from flaremo_common import globs
 from flaremo_common.guards import patterns
 from flaremo_common.guards.matching import ACTIONS
 
-MOST_GUARDS = 16  # For one rule.
-MOST_CHARS = 256  # In one field.
-MOST_WORDS = 16  # In `command` or `unless`.
+MAX_GUARDS = 16  # For one rule.
+MAX_CHARS = 256  # In one field.
+MAX_WORDS = 16  # In `command` or `unless`.
 _TEXT_FIELDS = ("command", "edit", "adds", "unless", "branch")
 _REGULAR_EXPRESSION = re.compile(r"\\[sdwbSDW.(|]|(?:^|\s)\^|\$$|\(\?|\([^()]*\|[^()]*\)|\][+*]|\.\+|\.\*\?")
 # `.*` is also how a glob says "any extension" or "hidden", so it counts only where a glob would not have it.
@@ -71,8 +71,8 @@ def _text(name: str, value: object) -> str:
         return ""
     if not isinstance(value, str):
         raise BadGuard(f"`{name}` must be text.", f"`{name}` 必须是文本。")
-    if len(value) > MOST_CHARS:
-        raise BadGuard(f"`{name}` is longer than {MOST_CHARS} characters.", f"`{name}` 超过了 {MOST_CHARS} 个字符。")
+    if len(value) > MAX_CHARS:
+        raise BadGuard(f"`{name}` is longer than {MAX_CHARS} characters.", f"`{name}` 超过了 {MAX_CHARS} 个字符。")
     text = re.sub("[\t\u00a0\u3000]", " ", value).strip()
     if not text.isprintable():
         raise BadGuard(
@@ -101,8 +101,8 @@ def _words(name: str, text: str) -> str:
             f"`{name}` describes one command, without pipes, `&&` or redirects. For either word, write a|b unspaced.",
             f"`{name}` 只描述一条命令，不能含管道、`&&` 或重定向。表示“或”请写 a|b，两边不留空格。",
         )
-    if len(words) > MOST_WORDS:
-        raise BadGuard(f"`{name}` has more than {MOST_WORDS} words.", f"`{name}` 超过了 {MOST_WORDS} 个词。")
+    if len(words) > MAX_WORDS:
+        raise BadGuard(f"`{name}` has more than {MAX_WORDS} words.", f"`{name}` 超过了 {MAX_WORDS} 个词。")
     if not all(choice for word in words for choice in word.split("|")):
         raise BadGuard(
             f"`{name}` has an empty word, or a `|` with nothing on one side.",

@@ -15,11 +15,11 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
-from ledger import access
 from ledger.actors import Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Invalid, LedgerError, NotFound
 from ledger.models import DeviceLogin, Membership, Profile, Role, Scope, Token
+from ledger.scopes import access
 
 TOKEN_PREFIX = "flaremo_pat_"
 LOGIN_LASTS = timedelta(minutes=10)

@@ -12,14 +12,12 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
-from ledger import access, queries, signals, snapshot
-from ledger.access import Address, View
 from ledger.actions import projects
 from ledger.actions.change import Change, changing
+from ledger.actions.existing import ExistingMatches
 from ledger.actions.gatekeeper import Gatekeeper, Result
 from ledger.actions.person import claim_of
 from ledger.actions.receipts import IdempotencyKey, is_final
-from ledger.actions.surroundings import Surroundings
 from ledger.actors import Agent
 from ledger.claims import (
     Citation,
@@ -31,10 +29,15 @@ from ledger.claims import (
     clean_statement,
     refuse_credentials,
 )
+from ledger.delivery import snapshot
 from ledger.errors import Forbidden, Invalid, LedgerError, NotFound
-from ledger.gate.screening import Prepared, Screening, begin_preparing, prepare, screen
+from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
 from ledger.language.sentences import LONGEST_PASSAGE
 from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
+from ledger.reads import queries
+from ledger.runtime import signals
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef, ScopeStack
 from ledger.search import finder, index
 
 # Well inside the eight seconds that the command line waits.
@@ -42,11 +45,11 @@ CHECKPOINT_MODEL_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
-class Ready:
+class CheckedClaim:
     """A claim that was checked and embedded, or the refusal it met. Making one takes no lock."""
 
     claim: Claim
-    prepared: Prepared | None = None
+    prepared: EmbeddedText | None = None
     refusal: Result | None = None
     found: Screening | None = None
 
@@ -57,7 +60,7 @@ class Checkpoint:
     items: list[Result]
 
 
-def remember(agent: Agent, address: Address, claim: Claim, *, idempotency_key: str | None = None) -> Result:
+def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key: str | None = None) -> Result:
     """Raises for a credential or bad input; any other refusal is a Result."""
     claim = claim.cleaned()
     once = IdempotencyKey(agent, "fact", idempotency_key)
@@ -65,20 +68,20 @@ def remember(agent: Agent, address: Address, claim: Claim, *, idempotency_key: s
         return first[1][0]
     finish_preparing = begin_preparing([claim.content], [claim.key])
     # The model doesn't hold the GIL, so the database is read meanwhile.
-    view = access.view_of(agent, address)
-    reach = _reach(view)
+    stack = access.stack_of(agent, address)
+    reach = _reach(stack)
     caught_up = finder.catch_up(reach)
-    around = Surroundings(view, reach, claim)
-    if not around.holders:
-        around.similar_keys  # noqa: B018 (cached for the reply)
+    existing = ExistingMatches(stack, reach, claim)
+    if not existing.holders:
+        existing.similar_keys  # noqa: B018 (cached for the reply)
     [prepared] = finish_preparing()
-    found = screen(prepared, scope_ids=reach, own_scope_id=_own(view), hidden_ids=around.hidden, caught_up=caught_up)
+    found = screen(prepared, scope_ids=reach, own_scope_id=_own(stack), hidden_ids=existing.hidden, caught_up=caught_up)
     with changing(agent) as change:
         if (first := once.replay()) and is_final(first[1][0]):  # A twin of this request got the lock first.
             return first[1][0]
-        gate = _gatekeeper(change, agent, address, view=view)
-        if _is_unchanged(view, gate.view):
-            result = gate.submit(claim, prepared, found=found, around=around)
+        gate = _gatekeeper(change, agent, address, stack=stack)
+        if _is_unchanged(stack, gate.stack):
+            result = gate.submit(claim, prepared, found=found, existing=existing)
         else:
             result = gate.submit(claim, prepared)
         once.keep(gate.scope.pk, None, [result])
@@ -87,7 +90,7 @@ def remember(agent: Agent, address: Address, claim: Claim, *, idempotency_key: s
 
 def checkpoint(
     agent: Agent,
-    address: Address,
+    address: ProjectRef,
     summary: str,
     items: Sequence[Claim],
     *,
@@ -104,9 +107,9 @@ def checkpoint(
         return Checkpoint(*first)
     refuse_credentials(summary, branch, [item.texts() for item in items])
     dated = (replace(item, observed_at=item.observed_at or observed_at, branch=branch) for item in items)
-    view = access.view_of(agent, address)
+    stack = access.stack_of(agent, address)
     [prepared_summary] = prepare([summary])
-    claims = make_ready(dated, view=view, seconds=CHECKPOINT_MODEL_SECONDS)
+    claims = make_ready(dated, stack=stack, seconds=CHECKPOINT_MODEL_SECONDS)
     with changing(agent) as change:
         episode, earlier = once.replay() or (None, [])
         gate = _gatekeeper(change, agent, address)
@@ -124,7 +127,7 @@ def checkpoint(
             change.log(gate.scope.pk, Event.Kind.CHECKPOINT, detail={"episode": str(episode.pk)})
             signals.episode_recorded.send(sender=Episode, episode=episode, side_branch=gate.branch)
         citation = Citation(Evidence.Kind.EPISODE, str(episode.pk), episode.summary, episode=episode)
-        is_unchanged = _is_unchanged(view, gate.view)
+        is_unchanged = _is_unchanged(stack, gate.stack)
         settled = {place: result for place, result in enumerate(earlier) if is_final(result)}
         results = [
             settled.get(place)
@@ -135,8 +138,10 @@ def checkpoint(
     return Checkpoint(episode, results)
 
 
-def make_ready(claims: Iterable[Claim], *, view: View | None = None, seconds: float = math.inf) -> list[Ready]:
-    """Check and embed claims for `ingest`, and compare them with the rules of the `view` that they are meant for.
+def make_ready(
+    claims: Iterable[Claim], *, stack: ScopeStack | None = None, seconds: float = math.inf
+) -> list[CheckedClaim]:
+    """Check and embed claims for `ingest`, and compare them with the rules of the `stack` that they are meant for.
 
     Do it before opening a transaction: it is the slow part. What is left after `seconds` is judged by its wording,
     and by the worker with the model later.
@@ -144,15 +149,15 @@ def make_ready(claims: Iterable[Claim], *, view: View | None = None, seconds: fl
     checked = []
     for claim in claims:
         try:
-            checked.append(Ready(claim.cleaned()))
+            checked.append(CheckedClaim(claim.cleaned()))
         except LedgerError as error:
-            checked.append(Ready(Claim(""), refusal=Result(Outcome.REFUSED, error.code, message=error.message)))
+            checked.append(CheckedClaim(Claim(""), refusal=Result(Outcome.REFUSED, error.code, message=error.message)))
     deadline, done = time.monotonic() + seconds, []
     for group in _in_groups([item.claim for item in checked if not item.refusal]):
         texts, keys = [claim.content for claim in group], [claim.key for claim in group]
         prepared = prepare(texts, keys, use_model=time.monotonic() < deadline)
-        found = _screen_ahead(view, prepared) if view else [None] * len(group)
-        done += [Ready(claim, one, found=near) for claim, one, near in zip(group, prepared, found, strict=True)]
+        found = _screen_ahead(stack, prepared) if stack else [None] * len(group)
+        done += [CheckedClaim(claim, one, found=near) for claim, one, near in zip(group, prepared, found, strict=True)]
     sound = iter(done)
     return [item if item.refusal else next(sound) for item in checked]
 
@@ -166,8 +171,8 @@ def _in_groups(claims: Sequence[Claim]) -> Iterator[list[Claim]]:
 
 def ingest(
     agent: Agent,
-    address: Address,
-    claims: Sequence[Ready],
+    address: ProjectRef,
+    claims: Sequence[CheckedClaim],
     *,
     batch: Batch | None = None,
     contradicts: Mapping[int, list[UUID]] | None = None,
@@ -183,7 +188,7 @@ def ingest(
         return [_submit(gate, item, (contradicts or {}).get(place)) for place, item in enumerate(claims)]
 
 
-def forget(agent: Agent, address: Address, *, reference: str = "", key: str = "", note: str = "") -> Result:
+def forget(agent: Agent, address: ProjectRef, *, reference: str = "", key: str = "", note: str = "") -> Result:
     """Archive an observed fact, found by id or key. For a human fact, ask the person instead."""
     note = clean_note(note)
     with changing(agent) as change:
@@ -202,7 +207,7 @@ def forget(agent: Agent, address: Address, *, reference: str = "", key: str = ""
 
 
 def propose_guards(
-    agent: Agent, address: Address, guards: Sequence[object], *, reference: str = "", key: str = ""
+    agent: Agent, address: ProjectRef, guards: Sequence[object], *, reference: str = "", key: str = ""
 ) -> Result:
     """Ask the person to add guards to a rule, found by id or key. An agent's own fact is proposed again with them."""
     guards = clean_guards(guards)
@@ -222,9 +227,9 @@ def propose_guards(
         return gate.submit(claim, prepared)
 
 
-def report_evidence(agent: Agent, view: View, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
+def report_evidence(agent: Agent, stack: ScopeStack, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
     """Mark excerpts that are gone from the work tree, and clear ones that are back. The facts stay as they are."""
-    scope_ids = [scope.pk for scope in view.layers if agent.only is None or not scope.is_global]
+    scope_ids = [scope.pk for scope in stack.layers if agent.only is None or not scope.is_global]
     with changing(agent) as change:
         change.lock(scope_ids)
         files = Evidence.objects.filter(fact__scope_id__in=scope_ids, kind=Evidence.Kind.FILE).select_related("fact")
@@ -240,55 +245,57 @@ def report_evidence(agent: Agent, view: View, *, changed: Sequence[UUID], intact
     return len(gone) + len(back)
 
 
-def open_view(agent: Agent, address: Address) -> View:
-    """The view for a write that isn't a fact, such as a source or a batch. It creates the project if need be."""
+def open_stack(agent: Agent, address: ProjectRef) -> ScopeStack:
+    """The stack for a write that isn't a fact, such as a source or a batch. It creates the project if need be."""
     with changing(agent) as change:
-        return _gatekeeper(change, agent, address).view
+        return _gatekeeper(change, agent, address).stack
 
 
-def open_batch(agent: Agent, address: Address, *, kind: str, label: str) -> Batch:
+def open_batch(agent: Agent, address: ProjectRef, *, kind: str, label: str) -> Batch:
     """A batch for `ingest`, whose proposals reach the inbox together. `kind` is "seed" or "import"."""
     with changing(agent):
-        return Batch.objects.create(scope=open_view(agent, address).home, kind=kind, label=label[: limits.NAME_CHARS])
+        return Batch.objects.create(scope=open_stack(agent, address).home, kind=kind, label=label[: limits.NAME_CHARS])
 
 
 def _gatekeeper(
     change: Change,
     agent: Agent,
-    address: Address,
+    address: ProjectRef,
     *,
     explicit: bool = True,
     batch: Batch | None = None,
-    view: View | None = None,
+    stack: ScopeStack | None = None,
 ) -> Gatekeeper:
     refuse_credentials(agent.name, address.key, address.path, address.side_branch)
     check_may_write(agent, is_global=not address.key)
-    view = projects.enter(change, address, view)
-    reach = view.scope_ids if view.project else list(change.lock_all())
-    return Gatekeeper(change, view, reach, explicit=explicit, batch=batch)
+    stack = projects.enter(change, address, stack)
+    reach = stack.scope_ids if stack.project else list(change.lock_all())
+    return Gatekeeper(change, stack, reach, explicit=explicit, batch=batch)
 
 
 def _gatekeeper_of(change: Change, agent: Agent, fact: Fact) -> Gatekeeper:
-    view = access.view_from(agent, fact.scope)
-    return Gatekeeper(change, view, view.scope_ids)
+    stack = access.stack_from(agent, fact.scope)
+    return Gatekeeper(change, stack, stack.scope_ids)
 
 
-def _screen_ahead(view: View, statements: Sequence[Prepared]) -> list[Screening]:
+def _screen_ahead(stack: ScopeStack, statements: Sequence[EmbeddedText]) -> list[Screening]:
     """Run the model on each statement and the rules near it, while no lock is held."""
-    reach, hidden = _reach(view), queries.hidden_ids(view, cached=True)
-    return [screen(one, scope_ids=reach, own_scope_id=_own(view), hidden_ids=hidden) for one in statements]
+    reach, hidden = _reach(stack), queries.hidden_ids(stack, cached=True)
+    return [screen(one, scope_ids=reach, own_scope_id=_own(stack), hidden_ids=hidden) for one in statements]
 
 
-def _reach(view: View) -> list[int]:
+def _reach(stack: ScopeStack) -> list[int]:
     """A global fact would show in every project, so it must obey all their rules."""
-    return view.scope_ids if view.address.key else list(access.scopes_of(Agent(view.user)).values_list("pk", flat=True))
+    return (
+        stack.scope_ids if stack.address.key else list(access.scopes_of(Agent(stack.user)).values_list("pk", flat=True))
+    )
 
 
-def _own(view: View) -> int | None:
-    return None if view.project_unknown else view.home.pk
+def _own(stack: ScopeStack) -> int | None:
+    return None if stack.project_unknown else stack.home.pk
 
 
-def _is_unchanged(before: View, locked: View) -> bool:
+def _is_unchanged(before: ScopeStack, locked: ScopeStack) -> bool:
     return bool(before.project) and snapshot.revision(locked) == snapshot.revision(before)
 
 
@@ -298,7 +305,7 @@ def check_may_write(agent: Agent, *, is_global: bool) -> None:
 
 
 def _submit(
-    gate: Gatekeeper, item: Ready, contradicts: list[UUID] | None = None, *, is_unchanged: bool = False
+    gate: Gatekeeper, item: CheckedClaim, contradicts: list[UUID] | None = None, *, is_unchanged: bool = False
 ) -> Result:
     if item.refusal or not item.prepared:
         return item.refusal or Result(Outcome.REFUSED, Invalid.code)
@@ -312,8 +319,10 @@ def _take_out(change: Change, fact: Fact, branch: str, note: str) -> None:
     if branch and fact.side_branch != branch:
         return change.withdraw(fact, branch, note)
     change.update(fact, Event.Kind.ARCHIVED, note=note, state=State.ARCHIVED)
-    if branch and fact.slot:  # Or the value that it had replaced would come back.
-        for older in queries.in_force([fact.scope_id]).filter(slot=fact.slot, side_branch="", level=Level.OBSERVED):
+    if branch and fact.normalised_key:  # Or the value that it had replaced would come back.
+        for older in queries.active([fact.scope_id]).filter(
+            normalised_key=fact.normalised_key, side_branch="", level=Level.OBSERVED
+        ):
             change.withdraw(older, branch)
 
 
@@ -321,18 +330,20 @@ def _citing(claim: Claim, citation: Citation) -> Claim:
     return replace(claim, evidence=(citation, *claim.evidence))
 
 
-def _find(agent: Agent, address: Address, reference: str, key: str, *, or_proposal: bool = False) -> Fact:
-    view = access.view_of(agent, address)
+def _find(agent: Agent, address: ProjectRef, reference: str, key: str, *, or_proposal: bool = False) -> Fact:
+    stack = access.stack_of(agent, address)
     if reference:
         everywhere = list(access.scopes_of(agent).values_list("pk", flat=True))
-        return queries.by_id(view.scope_ids if address.key else everywhere, reference)
-    if not (slot := normalise_key(key)):
+        return queries.by_id(stack.scope_ids if address.key else everywhere, reference)
+    if not (normalised_key := normalise_key(key)):
         raise Invalid(_("Say which fact, by id or by key."))
-    holders = queries.in_force(view.scope_ids).filter(slot=slot).exclude(pk__in=queries.hidden_ids(view))
+    holders = (
+        queries.active(stack.scope_ids).filter(normalised_key=normalised_key).exclude(pk__in=queries.hidden_ids(stack))
+    )
     fact: Fact | None = holders.select_related("scope").first()
     if not fact and or_proposal:
         fact = (
-            Fact.objects.filter(scope_id__in=view.scope_ids, slot=slot, state=State.PENDING)
+            Fact.objects.filter(scope_id__in=stack.scope_ids, normalised_key=normalised_key, state=State.PENDING)
             .order_by("created_at")
             .last()
         )

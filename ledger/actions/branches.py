@@ -7,16 +7,16 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ledger import queries
-from ledger.access import View
-from ledger.actions.agent import Ready, make_ready
+from ledger.actions.agent import CheckedClaim, make_ready
 from ledger.actions.change import Change, changing
 from ledger.actions.gatekeeper import Gatekeeper
 from ledger.actions.recheck import citations_of
 from ledger.actors import Actor
 from ledger.claims import Claim, Expiry
 from ledger.models import BranchCopy, Event, Evidence, Fact, Level, Reason, State, Withdrawal
-from ledger.paths import file_of
+from ledger.reads import queries
+from ledger.reads.paths import file_of
+from ledger.scopes.access import ScopeStack
 
 # Agents' writes wait while a step commits.
 _FACTS_A_STEP = 20
@@ -26,18 +26,18 @@ _COPY_COUNTS_FOR = timedelta(days=90)
 
 @dataclass(frozen=True)
 class Branch:
-    """A side branch of the project in `view`. With `before`, only what it held by then: its name was used again."""
+    """A side branch of the project in `stack`. With `before`, only what it held by then: its name was used again."""
 
-    view: View
+    stack: ScopeStack
     name: str
     before: datetime | None = None
 
     @property
     def scope_ids(self) -> list[int]:
-        return [scope.pk for scope in self.view.own_projects]
+        return [scope.pk for scope in self.stack.own_projects]
 
     def facts(self) -> QuerySet[Fact]:
-        facts = queries.in_force(self.scope_ids).filter(side_branch=self.name).order_by("observed_at", "pk")
+        facts = queries.active(self.scope_ids).filter(side_branch=self.name).order_by("observed_at", "pk")
         return facts.filter(observed_at__lt=self.before) if self.before else facts
 
     def withdrawals(self) -> QuerySet[Withdrawal]:
@@ -50,7 +50,7 @@ class Branch:
 
 def note_copy(branch: Branch, clone: str, commit: str, default_commit: str) -> None:
     known = {"commit": commit, "default_commit": default_commit, "seen_at": timezone.now()}
-    BranchCopy.objects.update_or_create(scope=branch.view.home, branch=branch.name, clone=clone, defaults=known)
+    BranchCopy.objects.update_or_create(scope=branch.stack.home, branch=branch.name, clone=clone, defaults=known)
 
 
 def prune_copies() -> None:
@@ -65,15 +65,15 @@ def merge(actor: Actor, branch: Branch) -> int:
         for fact in forgotten:
             change.update(fact, Event.Kind.ARCHIVED, detail={"why": "forgotten_on_branch"}, state=State.ARCHIVED)
         branch.copies().delete()
-    count, own = len(forgotten), branch.view.own_projects
+    count, own = len(forgotten), branch.stack.own_projects
     for scope in own:  # What was written in one's own project stays there, beside a team's.
         twins = tuple(other for other in own if other != scope)
-        view = replace(branch.view, address=replace(branch.view.address, side_branch=""), project=scope, twins=twins)
+        stack = replace(branch.stack, address=replace(branch.stack.address, side_branch=""), project=scope, twins=twins)
         ids = list(branch.facts().filter(scope=scope).values_list("pk", flat=True))
         for start in range(0, len(ids), _FACTS_A_STEP):
             facts = list(branch.facts().filter(pk__in=ids[start : start + _FACTS_A_STEP]))
-            ready = make_ready(map(_claim_of, facts), view=view)
-            count += _merge_some(actor, view, branch, dict(zip(facts, ready, strict=True)))
+            ready = make_ready(map(_claim_of, facts), stack=stack)
+            count += _merge_some(actor, stack, branch, dict(zip(facts, ready, strict=True)))
     return count
 
 
@@ -101,10 +101,12 @@ def drop(actor: Actor, branch: Branch, *, clone: str, missing_files: Collection[
         facts = list(branch.facts())
         cited = Evidence.objects.filter(fact__in=facts, kind=Evidence.Kind.FILE).values_list("fact", "ref")
         orphans = {pk for pk, ref in cited if file_of(ref) in missing_files}
-        held = queries.in_force(branch.view.scope_ids).filter(side_branch="", slot__in={f.slot for f in facts} - {""})
-        taken = set(held.values_list("slot", flat=True))
+        held = queries.active(branch.stack.scope_ids).filter(
+            side_branch="", normalised_key__in={f.normalised_key for f in facts} - {""}
+        )
+        taken = set(held.values_list("normalised_key", flat=True))
         for fact in facts:
-            if fact.branch_only or fact.slot in taken or fact.pk in orphans:
+            if fact.branch_only or fact.normalised_key in taken or fact.pk in orphans:
                 change.update(fact, Event.Kind.ARCHIVED, detail={"why": "branch_gone"}, state=State.ARCHIVED)
             else:
                 change.update(fact, Event.Kind.REBRANCHED, side_branch="", abandoned=True)
@@ -116,9 +118,12 @@ def move(actor: Actor, branch: Branch, into: str) -> int:
     with changing(actor) as change:
         change.lock(branch.scope_ids)
         facts = list(branch.facts())
-        there = {(fact.scope_id, fact.slot): fact for fact in Branch(branch.view, into).facts().exclude(slot="")}
+        there = {
+            (fact.scope_id, fact.normalised_key): fact
+            for fact in Branch(branch.stack, into).facts().exclude(normalised_key="")
+        }
         for fact in facts:
-            rival = there.get((fact.scope_id, fact.slot))
+            rival = there.get((fact.scope_id, fact.normalised_key))
             if rival and rival.observed_at > fact.observed_at:
                 change.retire(fact, rival)
                 continue
@@ -133,21 +138,23 @@ def move(actor: Actor, branch: Branch, into: str) -> int:
         return len(facts) + len(forgotten)
 
 
-def _merge_some(actor: Actor, view: View, branch: Branch, ready: dict[Fact, Ready]) -> int:
+def _merge_some(actor: Actor, stack: ScopeStack, branch: Branch, ready: dict[Fact, CheckedClaim]) -> int:
     with changing(actor) as change:
-        change.lock(view.scope_ids)
-        gate = Gatekeeper(change, view, view.scope_ids, explicit=False)
+        change.lock(stack.scope_ids)
+        gate = Gatekeeper(change, stack, stack.scope_ids, explicit=False)
         # Another clone may be reporting the same merge.
         facts = list(branch.facts().filter(pk__in=[fact.pk for fact in ready]))
         return sum(_merge_one(change, gate, fact, ready[fact]) for fact in facts)
 
 
-def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: Ready) -> bool:
+def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: CheckedClaim) -> bool:
     if not ready.prepared:  # Today's checks refuse it. It stays on the branch, for a person to see.
         return False
     # The merge makes it true now, unless the project has had a newer value since it was written.
-    newer = queries.in_force([fact.scope_id]).filter(slot=fact.slot, side_branch="", created_at__gt=fact.observed_at)
-    claim = replace(ready.claim, observed_at=fact.observed_at if fact.slot and newer.exists() else None)
+    newer = queries.active([fact.scope_id]).filter(
+        normalised_key=fact.normalised_key, side_branch="", created_at__gt=fact.observed_at
+    )
+    claim = replace(ready.claim, observed_at=fact.observed_at if fact.normalised_key and newer.exists() else None)
     result = gate.submit(claim, ready.prepared, earlier=fact)
     if result.reason == Reason.INBOX_FULL:
         return False

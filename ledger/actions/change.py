@@ -14,12 +14,12 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import fingerprint, normalise_key
-from ledger import sql
 from ledger.actors import Actor, Agent, Person
 from ledger.claims import Citation, Claim
 from ledger.errors import Forbidden, NotFound
-from ledger.gate.screening import Prepared
+from ledger.gate.screening import EmbeddedText
 from ledger.models import Dispute, Event, Evidence, Fact, Level, Membership, Origin, Scope, State, Tenure, Withdrawal
+from ledger.runtime import sql
 from ledger.search import index
 from ledger.vocabulary import ADJUDICATORS
 
@@ -97,7 +97,7 @@ def weight_of(fact: Fact) -> float:
     """
     if fact.origin in (Origin.SEEDED, Origin.ON_REQUEST):
         return _BANDS[fact.origin] - fact.position
-    days = fact.observed_at.timestamp() / 86400 + 14 * (bool(fact.slot) + math.log2(min(fact.seen_count, 16)))
+    days = fact.observed_at.timestamp() / 86400 + 14 * (bool(fact.normalised_key) + math.log2(min(fact.seen_count, 16)))
     return _BANDS[fact.origin] + days
 
 
@@ -134,7 +134,7 @@ class Change:
             content=claim.content,
             fingerprint=fingerprint(claim.content),
             key=claim.key,
-            slot=normalise_key(claim.key),
+            normalised_key=normalise_key(claim.key),
             tags=list(claim.tags),
             paths=list(claim.paths),
             guards=list(claim.guards),
@@ -148,7 +148,7 @@ class Change:
             **fields,
         )
 
-    def insert(self, fact: Fact, kind: Event.Kind, prepared: Prepared | None = None) -> None:
+    def insert(self, fact: Fact, kind: Event.Kind, prepared: EmbeddedText | None = None) -> None:
         fact.weight = weight_of(fact)
         if fact.state == State.ACTIVE:
             fact.valid_from = self.now
@@ -176,9 +176,9 @@ class Change:
         if is_active and new_tenure:
             sql.insert(Tenure(fact=fact, level=fact.level, start=self.now))
             fact.valid_from, fact.valid_to = fact.valid_from or self.now, None
-        fact.slot = normalise_key(fact.key)
+        fact.normalised_key = normalise_key(fact.key)
         fact.weight = weight_of(fact)
-        fact.save(update_fields=[*fields, "slot", "weight", "valid_from", "valid_to"])
+        fact.save(update_fields=[*fields, "normalised_key", "weight", "valid_from", "valid_to"])
         if (fact.key, fact.tags) != labels:
             index.add_facts([fact])
         self.log(fact.scope_id, kind, fact=fact, before=before, after=standing(fact), note=note, detail=detail or {})

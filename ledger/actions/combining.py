@@ -5,11 +5,11 @@ from typing import Any
 
 from django.db.models import Q
 
-from ledger import signals
 from ledger.actions.change import Ruling
-from ledger.actions.person import succeed
+from ledger.actions.person import retire_and_inherit
 from ledger.language.identifiers import differ_in_case
 from ledger.models import ActiveDay, Batch, Episode, Event, Fact, Firing, LensRecord, Level, Miss, Reason, Scope, State
+from ledger.runtime import signals
 from ledger.vocabulary import HUMAN_LEVELS, RANK
 
 
@@ -50,32 +50,38 @@ def _meetings(source: Scope, target: Scope) -> list[tuple[Fact, Fact]]:
 
     def shared(own: Scope, other: Scope) -> list[Fact]:
         others = active.filter(scope=other)
-        same_key = Q(slot__in=others.exclude(slot="").values("slot"))
+        same_key = Q(normalised_key__in=others.exclude(normalised_key="").values("normalised_key"))
         return list(active.filter(same_key | Q(fingerprint__in=others.values("fingerprint")), scope=own))
 
     arriving, holders, same_text = shared(source, target), {}, defaultdict(list)
     for fact in shared(target, source):
-        holders[fact.side_branch, fact.slot] = fact
+        holders[fact.side_branch, fact.normalised_key] = fact
         same_text[fact.side_branch, fact.fingerprint].append(fact)
     keyed = [
-        (fact, holder) for fact in arriving if fact.slot and (holder := holders.get((fact.side_branch, fact.slot)))
+        (fact, holder)
+        for fact in arriving
+        if fact.normalised_key and (holder := holders.get((fact.side_branch, fact.normalised_key)))
     ]
     return keyed + [
         (fact, twin)
         for fact in arriving
         for twin in same_text[fact.side_branch, fact.fingerprint]
-        if not (fact.slot and twin.slot) and fact.paths == twin.paths and not differ_in_case(fact.content, twin.content)
+        if not (fact.normalised_key and twin.normalised_key)
+        and fact.paths == twin.paths
+        and not differ_in_case(fact.content, twin.content)
     ]
 
 
 def _keep_once(act: Ruling, incoming: Fact, standing: Fact) -> None:
     """The one that stays takes on the other's lock, guards and exceptions."""
-    kept, twin = sorted([standing, incoming], key=lambda fact: (not fact.slot, -RANK[fact.level]))
+    kept, twin = sorted([standing, incoming], key=lambda fact: (not fact.normalised_key, -RANK[fact.level]))
     if not twin.is_human:
         act.change.retire(twin, kept)
         return
     overrides = list(dict.fromkeys([*kept.overrides, *twin.overrides]))
-    fields: dict[str, Any] = succeed(act, kept, [twin], lock=kept.level == Level.LOCKED) | {"overrides": overrides}
+    fields: dict[str, Any] = retire_and_inherit(act, kept, [twin], lock=kept.level == Level.LOCKED) | {
+        "overrides": overrides
+    }
     fields["supersedes_id"] = kept.supersedes_id or twin.pk
     if not kept.is_human or not twin.until or (kept.until and twin.until > kept.until):
         fields |= {"until": twin.until, "expires_at": twin.expires_at}

@@ -17,13 +17,14 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 
 from flaremo_common.lens import blank_out
-from flaremo_common.text import inert
-from ledger import signals, versions
+from flaremo_common.text import strip_markers
 from ledger.actions.change import ON_NO_BRANCH, Ruling, ruling
 from ledger.actors import Person
 from ledger.language import corrections
 from ledger.language.sentences import passages, word_count
 from ledger.models import Episode, Event, Evidence, Fact, Firing, LensRecord, Miss, State
+from ledger.reads import versions
+from ledger.runtime import signals
 from ledger.search import index
 
 MARK = "[erased]"
@@ -78,7 +79,7 @@ class Erasure:
 
     @cached_property
     def _patterns(self) -> list[re.Pattern[str]]:
-        texts = sorted(filter(None, {*self.texts, *map(inert, self.texts)}), key=len, reverse=True)
+        texts = sorted(filter(None, {*self.texts, *map(strip_markers, self.texts)}), key=len, reverse=True)
         return [_pattern(text.rstrip(".。 ") or text) for text in texts]
 
 

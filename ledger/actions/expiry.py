@@ -9,8 +9,8 @@ from django.db.models.functions import Now
 
 from ledger.actions.change import changing
 from ledger.actors import Person
-from ledger.locks import unless_busy
 from ledger.models import Event, Fact, State
+from ledger.runtime.locks import unless_busy
 
 _LIVE = (State.ACTIVE, State.PENDING)
 

@@ -8,17 +8,17 @@ from django.utils import timezone
 
 from flaremo_common import limits
 from flaremo_common.credentials import mask_credentials
-from ledger.access import View
 from ledger.actors import Agent
 from ledger.claims import Guard, clean_guards, refuse_credentials
 from ledger.models import Fact, Firing
+from ledger.scopes.access import ScopeStack
 
 KEPT_FOR = timedelta(days=90)
 
 
 def record(
     agent: Agent,
-    view: View,
+    stack: ScopeStack,
     rule_id: uuid.UUID,
     *,
     guard: Guard,
@@ -30,13 +30,13 @@ def record(
     """False if the rule is erased or out of reach, which an offline hook can't know, so it is no error."""
     [guard] = clean_guards([guard])
     refuse_credentials(guard)
-    rule = Fact.objects.filter(pk=rule_id, scope_id__in=view.scope_ids).exclude(guards=[]).first()
+    rule = Fact.objects.filter(pk=rule_id, scope_id__in=stack.scope_ids).exclude(guards=[]).first()
     if rule is None:
         return False
     now = timezone.now()
     firing = Firing(
         rule=rule,
-        scope=view.home,
+        scope=stack.home,
         user=agent.user,
         agent=agent.name,
         guard=guard,

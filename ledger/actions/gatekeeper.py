@@ -8,17 +8,18 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.guards import spec
-from flaremo_common.text import inert, visible
-from ledger import policy, queries
-from ledger.access import View
+from flaremo_common.text import strip_markers, visible
+from ledger import policy
 from ledger.actions import inbox_cap
 from ledger.actions.change import ON_NO_BRANCH, Change
-from ledger.actions.surroundings import Surroundings
+from ledger.actions.existing import ExistingMatches
 from ledger.claims import Citation, Claim, Guard, clean_guards
 from ledger.gate import orders
-from ledger.gate.screening import Prepared, Screening, screen
+from ledger.gate.screening import EmbeddedText, Screening, screen
 from ledger.language.identifiers import differ_in_case
 from ledger.models import Batch, Event, Fact, Level, Origin, Outcome, Reason, State, Withdrawal
+from ledger.reads import queries
+from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import DREAMED
 
 _KEPT_IN_A_MERGE = ("user", "agent", "batch_id", "seen_count")
@@ -44,15 +45,15 @@ class Result:
 
 
 class Gatekeeper:
-    """Writes into `view.home`, which the caller has locked. `reach` is every scope whose rules the write must obey."""
+    """Writes into `stack.home`, which the caller has locked. `reach` is every scope whose rules the write must obey."""
 
     def __init__(
-        self, change: Change, view: View, reach: list[int], *, explicit: bool = True, batch: Batch | None = None
+        self, change: Change, stack: ScopeStack, reach: list[int], *, explicit: bool = True, batch: Batch | None = None
     ) -> None:
         self.change = change
-        self.view = view
-        self.scope = view.home
-        self.branch = view.branch
+        self.stack = stack
+        self.scope = stack.home
+        self.branch = stack.branch
         self.reach = reach
         self.explicit = explicit
         self.batch = batch
@@ -60,11 +61,11 @@ class Gatekeeper:
     def submit(
         self,
         claim: Claim,
-        prepared: Prepared,
+        prepared: EmbeddedText,
         *,
         contradicts: list[UUID] | None = None,
         found: Screening | None = None,
-        around: Surroundings | None = None,
+        existing: ExistingMatches | None = None,
         earlier: Fact | None = None,
     ) -> Result:
         """`contradicts` adds a model's findings to the gate's own; it can hold a write, never pass one.
@@ -74,11 +75,16 @@ class Gatekeeper:
         """
         kept = {name: getattr(earlier, name) for name in _KEPT_IN_A_MERGE} if earlier else {"batch": self.batch}
         fact = self.change.draft(self.scope, claim, **kept)
-        around = around or Surroundings(self.view, self.reach, claim)
-        same_text, holders, key_rules, hidden = around.same_text, around.holders, around.key_rules, around.hidden
+        existing = existing or ExistingMatches(self.stack, self.reach, claim)
+        same_text, holders, key_rules, hidden = (
+            existing.same_text,
+            existing.holders,
+            existing.key_rules,
+            existing.hidden,
+        )
         if self.branch and same_text:  # Saying it again takes back the branch's `forget`.
             self.change.end_withdrawals(Withdrawal.objects.filter(fact__in=same_text, branch=self.branch))
-            hidden = queries.hidden_ids(self.view)
+            hidden = queries.hidden_ids(self.stack)
         repeated = self._repeated(fact, same_text, hidden)
         if repeated and repeated.is_human and claim.guards:
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
@@ -142,8 +148,10 @@ class Gatekeeper:
             result.may_outdate = [old for old in rivals if old not in displaced]
             self._mark_disputes(fact, result.may_outdate)
             if self.explicit and not holder:
-                by_meaning = [old.key for old in result.may_outdate if old.slot not in ("", fact.slot)]
-                result.similar_keys = list(dict.fromkeys([*by_meaning, *around.similar_keys]))[:5]
+                by_meaning = [
+                    old.key for old in result.may_outdate if old.normalised_key not in ("", fact.normalised_key)
+                ]
+                result.similar_keys = list(dict.fromkeys([*by_meaning, *existing.similar_keys]))[:5]
         return result
 
     def propose(
@@ -153,13 +161,17 @@ class Gatekeeper:
         claim: Claim,
         challenged: list[Fact],
         waiting: Fact | None,
-        prepared: Prepared | None = None,
+        prepared: EmbeddedText | None = None,
     ) -> Result:
         """File `fact` in the inbox, or add to the card that is already `waiting` there."""
         if waiting and any(guard not in waiting.guards for guard in fact.guards):
             # A card never changes under the person who is reading it, so new guards make a new card.
-            fact.guards = list(clean_guards([*fact.guards, *waiting.guards][: spec.MOST_GUARDS]))
-            fact.key, fact.slot, fact.supersedes = fact.key or waiting.key, fact.slot or waiting.slot, waiting
+            fact.guards = list(clean_guards([*fact.guards, *waiting.guards][: spec.MAX_GUARDS]))
+            fact.key, fact.normalised_key, fact.supersedes = (
+                fact.key or waiting.key,
+                fact.normalised_key or waiting.normalised_key,
+                waiting,
+            )
             self.change.retire(waiting, fact)
             challenged, waiting = [*challenged, *waiting.challenges.all()], None
         if waiting:
@@ -209,15 +221,15 @@ class Gatekeeper:
         self.change.cite(known, claim.evidence)
 
     def _repeated(self, fact: Fact, same_text: list[Fact], hidden: set[UUID]) -> Fact | None:
-        seen = set(self.view.scope_ids)
+        seen = set(self.stack.scope_ids)
         same_text = [other for other in same_text if not differ_in_case(fact.content, other.content)]
         for other in same_text:
             is_shown = other.state == State.ACTIVE and other.scope_id in seen and other.pk not in hidden
-            if is_shown and (other.is_human or fact.slot in ("", other.slot)):
+            if is_shown and (other.is_human or fact.normalised_key in ("", other.normalised_key)):
                 return other
         # An observed fact that a higher level shadows is still the same fact, if it is in this very scope.
         own = (f for f in same_text if f.state == State.ACTIVE and self._may_replace(f))
-        return None if fact.slot else next(own, None)
+        return None if fact.normalised_key else next(own, None)
 
     def _turned_down(self, same_text: list[Fact]) -> Fact | None:
         gone = [f for f in same_text if f.state in (State.REJECTED, State.DELETED)]
@@ -225,12 +237,12 @@ class Gatekeeper:
 
     def _waiting(self, fact: Fact, same_text: list[Fact]) -> Fact | None:
         cards = (f for f in same_text if f.scope_id == self.scope.pk and f.state == State.PENDING)
-        return next((card for card in cards if fact.slot in ("", card.slot)), None)
+        return next((card for card in cards if fact.normalised_key in ("", card.normalised_key)), None)
 
     def _rules(self, ids: list[UUID] | None, hidden: set[UUID]) -> list[Fact]:
         if not ids:
             return []
-        return [rule for rule in queries.in_force(self.reach).filter(pk__in=set(ids) - hidden) if rule.is_human]
+        return [rule for rule in queries.active(self.reach).filter(pk__in=set(ids) - hidden) if rule.is_human]
 
     def _is_own(self, fact: Fact) -> bool:
         return fact.scope_id == self.scope.pk and fact.side_branch == self.branch
@@ -244,7 +256,7 @@ class Gatekeeper:
         claim: Claim,
         holder: Fact | None,
         same_text: list[Fact],
-        prepared: Prepared,
+        prepared: EmbeddedText,
         *,
         key_is_taken: bool,
     ) -> None:
@@ -253,7 +265,7 @@ class Gatekeeper:
             other
             for other in same_text
             if self._may_replace(other)
-            and other.slot in ("", fact.slot)
+            and other.normalised_key in ("", fact.normalised_key)
             and (other.state == State.ACTIVE or (other.state == State.PENDING and other.reason == Reason.GUESS))
         ]
         replaced = list(dict.fromkeys([*([holder] if holder else []), *earlier]))
@@ -276,7 +288,7 @@ class Gatekeeper:
         is_later = old.observed_at < fact.observed_at
         # A client that doesn't name the default branch may be on any.
         same_place = old.paths == fact.paths and (bool(self.branch) or old.branch in ("", fact.branch))
-        is_plain = not old.slot and old.origin != Origin.SEEDED
+        is_plain = not old.normalised_key and old.origin != Origin.SEEDED
         return self.explicit and is_later and same_place and is_plain and self._may_replace(old)
 
     def _mark_disputes(self, fact: Fact, rivals: list[Fact]) -> None:
@@ -288,7 +300,7 @@ class Gatekeeper:
                 older, newer = sorted([fact, rival], key=lambda one: one.observed_at)
                 self.change.dispute(older, newer)
 
-    def _backfill(self, fact: Fact, claim: Claim, holder: Fact, prepared: Prepared) -> None:
+    def _backfill(self, fact: Fact, claim: Claim, holder: Fact, prepared: EmbeddedText) -> None:
         # It never was in force, so it gets a place in history but no tenure.
         fact.level, fact.state, fact.superseded_by = Level.OBSERVED, State.SUPERSEDED, holder
         fact.side_branch, fact.branch_only = holder.side_branch, holder.branch_only
@@ -312,7 +324,7 @@ def _has_an_order_as_label(claim: Claim) -> bool:
 def _refusal(turned_down: Fact) -> Result:
     message = rejected_before()
     if turned_down.verdict_note:
-        message += " " + _("Their reason: %(reason)s") % {"reason": inert(turned_down.verdict_note)}
+        message += " " + _("Their reason: %(reason)s") % {"reason": strip_markers(turned_down.verdict_note)}
     return Result(Outcome.REFUSED, Reason.REJECTED_BEFORE, message=message)
 
 

@@ -2,7 +2,6 @@
 
 from django.utils.translation import gettext as _
 
-from ledger.access import Address
 from ledger.actions import recheck
 from ledger.actions.agent import check_may_write, forget
 from ledger.actions.change import changing
@@ -10,6 +9,7 @@ from ledger.actors import Agent
 from ledger.claims import Citation, clean_citation, refuse_credentials
 from ledger.errors import Forbidden, Invalid
 from ledger.models import Event, Fact, Outcome, Reason, State
+from ledger.scopes.access import ProjectRef
 
 
 def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resource: Citation | None) -> str:
@@ -35,7 +35,7 @@ def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resourc
         if other and relation == "supersedes":
             if other.scope_id != fact.scope_id or fact.state != State.ACTIVE:
                 raise Forbidden(_("Only a fact in force can supersede another, and only in its own scope."))
-            if forget(agent, Address(), reference=str(other.pk)).outcome != Outcome.ARCHIVED:
+            if forget(agent, ProjectRef(), reference=str(other.pk)).outcome != Outcome.ARCHIVED:
                 return _("Linked. The other fact is the user's own, so it stays in force unless they retire it.")
             return _("Linked, and the other fact was archived.")
         if other and relation == "contradicts" and other.is_human:

@@ -10,36 +10,36 @@ from django.utils.translation import gettext as _
 from flaremo_common import limits
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.text import visible
-from ledger import access
-from ledger.access import View
 from ledger.actors import Person
 from ledger.errors import NotFound
 from ledger.language import corrections
 from ledger.models import Fact, Miss, Usage
+from ledger.scopes import access
+from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, recall
 
 KEPT_FOR = timedelta(days=30)
 # Of each kind, for one person in one project.
-MOST_KEPT = 200
+MAX_KEPT = 200
 # The cosine of a paraphrase. A strong hit is not enough: half of all prompts have one.
 _SAYS_THE_SAME = 0.8
 
 
-def note_empty_search(view: View, query: str) -> None:
+def note_empty_search(stack: ScopeStack, query: str) -> None:
     text = _kept_form(query)
-    _count(view, Miss.Kind.SEARCH, text, _own(view, Miss.Kind.SEARCH).filter(text__iexact=text).first())
+    _count(stack, Miss.Kind.SEARCH, text, _own(stack, Miss.Kind.SEARCH).filter(text__iexact=text).first())
 
 
-def note_correction(view: View, prompt: str) -> None:
+def note_correction(stack: ScopeStack, prompt: str) -> None:
     """It is a repeat if a fact or a proposal already says so, or if the person has said the like before."""
     text = _kept_form(prompt)
-    if view.project_unknown or not (point := corrections.point_of(text)):
+    if stack.project_unknown or not (point := corrections.point_of(text)):
         return
-    hits = recall(view, point, limit=3, include_inferred=True, episodes=False)
+    hits = recall(stack, point, limit=3, include_inferred=True, episodes=False)
     fact = next((hit.fact for hit in hits if _already_says(hit, text)), None)
-    earlier = _own(view, Miss.Kind.CORRECTION).order_by("-last_at")
+    earlier = _own(stack, Miss.Kind.CORRECTION).order_by("-last_at")
     same = (one for one in earlier if (fact and one.fact_id == fact.pk) or corrections.alike(one.text, text))
-    _count(view, Miss.Kind.CORRECTION, text, next(same, None), fact)
+    _count(stack, Miss.Kind.CORRECTION, text, next(same, None), fact)
 
 
 def dismiss(person: Person, scope_id: int, miss_id: int) -> None:
@@ -69,14 +69,14 @@ def _kept_form(text: str) -> str:
     return visible(mask_credentials(text))[: limits.CORRECTION_CHARS]
 
 
-def _own(view: View, kind: Miss.Kind) -> QuerySet[Miss]:
-    return Miss.objects.filter(scope=view.home, user=view.user, kind=kind)
+def _own(stack: ScopeStack, kind: Miss.Kind) -> QuerySet[Miss]:
+    return Miss.objects.filter(scope=stack.home, user=stack.user, kind=kind)
 
 
-def _count(view: View, kind: Miss.Kind, text: str, earlier: Miss | None, fact: Fact | None = None) -> None:
-    own, latest = _own(view, kind), {"text": text, "fact": fact, "last_at": timezone.now()}
+def _count(stack: ScopeStack, kind: Miss.Kind, text: str, earlier: Miss | None, fact: Fact | None = None) -> None:
+    own, latest = _own(stack, kind), {"text": text, "fact": fact, "last_at": timezone.now()}
     if earlier:
         own.filter(pk=earlier.pk).update(times=F("times") + 1, **latest)
     elif text:
-        Miss.objects.create(scope=view.home, user=view.user, kind=kind, **latest)
-        own.filter(pk__in=own.order_by("-last_at").values("pk")[MOST_KEPT:]).delete()
+        Miss.objects.create(scope=stack.home, user=stack.user, kind=kind, **latest)
+        own.filter(pk__in=own.order_by("-last_at").values("pk")[MAX_KEPT:]).delete()

@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import visible
-from ledger import versions
 from ledger.actions.change import Ruling, ruling
 from ledger.actions.recheck import citations_of
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, clean_guards, clean_note, distinct
 from ledger.errors import KeyTaken, NotFound, Stale
-from ledger.gate.screening import Prepared, prepare
+from ledger.gate.screening import EmbeddedText, prepare
 from ledger.language.identifiers import differ_in_case
 from ledger.models import REQUESTS, Event, Fact, Level, Scope, State
+from ledger.reads import versions
 from ledger.vocabulary import RANK
 
 _UNSIGNED = {"decided_by_id": None, "decided_at": None}
@@ -49,7 +49,9 @@ def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False) -> Do
                 _set_level(act, same, level)
             return Done(act.change.id, [same])
         if same:  # The same words keep what was known about them.
-            fact.key, fact.slot = (fact.key, fact.slot) if fact.slot else (same.key, same.slot)
+            fact.key, fact.normalised_key = (
+                (fact.key, fact.normalised_key) if fact.normalised_key else (same.key, same.normalised_key)
+            )
             if same.is_human and not fact.until:
                 fact.until, fact.expires_at = same.until, same.expires_at
             fact.tags, fact.paths = (
@@ -119,7 +121,10 @@ def move(person: Person, ids: Iterable[UUID], scope: Scope, *, replace_holder: b
                 continue
             if not replace_holder:
                 _refuse_taken_key(fact, rivals)
-            fields = succeed(act, fact, [old, *rivals], lock=False) | {"state": State.ACTIVE, "level": old.level}
+            fields = retire_and_inherit(act, fact, [old, *rivals], lock=False) | {
+                "state": State.ACTIVE,
+                "level": old.level,
+            }
             _insert(act, fact, fields if old.is_human else fields | _UNSIGNED)
             act.change.cite(fact, citations_of(old))
             done.facts.append(fact)
@@ -146,7 +151,7 @@ def delete(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
     def take_out(act: Ruling, fact: Fact) -> None:
         act.change.update(fact, Event.Kind.DELETED, note=note, state=State.DELETED, verdict_note=note, **act.signed())
 
-    return each(person, ids, lambda fact: fact.state in (State.ACTIVE, State.ARCHIVED), take_out)
+    return apply_to_facts(person, ids, lambda fact: fact.state in (State.ACTIVE, State.ARCHIVED), take_out)
 
 
 def restore(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False) -> Done:
@@ -178,21 +183,21 @@ def enact(
     retiring: list[Fact],
     *,
     lock: bool = False,
-    prepared: Prepared | None,
+    prepared: EmbeddedText | None,
     inherit_guards: bool = True,
 ) -> None:
     """Put a person's new fact in force in the place of `retiring`."""
-    fields = succeed(act, fact, retiring, lock=lock) | {"state": State.ACTIVE}
+    fields = retire_and_inherit(act, fact, retiring, lock=lock) | {"state": State.ACTIVE}
     _insert(act, fact, fields if inherit_guards else fields | {"guards": fact.guards}, prepared)
 
 
-def _insert(act: Ruling, fact: Fact, fields: dict[str, Any], prepared: Prepared | None = None) -> None:
+def _insert(act: Ruling, fact: Fact, fields: dict[str, Any], prepared: EmbeddedText | None = None) -> None:
     for name, value in fields.items():
         setattr(fact, name, value)
     act.change.insert(fact, Event.Kind.CREATED, prepared)
 
 
-def succeed(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool) -> dict[str, Any]:
+def retire_and_inherit(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool) -> dict[str, Any]:
     """Retire facts in favour of `fact`, and return the fields that it takes on from them."""
     in_force = [old for old in retiring if old.state == State.ACTIVE]
     locked = lock or any(old.level == Level.LOCKED for old in in_force)
@@ -211,15 +216,21 @@ def succeed(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool) -> dic
 def rivals_of(fact: Fact) -> list[Fact]:
     """What can't stand beside `fact` in its scope: its key's holder, and the same words under no other key."""
     twins = Q(fingerprint=fact.fingerprint, state__in=(State.ACTIVE, State.PENDING)) & ~Q(reason__in=REQUESTS)
-    twins &= Q(slot__in=("", fact.slot)) if fact.slot else Q(state=State.ACTIVE) | Q(slot="")
+    twins &= (
+        Q(normalised_key__in=("", fact.normalised_key))
+        if fact.normalised_key
+        else Q(state=State.ACTIVE) | Q(normalised_key="")
+    )
     # Another branch's value stays where it is: a rule outranks it, and meets it when the branch is merged.
-    holder = Q(slot=fact.slot, state=State.ACTIVE, side_branch=fact.side_branch) & ~Q(slot="")
+    holder = Q(normalised_key=fact.normalised_key, state=State.ACTIVE, side_branch=fact.side_branch) & ~Q(
+        normalised_key=""
+    )
     twins &= Q(side_branch=fact.side_branch) if fact.side_branch else Q(branch_only=False)
     rivals = Fact.objects.filter(twins | holder, scope_id=fact.scope_id).exclude(pk=fact.pk).select_related("scope")
-    return sorted(rivals, key=lambda rival: (rival.slot != fact.slot, -RANK[rival.level]))
+    return sorted(rivals, key=lambda rival: (rival.normalised_key != fact.normalised_key, -RANK[rival.level]))
 
 
-def ready(claim: Claim) -> tuple[Claim, Prepared]:
+def ready(claim: Claim) -> tuple[Claim, EmbeddedText]:
     claim = claim.cleaned()
     return claim, prepare([claim.content], [claim.key])[0]
 
@@ -237,7 +248,7 @@ def find(person: Person, fact_id: UUID) -> Fact:
     return fact
 
 
-def each(
+def apply_to_facts(
     person: Person, ids: Iterable[UUID], applies: Callable[[Fact], bool], do: Callable[[Ruling, Fact], None]
 ) -> Done:
     with ruling(person) as act:
@@ -253,7 +264,7 @@ def each(
 
 def _adds_nothing(fact: Fact, same: Fact) -> bool:
     return (
-        fact.slot in ("", same.slot)
+        fact.normalised_key in ("", same.normalised_key)
         and set(fact.tags) <= set(same.tags)
         and fact.paths in ([], same.paths)
         # An agent's date doesn't pass unseen onto a person's rule.
@@ -296,7 +307,7 @@ def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool)
     rivals = _with_latest(act, fact, versions.latest_of(fact), rivals)
     # It comes back at the level it had, unless it takes the place of a person's fact.
     takes_over = any(rival.is_human for rival in rivals)
-    fields = succeed(act, fact, rivals, lock=fact.level == Level.LOCKED)
+    fields = retire_and_inherit(act, fact, rivals, lock=fact.level == Level.LOCKED)
     fields["level"] = fields["level"] if takes_over else fact.level
     back = {"state": State.ACTIVE, "superseded_by_id": None, "verdict_note": ""}
     act.change.update(fact, Event.Kind.RESTORED, note="", **back, **fields)
@@ -318,7 +329,9 @@ def _restate(act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: 
     if replace_holder is None:
         replace_holder = not any(rival.is_human for rival in rivals)
     if not replace_holder:  # A key that it gained or changed since is its own.
-        _refuse_taken_key(fact, [rival for rival in rivals if rival != latest or rival.slot == old.slot])
+        _refuse_taken_key(
+            fact, [rival for rival in rivals if rival != latest or rival.normalised_key == old.normalised_key]
+        )
     rivals = _with_latest(act, fact, latest, rivals)
     enact(act, fact, rivals, lock=lock, prepared=None)
     act.change.cite(fact, [*citations_of(old), *citations_of(latest)])

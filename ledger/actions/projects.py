@@ -8,55 +8,55 @@ from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 
 from flaremo_common import limits
 from flaremo_common.project_key import is_path, project_name
-from ledger import access
-from ledger.access import Address, View
 from ledger.actions import combining
 from ledger.actions.change import Change, Ruling, changing, ruling
 from ledger.actions.erasure import erasing
 from ledger.actors import Actor, Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound
-from ledger.locks import unless_busy
 from ledger.models import Event, Fact, Membership, Role, Scope, State, Tally, Webhook
+from ledger.runtime.locks import unless_busy
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef, ScopeStack
 
 _REMOVAL_RETRIES = 4
 
 
-def enter(change: Change, address: Address, earlier: View | None = None) -> View:
-    """The view for a write, with its project locked: created if it is new, and told of its new keys.
+def enter(change: Change, address: ProjectRef, earlier: ScopeStack | None = None) -> ScopeStack:
+    """The stack for a write, with its project locked: created if it is new, and told of its new keys.
 
-    An `earlier` view of the address saves a query.
+    An `earlier` stack of the address saves a query.
     """
-    view = earlier if earlier and earlier.project else access.view_of(change.actor, address)
-    while view.project:
-        locked = view.scope_ids
+    stack = earlier if earlier and earlier.project else access.stack_of(change.actor, address)
+    while stack.project:
+        locked = stack.scope_ids
         change.lock(locked)
         # It may have been merged away, or the account removed from it, while we waited.
-        view = access.view_of(change.actor, address)
-        if view.scope_ids == locked:
+        stack = access.stack_of(change.actor, address)
+        if stack.scope_ids == locked:
             break
-    if view.project_unknown:
+    if stack.project_unknown:
         if access.is_limited(change.actor):
             raise Forbidden(_("This token is limited to other projects."))
-        view = replace(view, project=_create(change, address.key))
-    if view.project and _has_news(change.actor, view):
-        _adopt(change, view, view.project)
-    return view
+        stack = replace(stack, project=_create(change, address.key))
+    if stack.project and _has_news(change.actor, stack):
+        _adopt(change, stack, stack.project)
+    return stack
 
 
-def look(actor: Actor, address: Address, *, adopt: bool = True) -> View:
-    """The view for a read. A read creates no project, but does notice that one has a new key."""
-    view = access.view_of(actor, address)
-    if adopt and _has_news(actor, view):
+def resolve_and_adopt(actor: Actor, address: ProjectRef, *, adopt: bool = True) -> ScopeStack:
+    """The stack for a read. A read creates no project, but does notice that one has a new key."""
+    stack = access.stack_of(actor, address)
+    if adopt and _has_news(actor, stack):
         refuse_credentials(address.key)
         with unless_busy(), changing(actor) as change:
             return enter(change, address)
-    return view
+    return stack
 
 
 def create(person: Person, key: str) -> Scope:
     """The person's project with this key, new if need be. An empty key gives their global scope."""
-    address = Address.of(key)
+    address = ProjectRef.of(key)
     refuse_credentials(address.key)
     with changing(person) as change:
         return enter(change, address).home
@@ -160,12 +160,12 @@ def _remove(person: Person, scope: Scope) -> None:
 
 
 def is_free(actor: Actor, key: str) -> bool:
-    return access.view_of(actor, Address(key)).project_unknown
+    return access.stack_of(actor, ProjectRef(key)).project_unknown
 
 
 def own_twin(act: Ruling, team: Scope) -> Scope:
     """The person's own project beside a team's, new if need be."""
-    twins = access.view_of(act.change.actor, Address(team.key, also=tuple(team.aliases))).twins
+    twins = access.stack_of(act.change.actor, ProjectRef(team.key, also=tuple(team.aliases))).twins
     own = next((twin for twin in twins if act.roles.get(twin.pk) == Role.OWNER), None) or _create(act.change, team.key)
     act.roles[own.pk] = Role.OWNER
     return own
@@ -184,48 +184,48 @@ def _create(change: Change, key: str) -> Scope:
     return scope
 
 
-def _has_news(actor: Actor, view: View) -> bool:
+def _has_news(actor: Actor, stack: ScopeStack) -> bool:
     """Whether the address tells something about its project that the project may keep."""
-    project = view.project
+    project = stack.project
     # A limited token could otherwise claim a key, and read what is later written under it.
     if not project or access.is_limited(actor):
         return False
-    return _lacks_root(view, project) or _got_a_remote(view, project) or bool(_new_aliases(view, project))
+    return _lacks_root(stack, project) or _got_a_remote(stack, project) or bool(_new_aliases(stack, project))
 
 
-def _lacks_root(view: View, project: Scope) -> bool:
-    return bool(view.address.root_commit) and not project.root_commit
+def _lacks_root(stack: ScopeStack, project: Scope) -> bool:
+    return bool(stack.address.root_commit) and not project.root_commit
 
 
-def _got_a_remote(view: View, project: Scope) -> bool:
-    address = view.address
-    is_own_folder = bool(address.path) and is_path(project.key) and project.owner_id == view.user.pk
+def _got_a_remote(stack: ScopeStack, project: Scope) -> bool:
+    address = stack.address
+    is_own_folder = bool(address.path) and is_path(project.key) and project.owner_id == stack.user.pk
     return is_own_folder and not project.answers_to(address.key)
 
 
-def _new_aliases(view: View, project: Scope) -> list[str]:
+def _new_aliases(stack: ScopeStack, project: Scope) -> list[str]:
     """An agent adds none to a shared project, where they would redirect a teammate's writes."""
-    known = [project, *view.twins]
-    keys = [key for key in (view.address.key, *view.address.also) if not is_path(key)]
+    known = [project, *stack.twins]
+    keys = [key for key in (stack.address.key, *stack.address.also) if not is_path(key)]
     keys = [key for key in dict.fromkeys(keys) if not any(scope.answers_to(key) for scope in known)]
     if not keys or project.memberships.count() > 1:
         return []
     return keys[: max(limits.PROJECT_NAMES - len(project.aliases), 0)]
 
 
-def _adopt(change: Change, view: View, project: Scope) -> None:
-    address = view.address
+def _adopt(change: Change, stack: ScopeStack, project: Scope) -> None:
+    address = stack.address
     refuse_credentials(address.key, list(address.also))
-    if _lacks_root(view, project):
+    if _lacks_root(stack, project):
         project.root_commit = address.root_commit
         project.save(update_fields=["root_commit"])
-    if _got_a_remote(view, project):
+    if _got_a_remote(stack, project):
         if project.name == project_name(project.key):
             project.name = project_name(address.key)
         project.key, folder = address.key, project.key
         project.save(update_fields=["key", "name"])
         _set_aliases(change, project, [*project.aliases, folder])
-    if aliases := _new_aliases(view, project):
+    if aliases := _new_aliases(stack, project):
         _set_aliases(change, project, [*project.aliases, *aliases])
 
 

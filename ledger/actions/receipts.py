@@ -8,11 +8,11 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from flaremo_common.limits import RETRY_KEY_PREFIX
-from ledger import access
 from ledger.actions.gatekeeper import Result, rejected_before
 from ledger.actors import Agent
 from ledger.errors import Forbidden
 from ledger.models import Episode, Fact, Outcome, Reason, Receipt
+from ledger.scopes import access
 
 _LISTS = ("rules", "near_rules", "may_outdate")
 _OF_A_FORM = {"expires": True}

@@ -40,7 +40,7 @@ def fold(agent: Agent, keep_id: UUID, repeat_id: UUID) -> UUID | None:
         if len(facts) < 2:
             return None
         keep, repeat = facts[keep_id], facts[repeat_id]
-        if (keep.scope_id, keep.side_branch) != (repeat.scope_id, repeat.side_branch) or repeat.slot:
+        if (keep.scope_id, keep.side_branch) != (repeat.scope_id, repeat.side_branch) or repeat.normalised_key:
             return None
         change.retire(repeat, keep)
         seen = {

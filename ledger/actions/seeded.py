@@ -8,7 +8,7 @@ from uuid import UUID
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.models import Event, Evidence, Fact, Level, Scope, State, Withdrawal
-from ledger.paths import file_of
+from ledger.reads.paths import file_of
 
 
 class Placement(TypedDict):

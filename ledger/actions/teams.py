@@ -7,13 +7,13 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ledger import locks
 from ledger.actions.accounts import digest_of
 from ledger.actions.change import changing, ruling
 from ledger.actions.projects import check_owner
 from ledger.actors import Person
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Invitation, Membership, Role, Scope, Token
+from ledger.runtime import locks
 
 INVITATION_LASTS = timedelta(days=7)
 

@@ -9,12 +9,12 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from flaremo_common.text import normalise_key
-from ledger import versions
 from ledger.actions.change import Ruling, ruling, standing
 from ledger.actions.person import Done
 from ledger.actors import Person
 from ledger.errors import NotFound, Stale
 from ledger.models import Event, Fact, State
+from ledger.reads import versions
 
 # A repeat may change why a proposal is held, and a snooze runs out; neither is a reason to refuse an undo.
 _DECISIVE = ("state", "level", "scope_id", "key", "superseded_by_id", "side_branch")
@@ -110,8 +110,10 @@ def _would_follow_itself(step: _Step, undone: set[str]) -> bool:
 def _place_is_taken(step: _Step, undone: set[str]) -> bool:
     if step.goal["state"] != State.ACTIVE:
         return False
-    slot = normalise_key(step.goal["key"])
-    place = Q(slot=slot) if slot else Q(slot="", fingerprint=step.fact.fingerprint)
+    normalised_key = normalise_key(step.goal["key"])
+    place = (
+        Q(normalised_key=normalised_key) if normalised_key else Q(normalised_key="", fingerprint=step.fact.fingerprint)
+    )
     holders = Fact.objects.filter(place, scope_id=step.goal["scope_id"], state=State.ACTIVE)
     holders = holders.filter(side_branch=step.goal.get("side_branch", ""))
     return any(str(pk) not in undone for pk in holders.values_list("pk", flat=True))

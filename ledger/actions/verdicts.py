@@ -8,17 +8,29 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from flaremo_common.text import normalise_key
-from ledger import access, inbox, queries
+from ledger import inbox
 from ledger.actions.change import Ruling, ruling
-from ledger.actions.person import Done, claim_of, each, enact, find, key_taken, ready, rivals_of, succeed
+from ledger.actions.person import (
+    Done,
+    apply_to_facts,
+    claim_of,
+    enact,
+    find,
+    key_taken,
+    ready,
+    retire_and_inherit,
+    rivals_of,
+)
 from ledger.actions.recheck import citations_of
 from ledger.actors import Person
 from ledger.claims import Claim, clean_key, clean_note, refuse_credentials
 from ledger.errors import Invalid, Stale
 from ledger.gate import late_clashes
-from ledger.gate.screening import Prepared
+from ledger.gate.screening import EmbeddedText
 from ledger.inbox import Card
 from ledger.models import REQUESTS, Event, Fact, Reason, State
+from ledger.reads import queries
+from ledger.scopes import access
 
 
 def accept(
@@ -59,11 +71,14 @@ def keep_both(person: Person, proposal_id: UUID, *, seen: str, key: str = "", lo
         clashing = [rule for rule in card.retires if rule.scope.is_global or not proposal.scope.is_global]
         if not key and not any(inbox.has_key_of(rule, proposal) for rule in clashing):
             key = proposal.key
-        slot = normalise_key(key)
+        normalised_key = normalise_key(key)
         rivals = rivals_of(_as_if(proposal, key=key))
         # Under one key only one fact is shown, even if the other is in another scope.
         beside = act.roles if proposal.scope.is_global else [proposal.scope_id, access.global_scope(person.user).pk]
-        for holder in [*(r for r in rivals if slot and r.slot == slot), *queries.rules_under(beside, [key])]:
+        for holder in [
+            *(r for r in rivals if normalised_key and r.normalised_key == normalised_key),
+            *queries.rules_under(beside, [key]),
+        ]:
             if holder.fingerprint != proposal.fingerprint:
                 raise key_taken(holder)
         return _put_in_force(act, proposal, _as_if(proposal, key=key), rivals, lock=lock or proposal.was_locked)
@@ -93,12 +108,14 @@ def reject(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
     def turn_down(act: Ruling, fact: Fact) -> None:
         act.change.update(fact, Event.Kind.REJECTED, note=note, state=State.REJECTED, verdict_note=note, **act.signed())
 
-    return each(person, ids, _is_pending, turn_down)
+    return apply_to_facts(person, ids, _is_pending, turn_down)
 
 
 def snooze(person: Person, ids: Iterable[UUID], *, until: datetime | None) -> Done:
     """Hide proposals until then; None brings them back now."""
-    return each(person, ids, _is_pending, lambda act, f: act.change.update(f, Event.Kind.SNOOZED, snoozed_until=until))
+    return apply_to_facts(
+        person, ids, _is_pending, lambda act, f: act.change.update(f, Event.Kind.SNOOZED, snoozed_until=until)
+    )
 
 
 def _is_pending(fact: Fact) -> bool:
@@ -120,7 +137,7 @@ def _recheck(act: Ruling, proposal_id: UUID, seen: str, late: late_clashes.Clash
     return card
 
 
-def _own_wording(person: Person, proposal_id: UUID, content: str | None) -> tuple[Claim, Prepared] | None:
+def _own_wording(person: Person, proposal_id: UUID, content: str | None) -> tuple[Claim, EmbeddedText] | None:
     """The person's wording of a proposal, if it differs, embedded before the lock is taken."""
     if content is None:
         return None
@@ -130,7 +147,9 @@ def _own_wording(person: Person, proposal_id: UUID, content: str | None) -> tupl
     return ready(replace(claim_of(proposal), content=content))
 
 
-def _accept(act: Ruling, card: Card, *, lock: bool, wording: tuple[Claim, Prepared] | None, project_only: bool) -> Done:
+def _accept(
+    act: Ruling, card: Card, *, lock: bool, wording: tuple[Claim, EmbeddedText] | None, project_only: bool
+) -> Done:
     proposal, retiring = card.proposal, card.retires
     # It takes over the key of the rule it replaces, so that the key stays guarded.
     keys = (rule.key for rule in retiring if rule.key and (not proposal.key or inbox.has_key_of(rule, proposal)))
@@ -143,7 +162,7 @@ def _accept(act: Ruling, card: Card, *, lock: bool, wording: tuple[Claim, Prepar
     rivals = [rival for rival in rivals_of(target) if rival not in retiring]
     if unseen := [rival for rival in rivals if rival.is_human and rival.fingerprint != proposal.fingerprint]:
         # The key it would take belongs to a rule that the card didn't show; it goes without instead.
-        rivals, target.key, target.slot = [rival for rival in rivals if rival not in unseen], "", ""
+        rivals, target.key, target.normalised_key = [rival for rival in rivals if rival not in unseen], "", ""
     retiring, lock = [*retiring, *rivals], lock or card.keeps_lock
 
     if wording is None:
@@ -159,7 +178,7 @@ def _accept(act: Ruling, card: Card, *, lock: bool, wording: tuple[Claim, Prepar
 
 
 def _put_in_force(act: Ruling, proposal: Fact, target: Fact, retiring: list[Fact], *, lock: bool) -> Done:
-    fields = succeed(act, target, retiring, lock=lock)
+    fields = retire_and_inherit(act, target, retiring, lock=lock)
     fields |= {"state": State.ACTIVE, "scope": target.scope, "key": target.key, "snoozed_until": None}
     act.change.update(proposal, Event.Kind.ACCEPTED, **fields)
     return Done(act.change.id, [proposal], retiring)
@@ -172,7 +191,7 @@ def _as_if(proposal: Fact, *, key: str) -> Fact:
         scope=proposal.scope,
         fingerprint=proposal.fingerprint,
         key=key,
-        slot=normalise_key(key),
+        normalised_key=normalise_key(key),
         guards=proposal.guards,
     )
 

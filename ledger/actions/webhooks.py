@@ -3,11 +3,11 @@
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ledger import access
 from ledger.actors import Person
-from ledger.background import wake
 from ledger.errors import Forbidden, NotFound
 from ledger.models import Webhook
+from ledger.runtime.background import wake
+from ledger.scopes import access
 
 
 def save(admin: Person, hook: Webhook, *, is_redirected: bool) -> None:

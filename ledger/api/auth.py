@@ -13,13 +13,13 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from flaremo_common import limits
-from ledger import sql
 from ledger.actions import expiry
 from ledger.actions.accounts import digest_of
 from ledger.actors import Agent
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, LedgerError
 from ledger.models import Token
+from ledger.runtime import sql
 
 ACCOUNT_HEADER = "X-FlareMo-Account"
 

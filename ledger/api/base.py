@@ -13,13 +13,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from ledger.access import Address, View
 from ledger.actions import projects
 from ledger.actors import Agent
 from ledger.api.auth import ACCOUNT_HEADER, Grant
 from ledger.claims import refuse_credentials
 from ledger.errors import Invalid
 from ledger.gate import preload
+from ledger.scopes.access import ProjectRef, ScopeStack
 
 logger = logging.getLogger(__name__)
 
@@ -67,16 +67,16 @@ class AgentView(APIView):
     def agent(self, fields: dict[str, Any]) -> Agent:
         return self.grant.agent(fields.get("agent"))
 
-    def address(self, fields: dict[str, Any]) -> Address:
-        address = Address.of(fields.get("project"), fields.get("project_path"))
+    def address(self, fields: dict[str, Any]) -> ProjectRef:
+        address = ProjectRef.of(fields.get("project"), fields.get("project_path"))
         address = address.on(fields.get("branch", ""), fields.get("default_branch", ""))
         names = {name: fields.get(f"project_{name}", ()) for name in ("also", "within", "near")}
         return replace(address, root_commit=fields.get("root_commit", ""), **names) if address.key else address
 
-    def look(self, fields: dict[str, Any]) -> View:
-        view = projects.look(self.agent(fields), self.address(fields), adopt=not self.grant.read_only)
-        preload.note(view.scope_ids)
-        return view
+    def look(self, fields: dict[str, Any]) -> ScopeStack:
+        stack = projects.resolve_and_adopt(self.agent(fields), self.address(fields), adopt=not self.grant.read_only)
+        preload.note(stack.scope_ids)
+        return stack
 
     def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
         # `request.auth` would authenticate again after a failure.

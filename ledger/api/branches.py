@@ -9,7 +9,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
-from ledger import branches
 from ledger.actions import branches as actions
 from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Text, optional_text
@@ -17,9 +16,10 @@ from ledger.api.schema import reply
 from ledger.claims import clean_label
 from ledger.errors import Invalid
 from ledger.models import BranchCopy, Evidence, State
-from ledger.paths import file_of
+from ledger.reads import branches
+from ledger.reads.paths import file_of
 
-MOST_FILES = 5000
+MAX_FILES = 5000
 
 
 class BranchIn(InProject):
@@ -29,7 +29,7 @@ class BranchIn(InProject):
     commit = optional_text("For `open`: the branch's tip.", max_length=64, default="")
     default_commit = optional_text("For `open`: the default branch's tip.", max_length=64, default="")
     into = optional_text("For `moved`: the side branch that has its work now.", default="")
-    missing_files = Few(Text(), MOST_FILES, default=list, help_text="For `gone`: `files` that the default lacks.")
+    missing_files = Few(Text(), MAX_FILES, default=list, help_text="For `gone`: `files` that the default lacks.")
     before = Moment(required=False, help_text="Only what was observed before then: the name was used again.")
 
 
@@ -69,7 +69,7 @@ class Branches(AgentView):
                 CopyOut(clone=copy.clone, commit=copy.commit, default_commit=copy.default_commit)
             )
         found = [
-            BranchOut(name=name, facts=count, files=sorted(files[name])[:MOST_FILES], copies=copies[name])
+            BranchOut(name=name, facts=count, files=sorted(files[name])[:MAX_FILES], copies=copies[name])
             for name, count in sorted(branches.open_in(ids).items())
         ]
         return Response(BranchesOut(branches=found))
@@ -78,13 +78,13 @@ class Branches(AgentView):
     def post(self, request: Request) -> Response:
         """Report that a branch is open in this clone, merged, gone unmerged, or moved. Sending it twice acts once."""
         sent = self.body(BranchIn)
-        agent, view, outcome = self.agent(sent), self.look(sent), sent["outcome"]
+        agent, stack, outcome = self.agent(sent), self.look(sent), sent["outcome"]
         name, into = (clean_label(sent[field], "The branch", limits.KEY_CHARS) for field in ("name", "into"))
         if not name or (outcome == "moved" and into in ("", name)):
             raise Invalid("Name the branch, and for `moved` another one that it went `into`.")
-        if not view.project:
+        if not stack.project:
             return Response(Settled(changed=0))
-        branch, changed = actions.Branch(view, name, sent.get("before")), 0
+        branch, changed = actions.Branch(stack, name, sent.get("before")), 0
         if outcome == "open":
             actions.note_copy(branch, sent["clone"], sent["commit"], sent["default_commit"])
         elif outcome == "merged":

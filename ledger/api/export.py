@@ -4,10 +4,10 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from ledger import access
 from ledger.api import inputs
 from ledger.api.base import AgentView
 from ledger.errors import NotFound
+from ledger.scopes import access
 from ledger.transfer import downloads
 
 
@@ -27,9 +27,9 @@ class Export(AgentView):
         """The ledger with all its history as JSON Lines, or the rules in force as Markdown."""
         asked = self.query(ExportQuery)
         agent, address = self.agent(asked), self.address(asked)
-        view = access.view_of(agent, address) if address.key else None
+        stack = access.stack_of(agent, address) if address.key else None
         if asked["format"] == "markdown":
-            return downloads.rules_in_force(agent, view, observed=asked["observed"])
-        if view and view.project_unknown:
+            return downloads.rules_in_force(agent, stack, observed=asked["observed"])
+        if stack and stack.project_unknown:
             raise NotFound("Nothing is stored for this project.")
-        return downloads.whole_ledger(agent, view.project if view else None)
+        return downloads.whole_ledger(agent, stack.project if stack else None)

@@ -8,7 +8,6 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from flaremo_common.text import normalise_key
-from ledger import access, queries
 from ledger.actions import agent as actions
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
@@ -18,6 +17,8 @@ from ledger.api.paging import page
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.errors import Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
+from ledger.reads import queries
+from ledger.scopes import access
 
 
 def answer(result: Result) -> Response:
@@ -31,17 +32,17 @@ class Facts(AgentView):
     def get(self, request: Request) -> Response:
         """Facts in the project and the global scope, newest first."""
         asked = self.query(inputs.FactsQuery)
-        view = self.look(asked)
-        facts = Fact.objects.filter(scope_id__in=view.scope_ids)
+        stack = self.look(asked)
+        facts = Fact.objects.filter(scope_id__in=stack.scope_ids)
         state = asked.get("state", State.PENDING if asked.get("level") == Level.INFERRED else State.ACTIVE)
         if state != "all":
             facts = facts.filter(state=state)
         if state == State.ACTIVE:
-            facts = queries.on_branch(view)
+            facts = queries.on_branch(stack)
         if level := asked.get("level"):
             facts = facts.filter(level=level)
         if key := asked.get("key"):
-            facts = facts.filter(slot=normalise_key(key))
+            facts = facts.filter(normalised_key=normalise_key(key))
         if tag := asked.get("tag"):
             facts = queries.tagged(facts, tag)
         found, following = page(request, queries.detailed(facts), asked.get("cursor"), min(asked["limit"], 1000))
@@ -120,11 +121,11 @@ class FileEvidence(AgentView):
         """File excerpts that the project's facts in force cite, for a client to check against its work tree."""
         asked = self.query(inputs.PageQuery)
         # A global fact's excerpt came from some other repository.
-        view = self.look(asked)
-        projects = [scope.pk for scope in view.layers if not scope.is_global]
+        stack = self.look(asked)
+        projects = [scope.pk for scope in stack.layers if not scope.is_global]
         cited = Evidence.objects.filter(fact__scope_id__in=projects, fact__state=State.ACTIVE, kind=Evidence.Kind.FILE)
         # A work tree says nothing of another branch's files.
-        cited = cited.filter(fact__side_branch=view.branch)
+        cited = cited.filter(fact__side_branch=stack.branch)
         found, following = page(request, cited, asked.get("cursor"), 500)
         return Response({"results": [replies.evidence_out(piece) for piece in found], "next": following})
 

@@ -9,19 +9,20 @@ from rest_framework.response import Response
 
 from flaremo_common import limits
 from flaremo_common.guards.matching import ACTIONS
-from flaremo_common.guards.spec import MOST_GUARDS
-from ledger import paths, queries, snapshot
+from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.actions import agent as actions
 from ledger.actions import firings
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
 from ledger.api.facts import answer
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
+from ledger.delivery import snapshot
 from ledger.gate.suggestions import suggest
+from ledger.reads import paths, queries
 
 
 class GuardsIn(inputs.WhichFact):
-    guards = inputs.Few(serializers.DictField(), MOST_GUARDS, min_length=1)
+    guards = inputs.Few(serializers.DictField(), MAX_GUARDS, min_length=1)
 
 
 class SuggestQuery(serializers.Serializer):
@@ -68,9 +69,9 @@ class Guards(AgentView):
     @extend_schema(operation_id="list_guards", parameters=[inputs.InProject], responses=reply(GuardsOut))
     def get(self, request: Request) -> Response:
         """All that a hook needs to judge a tool call offline. Paused guards are left out."""
-        view = self.look(self.query(inputs.InProject))
-        global_ids = {scope.pk for scope in view.scopes if scope.is_global}
-        outer = {s.pk: next(filter(s.answers_to, view.address.within)) for s in view.enclosing}
+        stack = self.look(self.query(inputs.InProject))
+        global_ids = {scope.pk for scope in stack.scopes if scope.is_global}
+        outer = {s.pk: next(filter(s.answers_to, stack.address.within)) for s in stack.enclosing}
         rules = [
             GuardedRule(
                 id=str(rule.pk),
@@ -82,10 +83,10 @@ class Guards(AgentView):
                 ends=rule.expires_at.timestamp() if rule.expires_at else None,
                 guards=acting,
             )
-            for rule in queries.guarded(view).order_by("-level", "created_at", "pk")
+            for rule in queries.guarded(stack).order_by("-level", "created_at", "pk")
             if (acting := [guard for guard in rule.guards if not guard.get("paused")])
         ]
-        return Response(GuardsOut(revision=snapshot.revision(view), rules=rules, paths=paths.covered(view)))
+        return Response(GuardsOut(revision=snapshot.revision(stack), rules=rules, paths=paths.covered(stack)))
 
     @extend_schema(operation_id="propose_guards", request=GuardsIn, responses=reply(replies.WriteOut))
     def post(self, request: Request) -> Response:

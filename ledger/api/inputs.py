@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from rest_framework import serializers
 
 from flaremo_common import cues, limits
-from flaremo_common.guards.spec import MOST_GUARDS
+from flaremo_common.guards.spec import MAX_GUARDS
 from flaremo_common.lens import DEFAULT_CHARS
 from flaremo_common.when import parse_moment
-from ledger.access import clean_project_key
 from ledger.claims import Citation, Claim, Expiry, at_most, clean_paths, refuse_credentials
 from ledger.errors import Invalid
 from ledger.models import Evidence, Level, Profile, State
+from ledger.scopes.access import clean_project_key
 
 
 class Text(serializers.CharField):
@@ -120,7 +120,7 @@ class ItemIn(serializers.Serializer):
     tags = Few(Text(allow_blank=True), limits.TAGS, required=False)
     paths = Few(Text(allow_blank=True), limits.PATHS, required=False, help_text="Globs from the repository's root.")
     until = optional_text("Its last day in force, such as 2026-09-01.", max_length=64)
-    guards = Few(serializers.DictField(), MOST_GUARDS, required=False, help_text="With any, it is always a proposal.")
+    guards = Few(serializers.DictField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
     evidence = Few(EvidenceIn(), limits.EVIDENCE, required=False)
     guess = serializers.BooleanField(default=False, help_text="A guess waits in the inbox.")
 
@@ -227,7 +227,7 @@ class CueIn(Reading):
     command = optional_text("The command that failed.", max_length=limits.CALL_CHARS)
     paths = Few(Text(max_length=limits.REF_CHARS), limits.PATHS, default=list, help_text="From the repository's root.")
     correction = serializers.BooleanField(default=False, help_text="The prompt corrects the agent. Its start is kept.")
-    exclude = Few(serializers.UUIDField(), cues.MOST_EXCLUDED, default=list, help_text="Facts that were given before.")
+    exclude = Few(serializers.UUIDField(), cues.MAX_EXCLUDED, default=list, help_text="Facts that were given before.")
 
 
 class SnapshotQuery(InProject):

@@ -13,19 +13,22 @@ from rest_framework.response import Response
 
 from flaremo_common import __version__
 from flaremo_common.credentials import mask_credentials
-from flaremo_common.cues import MOST_FACTS
+from flaremo_common.cues import MAX_FACTS
 from flaremo_common.lens import LEVELS, Reader, likely_line, render_cue
-from flaremo_common.text import inert
-from ledger import access, health, inbox, lens, lookalikes, paths, queries, snapshot, timely, usage
-from ledger.access import View
+from flaremo_common.text import strip_markers
+from ledger import health, inbox
 from ledger.actions import misses
 from ledger.actors import Agent
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView, ResponseThen
 from ledger.api.schema import reply
 from ledger.claims import clean_paths
+from ledger.delivery import lens, snapshot, timely, usage
 from ledger.errors import Invalid, NotFound
 from ledger.models import Level, State
+from ledger.reads import paths, queries
+from ledger.scopes import access, lookalikes
+from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, Query, recall_with_proposals
 
 _READER_FIELDS = ("branch", "folder", "loaded", "rules_only")
@@ -37,26 +40,28 @@ def query_of(asked: dict[str, Any]) -> Query:
     return Query(text)
 
 
-def search(agent: Agent, view: View, query: Query, asked: dict[str, Any]) -> tuple[list[Hit], list[replies.Notice]]:
+def search(
+    agent: Agent, stack: ScopeStack, query: Query, asked: dict[str, Any]
+) -> tuple[list[Hit], list[replies.Notice]]:
     """Recall as REST and MCP both ask for it. Follow it with `note_search`."""
     warnings: list[replies.Notice] = []
     if asked.get("all_projects"):
-        view = access.borrow_all(agent, view)
-    elif view.project_unknown and (likely := lookalikes.likely(agent, view)):
+        stack = access.borrow_all(agent, stack)
+    elif stack.project_unknown and (likely := lookalikes.likely(agent, stack)):
         warnings.append({"code": "likely_project", "message": likely_line(likely)})
-    elif view.project_unknown and not view.enclosing:
+    elif stack.project_unknown and not stack.enclosing:
         warnings.append({"code": "unknown_project", "message": "Nothing is stored for this project yet."})
     if name := asked.get("from_scope"):
-        if wider := access.borrow(agent, view, name):
-            view = wider
+        if wider := access.borrow(agent, stack, name):
+            stack = wider
         else:
-            message = f"No project is called “{inert(access.Address.of(name).key)}”; searched without it."
+            message = f"No project is called “{strip_markers(access.ProjectRef.of(name).key)}”; searched without it."
             warnings.append({"code": "unknown_scope", "message": message})
     hits, waiting = recall_with_proposals(
-        view,
+        stack,
         query,
         key=asked.get("key"),
-        among=paths.facts_about(view, clean_paths([asked["path"]])) if asked.get("path") else None,
+        among=paths.facts_about(stack, clean_paths([asked["path"]])) if asked.get("path") else None,
         as_of=inputs.as_of(asked.get("as_of"), agent.user.pk, asked.get("tz")),
         limit=min(asked["limit"], 100),
         include_inferred=asked["include_inferred"],
@@ -67,12 +72,12 @@ def search(agent: Agent, view: View, query: Query, asked: dict[str, Any]) -> tup
     return hits, warnings
 
 
-def note_search(view: View, asked: dict[str, Any], hits: list[Hit], warnings: list[replies.Notice]) -> None:
-    usage.note_recall(view, [hit.fact.pk for hit in hits if hit.fact and not hit.weak])
+def note_search(stack: ScopeStack, asked: dict[str, Any], hits: list[Hit], warnings: list[replies.Notice]) -> None:
+    usage.note_recall(stack, [hit.fact.pk for hit in hits if hit.fact and not hit.weak])
     # A narrowed search may well be meant to find nothing, and a warning has already said why this one did.
     is_narrowed = any(asked.get(name) for name in ("key", "path", "as_of"))
-    if all(hit.weak for hit in hits) and not (is_narrowed or warnings or view.project_unknown):
-        misses.note_empty_search(view, asked["q"])
+    if all(hit.weak for hit in hits) and not (is_narrowed or warnings or stack.project_unknown):
+        misses.note_empty_search(stack, asked["q"])
 
 
 class Recall(AgentView):
@@ -80,11 +85,11 @@ class Recall(AgentView):
     def get(self, request: Request) -> Response:
         """Search by key, keyword and meaning. Hits that are merely the nearest are marked `weak`."""
         asked = self.query(inputs.RecallQuery)
-        query, view = query_of(asked), self.look(asked)
-        hits, warnings = search(self.agent(asked), view, query, asked)
+        query, stack = query_of(asked), self.look(asked)
+        hits, warnings = search(self.agent(asked), stack, query, asked)
         waiting = sum(warning.get("count", 0) for warning in warnings)
         body = {"results": replies.hits_out(hits), "warnings": warnings, "waiting": waiting}
-        return ResponseThen(body, partial(note_search, view, asked, hits, warnings))
+        return ResponseThen(body, partial(note_search, stack, asked, hits, warnings))
 
 
 class Lens(AgentView):
@@ -92,19 +97,19 @@ class Lens(AgentView):
     def get(self, request: Request) -> Response:
         """The block that starts an agent's work: locked rules, confirmed ones, then observed facts as budget allows."""
         asked = self.query(inputs.LensQuery)
-        view = self.look(asked)
-        likely = lookalikes.likely(self.agent(asked), view)
+        stack = self.look(asked)
+        likely = lookalikes.likely(self.agent(asked), stack)
         budget = {"max_chars": asked["max_chars"], "max_bytes": asked.get("max_bytes")}
-        block = lens.build(view, reader=_reader(asked), likely=likely, **budget)
-        usage.note_lens(view, self.agent(asked).name, block, asked.get("loaded", ()))
+        block = lens.build(stack, reader=_reader(asked), likely=likely, **budget)
+        usage.note_lens(stack, self.agent(asked).name, block, asked.get("loaded", ()))
         body: replies.LensOut = {
             "text": block.text,
             "included": [str(entry["id"]) for entry in block.included],
             "omitted": block.omitted,
-            "revision": snapshot.revision(view),
-            "project_known": not view.project_unknown,
+            "revision": snapshot.revision(stack),
+            "project_known": not stack.project_unknown,
             "likely_projects": likely,
-            "waiting": inbox.count_in(view),
+            "waiting": inbox.count_in(stack),
         }
         return Response(body)
 
@@ -123,24 +128,24 @@ class Cue(AgentView):
     def post(self, request: Request) -> Response:
         """At most three facts that bear on a failed command, a file or a prompt. Only a correction is stored."""
         sent = self.body(inputs.CueIn, masked=True)
-        view, reader, moment = self.look(sent), _reader(sent), sent["moment"]
+        stack, reader, moment = self.look(sent), _reader(sent), sent["moment"]
         if moment == "file":
-            entries = list(filter(reader.needs, timely.about_files(view, sent["paths"])))
+            entries = list(filter(reader.needs, timely.about_files(stack, sent["paths"])))
         else:
-            entries = timely.about_text(view, moment, mask_credentials(sent.get("text", "")), sent.get("command", ""))
+            entries = timely.about_text(stack, moment, mask_credentials(sent.get("text", "")), sent.get("command", ""))
         given = set(map(str, sent["exclude"]))
-        block = render_cue([one for one in entries if one["id"] not in given], moment, most=MOST_FACTS, reader=reader)
+        block = render_cue([one for one in entries if one["id"] not in given], moment, most=MAX_FACTS, reader=reader)
         ids = [entry["id"] for entry in block.included]
-        return ResponseThen(CueOut(text=block.text, included=ids), partial(_note_cue, view, sent, ids))
+        return ResponseThen(CueOut(text=block.text, included=ids), partial(_note_cue, stack, sent, ids))
 
 
-def _note_cue(view: View, sent: dict[str, Any], given: list[str]) -> None:
+def _note_cue(stack: ScopeStack, sent: dict[str, Any], given: list[str]) -> None:
     if given:
-        usage.note_recall(view, list(map(UUID, given)))
+        usage.note_recall(stack, list(map(UUID, given)))
     if given and sent["moment"] == "error":
-        usage.note_pitfall(view)
+        usage.note_pitfall(stack)
     if sent["correction"] and sent["moment"] == "prompt":
-        misses.note_correction(view, sent.get("text", ""))
+        misses.note_correction(stack, sent.get("text", ""))
 
 
 def _reader(asked: dict[str, Any]) -> Reader:
@@ -182,7 +187,9 @@ class Project(AgentView):
         """The key of a project that the token can read."""
         name = self.query(ProjectQuery)["name"]
         if not (found := access.named(self.grant.agent(), name)):
-            raise NotFound(f"No project that this token can read is called “{inert(access.clean_project_key(name))}”.")
+            raise NotFound(
+                f"No project that this token can read is called “{strip_markers(access.clean_project_key(name))}”."
+            )
         return Response(ProjectOut(key=found[0].key, name=found[0].name, known=True))
 
 
@@ -200,17 +207,17 @@ class Status(AgentView):
     @extend_schema(operation_id="status", parameters=[inputs.InProject], responses=reply(StatusOut))
     def get(self, request: Request) -> Response:
         """Whose token this is, what the project holds, and how the server is doing."""
-        view, grant = self.look(self.query(inputs.InProject)), self.grant
-        tally = queries.tally(view.scope_ids)
+        stack, grant = self.look(self.query(inputs.InProject)), self.grant
+        tally = queries.tally(stack.scope_ids)
         counts = {level: tally[State.ACTIVE, level] for level in LEVELS}
         body: StatusOut = {
             **health.report(),
             "account": {"id": grant.account, "name": grant.user.username},
             "token": {"name": grant.name, "read_only": grant.read_only, "expires_at": grant.expires_at},
             "project": {
-                "key": view.home.key or view.address.key or None,
-                "name": view.home.name or None,
-                "known": not view.project_unknown,
+                "key": stack.home.key or stack.address.key or None,
+                "name": stack.home.name or None,
+                "known": not stack.project_unknown,
             },
             "counts": counts | {"pending": tally[State.PENDING, Level.INFERRED]},
             "version": __version__,

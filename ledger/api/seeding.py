@@ -9,7 +9,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ledger import access
 from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Text
 from ledger.api.schema import reply
@@ -19,9 +18,10 @@ from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Run, Source, Statement
 from ledger.errors import NotFound
 from ledger.gate.orders import is_order
+from ledger.scopes import access
 from ledger.vocabulary import Origin
 
-MOST_DOCUMENTS = 500
+MAX_DOCUMENTS = 500
 COUNTED = ("added", "proposed", "known", "unchanged", "skipped", "archived")
 
 
@@ -33,7 +33,7 @@ class DocumentIn(serializers.Serializer):
 
 class SeedIn(InProject):
     kind = serializers.ChoiceField(["seed", "import"], default="seed", help_text="`import`: an agent's memory files.")
-    documents = Few(DocumentIn(), MOST_DOCUMENTS, min_length=1)
+    documents = Few(DocumentIn(), MAX_DOCUMENTS, min_length=1)
     dry_run = serializers.BooleanField(default=False, help_text="Report the statements and store nothing.")
 
 

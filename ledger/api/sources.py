@@ -16,7 +16,7 @@ from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Source
 from ledger.errors import Invalid
 
-MOST_TURNS = 10_000
+MAX_TURNS = 10_000
 
 
 class TurnIn(serializers.Serializer):
@@ -26,7 +26,7 @@ class TurnIn(serializers.Serializer):
 
 class SourceIn(Provenance):
     kind = serializers.ChoiceField(["conversation", "document"])
-    turns = Few(TurnIn(), MOST_TURNS, required=False, help_text="For a conversation.")
+    turns = Few(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
     session = optional_text("Pieces of one session are read together, once it ends or goes quiet.")
     ended = serializers.BooleanField(
         required=False, allow_null=True, help_text="The session is over, so read it now. It needs no `turns`."

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from flaremo_common import backoff
 from ledger.digest import message
-from ledger.locks import Job, exclusively
 from ledger.models import Webhook
+from ledger.runtime.locks import Job, exclusively
 
 REMINDS_AFTER = timedelta(days=7)
 

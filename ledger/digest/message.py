@@ -9,11 +9,11 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 from ledger.models import Fact, Reason, State, Webhook
 
 # Together these stay under the 2,048 bytes that 企业微信 takes, at four bytes a character.
-_MOST_LINES, _LINE_CHARS = 5, 70
+_MAX_LINES, _LINE_CHARS = 5, 70
 # What the services read as a mention, a link or a style. Their wide forms read the same to a person.
 _WIDE = str.maketrans("<>@[]*~`", "＜＞＠［］＊～｀")
 
@@ -39,7 +39,7 @@ def compose(hook: Webhook) -> Digest:
     new = sum(not hook.told_until or made > hook.told_until for made in times)
     project, link = harmless(hook.scope.name), f"{settings.PUBLIC_URL or hook.site}/review?project={hook.scope_id}"
     with translation.override(hook.language):
-        lines = list(map(_line, proposals[:_MOST_LINES]))
+        lines = list(map(_line, proposals[:_MAX_LINES]))
         heading = ngettext(
             "%(count)s proposal awaits review in %(project)s (new: %(new)s).",
             "%(count)s proposals await review in %(project)s (new: %(new)s).",
@@ -51,7 +51,7 @@ def compose(hook: Webhook) -> Digest:
 
 def harmless(text: str) -> str:
     """One short line that mentions nobody, carries no markup and is no link."""
-    text = inert(text).translate(_WIDE).replace("://", "：//")
+    text = strip_markers(text).translate(_WIDE).replace("://", "：//")
     return text if len(text) <= _LINE_CHARS else f"{text[: _LINE_CHARS - 1]}…"
 
 

@@ -11,8 +11,8 @@ import httpx2
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.text import visible
 from ledger.digest.message import Digest
-from ledger.environment import LOOPBACK
 from ledger.models import Webhook
+from ledger.runtime.environment import LOOPBACK
 
 TIMEOUT_SECONDS = 10
 _Service = Webhook.Service

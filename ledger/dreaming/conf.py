@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
-from ledger.environment import StartupError, number
+from ledger.runtime.environment import StartupError, number
 
 SOURCES_KEPT_FOR = timedelta(days=30)
 MODEL_DAYS_KEPT_FOR = timedelta(days=90)

@@ -8,16 +8,16 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ledger import access
 from ledger.actions.change import ruling
 from ledger.actions.undo import undo
 from ledger.actors import Agent, Person
-from ledger.background import wake
 from ledger.dreaming import conf, flags, intake, llm, upkeep
 from ledger.dreaming.models import Finding, Flag, ModelDay, ProgramSwitch, Run, Source, Statement
 from ledger.dreaming.writing import AUTHOR
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Fact, Scope
+from ledger.runtime.background import wake
+from ledger.scopes import access
 
 NOTE_CHARS = 100_000
 
@@ -106,7 +106,7 @@ def add_note(user: User, scope: Scope, text: str) -> Run:
         message = _("%(what)s has %(size)s characters; the limit is %(limit)s.")
         raise Invalid(message % {"what": _("The note"), "size": f"{len(text):,}", "limit": f"{NOTE_CHARS:,}"})
     agent = Agent(user, AUTHOR, None if scope.is_global else frozenset([scope.pk]))
-    return intake.add_note(agent, access.Address(scope.key), text).run
+    return intake.add_note(agent, access.ProjectRef(scope.key), text).run
 
 
 def dismiss_flag(user: User, flag: Flag) -> None:

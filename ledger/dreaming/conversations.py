@@ -20,10 +20,10 @@ from ledger.dreaming.writing import Writer
 from ledger.models import Evidence, Fact, Level, State
 from ledger.search.embedding import embedder
 
-MOST_PIECES = 60
+MAX_PIECES = 60
 EARLIER_TURNS = 12
 REJECTIONS_SHOWN = 10
-MOST_TIMEOUTS = 3
+MAX_TIMEOUTS = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def steps(source: Source) -> Iterator[None]:
         turns = [turn for piece in pieces for turn in piece.turns]
         passage = Passage(turns, _earlier_turns(source), deliberate=source.kind == Source.Kind.NOTE)
         found, extractor, problem = _extract(first.writer, passage)
-        _commit(pieces, vetting.vet(first.writer.view, found, embedder().gate_encoder()), extractor, problem)
+        _commit(pieces, vetting.vet(first.writer.stack, found, embedder().gate_encoder()), extractor, problem)
         if first.is_last:
             return
         source.position = first.end
@@ -67,7 +67,7 @@ def _next_pieces(source: Source) -> Iterator[_Piece]:
     """As many unread turns as fit in a passage, from this source on."""
     later = source.run.sources.filter(pk__gt=source.pk, state=Source.State.WAITING)
     # After a crash each source is read alone, so that only the one at fault is set aside.
-    room, most_later = conf.passage_chars(), 0 if source.problem == "crashed" else MOST_PIECES
+    room, most_later = conf.passage_chars(), 0 if source.problem == "crashed" else MAX_PIECES
     for one in chain([source], later[:most_later].iterator(10)):
         turns: list[Turn] = []
         for index in range(one.position, len(one.turns)):
@@ -86,11 +86,11 @@ def _extract(writer: Writer, passage: Passage) -> tuple[Extraction, str, str]:
     source, problem = writer.source, ""
     if passage.turns and (extractor := configured_extractor()):
         overdue = timezone.now() - source.created_at > conf.MODEL_PATIENCE
-        if overdue or (source.problem == "timeout" and source.attempts > MOST_TIMEOUTS):
+        if overdue or (source.problem == "timeout" and source.attempts > MAX_TIMEOUTS):
             problem = source.problem
         else:
-            known = vetting.related(writer.view, "\n".join(turn.text for turn in passage.turns))
-            informed = replace(passage, known=known, rejected=vetting.rejections(writer.view, REJECTIONS_SHOWN))
+            known = vetting.related(writer.stack, "\n".join(turn.text for turn in passage.turns))
+            informed = replace(passage, known=known, rejected=vetting.rejections(writer.stack, REJECTIONS_SHOWN))
             try:
                 return extractor.extract(informed), extractor.name[:128], ""
             except Unreadable as error:

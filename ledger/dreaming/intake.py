@@ -13,12 +13,9 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.credentials import mask_credentials
-from ledger import access
-from ledger.access import Address
-from ledger.actions.agent import open_batch, open_view
+from ledger.actions.agent import open_batch, open_stack
 from ledger.actions.change import changing
 from ledger.actors import Agent
-from ledger.background import wake
 from ledger.claims import UNSTORABLE, clean_label
 from ledger.dreaming import conf
 from ledger.dreaming.extract.base import ASSISTANT, TURN_CHARS, USER, Turn
@@ -26,6 +23,9 @@ from ledger.dreaming.extract.cleaning import spoken_turns
 from ledger.dreaming.models import Run, Source
 from ledger.errors import Invalid
 from ledger.models import Episode, Scope
+from ledger.runtime.background import wake
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef
 
 # Turns of one session join one run, until it has been quiet for this long.
 SITTING = timedelta(minutes=30)
@@ -40,7 +40,7 @@ class Document:
 
 def add_conversation(
     agent: Agent,
-    address: Address,
+    address: ProjectRef,
     turns: Sequence[Turn],
     *,
     session: str = "",
@@ -55,7 +55,7 @@ def add_conversation(
     session, branch = _label(session, _("The session")), _label(branch, _("The branch"))
     spoken = _prepared(turns)
     with changing(agent):
-        scope = open_view(agent, address).home
+        scope = open_stack(agent, address).home
         identity = [agent.user.pk, scope.pk, idempotency_key or [session, [asdict(turn) for turn in spoken]]]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         if earlier := Source.objects.filter(digest=digest).first():
@@ -80,11 +80,11 @@ def end_conversation(agent: Agent, session: str) -> Source | None:
         return unread.last()
 
 
-def add_note(agent: Agent, address: Address, text: str) -> Source:
+def add_note(agent: Agent, address: ProjectRef, text: str) -> Source:
     if not (spoken := _prepared([Turn(USER, text)], in_note=True)):
         raise Invalid(_("The note was not kept: it is marked private, or holds only code and logs."))
     with changing(agent):
-        run = Run.objects.create(scope=open_view(agent, address).home, user=agent.user, kind=Run.Kind.NOTE)
+        run = Run.objects.create(scope=open_stack(agent, address).home, user=agent.user, kind=Run.Kind.NOTE)
         return _queue(run, Source.Kind.NOTE, spoken, None)
 
 
@@ -97,7 +97,7 @@ def add_episode(episode: Episode, side_branch: str = "") -> None:
 
 
 def add_documents(
-    agent: Agent, address: Address, documents: Sequence[Document], *, imported: bool = False, branch: str = ""
+    agent: Agent, address: ProjectRef, documents: Sequence[Document], *, imported: bool = False, branch: str = ""
 ) -> Run:
     """Queue documents, or another agent's memory files, as one run whose proposals form one batch."""
     # Another agent's memory files lie outside the repository, and are the same on every branch.

@@ -9,11 +9,11 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
-from ledger import access
 from ledger.actors import Person
 from ledger.dreaming import conf, llm, meter
 from ledger.dreaming.models import Finding, Flag, Run, Source
 from ledger.models import Scope, State
+from ledger.scopes import access
 
 
 @dataclass(frozen=True)

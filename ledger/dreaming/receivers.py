@@ -8,11 +8,11 @@ from django.db.models.functions import Cast
 from django.dispatch import receiver
 from django.utils import timezone
 
-from ledger import signals
 from ledger.actions.erasure import Cut, Erasure
 from ledger.dreaming import intake
 from ledger.dreaming.models import Finding, Run, Source, Statement
 from ledger.models import Episode, Scope
+from ledger.runtime import signals
 
 
 @receiver(signals.episode_recorded)

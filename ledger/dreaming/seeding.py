@@ -11,9 +11,8 @@ from django.utils.translation import gettext as _
 from flaremo_common import limits
 from flaremo_common.instruction_files import locate
 from flaremo_common.text import fingerprint
-from ledger import versions
 from ledger.actions import seeded
-from ledger.actions.agent import Ready, forget
+from ledger.actions.agent import CheckedClaim, forget
 from ledger.actions.gatekeeper import Result
 from ledger.dreaming.documents import order, scope
 from ledger.dreaming.documents.headings import forbids, is_banned_by_label
@@ -23,6 +22,7 @@ from ledger.dreaming.extract.base import Candidate, Extraction, Skipped
 from ledger.dreaming.models import Finding, Run, Source, Statement
 from ledger.dreaming.writing import Writer
 from ledger.models import Evidence, Fact, Origin, Outcome, Reason, State
+from ledger.reads import versions
 
 # Agents' writes wait while a step commits, so steps are kept small.
 STATEMENTS_A_STEP = 20
@@ -136,13 +136,15 @@ def _positioned(name: str, candidates: list[Candidate], stated: list[Statement |
     return [replace(candidate, position=place) for candidate, place in zip(candidates, places, strict=True)]
 
 
-def _held_if_banned(ready: Ready) -> Ready:
+def _held_if_banned(ready: CheckedClaim) -> CheckedClaim:
     if ready.prepared and is_banned_by_label(ready.claim.content):
         return replace(ready, prepared=replace(ready.prepared, is_order=True))
     return ready
 
 
-def _write_those_that_go_live(writer: Writer, candidates: list[Candidate], ready: list[Ready]) -> list[Result | None]:
+def _write_those_that_go_live(
+    writer: Writer, candidates: list[Candidate], ready: list[CheckedClaim]
+) -> list[Result | None]:
     """Only the gate knows what it would hold, so each write is made, and rolled back if it became a proposal."""
     results: list[Result | None] = []
     for candidate, claim in zip(candidates, ready, strict=True):

@@ -1,7 +1,7 @@
 from celery import shared_task
 
-from ledger.background import wake
 from ledger.dreaming import upkeep, worker
+from ledger.runtime.background import wake
 
 # Short turns, so that a long seed doesn't keep the worker from its other tasks.
 TURN_SECONDS = 10

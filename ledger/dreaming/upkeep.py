@@ -9,7 +9,6 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common import limits
-from ledger import access, versions
 from ledger.actions import recheck
 from ledger.actions.change import changing
 from ledger.actors import Agent
@@ -19,14 +18,16 @@ from ledger.dreaming.worker import MODEL_LOAD_SECONDS
 from ledger.dreaming.writing import AUTHOR
 from ledger.gate.contradiction import compare
 from ledger.gate.repeats import is_repeat
-from ledger.locks import Job, exclusively
 from ledger.models import ActiveDay, Event, Fact, Level, Reason, Scope, State, Tenure
+from ledger.reads import versions
+from ledger.runtime.locks import Job, exclusively
+from ledger.scopes import access
 from ledger.search.embedding import embedder
 from ledger.search.recall import recall
 
 NEIGHBOURS = 4
 # A bulk import would otherwise keep the worker busy for hours. Its older facts still count as neighbours.
-MOST_EXAMINED = 1000
+MAX_EXAMINED = 1000
 ARCHIVED_A_STEP = 100
 
 
@@ -41,7 +42,7 @@ def schedule(scopes: Iterable[Scope] | None = None) -> None:
             own = rounds.filter(scope=scope)
             if not own.filter(finished_at=None).exists():
                 newest = Tenure.objects.filter(fact__scope=scope, end=None).order_by("-pk").values_list("pk", flat=True)
-                position = max(own.aggregate(last=Max("position"))["last"] or 0, newest[MOST_EXAMINED:].first() or 0)
+                position = max(own.aggregate(last=Max("position"))["last"] or 0, newest[MAX_EXAMINED:].first() or 0)
                 Run.objects.create(scope=scope, user=scope.owner, kind=Run.Kind.UPKEEP, position=position)
 
 
@@ -81,7 +82,7 @@ class Round:
         self.run = run
         self.scope = run.scope
         self.agent = Agent(run.scope.owner, AUTHOR)
-        self.view = access.view_from(self.agent, run.scope)
+        self.stack = access.stack_from(self.agent, run.scope)
         self._open = Run.objects.filter(pk=run.pk, finished_at=None)
 
     def advance(self, deadline: float) -> bool:
@@ -133,10 +134,14 @@ class Round:
         return bool(archived)
 
     def _examine(self, fact: Fact) -> None:
-        hits = recall(self.view, fact.content[: limits.QUERY_CHARS], limit=NEIGHBOURS + 1, episodes=False)
+        hits = recall(self.stack, fact.content[: limits.QUERY_CHARS], limit=NEIGHBOURS + 1, episodes=False)
         # Under one key, the ledger has already settled which fact prevails.
         near = [
-            hit.fact for hit in hits if hit.fact and hit.fact != fact and not (fact.slot and hit.fact.slot == fact.slot)
+            hit.fact
+            for hit in hits
+            if hit.fact
+            and hit.fact != fact
+            and not (fact.normalised_key and hit.fact.normalised_key == fact.normalised_key)
         ]
         encoder = embedder().gate_encoder()
         repeats = [other for other in near if is_repeat(fact.content, other.content, encoder)]
@@ -150,7 +155,7 @@ class Round:
 
     def _fold(self, one: Fact, other: Fact) -> Fact | None:
         """The fact that was folded away, if any. The one with a key stays, else the older."""
-        keep, repeat = sorted([one, other], key=lambda fact: (not fact.slot, fact.created_at))
+        keep, repeat = sorted([one, other], key=lambda fact: (not fact.normalised_key, fact.created_at))
         with changing(self.agent) as change:
             change.lock_all()
             brought_back = repeat.events.filter(agent="", kind__in=(Event.Kind.UNDONE, Event.Kind.RESTORED)).exists()

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
-from ledger import queries
-from ledger.access import View
 from ledger.dreaming.extract.base import USER, Candidate, Extraction, Known, Skipped
 from ledger.embedding.encoder import TokenEncoder
 from ledger.gate.contradiction import compare
 from ledger.gate.repeats import is_repeat
 from ledger.language.terms import terms
+from ledger.reads import queries
+from ledger.scopes.access import ScopeStack
 from ledger.search.recall import recall
 
 NEIGHBOURS = 4
@@ -24,25 +24,25 @@ KNOWN_SHOWN = 12
 ECHO = 0.8
 
 
-def related(view: View, text: str) -> list[Known]:
+def related(stack: ScopeStack, text: str) -> list[Known]:
     """Facts in force for a model to compare with: the nearest to the start of a passage, and to its end."""
     ends = dict.fromkeys([text[: limits.QUERY_CHARS], text[-limits.QUERY_CHARS :]])
-    hits = (hit for end in ends for hit in recall(view, end, limit=KNOWN_SHOWN // len(ends), episodes=False))
+    hits = (hit for end in ends for hit in recall(stack, end, limit=KNOWN_SHOWN // len(ends), episodes=False))
     facts = dict.fromkeys(hit.fact for hit in hits if hit.fact)
     return [Known(str(fact.pk), fact.content, fact.key, fact.is_human) for fact in facts]
 
 
-def rejections(view: View, limit: int) -> list[str]:
-    recent = queries.turned_down([view.home.pk]).filter(erased_at=None).order_by("-decided_at")
+def rejections(stack: ScopeStack, limit: int) -> list[str]:
+    recent = queries.turned_down([stack.home.pk]).filter(erased_at=None).order_by("-decided_at")
     return list(recent.values_list("content", flat=True)[:limit])
 
 
-def vet(view: View, found: Extraction, encoder: TokenEncoder | None) -> Extraction:
+def vet(stack: ScopeStack, found: Extraction, encoder: TokenEncoder | None) -> Extraction:
     vetted = Extraction([], list(found.skipped), found.retracted)
-    rejected = rejections(view, 200) if found.candidates else []
+    rejected = rejections(stack, 200) if found.candidates else []
     for candidate in found.candidates:
         hits = recall(
-            view, candidate.content[: limits.QUERY_CHARS], limit=NEIGHBOURS, include_inferred=True, episodes=False
+            stack, candidate.content[: limits.QUERY_CHARS], limit=NEIGHBOURS, include_inferred=True, episodes=False
         )
         near = [hit.fact for hit in hits if hit.fact]
         same = next((fact for fact in near if is_repeat(candidate.content, fact.content, encoder)), None)
@@ -54,7 +54,7 @@ def vet(view: View, found: Extraction, encoder: TokenEncoder | None) -> Extracti
         elif any(is_repeat(candidate.content, text) for text in rejected):
             vetted.skipped.append(Skipped(candidate.content, "rejected_before"))
         else:
-            vetted.candidates.append(_with_key_checked(view, candidate, encoder))
+            vetted.candidates.append(_with_key_checked(stack, candidate, encoder))
     return vetted
 
 
@@ -66,11 +66,11 @@ def _echoes(said: str, known: str) -> bool:
     return not compare(said, [known])[0].contradicts
 
 
-def _with_key_checked(view: View, candidate: Candidate, encoder: TokenEncoder | None) -> Candidate:
+def _with_key_checked(stack: ScopeStack, candidate: Candidate, encoder: TokenEncoder | None) -> Candidate:
     """A model's word alone retires nothing. Unless the gate sees the change too, the replacement is a proposal."""
     if not candidate.key:
         return candidate
-    holder = queries.in_force([view.home.pk]).filter(slot=normalise_key(candidate.key)).first()
+    holder = queries.active([stack.home.pk]).filter(normalised_key=normalise_key(candidate.key)).first()
     if holder is None or holder.is_human or compare(candidate.content, [holder.content], encoder)[0].contradicts:
         return candidate
     return replace(candidate, guess=True)

@@ -18,13 +18,13 @@ from ledger.dreaming import conf, conversations, llm, meter, seeding
 from ledger.dreaming.extract.base import Postponed
 from ledger.dreaming.models import Source
 from ledger.dreaming.writing import Overtaken, settle
-from ledger.locks import Job, exclusively
 from ledger.models import Membership, Scope
+from ledger.runtime.locks import Job, exclusively
 from ledger.search.embedding import embedder
 
 logger = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 6
+MAX_ATTEMPTS = 6
 MODEL_LOAD_SECONDS = 20
 _DOCUMENTS = (Source.Kind.DOCUMENT, Source.Kind.MEMORY)
 
@@ -77,7 +77,7 @@ def _claim(scope_id: int) -> Source | None:
 def _read(source: Source, deadline: float) -> None:
     if not Membership.objects.filter(scope=source.run.scope, user=source.run.user).exists():
         _close(source, state=Source.State.CANCELLED)
-    elif source.attempts > MOST_ATTEMPTS:
+    elif source.attempts > MAX_ATTEMPTS:
         _close(source, state=Source.State.FAILED, problem="crashed")
     else:
         try:

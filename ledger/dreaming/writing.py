@@ -9,10 +9,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from flaremo_common.credentials import mask_credentials
-from ledger import access
-from ledger.access import Address, View
 from ledger.actions import recheck
-from ledger.actions.agent import Ready, ingest, make_ready
+from ledger.actions.agent import CheckedClaim, ingest, make_ready
 from ledger.actions.change import changing
 from ledger.actions.gatekeeper import Result
 from ledger.actors import Agent
@@ -20,6 +18,8 @@ from ledger.claims import UNSTORABLE, Citation, Claim
 from ledger.dreaming.extract.base import Candidate, Skipped
 from ledger.dreaming.models import Finding, Run, Source
 from ledger.models import Evidence, Outcome
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef, ScopeStack
 
 AUTHOR = "dreaming"
 SKIPPED_CHARS = 300
@@ -40,15 +40,15 @@ class Writer:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.run = source.run
-        self.address = Address(self.run.scope.key, side_branch=source.side_branch)
+        self.address = ProjectRef(self.run.scope.key, side_branch=source.side_branch)
         self.agent = Agent(self.run.user, self.run.agent if self.run.batch_id else AUTHOR)
-        if access.view_of(self.agent, self.address).home != self.run.scope:
+        if access.stack_of(self.agent, self.address).home != self.run.scope:
             # A teammate's project has the same key, and this text was not sent to it.
             self.agent = replace(self.agent, only=frozenset([self.run.scope_id]))
-        self.view: View = access.view_of(self.agent, self.address)
+        self.stack: ScopeStack = access.stack_of(self.agent, self.address)
 
-    def prepare(self, candidates: Sequence[Candidate]) -> list[Ready]:
-        return make_ready(map(self._claim, candidates), view=self.view)
+    def prepare(self, candidates: Sequence[Candidate]) -> list[CheckedClaim]:
+        return make_ready(map(self._claim, candidates), stack=self.stack)
 
     @contextmanager
     def step(self, *, last: bool, **progress: Any) -> Iterator[None]:
@@ -64,7 +64,7 @@ class Writer:
         source.version += 1
 
     def write(
-        self, candidates: Sequence[Candidate], ready: Sequence[Ready], contradicts: Sequence[list[UUID]] = ()
+        self, candidates: Sequence[Candidate], ready: Sequence[CheckedClaim], contradicts: Sequence[list[UUID]] = ()
     ) -> list[Result]:
         if not ready:
             return []

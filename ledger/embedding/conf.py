@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ledger import environment
 from ledger.embedding.encoder import DEFAULT_MODEL
-from ledger.environment import StartupError
+from ledger.runtime import environment
+from ledger.runtime.environment import StartupError
 
 MODES = ("local", "openai", "off")
 

@@ -9,7 +9,7 @@ import openai
 
 from ledger.embedding.conf import Config
 from ledger.embedding.encoder import PROBE, SURROGATES, ModelUnavailable, TextRefused
-from ledger.environment import LOOPBACK
+from ledger.runtime.environment import LOOPBACK
 
 BATCH = 32
 SHORTEST_CUT = 200

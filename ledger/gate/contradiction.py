@@ -23,7 +23,7 @@ THRESHOLD = 0.6
 # Each pair of sentences is another chance of a false alarm.
 THRESHOLD_AMONG_SEVERAL = 0.7
 # Of two long texts, only this many of the most similar pairs of sentences are examined.
-MOST_PAIRS = 12
+MAX_PAIRS = 12
 
 _CLOSE_COSINE, _FAR_COSINE = 0.7, 0.58
 _CLOSE_SHARE, _FAR_SHARE = 0.3, 0.28
@@ -139,10 +139,10 @@ def _is_close(features: Features) -> bool:
 
 
 def _likeliest_pairs(rule: list[Side], statement: list[Side]) -> list[tuple[Side, Side]]:
-    if len(rule) * len(statement) <= MOST_PAIRS:
+    if len(rule) * len(statement) <= MAX_PAIRS:
         return [(ours, theirs) for ours in rule for theirs in statement]
     likeness = _sketches(rule) @ _sketches(statement).T
-    best = np.argpartition(-likeness, MOST_PAIRS, axis=None)[:MOST_PAIRS]
+    best = np.argpartition(-likeness, MAX_PAIRS, axis=None)[:MAX_PAIRS]
     return [(rule[place // len(statement)], statement[place % len(statement)]) for place in best]
 
 

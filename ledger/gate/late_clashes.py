@@ -8,10 +8,10 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Max
 
-from ledger import access
 from ledger.actors import Person
-from ledger.gate.screening import Prepared, prepare, screen
+from ledger.gate.screening import EmbeddedText, prepare, screen
 from ledger.models import Fact, Tenure
+from ledger.scopes import access
 from ledger.search.embedding import embedder
 from ledger.vocabulary import HUMAN_LEVELS, REQUESTS
 
@@ -49,5 +49,5 @@ def _contradicted(text: str, reach: tuple[int, ...], _newest_rule: datetime, mod
 
 
 @lru_cache(maxsize=256)
-def _prepared(text: str, _model_state: str) -> Prepared:
+def _prepared(text: str, _model_state: str) -> EmbeddedText:
     return prepare([text])[0]

@@ -9,13 +9,13 @@ from queue import SimpleQueue
 
 from django.db import DatabaseError, connection
 
-from ledger import queries
 from ledger.gate.contradiction import compare
 from ledger.models import HUMAN_LEVELS
+from ledger.reads import queries
 from ledger.search.embedding import embedder
 
 # About a third of what the encoder remembers.
-MOST_RULES = 250
+MAX_RULES = 250
 LONGEST_RULE = 300
 
 _noted: set[int] = set()
@@ -39,8 +39,8 @@ def serve_forever() -> None:
 
 
 def _load(scope_id: int) -> None:
-    rules = queries.in_force([scope_id]).filter(level__in=HUMAN_LEVELS).order_by("-level", "-weight")
+    rules = queries.active([scope_id]).filter(level__in=HUMAN_LEVELS).order_by("-level", "-weight")
     # One at a time, as a write would, which also leaves the model free for requests in between.
-    for rule in list(rules.values_list("content", flat=True)[:MOST_RULES]):
+    for rule in list(rules.values_list("content", flat=True)[:MAX_RULES]):
         if len(rule) <= LONGEST_RULE:
             compare(rule, [rule], embedder().gate_encoder())

@@ -21,7 +21,7 @@ from ledger.search.models import Standing
 from ledger.search.ranking import Match, Question
 
 RULES_PER_SENTENCE = 5
-MOST_RULES = 24
+MAX_RULES = 24
 # Without vectors, ranking misses rules that share no word, so the gate sees more of them.
 RULES_WITHOUT_A_MODEL = 50
 NEAREST_OBSERVED = 3
@@ -34,7 +34,7 @@ LATER_RULE_COSINE = 0.67
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepared(Embedding):
+class EmbeddedText(Embedding):
     text: str
     is_order: bool
     # One for each sentence: a contradiction in a long text hardly moves the vector of the whole.
@@ -56,7 +56,7 @@ class Screening:
     partial: bool = False
 
 
-def prepare(texts: Sequence[str], keys: Sequence[str] | None = None, *, use_model: bool = True) -> list[Prepared]:
+def prepare(texts: Sequence[str], keys: Sequence[str] | None = None, *, use_model: bool = True) -> list[EmbeddedText]:
     """Do the slow part of a write, before any lock is taken. A model that is away only leaves the vectors out.
 
     Pass the texts as they were sent: a line break is where an order may start.
@@ -66,7 +66,7 @@ def prepare(texts: Sequence[str], keys: Sequence[str] | None = None, *, use_mode
 
 def begin_preparing(
     texts: Sequence[str], keys: Sequence[str] | None = None, *, use_model: bool = True
-) -> Callable[[], list[Prepared]]:
+) -> Callable[[], list[EmbeddedText]]:
     """Start the model, and return the rest of `prepare`."""
     source = embedder()
     stored = [keywords.passage(visible(text), key) for text, key in zip(texts, keys or [""] * len(texts), strict=True)]
@@ -77,13 +77,13 @@ def begin_preparing(
     wanted = list(dict.fromkeys([*stored, *(one for several in sentences for one in several if gate_encoder)]))
     embedding = source.begin(wanted, remember=True) if wanted and use_model else None
 
-    def finish() -> list[Prepared]:
+    def finish() -> list[EmbeddedText]:
         terms = {one: keywords.parse_query(one) for several in sentences for one in several}
         embedded = embedding() if embedding else None
         vectors = {} if embedded is None else dict(zip(wanted, embedded, strict=True))
         encoder = gate_encoder if vectors else None
         return [
-            Prepared(
+            EmbeddedText(
                 text=text,
                 is_order=orders.is_order(text, encoder),
                 questions=[
@@ -101,7 +101,7 @@ def begin_preparing(
 
 
 def screen(
-    prepared: Prepared,
+    prepared: EmbeddedText,
     *,
     scope_ids: Iterable[int],
     own_scope_id: int | None,
@@ -131,7 +131,7 @@ def screen(
 
 
 def _compare(
-    prepared: Prepared, facts: list[Fact], encoder: RememberingEncoder | None
+    prepared: EmbeddedText, facts: list[Fact], encoder: RememberingEncoder | None
 ) -> list[tuple[Fact, contradiction.Relation]]:
     known = prepared.relations
     new = [name for fact in facts if (name := (fact.content, fact.is_human)) not in known]
@@ -140,7 +140,7 @@ def _compare(
 
 
 def _neighbours(
-    prepared: Prepared, scope_ids: list[int], own_scope_id: int | None, hidden: list[bytes], caught_up: bool
+    prepared: EmbeddedText, scope_ids: list[int], own_scope_id: int | None, hidden: list[bytes], caught_up: bool
 ) -> list[Fact]:
     def pool(corpus: Corpus, allowed: np.ndarray) -> Pool:
         allowed[corpus.rows_of(hidden)] = False
@@ -157,9 +157,9 @@ def _neighbours(
     return [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE]
 
 
-def _nearest_rules(pools: list[Pool], prepared: Prepared) -> list[Match]:
+def _nearest_rules(pools: list[Pool], prepared: EmbeddedText) -> list[Match]:
     blind = prepared.vector is None
-    each, most = (RULES_WITHOUT_A_MODEL, RULES_WITHOUT_A_MODEL) if blind else (RULES_PER_SENTENCE, MOST_RULES)
+    each, most = (RULES_WITHOUT_A_MODEL, RULES_WITHOUT_A_MODEL) if blind else (RULES_PER_SENTENCE, MAX_RULES)
     matches = [
         match
         for question in prepared.questions

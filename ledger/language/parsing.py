@@ -13,7 +13,7 @@ from ledger.language.terms import STOP_WORDS
 
 LONGEST_ENTRY = 6
 # A sentence with more numbers than this is a table, and comparing all of two tables takes seconds.
-MOST_QUANTITIES = 8
+MAX_QUANTITIES = 8
 
 # Search keeps these words, but they say nothing about what a rule is about.
 _FILLER = re.compile(
@@ -119,7 +119,7 @@ def read(passage: str, glossary: Glossary) -> Reading:
     chinese = has_chinese(folded)
     words = [replace(word, is_name=_is_name(passage, word, chinese, glossary)) for word in words]
     phrases = frozenset(name for name, pattern in _PHRASE_PATTERNS.items() if pattern.search(folded))
-    return Reading(tuple(words), tuple(amounts[:MOST_QUANTITIES]), phrases, chinese, _subjects(folded, words, glossary))
+    return Reading(tuple(words), tuple(amounts[:MAX_QUANTITIES]), phrases, chinese, _subjects(folded, words, glossary))
 
 
 def _subjects(folded: str, words: list[Word], glossary: Glossary) -> frozenset[str]:

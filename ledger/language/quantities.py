@@ -118,7 +118,7 @@ _MOST = re.compile(
     r"at most|up to|\bmax|\blimit|\bcap(?:ped)?\b|within|budget|largest|最[多大长高迟晚]|至多|上限|限制|<=|≤"
 )
 _LEAST_AFTER = re.compile(r"\+|[ a-z]{0,12} (?:or|and) (?:more|newer|later|higher|above|up|longer)|\D{0,3}以上")
-_MOST_AFTER = re.compile(r"[ a-z]{0,12} (?:or (?:less|fewer|lower)|at most|max)|\D{0,3}(?:以内|以下|之内)| ?内")
+_MAX_AFTER = re.compile(r"[ a-z]{0,12} (?:or (?:less|fewer|lower)|at most|max)|\D{0,3}(?:以内|以下|之内)| ?内")
 
 
 def find(clause: str, cased: str) -> list[Quantity]:
@@ -207,4 +207,4 @@ def _bound(before: str, after: str) -> Bound:
         return Bound.LEAST if bool(comparison["more"]) != has_negator(before[: comparison.start()]) else Bound.MOST
     if _LEAST.search(before) or _LEAST_AFTER.match(after):
         return Bound.LEAST
-    return Bound.MOST if _MOST.search(before) or _MOST_AFTER.match(after) else Bound.EXACT
+    return Bound.MOST if _MOST.search(before) or _MAX_AFTER.match(after) else Bound.EXACT

@@ -56,8 +56,7 @@ class Fact(models.Model):
     content = models.TextField()
     fingerprint = models.CharField(max_length=64)
     key = models.CharField(max_length=limits.KEY_CHARS, blank=True)
-    # The key as it compares.
-    slot = models.TextField(blank=True, db_collation="C")
+    normalised_key = models.TextField(blank=True, db_collation="C")
     tags = ArrayField(models.CharField(max_length=limits.TAG_CHARS), default=list, blank=True)
     # Globs from the repository's root. Empty means the whole project.
     paths = ArrayField(models.CharField(max_length=limits.PATH_CHARS), default=list, blank=True)
@@ -94,7 +93,7 @@ class Fact(models.Model):
     valid_from = models.DateTimeField(null=True, blank=True)
     valid_to = models.DateTimeField(null=True, blank=True)
 
-    # One fact may retire several; `supersedes` names the one whose place it took. See `ledger.versions`.
+    # One fact may retire several; `supersedes` names the one whose place it took. See `ledger.reads.versions`.
     supersedes = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
 
@@ -118,8 +117,8 @@ class Fact(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["scope", "slot", "side_branch"],
-                condition=Q(state="active") & ~Q(slot=""),
+                fields=["scope", "normalised_key", "side_branch"],
+                condition=Q(state="active") & ~Q(normalised_key=""),
                 name="one_active_fact_per_key",
             ),
             models.CheckConstraint(
@@ -144,7 +143,7 @@ class Fact(models.Model):
         ]
         indexes = [
             models.Index(fields=["fingerprint", "scope"], name="fact_same_text"),
-            models.Index(fields=["slot", "scope"], condition=~Q(slot=""), name="fact_key_history"),
+            models.Index(fields=["normalised_key", "scope"], condition=~Q(normalised_key=""), name="fact_key_history"),
             models.Index(fields=["scope", "level", "-weight", "id"], condition=Q(state="active"), name="fact_lens"),
             models.Index(fields=["scope", "state", "-created_at", "id"], name="fact_listing"),
             models.Index(fields=["scope", "agent", "-created_at"], name="fact_by_agent"),

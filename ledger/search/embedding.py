@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from django.conf import settings
 
-from ledger.background import wake
 from ledger.embedding import conf
 from ledger.embedding.sources import PATIENT_TIMEOUT, Embedder, LocalEmbedder, RemoteEmbedder
+from ledger.runtime.background import wake
 from ledger.search.models import EndpointModel
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from uuid import UUID
 
-from ledger import sql
 from ledger.models import Episode, Fact
+from ledger.runtime import sql
 from ledger.search import mirror
 from ledger.search.corpus import Corpus
 from ledger.search.embedding import embedder

@@ -9,9 +9,9 @@ from uuid import UUID
 import numpy as np
 from django.db import connection
 
-from ledger import sql
-from ledger.background import wake
 from ledger.models import Episode, Fact, Level
+from ledger.runtime import sql
+from ledger.runtime.background import wake
 from ledger.search import keywords
 from ledger.search.embedding import embedder
 from ledger.search.models import Entry, Standing
@@ -50,7 +50,7 @@ def add_facts(facts: Sequence[Fact], prepared: Sequence[Embedding] | None = None
     for place, fact in enumerate(facts):
         ready = prepared[place] if prepared else None
         if fact.content:
-            terms = keywords.pack(fact.content, key=fact.key, slot=fact.slot, tags=fact.tags)
+            terms = keywords.pack(fact.content, key=fact.key, normalised_key=fact.normalised_key, tags=fact.tags)
             unscreened = ready is not None and ready.missed_the_model and fact.level == Level.OBSERVED
             rows.append(_row(fact.id, terms, ready, unscreened))
     _write("ledger_fact", rows)

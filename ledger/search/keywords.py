@@ -30,8 +30,8 @@ def term_hash(term: str) -> int:
     return int.from_bytes(digest) << ROW_BITS
 
 
-def slot_hash(slot: str) -> int:
-    return term_hash(f"key {slot}")
+def key_hash(normalised_key: str) -> int:
+    return term_hash(f"key {normalised_key}")
 
 
 def passage(content: str, key: str) -> str:
@@ -39,12 +39,12 @@ def passage(content: str, key: str) -> str:
     return f"{key.replace('.', ' ').replace('_', ' ')}: {content}" if key else content
 
 
-def pack(text: str, *, key: str = "", slot: str = "", tags: Iterable[str] = ()) -> bytes:
+def pack(text: str, *, key: str = "", normalised_key: str = "", tags: Iterable[str] = ()) -> bytes:
     """The hashes of everything that should find this text."""
     whole = "\n".join([text, key, *tags])
     words = terms(whole)
     others = sorted({*characters(whole), *leftovers(whole), *_concept_terms(whole)}.difference(words))
-    hashes = [*map(term_hash, [*words, *others]), *([slot_hash(slot)] if slot else [])]
+    hashes = [*map(term_hash, [*words, *others]), *([key_hash(normalised_key)] if normalised_key else [])]
     return np.array(hashes, dtype="<u8").tobytes()
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledger import sql
+from ledger.runtime import sql
 from ledger.search.corpus import Corpus, Item
 from ledger.search.ranking import Match
 

@@ -46,7 +46,7 @@ class Question:
     # See `calibration`.
     stretch: float = 1.0
     # The query as a key, hashed.
-    slot: int | None = None
+    normalised_key: int | None = None
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,11 @@ def _best_of(
     everything: bool,
 ) -> list[Match]:
     share = question.keywords.concept_share
-    keyed = pool.corpus.having(question.slot, pool.allowed) if question.slot else np.zeros(len(pool.corpus), bool)
+    keyed = (
+        pool.corpus.having(question.normalised_key, pool.allowed)
+        if question.normalised_key
+        else np.zeros(len(pool.corpus), bool)
+    )
     # Having the whole query says much more than having half of it.
     scores = KEYWORD_WEIGHT * words.score * (1 + np.minimum(words.score, 1))
     scores += COVERAGE_WEIGHT * words.coverage + CONCEPT_WEIGHT * share * concepts.score

@@ -17,9 +17,9 @@ from django.utils import timezone
 
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
-from ledger import paths, queries
-from ledger.access import View
 from ledger.models import Episode, Fact, Tenure
+from ledger.reads import paths, queries
+from ledger.scopes.access import ScopeStack
 from ledger.search import finder, keywords, mirror, ranking
 from ledger.search.corpus import Corpus, Pool
 from ledger.search.embedding import embedder
@@ -61,13 +61,13 @@ class Hit:
     coverage: float = 0.0
 
 
-def recall(view: View, query: str, **options: Any) -> list[Hit]:
+def recall(stack: ScopeStack, query: str, **options: Any) -> list[Hit]:
     """The hits of `recall_with_proposals`."""
-    return recall_with_proposals(view, query, **options)[0]
+    return recall_with_proposals(stack, query, **options)[0]
 
 
 def recall_with_proposals(
-    view: View,
+    stack: ScopeStack,
     query: str | Query,
     *,
     key: str | None = None,
@@ -82,14 +82,14 @@ def recall_with_proposals(
     With `key`, only facts under that key. With `among`, only those facts, each of which counts as a strong hit.
     """
     query = Query(query) if isinstance(query, str) else query
-    scope_ids = list(view.scope_ids)
-    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(view, as_of=as_of, cached=True)]
+    scope_ids = list(stack.scope_ids)
+    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(stack, as_of=as_of, cached=True)]
     past = _in_force_at(scope_ids, as_of, episodes=episodes) if as_of else None
-    slot = keywords.slot_hash(normalise_key(key)) if key else None
+    normalised_key = keywords.key_hash(normalise_key(key)) if key else None
 
     def pool(corpus: Corpus, levels: np.ndarray, allowed: np.ndarray) -> Pool:
-        if slot is not None:
-            allowed = corpus.having(slot, allowed)
+        if normalised_key is not None:
+            allowed = corpus.having(normalised_key, allowed)
         if among is not None:
             allowed &= np.isin(np.arange(len(corpus)), corpus.rows_of(pk.bytes for pk in among))
         allowed[corpus.rows_of(hidden)] = False
@@ -111,18 +111,18 @@ def recall_with_proposals(
         matches = ranking.best(pools, question, limit, everything=among is not None)
         return ranking.rules_first(pools, matches, question)
 
-    hits = _search(scope_ids, query, choose, slot=slot)
+    hits = _search(scope_ids, query, choose, normalised_key=normalised_key)
     if among is not None:
         hits = [replace(hit, matched=["path"], weak=False) for hit in hits]
     elif not as_of and not key and (file := _FILE.fullmatch(query.text)):
-        hits = _file_first(view, file["name"], hits, limit)
+        hits = _file_first(stack, file["name"], hits, limit)
     return hits if as_of else [hit for hit in hits if _still_holds(hit)], waiting
 
 
-def _file_first(view: View, name: str, hits: list[Hit], limit: int) -> list[Hit]:
+def _file_first(stack: ScopeStack, name: str, hits: list[Hit], limit: int) -> list[Hit]:
     """For a query that is a file's path: the facts that cite it, then those that name it, then the rest."""
-    cited = paths.facts_citing(view, name)
-    about = recall(view, name, among=cited, limit=limit, episodes=False) if cited else []
+    cited = paths.facts_citing(stack, name)
+    about = recall(stack, name, among=cited, limit=limit, episodes=False) if cited else []
     mention = re.compile(rf"(?<![\w.-]){re.escape(name.rpartition('/')[2])}(?![\w-])", re.ASCII)
     rest = [hit for hit in hits if not (hit.fact and hit.fact.pk in cited)]
     naming = [hit for hit in rest if hit.fact and mention.search(hit.fact.content)]
@@ -130,9 +130,9 @@ def _file_first(view: View, name: str, hits: list[Hit], limit: int) -> list[Hit]
     return [*about, *(replace(hit, weak=False) for hit in naming), *(hit for hit in rest if hit not in naming)][:limit]
 
 
-def candidates(view: View, query: str, limit: int) -> list[Hit]:
+def candidates(stack: ScopeStack, query: str, limit: int) -> list[Hit]:
     """Facts in force for a closer look: the best, and the best by words alone, which a long query would drown."""
-    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(view, cached=True)]
+    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(stack, cached=True)]
 
     def choose(corpora: list[Corpus], question: ranking.Question) -> list[ranking.Match]:
         pools = [Pool(corpus, corpus.standing >= Standing.OBSERVED, corpus.standing) for corpus in corpora]
@@ -141,7 +141,7 @@ def candidates(view: View, query: str, limit: int) -> list[Hit]:
         by_words = ranking.best(pools, replace(question, vector=None), limit // 2)
         return list({match.id: match for match in by_words + ranking.best(pools, question, limit // 2)}.values())
 
-    return _search(list(view.scope_ids), Query(query), choose)
+    return _search(list(stack.scope_ids), Query(query), choose)
 
 
 def rank(
@@ -161,11 +161,14 @@ def rank(
     return _search(list(scope_ids), Query(query), choose)
 
 
-def _search(scope_ids: list[int], query: Query, choose: Chooser, *, slot: int | None = None) -> list[Hit]:
+def _search(scope_ids: list[int], query: Query, choose: Chooser, *, normalised_key: int | None = None) -> list[Hit]:
     source, caught_up = embedder(), finder.catch_up(scope_ids)
-    terms, slot = keywords.parse_query(query.text), slot or keywords.slot_hash(normalise_key(query.text))
+    terms, normalised_key = (
+        keywords.parse_query(query.text),
+        normalised_key or keywords.key_hash(normalise_key(query.text)),
+    )
     vector = query.vector()
-    question = ranking.Question(terms, vector, source.stretch, slot)
+    question = ranking.Question(terms, vector, source.stretch, normalised_key)
     space = None if vector is None else mirror.Space(source.space_of(vector), len(vector))
     found = finder.find(scope_ids, space, lambda corpora: choose(corpora, question), caught_up=caught_up)
     return [_hit(match, row) for match, row in found]

@@ -16,7 +16,7 @@ from ledger.search.embedding import embedder
 # Unrelated words are up to this alike. A word and its translation are about 0.7.
 CHANCE = 0.3
 # Bounds the time that a hook waits. A note names its symptom early.
-MOST_CHARS = 600
+MAX_CHARS = 600
 _WORD_PIECE = re.compile("[a-z]{3}")
 
 
@@ -24,7 +24,7 @@ def translated_words(text: str, others: Sequence[str]) -> list[float] | None:
     """For each of `others`, the likeness beyond chance of its translated words, summed. None without that model."""
     if not (encoder := embedder().gate_encoder()):
         return None
-    texts = [text, *(other[:MOST_CHARS] for other in others)]
+    texts = [text, *(other[:MAX_CHARS] for other in others)]
     first, *rest = map(_pieces, texts, encoder.encode_once(texts))
     return [_likeness(*first, *other) for other in rest]
 

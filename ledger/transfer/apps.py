@@ -6,7 +6,7 @@ class TransferConfig(AppConfig):
     label = "transfer"
 
     def ready(self) -> None:
-        from ledger import signals
+        from ledger.runtime import signals
         from ledger.transfer.models import drop_uploads
 
         signals.erasing.connect(drop_uploads)

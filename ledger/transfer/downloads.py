@@ -3,9 +3,9 @@
 from django.http import HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 
-from ledger.access import View
 from ledger.actors import Actor
 from ledger.models import Scope
+from ledger.scopes.access import ScopeStack
 from ledger.transfer import exporting, rules
 
 LEDGER_TYPE = "application/x-ndjson"
@@ -17,9 +17,9 @@ def whole_ledger(actor: Actor, project: Scope | None = None) -> StreamingHttpRes
     return StreamingHttpResponse(exporting.ledger_file(actor, project), headers=_attachment(LEDGER_TYPE, name))
 
 
-def rules_in_force(actor: Actor, view: View | None = None, *, observed: bool = False) -> HttpResponse:
+def rules_in_force(actor: Actor, stack: ScopeStack | None = None, *, observed: bool = False) -> HttpResponse:
     # Not streamed: Markdown has no end line, so only its length can show that all of it arrived.
-    text = rules.markdown(actor, view, observed=observed)
+    text = rules.markdown(actor, stack, observed=observed)
     return HttpResponse(text, headers=_attachment(RULES_TYPE, "flaremo-rules.md"))
 
 

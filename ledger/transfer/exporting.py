@@ -14,10 +14,10 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common import __version__
-from ledger import access
 from ledger.actions.importing.records import FORMAT, VERSION
 from ledger.actors import Actor
 from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, Scope, Tenure, Withdrawal
+from ledger.scopes import access
 from ledger.transfer.formats.exported import SCHEMAS
 
 Item = TypeVar("Item")

@@ -39,8 +39,8 @@ RULES = {
         ) AS spans WHERE start < last
     """,
     "One fact holds a key in a scope and branch": """
-        SELECT unnest(array_agg(id)) FROM ledger_fact WHERE state = 'active' AND slot <> ''
-        GROUP BY scope_id, slot, side_branch HAVING count(*) > 1
+        SELECT unnest(array_agg(id)) FROM ledger_fact WHERE state = 'active' AND normalised_key <> ''
+        GROUP BY scope_id, normalised_key, side_branch HAVING count(*) > 1
     """,
     "A fact stands as its latest audit event left it": """
         SELECT f.id FROM ledger_fact f LEFT JOIN (
@@ -90,7 +90,7 @@ def breaches() -> list[Breach]:
 
 
 def _altered() -> Iterator[str]:
-    rows = Fact.objects.filter(erased_at=None).values_list("pk", "content", "fingerprint", "key", "slot")
-    for pk, content, stored, key, slot in rows.iterator(PAGE):
-        if (fingerprint(content), normalise_key(key)) != (stored, slot):
+    rows = Fact.objects.filter(erased_at=None).values_list("pk", "content", "fingerprint", "key", "normalised_key")
+    for pk, content, stored, key, normalised_key in rows.iterator(PAGE):
+        if (fingerprint(content), normalise_key(key)) != (stored, normalised_key):
             yield str(pk)

@@ -22,8 +22,8 @@ class Upload(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     name = models.CharField(max_length=limits.NAME_CHARS)
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.PREVIEWING)
-    # The parcel, compressed. Credentials were left out when it was read. Emptied once the import ends.
-    parcel = models.BinaryField()
+    # The bundle, compressed. Credentials were left out when it was read. Emptied once the import ends.
+    bundle = models.BinaryField()
     percent = models.PositiveSmallIntegerField(default=0)
     attempts = models.PositiveSmallIntegerField(default=0)
     report = models.JSONField(null=True, blank=True)

@@ -15,33 +15,33 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
-from ledger.actions.importing import parcels
-from ledger.actions.importing.records import Parcel
+from ledger.actions.importing import bundles
+from ledger.actions.importing.records import ImportBundle
 from ledger.actions.importing.report import Report, quotable
 from ledger.actors import Person
-from ledger.background import wake
 from ledger.errors import LedgerError, NotFound
-from ledger.locks import Job, exclusively
+from ledger.runtime.background import wake
+from ledger.runtime.locks import Job, exclusively
 from ledger.transfer.formats import files
 from ledger.transfer.models import Upload
 
 logger = logging.getLogger(__name__)
 
-MOST_ROWS = 500_000
+MAX_ROWS = 500_000
 KEPT_FOR = timedelta(hours=6)
 _ATTEMPTS = 3
-_PARCEL, _REPORT = TypeAdapter(Parcel), TypeAdapter(Report)
+_BUNDLE, _REPORT = TypeAdapter(ImportBundle), TypeAdapter(Report)
 Stage = Upload.Stage
 
 
 def receive(person: Person, name: str, data: bytes) -> Upload:
     """Read a file and queue its preview. Raises `Invalid`, naming the line. The file itself is never stored."""
-    parcel = files.read(data, zone=timezone.get_current_timezone(), most_rows=MOST_ROWS)
-    packed = zlib.compress(_PARCEL.dump_json(parcel, exclude_defaults=True), 1)
+    bundle = files.read(data, zone=timezone.get_current_timezone(), max_rows=MAX_ROWS)
+    packed = zlib.compress(_BUNDLE.dump_json(bundle, exclude_defaults=True), 1)
     with transaction.atomic():
         _of(person).exclude(stage=Stage.IMPORTING).delete()
         language = translation.get_language() or "en"
-        upload = Upload.objects.create(user=person.user, name=quotable(name), parcel=packed, language=language)
+        upload = Upload.objects.create(user=person.user, name=quotable(name), bundle=packed, language=language)
         wake("ledger.transfer.tasks.take_up_uploads")
     return upload
 
@@ -108,14 +108,14 @@ def _attempt(upload: Upload) -> None:
         problem = error.message
     except Exception:
         logger.exception("%s failed", upload)
-    row.update(stage=Stage.FAILED, parcel=b"", problem=problem)
+    row.update(stage=Stage.FAILED, bundle=b"", problem=problem)
 
 
 def _run(upload: Upload) -> None:
-    parcel, preview = _PARCEL.validate_json(zlib.decompress(upload.parcel)), upload.stage == Stage.PREVIEWING
+    bundle, preview = _BUNDLE.validate_json(zlib.decompress(upload.bundle)), upload.stage == Stage.PREVIEWING
     with _meter(upload) as progress, transaction.atomic():
-        report = parcels.run(Person(upload.user), parcel, preview=preview, progress=progress)
-        outcome: dict[str, Any] = {"stage": Stage.READY} if preview else {"stage": Stage.DONE, "parcel": b""}
+        report = bundles.run(Person(upload.user), bundle, preview=preview, progress=progress)
+        outcome: dict[str, Any] = {"stage": Stage.READY} if preview else {"stage": Stage.DONE, "bundle": b""}
         row = Upload.objects.filter(pk=upload.pk)
         if not row.update(percent=100, report=_REPORT.dump_python(report, mode="json"), **outcome):
             transaction.set_rollback(True)  # It was discarded meanwhile.
@@ -142,4 +142,4 @@ def _meter(upload: Upload) -> Iterator[files.Progress]:
 
 
 def _of(person: Person) -> QuerySet[Upload]:
-    return Upload.objects.filter(user=person.user).defer("parcel")
+    return Upload.objects.filter(user=person.user).defer("bundle")

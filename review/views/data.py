@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from ledger import access
 from ledger.errors import Invalid, LedgerError
+from ledger.scopes import access
 from ledger.transfer import downloads, uploads
 from review import replies
 from review.requests import Request
@@ -26,8 +26,8 @@ def export(request: Request) -> HttpResponseBase:
     place = request.reach.chosen(request.GET.get("project"))
     if request.GET.get("format") != "rules":
         return downloads.whole_ledger(request.person, place.scope if place else None)
-    view = access.view_from(request.person, place.scope) if place else None
-    return downloads.rules_in_force(request.person, view, observed="observed" in request.GET)
+    stack = access.stack_from(request.person, place.scope) if place else None
+    return downloads.rules_in_force(request.person, stack, observed="observed" in request.GET)
 
 
 @get_or_post

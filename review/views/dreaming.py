@@ -16,7 +16,7 @@ from review.requests import Request
 
 _RUNS_ON_A_PAGE = 20
 _FINDINGS_ON_A_PAGE = 100
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 
 
 @require_safe
@@ -30,7 +30,7 @@ def runs(request: Request) -> HttpResponse:
         "page": page,
         "summaries": summaries,
         "is_working": any(not summary.run.finished_at for summary in summaries),
-        "flags": overview.flags(request.user, scope)[:_MOST_LISTED],
+        "flags": overview.flags(request.user, scope)[:_MAX_LISTED],
         "usage": overview.model_usage(),
         "choice": overview.program_choice(request.user),
     }
@@ -46,7 +46,7 @@ def run(request: Request, pk: UUID) -> HttpResponse:
         findings = findings.filter(outcome=outcome)
     context = {
         "summary": summary,
-        "sources": overview.sources(found)[:_MOST_LISTED],
+        "sources": overview.sources(found)[:_MAX_LISTED],
         "page": Paginator(findings, _FINDINGS_ON_A_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "review/dreaming/run.html", context)

@@ -10,17 +10,17 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from ledger import versions
 from ledger.actions import erasure
 from ledger.errors import NotFound
 from ledger.models import Fact
+from ledger.reads import versions
 from review import forms, replies
 from review.requests import Request
 from review.views.accounts import get_or_post
 
 _VERSIONS_LISTED = 200
 _CUTS_LISTED = 30
-_MOST_IN_AN_ADDRESS = 60
+_MAX_IN_AN_ADDRESS = 60
 _SELECTION = "erasing"
 
 
@@ -42,14 +42,14 @@ def erase(request: Request) -> HttpResponse:
     text = ngettext("Erased %(count)s fact for good.", "Erased %(count)s facts for good.", count)
     replies.say(request, text % {"count": count})
     if erased.still_quoted_by:
-        quoting = list(dict.fromkeys(fact.pk for fact in erased.still_quoted_by))[: forms.MOST_AT_ONCE]
+        quoting = list(dict.fromkeys(fact.pk for fact in erased.still_quoted_by))[: forms.MAX_AT_ONCE]
         return replies.done(request, to=address(request, quoting) + "&quoting=1")
     return replies.done(request, to=reverse("review:memory"))
 
 
 def address(request: Request, ids: Sequence[UUID]) -> str:
     chosen = [pk.hex for pk in ids]
-    if len(chosen) <= _MOST_IN_AN_ADDRESS:
+    if len(chosen) <= _MAX_IN_AN_ADDRESS:
         return f"{reverse('review:erase')}?{urlencode({'ids': chosen}, doseq=True)}"
     request.session[_SELECTION] = chosen
     return f"{reverse('review:erase')}?selection=1"

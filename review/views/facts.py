@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from ledger import queries
 from ledger.actions import firings, person
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
+from ledger.reads import queries
 from review import budget, forms, guards, labels, listing, replies
 from review.requests import Request
 from review.views import erasing, memory
@@ -41,7 +41,9 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     steps = [{"fact": new, "previous": old} for old, new in zip([None, *history], history, strict=False)]
     place = history.index(fact)
     shown = steps[max(place - _VERSIONS_AROUND, 0) : place + _VERSIONS_AROUND + 1]
-    against = Q(pk__in=queries.against(fact).values("pk")) | (Q(slot=fact.slot, scope=fact.scope) & ~Q(slot=""))
+    against = Q(pk__in=queries.against(fact).values("pk")) | (
+        Q(normalised_key=fact.normalised_key, scope=fact.scope) & ~Q(normalised_key="")
+    )
     proposals = Fact.objects.filter(against, scope_id__in=ids, state=State.PENDING).exclude(pk=pk)
     fired = guards.firings_in(ids).filter(rule__in=history)
     home = request.reach.place(fact.scope_id)

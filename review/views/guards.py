@@ -33,7 +33,7 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
     place = request.reach.chosen(request.GET.get("project"))
     scope_ids = [place.id] if place else request.reach.ids
     rules = guards.rules_in(scope_ids)
-    unguarded = list(rules.filter(guards=[])[: guards.MOST_RULES_READ])
+    unguarded = list(rules.filter(guards=[])[: guards.MAX_RULES_READ])
     candidates = [rule for rule in unguarded if guards.suggested(rule)]
     in_force = list(rules.exclude(guards=[]))
     context = {
@@ -42,7 +42,7 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
         "page": Paginator(in_force if guarded else candidates, _RULES_ON_A_PAGE).get_page(request.GET.get("page")),
         "guarded_count": len(in_force),
         "candidate_count": len(candidates),
-        "rules_read": len(unguarded) if len(unguarded) == guards.MOST_RULES_READ else None,
+        "rules_read": len(unguarded) if len(unguarded) == guards.MAX_RULES_READ else None,
         "firings": guards.firings_in(request.reach.ids).filter(scope_id__in=scope_ids)[:_FIRINGS_SHOWN],
     }
     return render(request, "review/guards/index.html", context)

@@ -10,11 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from ledger import queries
 from ledger.actions import person
 from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import Level, State, Token
+from ledger.reads import queries
 from review import budget, first_steps, forms, guards, labels, listing, replies
 from review.models import Visit
 from review.requests import Place, Request

@@ -12,11 +12,11 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from flaremo_common.project_key import is_path, normalise_project_key
-from ledger import access
 from ledger.actions import branches, projects
-from ledger.branches import open_in
 from ledger.errors import Forbidden, Invalid, Stale
 from ledger.models import Evidence, Webhook
+from ledger.reads.branches import open_in
+from ledger.scopes import access
 from review import forms, overview, replies, usefulness
 from review.requests import Request
 
@@ -115,9 +115,9 @@ def settle_branch(request: Request, pk: int) -> HttpResponse:
     place, fields = request.reach.place(pk), forms.valid(forms.BranchForm, request.POST)
     if not place.decides:
         raise Forbidden(_("Only this project's owner and maintainers can do that."))
-    view = replace(access.view_from(request.person, place.scope), twins=())
+    stack = replace(access.stack_from(request.person, place.scope), twins=())
     is_merge = fields["action"] == "merge"
-    count = (branches.merge if is_merge else branches.discard)(request.person, branches.Branch(view, fields["name"]))
+    count = (branches.merge if is_merge else branches.discard)(request.person, branches.Branch(stack, fields["name"]))
     if not count:
         raise Stale(_("Nothing was changed."))
     if is_merge:

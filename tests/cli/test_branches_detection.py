@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from flaremo_cli import branches
-from flaremo_cli.client import Client
-from flaremo_cli.project import detect
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo.project import detect
 from tests.cli.branching import Clone
 from tests.cli.support import Relay
 

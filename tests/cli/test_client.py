@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from flaremo_cli.config import normalise_url
 from flaremo_cli.errors import CliError
-from flaremo_cli.transport import remote
+from flaremo_cli.local.config import normalise_url
+from flaremo_cli.remote.transport import remote
 from tests.cli.support import NO_MEMORY, OFFLINE, OPENING, Relay, answering, failing, hang_up, never_answer, trickle
 from tests.support.stack import free_port
 

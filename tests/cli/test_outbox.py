@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from flaremo_cli import outbox
-from flaremo_cli.config import Config
-from flaremo_cli.outbox.delivery import MAX_SERVER_ERRORS
+from flaremo_cli.local.config import Config
+from flaremo_cli.remote import outbox
+from flaremo_cli.remote.outbox.delivery import MAX_SERVER_ERRORS
 from ledger.actions import accounts, person
 from ledger.models import Episode, Fact
 from tests.cli.support import answering, failing, finish, lose_reply, never_answer, on_writes, only_when

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from flaremo_cli import __version__, bundle, main, receipts
+from flaremo_cli import __version__, main
+from flaremo_cli.install import bundle
+from flaremo_cli.memory import receipts
 from tests.cli.support import OPENING, answering
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0, "PYTHONIOENCODING": "ascii"}
@@ -112,7 +114,7 @@ def test_lens_imports_nothing_slow(flaremo):
     trace = flaremo("lens", command=[sys.executable, "-S", "-X", "importtime", "-m", "flaremo_cli"]).stderr
 
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
-    assert "flaremo_cli.client" in imported
+    assert "flaremo_cli.remote.client" in imported
     assert not imported & {"http.client", "ssl", "subprocess", "typing", "dataclasses", "shutil", "django"}
 
 

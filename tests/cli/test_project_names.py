@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from flaremo_cli.project import detect
-from flaremo_cli.ssh import without_alias
+from flaremo_cli.repo.project import detect
+from flaremo_cli.repo.ssh import without_alias
 from tests.cli.support import git, repository
 
 SHOP, MOVED = "github.com/acme/shop", "github.com/newco/store"

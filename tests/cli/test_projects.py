@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from flaremo_cli.project import detect
+from flaremo_cli.repo.project import detect
 from tests.cli.support import git, repository
 
 SHOP = "github.com/acme/shop"

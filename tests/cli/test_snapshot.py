@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from flaremo_cli.snapshot.search import search
+from flaremo_cli.remote.snapshot.search import search
 from ledger.actions import erasure, person
 from tests.cli.support import NO_MEMORY, OFFLINE, failing, finish, forward, never_answer, only_when
 from tests.support.ledger import PROJECT, Account
@@ -126,7 +126,9 @@ def test_an_unwritable_home_costs_the_lens_nothing_and_a_lost_write_is_not_calle
 
 def test_a_large_snapshot_downloads_behind_the_lens(flaremo, owner, relay):
     owner.remembers("The cache is Redis")
-    one_is_large = "import runpy, flaremo_cli.snapshot.sync as s; s.INLINE_FACTS = 0; runpy.run_module('flaremo_cli')"
+    one_is_large = (
+        "import runpy, flaremo_cli.remote.snapshot.sync as s; s.INLINE_FACTS = 0; runpy.run_module('flaremo_cli')"
+    )
     lens_has_returned = []
     relay.behaviour = only_when(is_snapshot, lambda request: wait_for(lambda: lens_has_returned) and forward(request))
 

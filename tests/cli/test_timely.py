@@ -2,8 +2,9 @@
 
 import pytest
 
-from flaremo_cli import project, timely
-from flaremo_cli.client import Client
+from flaremo_cli.memory import timely
+from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
 from flaremo_common.lens import CLOSING, HOOK_BYTES, OPENING
 from ledger.actions import accounts
 from ledger.claims import Citation

@@ -158,7 +158,7 @@ def test_a_source_that_keeps_failing_is_set_aside_and_dream_now_retries_it(accou
     run = send(account, ("assistant", PITFALL))
     with monkeypatch.context() as broken:
         broken.setattr(LocalExtractor, "extract", lambda *_: 1 / 0)
-        for _ in range(worker.MOST_ATTEMPTS + 1):
+        for _ in range(worker.MAX_ATTEMPTS + 1):
             Source.objects.update(not_before=timezone.now())
             dream()
     [summary] = overview.summarise([run])

@@ -178,4 +178,4 @@ def test_of_a_write_up_only_the_discovery_is_kept(facts_in):
 
 def test_one_passage_cannot_flood_the_ledger(facts_in):
     rules = [("user", f"From now on, always register every {letter}_widget.") for letter in "abcdefghijkl"]
-    assert len(facts_in(*rules)) == local.MOST_FACTS
+    assert len(facts_in(*rules)) == local.MAX_FACTS

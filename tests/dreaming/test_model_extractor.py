@@ -13,8 +13,8 @@ from ledger.dreaming import conf, control, health, overview
 from ledger.dreaming.extract import chat as asking
 from ledger.dreaming.extract.base import Unreadable
 from ledger.dreaming.models import Flag, ModelDay, Source
-from ledger.environment import StartupError
 from ledger.models import Fact
+from ledger.runtime.environment import StartupError
 from tests.dreaming.support import PITFALL, asked_in, completion, converse, dream, quoting_everything, send, texts
 
 SAID = ("assistant", PITFALL)

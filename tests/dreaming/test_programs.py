@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from ledger.dreaming import conf, control, health, overview
-from ledger.environment import StartupError
 from ledger.models import Fact
+from ledger.runtime.environment import StartupError
 from tests.dreaming.support import PITFALL, converse, dream, texts
 from tests.support.ledger import Account
 from tests.support.stack import wait_for

@@ -1,12 +1,12 @@
 import secrets
 
 from flaremo_common.text import fingerprint
-from ledger.access import Address
 from ledger.actions import agent, person
 from ledger.claims import Citation, Claim
 from ledger.dreaming import control, worker
 from ledger.dreaming.models import Run, Statement
 from ledger.models import Fact
+from ledger.scopes.access import ProjectRef
 from tests.dreaming.support import dream, texts
 from tests.support.ledger import PROJECT
 
@@ -135,7 +135,7 @@ def test_seeding_over_the_first_releases_fragments_replaces_them(account):
     }
     for content, line in released.items():
         ready = agent.make_ready([Claim(content, evidence=(Citation("document", "AGENTS.md:1", line),))])
-        [result] = agent.ingest(account.agent, Address(PROJECT), ready, batch=run.batch)
+        [result] = agent.ingest(account.agent, ProjectRef(PROJECT), ready, batch=run.batch)
         fields = {"fingerprint": fingerprint(content), "fact": result.fact, "added_by": run}
         Statement.objects.create(scope=run.scope, document="AGENTS.md", **fields)
     person.confirm(account.person, [result.fact.pk])

@@ -7,8 +7,8 @@ from django.db.models import F
 
 from ledger.dreaming import conf, control, health
 from ledger.dreaming.models import Run, Source
-from ledger.environment import StartupError
 from ledger.models import Fact, Scope
+from ledger.runtime.environment import StartupError
 from tests.dreaming.support import PITFALL, RULE, asked_in, completion, converse, dream, send, texts
 from tests.support.ledger import PROJECT, Account
 

@@ -11,11 +11,11 @@ from django.core.management import call_command
 from django.db import connection
 
 from flaremo_site import postgres
-from ledger.access import Address
 from ledger.dreaming import health, intake
 from ledger.dreaming.extract.base import Turn
 from ledger.dreaming.models import Finding, ModelDay, Source
 from ledger.models import Fact
+from ledger.scopes.access import ProjectRef
 from tests.dreaming.support import ChatServer, asked_in, quoting_everything
 from tests.support.ledger import Account
 from tests.support.stack import clean_environment, free_port, wait_for
@@ -101,7 +101,9 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
     def queue(count):
         for number in range(len(said), len(said) + count):
             said.append(f"Shard {number} is in rack {number}.")
-            intake.add_conversation(account.agent, Address.of(f"example.com/p{number % 3}"), [Turn("user", said[-1])])
+            intake.add_conversation(
+                account.agent, ProjectRef.of(f"example.com/p{number % 3}"), [Turn("user", said[-1])]
+            )
 
     def assert_each_landed_once():
         wait_for(lambda: health.backlog() == 0, "the backlog to clear")

@@ -1,7 +1,7 @@
 import pytest
 
 from flaremo_common.guards.matching import Call, matches
-from flaremo_common.guards.spec import MOST_GUARDS, clean
+from flaremo_common.guards.spec import MAX_GUARDS, clean
 from ledger.gate.suggestions import suggest
 
 
@@ -111,4 +111,4 @@ def test_none_is_suggested_where_the_wording_leaves_doubt(rule):
 
 
 def test_a_rule_gets_no_more_guards_than_it_can_hold():
-    assert len(suggest(" ".join(f"Never run `make task{number}`." for number in range(500)))) == MOST_GUARDS
+    assert len(suggest(" ".join(f"Never run `make task{number}`." for number in range(500)))) == MAX_GUARDS

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from flaremo_cli import service
+from flaremo_cli.install import service
 from tests.hooks.payloads import ClaudeCode
 
 

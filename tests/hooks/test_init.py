@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from flaremo_cli import bundle
+from flaremo_cli.install import bundle
 from flaremo_cli.main import COMMANDS
 
 THEIRS = {"hooks": [{"type": "command", "command": "notify-send done"}]}

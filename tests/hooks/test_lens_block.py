@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from flaremo_cli.messages import NO_MEMORY, OFFLINE
+from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE
 from flaremo_common.lens import CLOSING, OPENING
 from ledger.models import Fact
 from tests.hooks.payloads import Antigravity, ClaudeCode, Codex

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from flaremo_cli.messages import NO_MEMORY, OFFLINE, PROPOSED
+from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE, PROPOSED
 from flaremo_common.lens import OPENING
 
 

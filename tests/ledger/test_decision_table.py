@@ -4,16 +4,17 @@ import pytest
 from django.utils import timezone
 
 from flaremo_common import limits
-from ledger import policy, queries
-from ledger.access import Address
+from ledger import policy
 from ledger.actions import agent, person, verdicts
 from ledger.claims import Citation, Claim
 from ledger.errors import Refused
 from ledger.models import Batch, Episode, Event, Fact, Outcome, Reason, State
+from ledger.reads import queries
+from ledger.scopes.access import ProjectRef
 from tests.ledger.test_lens import lines
 from tests.support.ledger import PROJECT, backdate, fake_token
 
-HERE = Address(PROJECT)
+HERE = ProjectRef(PROJECT)
 OTHER = "example.com/acme/blog"
 
 
@@ -86,7 +87,7 @@ def test_the_same_text_under_another_key_is_not_a_duplicate(account):
 def test_giving_a_keyless_fact_a_key_leaves_one_fact(account):
     account.remembers("The cache is Redis")
     account.remembers("The cache is Redis", "cache.engine")
-    assert [fact.key for fact in queries.in_force(account.view().scope_ids)] == ["cache.engine"]
+    assert [fact.key for fact in queries.active(account.view().scope_ids)] == ["cache.engine"]
 
 
 def test_a_global_rule_that_the_project_shadows_is_no_duplicate(account):
@@ -158,7 +159,7 @@ def test_a_guess_displaces_nothing_and_may_firm_up(account):
     holder = account.remembers("The cache is Redis", "cache").fact
     guess = account.remembers("The cache is Valkey", "cache", guess=True)
     assert decided(guess) == ("proposed", "guess")
-    assert list(queries.in_force(account.view().scope_ids)) == [holder]
+    assert list(queries.active(account.view().scope_ids)) == [holder]
     assert account.remembers("The cache is Valkey", "cache").outcome == Outcome.SUPERSEDED
     assert not Fact.objects.filter(state=State.PENDING).exists()
 
@@ -176,7 +177,7 @@ def test_a_late_replay_goes_into_history(account):
     late = account.remembers("The cache is Redis", "cache", observed_at=timezone.now() - timedelta(hours=1))
     assert late.outcome == Outcome.BACKFILLED
     assert queries.key_history(account.view(), "cache") == [late.fact, newer]
-    assert list(queries.in_force(account.view().scope_ids)) == [newer]
+    assert list(queries.active(account.view().scope_ids)) == [newer]
 
 
 def test_a_clock_in_the_future_does_not_pin_a_fact(account):
@@ -206,13 +207,13 @@ def test_forget_archives_an_observed_fact_but_only_asks_about_a_rule(account):
     assert agent.forget(account.agent, HERE, key="cache").outcome == Outcome.ARCHIVED
     asked = agent.forget(account.agent, HERE, reference=rule.short_id)
     assert decided(asked) == ("proposed", "forget")
-    assert list(queries.in_force(account.view().scope_ids)) == [rule]
+    assert list(queries.active(account.view().scope_ids)) == [rule]
 
     verdicts.reject(account.person, [asked.fact.pk])
     assert agent.forget(account.agent, HERE, key="db").reason == Reason.REJECTED_BEFORE
     person.restore(account.person, [asked.fact.pk])
     account.accepts(asked.fact)
-    assert not queries.in_force(account.view().scope_ids).exists()
+    assert not queries.active(account.view().scope_ids).exists()
 
 
 def test_a_checkpoint_gives_each_item_its_outcome_and_cites_the_episode(account):

@@ -7,14 +7,15 @@ from django.db import connection, transaction
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from ledger import lens, usage, versions
-from ledger.access import Address
 from ledger.actions import agent, erasure, person, verdicts
 from ledger.claims import Citation, Claim
+from ledger.delivery import lens, usage
 from ledger.dreaming import intake
 from ledger.dreaming.extract.base import Turn
 from ledger.errors import Stale
 from ledger.models import Episode, Fact
+from ledger.reads import versions
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
 from tests.web.support import Visitor, words
 
@@ -34,7 +35,7 @@ def rows():
 
 
 def checkpoint(account, summary, *items, project=PROJECT):
-    return agent.checkpoint(account.agent, Address.of(project), summary, [Claim(item) for item in items])
+    return agent.checkpoint(account.agent, ProjectRef.of(project), summary, [Claim(item) for item in items])
 
 
 SPREADERS = {
@@ -44,7 +45,7 @@ SPREADERS = {
     "lens": lambda account, fact: usage.note_lens(account.view(), "a", lens.for_hook(account.view())),
     "report": lambda account, fact: checkpoint(account, f"Found out:\n- {fact.content.upper()}\n- More", fact.content),
     "talk": lambda account, fact: intake.add_conversation(
-        account.agent, Address.of(PROJECT), [Turn("user", f"I told you. {fact.content}. Got it?")]
+        account.agent, ProjectRef.of(PROJECT), [Turn("user", f"I told you. {fact.content}. Got it?")]
     ),
     "cite": lambda account, fact: account.remembers("Mail is slow", evidence=(Citation(excerpt=f"{fact.content}!"),)),
     "reason": lambda account, fact: verdicts.reject(

@@ -5,10 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from ledger import queries, tasks
+from ledger import tasks
 from ledger.actions import person
 from ledger.claims import Claim, Expiry
 from ledger.models import Fact, Profile
+from ledger.reads import queries
 from ledger.transfer import rules
 from ledger.transfer.integrity import breaches
 from tests.support.ledger import PROJECT, Account, backdate
@@ -58,7 +59,7 @@ def test_a_read_as_of_a_later_day_leaves_it_out(account):
     account.locks(FREEZE, "deploy", expiry=LATER)
     assert [hit["content"] for hit in recall(account, as_of="2999-03-01")] == [FREEZE]
     assert [hit["content"] for hit in recall(account, as_of="2999-03-02")] == ["There is no deploy freeze"]
-    assert queries.in_force([account.scope().pk], LATER.at).count() == 0
+    assert queries.active([account.scope().pk], LATER.at).count() == 0
 
 
 @pytest.mark.parametrize(("zone", "offset", "hour"), [("Asia/Shanghai", -300, 16), ("", 60, 23)])

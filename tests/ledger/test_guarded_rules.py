@@ -4,7 +4,7 @@ import pytest
 from django.db import IntegrityError
 
 from ledger.actions import erasure, person, undo, verdicts
-from ledger.actions.importing import parcels
+from ledger.actions.importing import bundles
 from ledger.errors import Stale
 from ledger.models import Fact, Firing
 from ledger.transfer.formats import files
@@ -135,7 +135,7 @@ def test_guards_and_paths_survive_export_and_import(account):
     other = Account()
     other.locks("Never force-push")
 
-    parcels.run(other.person, files.read(exported))
+    bundles.run(other.person, files.read(exported))
 
     assert acting(other) == [("Never force-push", [FORCE])]
     assert "(in src/**)" in other.lens() and other.lens().count("Never force-push") == 1

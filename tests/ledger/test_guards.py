@@ -6,12 +6,13 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 
 from flaremo_site import postgres
-from ledger import lens, queries, usage
-from ledger.access import Address
 from ledger.actions import agent, erasure, person, verdicts
 from ledger.actions.change import changing
 from ledger.claims import Citation, Claim
+from ledger.delivery import lens, usage
 from ledger.models import Episode, Fact
+from ledger.reads import queries
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
 
 WITHOUT_A_PERSON = [
@@ -23,7 +24,7 @@ WITHOUT_A_PERSON = [
 ]
 EVEN_FOR_A_PERSON = [
     "UPDATE ledger_fact SET content = 'rewritten'",
-    "UPDATE ledger_fact SET slot = 'db'",
+    "UPDATE ledger_fact SET normalised_key = 'db'",
     "DELETE FROM ledger_fact",
     "UPDATE ledger_event SET agent = 'someone else'",
     "UPDATE ledger_event SET note = 'rewritten'",
@@ -72,10 +73,10 @@ def test_a_dump_holds_nothing_of_an_erased_fact_and_it_stays_out(live):
         Claim(text, "quokkaville.host", ("quokkaville",), (Citation(excerpt=f"Note: {text}."),)),
         Claim("CI is green"),
     ]
-    fact = agent.checkpoint(account.agent, Address(PROJECT), f"Found out that {text.lower()}", items).items[0].fact
+    fact = agent.checkpoint(account.agent, ProjectRef(PROJECT), f"Found out that {text.lower()}", items).items[0].fact
     usage.note_lens(account.view(), "codex", lens.build(account.view()))
     person.lock(account.person, [fact.pk])
-    request = agent.forget(account.agent, Address(PROJECT), reference=str(fact.pk)).fact
+    request = agent.forget(account.agent, ProjectRef(PROJECT), reference=str(fact.pk)).fact
     verdicts.reject(account.person, [request.pk], note=f"Still true: {text}")
 
     def dump():
@@ -95,7 +96,7 @@ def test_a_dump_holds_nothing_of_an_erased_fact_and_it_stays_out(live):
     assert "quokkaville" not in after and "第七机房" not in after
     assert Episode.objects.get(user=account.user).summary == "Found out that [erased]"
     assert account.remembers(text).reason == "rejected_before"
-    assert not queries.in_force(account.view().scope_ids, fact.valid_from).filter(pk=fact.pk).exists()
+    assert not queries.active(account.view().scope_ids, fact.valid_from).filter(pk=fact.pk).exists()
 
 
 def test_erasure_names_other_facts_that_quote_the_text(account):

@@ -8,16 +8,16 @@ from django.db import connection
 from django.utils import timezone
 
 from flaremo_common.when import parse_moment
-from ledger import queries
 from ledger.actions import person, verdicts
 from ledger.errors import Stale
 from ledger.models import Fact, Level, Scope, State
+from ledger.reads import queries
 from ledger.search.recall import recall
 from tests.support.ledger import Account
 
 
 def as_of(account, moment):
-    return {(fact.content, fact.level_then) for fact in queries.in_force(account.view().scope_ids, moment)}
+    return {(fact.content, fact.level_then) for fact in queries.active(account.view().scope_ids, moment)}
 
 
 def together(*jobs):

@@ -1,9 +1,9 @@
 import pytest
 
 from flaremo_common.lens import CLOSING, HOOK_BYTES, OPENING, order, render
-from flaremo_common.text import inert
-from ledger import lens, snapshot, usage
+from flaremo_common.text import strip_markers
 from ledger.actions import person
+from ledger.delivery import lens, snapshot, usage
 from ledger.models import LensRecord, Usage
 from ledger.search.recall import recall
 from tests.support.ledger import bulk_facts
@@ -37,7 +37,7 @@ def test_stored_text_cannot_forge_a_badge_a_marker_or_a_line(account):
 
 @pytest.mark.parametrize("text", ["a\u200bb", "a\x1b[2Jb", "a\ufe0fb", "a\u3164b", "a\x00b", "a\u2066b"])
 def test_invisible_characters_are_dropped(text):
-    assert inert(text) == "ab"
+    assert strip_markers(text) == "ab"
 
 
 def test_one_locked_rule_comes_before_five_thousand_observed_facts(account, django_assert_max_num_queries):

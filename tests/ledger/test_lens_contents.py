@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from flaremo_common.lens import DEFAULT_CHARS
-from ledger.access import Address
 from ledger.actions import agent, erasure, person
 from ledger.claims import Citation, Claim
 from ledger.models import Evidence, LensRecord, Origin
+from ledger.scopes.access import ProjectRef
 from tests.ledger.test_lens import lines
 from tests.support.ledger import PROJECT, bulk_facts
 
@@ -19,7 +19,7 @@ def served(account, **parameters):
 
 
 def ingest(account, *claims):
-    return [result.fact for result in agent.ingest(account.agent, Address(PROJECT), agent.make_ready(claims))]
+    return [result.fact for result in agent.ingest(account.agent, ProjectRef(PROJECT), agent.make_ready(claims))]
 
 
 def seeded(content, document, position):

@@ -5,18 +5,18 @@ from dataclasses import replace
 import pytest
 from django.test import Client
 
-from ledger import access, lookalikes
-from ledger.access import Address
 from ledger.actions import accounts, agent, person, projects, teams, verdicts
 from ledger.claims import Claim
 from ledger.errors import Forbidden, Invalid
 from ledger.models import Fact
+from ledger.scopes import access, lookalikes
+from ledger.scopes.access import ProjectRef
 from ledger.transfer.integrity import breaches
 from tests.support.ledger import PROJECT, Account
 from tests.transfer.helpers import dump, load
 
 OTHER = "example.com/acme/blog"
-RENAMED = Address("example.com/newco/shop", also=(PROJECT,))
+RENAMED = ProjectRef("example.com/newco/shop", also=(PROJECT,))
 
 
 def join(guest, owner, role="member", project=PROJECT):
@@ -45,17 +45,17 @@ def test_no_name_takes_a_token_past_its_limits(account):
     Account().locks("A stranger's rule", project="example.com/stranger/shop")
     limited = replace(account.agent, only=frozenset({account.scope().pk}))
     names = (OTHER, "example.com/stranger/shop", "example.com/acme/next")
-    view = projects.look(limited, Address(PROJECT, also=names, within=names, near=names))
+    view = projects.resolve_and_adopt(limited, ProjectRef(PROJECT, also=names, within=names, near=names))
 
     assert access.borrow_all(limited, view).scopes == [account.scope(), view.global_scope]
     assert account.scope().aliases == [] and lookalikes.likely(limited, view) == []
     with pytest.raises(Forbidden):
-        agent.remember(limited, Address("/srv/shop/docs", within=(PROJECT,)), Claim("The docs are in Chinese"))
+        agent.remember(limited, ProjectRef("/srv/shop/docs", within=(PROJECT,)), Claim("The docs are in Chinese"))
 
 
 def test_an_enclosing_projects_rule_holds_a_write(account):
     rule = account.locks("We use PostgreSQL", "db")
-    held = agent.remember(account.agent, Address(OTHER, within=(PROJECT,)), Claim("We use MySQL", "db"))
+    held = agent.remember(account.agent, ProjectRef(OTHER, within=(PROJECT,)), Claim("We use MySQL", "db"))
     assert (held.outcome, held.rules) == ("proposed", [rule])
 
 

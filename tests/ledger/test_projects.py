@@ -3,12 +3,14 @@ from dataclasses import replace
 import pytest
 
 from flaremo_common.project_key import normalise_project_key
-from ledger import access, inbox, lens
-from ledger.access import Address
+from ledger import inbox
 from ledger.actions import agent, person, projects, teams
 from ledger.claims import Claim
+from ledger.delivery import lens
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Fact, Scope
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
 
 OTHER = "example.com/acme/blog"
@@ -39,16 +41,16 @@ def test_projects_with_one_name_and_one_fact_key_stay_apart(account):
 
 def test_a_project_known_by_its_path_is_adopted_when_it_gets_a_remote(account):
     account.locks("We use PostgreSQL", project="/srv/shop")
-    view = projects.look(account.agent, Address.of(PROJECT, "/srv/shop"))
+    view = projects.resolve_and_adopt(account.agent, ProjectRef.of(PROJECT, "/srv/shop"))
     assert view.project.key == PROJECT and "PostgreSQL" in account.lens() == account.lens("/srv/shop")
-    assert projects.look(account.agent, Address.of(OTHER, "/srv/shop")).project_unknown
+    assert projects.resolve_and_adopt(account.agent, ProjectRef.of(OTHER, "/srv/shop")).project_unknown
 
 
 def test_a_remote_that_is_known_already_still_hides_nothing(account):
     account.locks("We use PostgreSQL", "db", project="/srv/shop")
     account.remembers("The cache is Redis")
-    address = Address.of(PROJECT, "/srv/shop")
-    assert len(lens.build(projects.look(account.agent, address)).included) == 2
+    address = ProjectRef.of(PROJECT, "/srv/shop")
+    assert len(lens.build(projects.resolve_and_adopt(account.agent, address)).included) == 2
     held = agent.remember(account.agent, address, Claim("Storage moved", "db"))
     assert held.reason == "key_conflict" and account.card(held.fact).retires == held.rules != []
 
@@ -76,7 +78,7 @@ def test_merging_keeps_the_higher_level_and_sends_the_clash_to_the_inbox(account
 def test_removing_a_project_leaves_nothing_of_it(account):
     account.locks("We use PostgreSQL", "db")
     account.remembers("We use MySQL", "db")
-    agent.checkpoint(account.agent, Address(OTHER), "Done", [Claim("The cache is Redis")])
+    agent.checkpoint(account.agent, ProjectRef(OTHER), "Done", [Claim("The cache is Redis")])
     projects.merge(account.person, account.scope(OTHER), account.scope())
     projects.remove(account.person, account.scope())
     assert not Fact.objects.exists() and Scope.objects.get().is_global
@@ -86,10 +88,10 @@ def test_removing_a_project_leaves_nothing_of_it(account):
 def test_a_limited_token_reaches_only_its_projects(account):
     limited = replace(account.agent, only=frozenset({account.scope().pk}))
     account.locks("We use PostgreSQL", project="/srv/blog")
-    for address in (Address("/srv/blog"), Address("example.com/acme/new"), Address()):
+    for address in (ProjectRef("/srv/blog"), ProjectRef("example.com/acme/new"), ProjectRef()):
         with pytest.raises(Forbidden):
             agent.remember(limited, address, Claim("The cache is Redis"))
-    view = access.view_of(limited, Address.of(PROJECT, "/srv/blog"))
+    view = access.stack_of(limited, ProjectRef.of(PROJECT, "/srv/blog"))
     assert view.twins == () and access.borrow(limited, view, "blog") is None
 
 

@@ -17,13 +17,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from ledger import queries, versions
-from ledger.access import Address
 from ledger.actions import agent, branches, erasure, person, projects, recheck, undo, verdicts
-from ledger.branches import open_in
 from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import HUMAN_LEVELS, Fact, Reason, Scope, State, Tenure
+from ledger.reads import queries, versions
+from ledger.reads.branches import open_in
+from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
 from tests.support.ledger import PROJECT, Account
 from tests.transfer.helpers import dump, load
@@ -84,8 +84,8 @@ class Ledger(RuleBasedStateMachine):
 
     def seen_on(self, branch, account=None, project=PROJECT):
         view = (account or self.account).view(project, on=branch)
-        facts = queries.in_force(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
-        return sorted((fact.slot, fact.content, fact.level, str(fact.guards)) for fact in facts)
+        facts = queries.active(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
+        return sorted((fact.normalised_key, fact.content, fact.level, str(fact.guards)) for fact in facts)
 
     @contextlib.contextmanager
     def leaving_main_alone(self):
@@ -93,7 +93,7 @@ class Ledger(RuleBasedStateMachine):
 
         def own():
             view = self.account.view()
-            facts = queries.in_force(view.scope_ids).filter(side_branch="", abandoned=False)
+            facts = queries.active(view.scope_ids).filter(side_branch="", abandoned=False)
             return set(facts.exclude(pk__in=queries.hidden_ids(view)).values_list("pk", "level"))
 
         before = own()
@@ -116,7 +116,7 @@ class Ledger(RuleBasedStateMachine):
     def forget_on_a_branch(self, which, branch):
         fact = self.pick(which, scope__key=PROJECT)
         with self.leaving_main_alone():
-            agent.forget(self.account.agent, Address(PROJECT, side_branch=branch), reference=str(fact.pk))
+            agent.forget(self.account.agent, ProjectRef(PROJECT, side_branch=branch), reference=str(fact.pk))
 
     @precondition(lambda self: open_in([self.account.scope().pk]))
     @rule(which=picks, ending=st.sampled_from(["merged", "merged", "gone", "moved"]))
@@ -165,7 +165,7 @@ class Ledger(RuleBasedStateMachine):
     @rule(items=st.lists(st.tuples(texts, keys), max_size=3), project=project_keys)
     def checkpoint(self, items, project):
         with self.as_agent():
-            agent.checkpoint(self.account.agent, Address(project), "Done", [Claim(*item) for item in items])
+            agent.checkpoint(self.account.agent, ProjectRef(project), "Done", [Claim(*item) for item in items])
 
     @precondition(lambda self: Fact.objects.exists())
     @rule(which=picks, hold=st.booleans())
@@ -174,7 +174,7 @@ class Ledger(RuleBasedStateMachine):
             if hold:
                 recheck.hold(self.account.agent, self.pick(which).pk, Reason.DIRECTIVE)
             else:
-                agent.forget(self.account.agent, Address(), reference=str(self.pick(which).pk))
+                agent.forget(self.account.agent, ProjectRef(), reference=str(self.pick(which).pk))
 
     @rule(text=texts, key=keys, project=project_keys, lock=st.booleans())
     def add(self, text, key, project, lock):
@@ -235,7 +235,9 @@ class Ledger(RuleBasedStateMachine):
     def the_ledger_is_whole(self):
         facts = Fact.objects.in_bulk()
         active = [fact for fact in facts.values() if fact.state == State.ACTIVE]
-        places = Counter((fact.scope_id, fact.side_branch, fact.slot) for fact in active if fact.slot)
+        places = Counter(
+            (fact.scope_id, fact.side_branch, fact.normalised_key) for fact in active if fact.normalised_key
+        )
         assert max(places.values(), default=1) == 1
         latest = versions.latest(facts)
         assert latest.keys() == facts.keys(), "a history runs in a circle"
@@ -255,7 +257,7 @@ class Ledger(RuleBasedStateMachine):
 
         self.log.append((timezone.now(), {(fact.pk, fact.level) for fact in active}))
         for moment, expected in self.log[-2:] + self.log[len(self.log) // 2 :][:1]:
-            answer = set(queries.in_force(scope_ids, moment).values_list("pk", "level_then"))
+            answer = set(queries.active(scope_ids, moment).values_list("pk", "level_then"))
             assert answer == {(pk, level) for pk, level in expected if pk not in self.erased}
 
 

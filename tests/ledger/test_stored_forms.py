@@ -30,7 +30,7 @@ def test_a_text_keeps_its_fingerprint_and_term_hashes(text, stored_fingerprint, 
     assert hashlib.sha256(keywords.pack(text)).hexdigest().startswith(stored_terms)
 
 
-@pytest.mark.parametrize(("key", "slot", "slot_hash"), KEYS)
-def test_a_key_keeps_its_slot(key, slot, slot_hash):
-    assert normalise_key(key) == slot
-    assert keywords.slot_hash(slot) >> keywords.ROW_BITS == slot_hash
+@pytest.mark.parametrize(("key", "normalised_key", "key_hash"), KEYS)
+def test_a_key_keeps_its_normalised_form(key, normalised_key, key_hash):
+    assert normalise_key(key) == normalised_key
+    assert keywords.key_hash(normalised_key) >> keywords.ROW_BITS == key_hash

@@ -1,11 +1,11 @@
 import pytest
 
-from ledger import queries
-from ledger.access import Address
 from ledger.actions import agent, person, recheck, undo, verdicts
 from ledger.claims import Claim
 from ledger.errors import Forbidden, KeyTaken, Stale
 from ledger.models import Fact, Reason, State
+from ledger.reads import queries
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT
 
 OTHER = "example.com/acme/blog"
@@ -13,7 +13,7 @@ OTHER = "example.com/acme/blog"
 
 def seen(account, project=PROJECT):
     view = account.view(project)
-    facts = queries.in_force(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
+    facts = queries.active(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
     return {(fact.level, fact.key, fact.content) for fact in facts}
 
 
@@ -106,7 +106,7 @@ def test_a_sparing_undo_restores_what_was_replaced_except_under_what_a_person_co
     account.remembers("The cache is Redis", "cache")
     account.remembers("The queue is Kafka", "queue")
     claims = agent.make_ready([Claim("The cache is Valkey", "cache"), Claim("The queue is NATS", "queue")])
-    cache, queue = agent.ingest(account.agent, Address(PROJECT), claims)
+    cache, queue = agent.ingest(account.agent, ProjectRef(PROJECT), claims)
     person.confirm(account.person, [queue.fact.pk])
     undo.undo(account.person, [cache.change], spare=True)
     assert seen(account) == {("observed", "cache", "The cache is Redis"), ("confirmed", "queue", "The queue is NATS")}

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from ledger import queries
-from ledger.access import Address
 from ledger.actions import agent, person
 from ledger.claims import Citation
 from ledger.models import Fact
+from ledger.reads import queries
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
 from tests.transfer.helpers import dump, load
 from tests.web.support import Visitor, standing
@@ -75,7 +75,7 @@ def test_adding_a_rule_again_with_a_tag_keeps_the_rest(account):
 
 def test_a_request_to_forget_follows_an_edit_and_says_so(account):
     web, rule = Visitor(account), account.locks("Deploy on Tuesdays")
-    request = agent.forget(account.agent, Address.of(PROJECT), reference=str(rule.pk)).fact
+    request = agent.forget(account.agent, ProjectRef.of(PROJECT), reference=str(rule.pk)).fact
     edited = edit(account, rule, content="Deploy on Thursdays")
 
     assert "reworded since" in web.read("/review")

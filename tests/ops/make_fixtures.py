@@ -12,12 +12,12 @@ TESTS = Path(__file__).parents[1]
 
 def fill(user):
     from ledger import inbox
-    from ledger.access import Address
     from ledger.actions import agent, erasure, person, projects, verdicts
     from ledger.actors import Agent, Person
     from ledger.claims import Citation, Claim
+    from ledger.scopes.access import ProjectRef
 
-    owner, codex, address = Person(user), Agent(user, "codex"), Address("example.com/acme/shop")
+    owner, codex, address = Person(user), Agent(user, "codex"), ProjectRef("example.com/acme/shop")
     evidence = (Citation("file", "compose.yaml:3", "image: mysql:8"),)
     agent.remember(codex, address, Claim("The database is MySQL 8", "db.engine", ("db",), evidence))
     person.add(

@@ -13,12 +13,14 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.test import Client
 
-from ledger import access, lens, queries
-from ledger.access import Address
 from ledger.actions import person
 from ledger.actors import Person
+from ledger.delivery import lens
 from ledger.dreaming import control, overview
 from ledger.models import Fact, Scope
+from ledger.reads import queries
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
 from tests.cli.support import PROPOSED, Machine, Relay, git, repository
 from tests.support.ledger import PROJECT, Account, restored
@@ -68,7 +70,7 @@ def test_split_histories_are_joined_and_the_same_facts_stay_in_force(split):
     owner = Person(User.objects.get())
 
     def block():
-        return lens.build(access.view_of(owner, Address(PROJECT))).text
+        return lens.build(access.stack_of(owner, ProjectRef(PROJECT))).text
 
     assert set(Fact.objects.filter(state="active").values_list("pk", "level")) == before
     assert integrity.breaches() == []

@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from ledger import indexing
 from ledger.embedding import conf
-from ledger.environment import StartupError
+from ledger.runtime.environment import StartupError
 from ledger.search import health
 from ledger.search.models import Entry
 from tests.search.helpers import found, hits

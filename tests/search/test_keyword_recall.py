@@ -8,10 +8,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from ledger.access import Address
 from ledger.actions import agent, person
 from ledger.claims import Citation
 from ledger.models import Fact
+from ledger.scopes.access import ProjectRef
 from ledger.search.models import Entry
 from ledger.search.recall import rank
 from tests.search.helpers import found, hits
@@ -149,7 +149,7 @@ def test_a_shadowed_fact_is_left_out(account):
 def test_proposals_appear_only_on_request_and_requests_to_forget_never(account):
     account.remembers("The heron nests by the pond.", guess=True)
     rule = account.locks("The heron is grey.")
-    agent.forget(account.agent, Address.of(PROJECT), reference=rule.pk.hex)
+    agent.forget(account.agent, ProjectRef.of(PROJECT), reference=rule.pk.hex)
 
     assert [hit.level for hit in hits(account, "heron")] == ["locked"]
     assert [hit.level for hit in hits(account, "heron", include_inferred=True)] == ["locked", "inferred"]
@@ -157,7 +157,7 @@ def test_proposals_appear_only_on_request_and_requests_to_forget_never(account):
 
 def test_an_episode_is_found_as_a_report(account):
     before = timezone.now()
-    agent.checkpoint(account.agent, Address.of(PROJECT), "Moved the heron to the pond.", [])
+    agent.checkpoint(account.agent, ProjectRef.of(PROJECT), "Moved the heron to the pond.", [])
 
     [hit] = hits(account, "heron")
 

@@ -12,13 +12,15 @@ from django.test import Client
 
 from flaremo_site import postgres
 from flaremo_site.backup import run_on_database
-from ledger import access, inbox, lens
-from ledger.access import Address
+from ledger import inbox
 from ledger.actions import accounts, agent, person, projects, verdicts
 from ledger.actions.change import changing
 from ledger.actors import Agent, Person
 from ledger.claims import Claim
+from ledger.delivery import lens
 from ledger.models import Fact
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef
 
 PROJECT = "example.com/acme/shop"
 PASSWORD = "correct horse battery staple"
@@ -51,7 +53,7 @@ class Account:
         return projects.create(self.person, project)
 
     def view(self, project=PROJECT, on="main"):
-        return access.view_of(self.agent, Address.of(project).on(on, "main"))
+        return access.stack_of(self.agent, ProjectRef.of(project).on(on, "main"))
 
     def confirms(self, content, key="", project=PROJECT, lock=False, **fields):
         return person.add(self.person, self.scope(project), Claim(content, key, **fields), lock=lock).facts[0]
@@ -61,7 +63,7 @@ class Account:
 
     def remembers(self, content, key="", project=PROJECT, idempotency_key=None, on="main", **fields):
         claim = Claim(content, key, **fields)
-        return agent.remember(self.agent, Address.of(project).on(on, "main"), claim, idempotency_key=idempotency_key)
+        return agent.remember(self.agent, ProjectRef.of(project).on(on, "main"), claim, idempotency_key=idempotency_key)
 
     def card(self, proposal):
         proposal.refresh_from_db()

@@ -1,9 +1,9 @@
 import json
 from datetime import UTC, datetime
 
-from ledger import queries
-from ledger.actions.importing import parcels
+from ledger.actions.importing import bundles
 from ledger.models import Fact
+from ledger.reads import queries
 from ledger.transfer import exporting, integrity
 from ledger.transfer.formats import files
 from tests.support.ledger import PROJECT
@@ -19,7 +19,7 @@ def here(content, **fields):
 
 def load(account, data, **options):
     """Import, and check that the whole database is still sound."""
-    report = parcels.run(account.person, files.read(data), **options)
+    report = bundles.run(account.person, files.read(data), **options)
     assert integrity.breaches() == []
     return report
 
@@ -36,7 +36,7 @@ def in_force(account, as_of=None, project=PROJECT):
     if isinstance(as_of, str):
         as_of = datetime.fromisoformat(as_of).replace(tzinfo=UTC)
     view = account.view(project)
-    facts = queries.in_force(view.scope_ids, as_of).exclude(pk__in=queries.hidden_ids(view, as_of))
+    facts = queries.active(view.scope_ids, as_of).exclude(pk__in=queries.hidden_ids(view, as_of))
     return sorted((fact.content, fact.level_then) for fact in facts)
 
 

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from ledger.actions import erasure, person, undo, verdicts
-from ledger.actions.importing import parcels
+from ledger.actions.importing import bundles
 from ledger.errors import Forbidden, Invalid
 from ledger.models import Event, Fact, Scope
 from ledger.transfer.formats import files
@@ -139,7 +139,7 @@ def test_a_failure_half_way_leaves_nothing(account):
         raise OSError
 
     with pytest.raises(OSError):
-        parcels.run(account.person, files.read(lines(*TWO)), progress=fail)
+        bundles.run(account.person, files.read(lines(*TWO)), progress=fail)
 
     assert not facts_of(account).exists()
     assert Scope.objects.filter(owner=account.user).count() == 1
@@ -158,7 +158,7 @@ def test_an_import_can_be_undone_and_its_facts_edited_like_any_other(account):
 
 def test_an_agent_cannot_import(account):
     with pytest.raises(Forbidden):
-        parcels.run(account.agent, files.read(lines(*TWO)))
+        bundles.run(account.agent, files.read(lines(*TWO)))
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from django.db import transaction
 
-from ledger import queries
-from ledger.access import Address
 from ledger.actions import agent, erasure, person, projects, undo, verdicts
 from ledger.actions.importing.records import FactRecord
 from ledger.claims import Citation, Claim
 from ledger.errors import Invalid, LedgerError
 from ledger.models import Batch, Episode, Event, Evidence, Fact, Tenure
+from ledger.reads import queries
+from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
 from ledger.transfer.formats import files
 from tests.support.ledger import PROJECT, Account
@@ -41,8 +41,8 @@ def live_a_while(account, seed, steps=70):
         *[lambda: account.remembers(*claim(), tags=("t",), evidence=(Citation("file", "a.py:1", " x = 1"),))] * 5,
         lambda: account.remembers(*claim(), guess=True),
         lambda: account.confirms(*claim(), lock=chance.random() < 0.5),
-        lambda: agent.checkpoint(account.agent, Address(PROJECT), "Moved the queue", [Claim(*claim()[:2])]),
-        lambda: [agent.forget(account.agent, Address(), reference=pk.hex) for pk in some(state="active")],
+        lambda: agent.checkpoint(account.agent, ProjectRef(PROJECT), "Moved the queue", [Claim(*claim()[:2])]),
+        lambda: [agent.forget(account.agent, ProjectRef(), reference=pk.hex) for pk in some(state="active")],
         lambda: person.lock(account.person, some(state="active")),
         lambda: person.unlock(account.person, some(level="locked")),
         lambda: person.delete(account.person, some(state="active"), note="不对"),
@@ -124,7 +124,11 @@ def test_merging_two_busy_ledgers_keeps_every_rule_or_asks_about_it(account):
     assert report.added
     assert facts_of(account).filter(pk__in=locked, state="active", level="locked").count() == len(locked)
     for moment in moments_of_change():
-        held = queries.in_force([account.scope().pk], moment).exclude(slot="").values_list("slot", flat=True)
+        held = (
+            queries.active([account.scope().pk], moment)
+            .exclude(normalised_key="")
+            .values_list("normalised_key", flat=True)
+        )
         assert len(held) == len(set(held))
 
 
@@ -177,7 +181,9 @@ def test_rejections_and_erasures_still_bind_agents(account):
 
 def test_an_old_export_does_not_bring_erased_text_back(account):
     secret, other = "Dana lives on Elm Street", Account()
-    agent.checkpoint(other.agent, Address(PROJECT), f"Learned that {secret}", [Claim(secret), Claim("Ports are odd")])
+    agent.checkpoint(
+        other.agent, ProjectRef(PROJECT), f"Learned that {secret}", [Claim(secret), Claim("Ports are odd")]
+    )
     erasure.erase(account.person, [account.confirms(secret).pk])
 
     report = load(account, dump(other))
@@ -243,7 +249,7 @@ def test_the_format_has_a_place_for_every_column_of_a_fact():
 def test_proposals_that_arrived_together_are_still_reviewed_together(account):
     batch, other = Batch.objects.create(scope=account.scope(), kind="seed", label="README.md"), Account()
     claims = agent.make_ready([Claim("Maybe Redis", guess=True), Claim("Perhaps Kafka", guess=True)])
-    agent.ingest(account.agent, Address(PROJECT), claims, batch=batch)
+    agent.ingest(account.agent, ProjectRef(PROJECT), claims, batch=batch)
 
     load(other, dump(account))
 

@@ -26,12 +26,12 @@ def test_an_upload_is_previewed_and_then_imported_once_confirmed(account):
 
     preview = uploads.report_of(upload)
     assert (upload.stage, preview.locked, remarks(preview)) == ("ready", 1, {"credential": [2]})
-    assert fake_token().encode() not in zlib.decompress(upload.parcel)
+    assert fake_token().encode() not in zlib.decompress(upload.bundle)
     assert not facts_of(account).exists()
 
     upload = worked_on(uploads.confirm(account.person, upload.pk))
 
-    assert (upload.stage, upload.percent, bytes(upload.parcel)) == ("done", 100, b"")
+    assert (upload.stage, upload.percent, bytes(upload.bundle)) == ("done", 100, b"")
     assert in_force(account) == [("We use Postgres", "locked")]
     assert uploads.confirm(account.person, upload.pk).stage == "done"
 
@@ -105,7 +105,7 @@ def test_an_upload_that_keeps_killing_the_worker_is_given_up(account):
     uploads.work()
 
     upload.refresh_from_db()
-    assert (upload.stage, bytes(upload.parcel)) == ("failed", b"")
+    assert (upload.stage, bytes(upload.bundle)) == ("failed", b"")
 
 
 def test_an_upload_is_its_owners_alone(account):

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from ledger import lens, usage
-from ledger.access import Address
 from ledger.actions import accounts, agent, firings, misses, teams, verdicts
 from ledger.actors import Agent
 from ledger.claims import Citation, Claim
+from ledger.delivery import lens, usage
 from ledger.dreaming.models import Finding, Flag, Run, Source
 from ledger.models import Batch, Miss, Webhook
+from ledger.scopes.access import ProjectRef
 from ledger.transfer import uploads
 from tests.support.ledger import PROJECT, Account
 
@@ -75,12 +75,12 @@ def teammate(owner, role, project=PROJECT):
 def batch_of(account, *texts, project=PROJECT, label="AGENTS.md"):
     batch = Batch.objects.create(scope=account.scope(project), kind="seed", label=label)
     claims = agent.make_ready(text if isinstance(text, Claim) else Claim(text, guess=True) for text in texts)
-    return batch, [result.fact for result in agent.ingest(account.agent, Address.of(project), claims, batch=batch)]
+    return batch, [result.fact for result in agent.ingest(account.agent, ProjectRef.of(project), claims, batch=batch)]
 
 
 def furnish(account, mark, project=PROJECT):
     """One of everything that a page can show, with `mark` in each field that holds someone's text."""
-    writer, address, scope = Agent(account.user, f"agent {mark}"), Address.of(project), account.scope(project)
+    writer, address, scope = Agent(account.user, f"agent {mark}"), ProjectRef.of(project), account.scope(project)
     scope.name = f"name {mark}"
     scope.save(update_fields=["name"])
     evidence = (

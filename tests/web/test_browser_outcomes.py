@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from ledger.access import Address
 from ledger.actions import agent, teams
 from ledger.actors import Agent
 from ledger.claims import Claim
 from ledger.dreaming.models import Finding, Run
 from ledger.models import Episode, Scope, Token
+from ledger.scopes.access import ProjectRef
 from review.requests import DEMO_KEY
 from tests.support.ledger import PASSWORD
 from tests.web.support import standing, teammate
@@ -110,7 +110,7 @@ def test_a_full_inbox_and_a_crowded_lens_are_announced(owner, visit):
 def test_an_erasure_shows_what_will_remain_and_leaves_another_project_alone(owner, visit):
     fact = owner.confirms("Use Redis")
     for project, report in ((fact.scope.key, "Chose a cache. Use Redis"), (OTHER, "Late because Redistribution")):
-        agent.checkpoint(owner.agent, Address.of(project), report, [])
+        agent.checkpoint(owner.agent, ProjectRef.of(project), report, [])
     page = visit(f"/memory/erase?ids={fact.pk}")
 
     expect(page.get_by_text("Chose a cache. [erased]").first).to_be_visible()

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from ledger.access import Address
 from ledger.actions import agent, firings, person
 from ledger.claims import Claim
 from ledger.models import Fact
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, fake_token
 from tests.web.support import Visitor, batch_of, ids, teammate, words
 
@@ -27,7 +27,7 @@ def change(web, rule, change, **fields):
 
 
 def ask_for(account, rule, guard):
-    return agent.propose_guards(account.agent, Address.of(PROJECT), [guard], reference=str(rule.pk)).fact
+    return agent.propose_guards(account.agent, ProjectRef.of(PROJECT), [guard], reference=str(rule.pk)).fact
 
 
 def test_a_card_says_what_its_guard_does_and_one_verdict_puts_it_in_force(account, web):

@@ -4,11 +4,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from ledger.access import Address
 from ledger.actions import agent, person
 from ledger.actors import Agent
 from ledger.claims import Citation, Claim
 from ledger.models import Fact
+from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT
 from tests.web.support import Visitor, batch_of, ids, standing, teammate, words
 
@@ -25,7 +25,7 @@ def proposal(account, rule):
 
 def test_a_card_says_why_who_how_often_and_what_accepting_retires(account, web, proposal):
     again = Claim(proposal.content, "db.engine", evidence=(Citation("file", "compose.yaml:3", "image: postgres:16"),))
-    agent.remember(Agent(account.user, "codex"), Address.of(PROJECT), again)
+    agent.remember(Agent(account.user, "codex"), ProjectRef.of(PROJECT), again)
 
     page = web.get("/review")
 
@@ -71,7 +71,7 @@ def test_a_rejected_proposal_that_is_captured_again_does_not_come_back(account, 
     web.decide(proposal, "reject", note="We stay on 15 until spring.")
 
     captured = agent.make_ready([Claim("the database is  Postgres 16", "db.engine")])
-    [again] = agent.ingest(account.agent, Address.of(PROJECT), captured)
+    [again] = agent.ingest(account.agent, ProjectRef.of(PROJECT), captured)
     retried = account.post("/api/v1/facts", {"project": PROJECT, "content": proposal.content})
 
     assert (again.outcome, again.reason) == ("refused", "rejected_before")
@@ -80,7 +80,7 @@ def test_a_rejected_proposal_that_is_captured_again_does_not_come_back(account, 
 
 
 def test_a_request_to_forget_deletes_the_rule_and_offers_no_edit(account, web, rule):
-    request = agent.forget(account.agent, Address.of(PROJECT), key="db.engine", note="We moved.").fact
+    request = agent.forget(account.agent, ProjectRef.of(PROJECT), key="db.engine", note="We moved.").fact
     page = web.read("/review")
     assert "Accepting deletes this rule" in page and "We moved." in page and "Edit" not in page
 

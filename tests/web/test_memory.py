@@ -6,12 +6,12 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from ledger import lens, usage
-from ledger.access import Address
 from ledger.actions import agent, person
 from ledger.actors import Agent
 from ledger.claims import Citation, Claim
+from ledger.delivery import lens, usage
 from ledger.models import Fact, Profile
+from ledger.scopes.access import ProjectRef
 from ledger.search.recall import recall
 from review import listing
 from review.models import Visit
@@ -30,7 +30,7 @@ def test_each_filter_narrows_both_the_list_and_the_search(account, web, monkeypa
     locked = account.locks("Widgets ship on Monday.", tags=("release",))
     elsewhere = account.confirms("Widgets are blue.", project=OTHER)
     cited = Claim("Widgets weigh 3 kg.", evidence=(Citation("file", "a.py:1", "KG = 3"),))
-    by_codex = agent.remember(Agent(account.user, "codex"), Address.of(PROJECT), cited).fact
+    by_codex = agent.remember(Agent(account.user, "codex"), ProjectRef.of(PROJECT), cited).fact
     agent.report_evidence(account.agent, account.view(), changed=[by_codex.evidence.get().pk], intact=[])
     guess = account.remembers("Widgets may rust.", guess=True).fact
     deleted = account.confirms("Widgets are free.")
@@ -86,7 +86,9 @@ def test_a_short_id_from_the_command_line_finds_its_fact(account, web):
 def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, web, monkeypatch, filters):
     monkeypatch.setattr(listing, "PAGE_SIZE", 4)
     for project in (PROJECT, OTHER):
-        agent.ingest(account.agent, Address.of(project), agent.make_ready(Claim(f"Item {n} exists.") for n in range(7)))
+        agent.ingest(
+            account.agent, ProjectRef.of(project), agent.make_ready(Claim(f"Item {n} exists.") for n in range(7))
+        )
     seen, query = [], filters
     while True:
         seen += web.listed(**query)
@@ -177,7 +179,7 @@ def test_restoring_onto_a_taken_key_asks_first(account, web):
 
 def test_a_correction_is_a_new_version_and_its_page_shows_the_whole_story(account, web):
     [item] = agent.checkpoint(
-        account.agent, Address.of(PROJECT), "Tuned the pool.", [Claim("The pool has 5 slots.")]
+        account.agent, ProjectRef.of(PROJECT), "Tuned the pool.", [Claim("The pool has 5 slots.")]
     ).items
     old = item.fact
 
@@ -204,7 +206,7 @@ def tables_holding(text):
 
 def test_erasing_asks_first_and_leaves_the_text_in_no_table(account, web):
     text = "The zanzibar cluster is ours."
-    [item] = agent.checkpoint(account.agent, Address.of(PROJECT), f"Learned: {text}", [Claim(text)]).items
+    [item] = agent.checkpoint(account.agent, ProjectRef.of(PROJECT), f"Learned: {text}", [Claim(text)]).items
     quoting = account.remembers(f"The wiki says “{text}” on its first page.").fact
     usage.note_lens(account.view(), "codex", lens.for_hook(account.view()))
     web.post("/memory/act", {"action": "lock", "ids": item.fact.pk}, follow=True)

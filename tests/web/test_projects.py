@@ -2,10 +2,10 @@ import re
 
 from django.contrib.auth.models import User
 
-from ledger.access import Address
 from ledger.actions import agent
 from ledger.claims import Claim
 from ledger.models import Fact, Scope
+from ledger.scopes.access import ProjectRef
 from review.requests import DEMO_KEY
 from tests.support.ledger import PASSWORD, PROJECT, Account
 from tests.web.support import Visitor, ids, standing, teammate, words
@@ -18,7 +18,7 @@ def invitation(web, scope, role):
 def test_a_project_shows_its_counts_activity_and_checkpoints(account, web):
     account.locks("A rule.")
     account.remembers("Never push to main.")
-    agent.checkpoint(account.agent, Address.of(PROJECT), "Shipped search.", [Claim("Search uses bigrams.")])
+    agent.checkpoint(account.agent, ProjectRef.of(PROJECT), "Shipped search.", [Claim("Search uses bigrams.")])
 
     page = web.get(f"/projects/{account.scope().pk}")
 

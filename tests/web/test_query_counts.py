@@ -3,7 +3,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.web.support import furnish, pages_of
 
-MOST_QUERIES = 21
+MAX_QUERIES = 21
 
 
 def counts(web, paths):
@@ -31,4 +31,4 @@ def test_more_facts_projects_and_teammates_cost_no_more_queries(account, web):
     many = counts(web, paths)
     # One more fetches the rules that came after the cards, if any card clashes with one.
     assert many.pop("/review") - few.pop("/review") in (0, 1) and many == few
-    assert max(few.values()) <= MOST_QUERIES
+    assert max(few.values()) <= MAX_QUERIES

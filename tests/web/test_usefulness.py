@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from ledger import lens, usage
 from ledger.actions import erasure, firings, misses, projects
+from ledger.delivery import lens, usage
 from ledger.models import ActiveDay, Fact, Firing, Miss, Receipt
 from ledger.tasks import tidy
 from tests.hooks.machine import Machine
@@ -152,7 +152,7 @@ def test_erasing_a_fact_takes_the_searches_and_corrections_that_said_it(account)
 
 
 def test_records_of_use_are_capped_follow_a_merge_and_expire(account, monkeypatch):
-    monkeypatch.setattr(misses, "MOST_KEPT", 2)
+    monkeypatch.setattr(misses, "MAX_KEPT", 2)
     for key in ("flaremo-retry-old", "a caller's own"):
         account.remembers("The cache holds 20 entries", idempotency_key=key)
     for query in ("alpha", "beta", "gamma"):

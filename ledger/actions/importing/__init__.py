@@ -1,1 +1,1 @@
-"""Imports a parcel of records, which `ledger.transfer` reads from a file. It starts at `parcels.run`."""
+"""Imports a bundle of records, which `ledger.transfer` reads from a file. It starts at `bundles.run`."""

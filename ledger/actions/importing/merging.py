@@ -1,4 +1,4 @@
-"""Fits a parcel's new facts in among those that the ledger holds."""
+"""Fits a bundle's new facts in among those that the ledger holds."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -7,27 +7,27 @@ from uuid import UUID
 from django.db.models import Q
 
 from flaremo_common import limits
-from ledger import versions
 from ledger.actions.change import Ruling
 from ledger.actions.erasure import Erasure
 from ledger.actions.importing import tenures
 from ledger.actions.importing.identity import Identities
-from ledger.actions.importing.records import FactRecord, Parcel
+from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.models import Event, Fact, Scope, Tenure
+from ledger.reads import versions
 from ledger.vocabulary import RANK, REQUESTS, Level, Reason, State
 
 _LIVE = (State.ACTIVE, State.PENDING)
 
 
 class Merger:
-    """Merges into one scope. Facts that it leaves out become gaps in the parcel, or known if they are here."""
+    """Merges into one scope. Facts that it leaves out become gaps in the bundle, or known if they are here."""
 
-    def __init__(self, act: Ruling, scope: Scope, parcel: Parcel, ids: Identities) -> None:
+    def __init__(self, act: Ruling, scope: Scope, bundle: ImportBundle, ids: Identities) -> None:
         self.act = act
         self.scope = scope
-        self.parcel = parcel
+        self.bundle = bundle
         self.ids = ids
-        self.remark = parcel.report.remark
+        self.remark = bundle.report.remark
         # Texts in the file that were erased here.
         self.erased: list[str] = []
         self._same_text: dict[str, list[Fact]] = defaultdict(list)
@@ -43,7 +43,7 @@ class Merger:
             if record.state == State.ACTIVE:
                 self._contest(record)
         self._follow_corrections(records, {record.id: record for record in added})
-        taken = self._times_taken({record.slot for record in added} - {""})
+        taken = self._times_taken({record.normalised_key for record in added} - {""})
         for record in added:
             if record.place in taken:
                 tenures.give_way(record, taken[record.place])
@@ -52,11 +52,11 @@ class Merger:
         facts = Fact.objects.filter(scope=self.scope).exclude(reason__in=REQUESTS, erased_at=None)
         new = [record for record in records if record.id not in self.ids.known]
         wanted = Q(fingerprint__in={record.fingerprint for record in new}) | Q(erased_at__isnull=False)
-        wanted |= Q(slot__in={record.slot for record in new} - {""}, state=State.ACTIVE)
+        wanted |= Q(normalised_key__in={record.normalised_key for record in new} - {""}, state=State.ACTIVE)
         for fact in facts.filter(wanted):
             self._same_text[fact.fingerprint].append(fact)
-            if fact.slot and fact.state == State.ACTIVE:
-                self._holders[fact.slot, fact.side_branch] = fact
+            if fact.normalised_key and fact.state == State.ACTIVE:
+                self._holders[fact.normalised_key, fact.side_branch] = fact
 
     def _is_new(self, record: FactRecord) -> bool:
         same_text = self._same_text.get(record.fingerprint, [])
@@ -69,7 +69,11 @@ class Merger:
             return self._leave_out(record, "erased")
         if record.state not in _LIVE or record.reason in REQUESTS:
             return True
-        twins = (f for f in same_text if f.state in (State.ACTIVE, record.state) and record.slot in ("", f.slot))
+        twins = (
+            f
+            for f in same_text
+            if f.state in (State.ACTIVE, record.state) and record.normalised_key in ("", f.normalised_key)
+        )
         twins = (f for f in twins if f.side_branch == record.side_branch or (f.is_human and not record.is_human))
         twins = (f for f in twins if all(guard in f.guards for guard in record.guards))
         # A person's line sets or changes the last day, and takes none over from an agent.
@@ -84,7 +88,7 @@ class Merger:
         return True
 
     def _leave_out(self, record: FactRecord, why: str) -> bool:
-        self.parcel.gaps[record.id] = record.superseded_by
+        self.bundle.gaps[record.id] = record.superseded_by
         self.remark(why, record.line)
         return False
 
@@ -111,7 +115,9 @@ class Merger:
             # The same words without a key are this fact's earlier form.
             same_text = self._same_text.get(record.fingerprint, [])
             keyless = [
-                f for f in same_text if f.state == State.ACTIVE and (f.slot, f.side_branch) == ("", record.side_branch)
+                f
+                for f in same_text
+                if f.state == State.ACTIVE and (f.normalised_key, f.side_branch) == ("", record.side_branch)
             ]
             for old in [*filter(None, [holder]), *(f for f in keyless if RANK[f.level] <= RANK[record.level])]:
                 self._replace(old, record)
@@ -119,7 +125,9 @@ class Merger:
     def _says_more(self, record: FactRecord) -> Fact | None:
         """A rule in the same words as a line that brings a guard or a last day, with a key or lock that it lacks."""
         same = (f for f in self._same_text.get(record.fingerprint, []) if f.state == State.ACTIVE and f.is_human)
-        fuller = (f for f in same if not record.slot and (f.slot or RANK[f.level] > RANK[record.level]))
+        fuller = (
+            f for f in same if not record.normalised_key and (f.normalised_key or RANK[f.level] > RANK[record.level])
+        )
         return next(fuller, None) if record.is_human else None
 
     def _follow_corrections(self, records: list[FactRecord], added: dict[UUID, FactRecord]) -> None:
@@ -166,8 +174,10 @@ class Merger:
     def _times_taken(self, slots: set[str]) -> dict[tuple[str, str], list[tuple[datetime, datetime]]]:
         taken: dict[tuple[str, str], list[tuple[datetime, datetime]]] = defaultdict(list)
         spans = Tenure.objects.filter(fact__scope=self.scope, fact__slot__in=slots).order_by("start")
-        for slot, branch, start, end in spans.values_list("fact__slot", "fact__side_branch", "start", "end"):
-            periods, end = taken[slot, branch], end or tenures.FOREVER
+        for normalised_key, branch, start, end in spans.values_list(
+            "fact__normalised_key", "fact__side_branch", "start", "end"
+        ):
+            periods, end = taken[normalised_key, branch], end or tenures.FOREVER
             if periods and start <= periods[-1][1]:
                 periods[-1] = (periods[-1][0], max(end, periods[-1][1]))
             else:
@@ -187,16 +197,16 @@ def _last_version(record: FactRecord, added: dict[UUID, FactRecord]) -> FactReco
     return record
 
 
-def scrub(parcel: Parcel, texts: list[str]) -> None:
+def scrub(bundle: ImportBundle, texts: list[str]) -> None:
     """Take erased texts out of the reports, evidence and notes that would bring them back."""
     if not texts:
         return
     clean = Erasure([], [], texts).scrub
-    for episode in parcel.episodes:
+    for episode in bundle.episodes:
         episode.summary = clean(episode.summary)
-    for event in parcel.events:
+    for event in bundle.events:
         event.note = clean(event.note)[: limits.NOTE_CHARS]
-    for fact in parcel.facts:
+    for fact in bundle.facts:
         fact.verdict_note = clean(fact.verdict_note)[: limits.NOTE_CHARS]
         for piece in fact.evidence:
             piece.ref, piece.excerpt = clean(piece.ref)[: limits.REF_CHARS], clean(piece.excerpt)

@@ -118,7 +118,7 @@ class FactRecord(Record):
     paths: Annotated[list[Glob], Field(max_length=limits.PATHS)] = field(default_factory=list)
     until: Annotated[date, Field(le=date(9000, 12, 31))] | None = None
     expires_at: Moment | None = None
-    guards: Annotated[list[Guard], Field(max_length=spec.MOST_GUARDS)] = field(default_factory=list)
+    guards: Annotated[list[Guard], Field(max_length=spec.MAX_GUARDS)] = field(default_factory=list)
     origin: Origin = Origin.WRITTEN
     position: Annotated[float, Field(ge=0, le=1000)] = 0
     level: Level
@@ -155,9 +155,12 @@ class FactRecord(Record):
     # Exported for an erased fact only: it is all that is left of the text.
     fingerprint: Annotated[str, Field(pattern="^([0-9a-f]{64})?$")] = ""
     evidence: Annotated[list[EvidenceRecord], Field(max_length=limits.EVIDENCE)] = field(default_factory=list)
-    # Readers set these: the key as it compares, and whether a person wrote the line by hand.
-    slot: str = ""
+    # Readers set this, for a line that a person wrote by hand.
     handwritten: bool = False
+
+    @property
+    def normalised_key(self) -> str:
+        return normalise_key(self.key) if self.key else ""
 
     @property
     def is_human(self) -> bool:
@@ -166,7 +169,7 @@ class FactRecord(Record):
     @property
     def place(self) -> tuple[str, str]:
         """What only one fact of a project can hold at a time."""
-        return self.slot, self.side_branch
+        return self.normalised_key, self.side_branch
 
 
 @dataclass(slots=True, kw_only=True)
@@ -205,7 +208,7 @@ class EventRecord(Record):
 
 
 @dataclass
-class Parcel:
+class ImportBundle:
     """A file that was read and checked. It holds no credential."""
 
     report: Report = field(default_factory=Report)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from flaremo_common.credentials import mask_credentials
-from flaremo_common.text import inert
+from flaremo_common.text import strip_markers
 from ledger.errors import Invalid
 
 # Told how much of a stage is done, from 0 to 1.
@@ -94,4 +94,4 @@ class Report:
 
 def quotable(value: object) -> str:
     """A short piece of the file, fit for a message."""
-    return inert(mask_credentials(str(value)[:400]))[:60]
+    return strip_markers(mask_credentials(str(value)[:400]))[:60]

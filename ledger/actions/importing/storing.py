@@ -1,4 +1,4 @@
-"""Writes a merged parcel in bulk."""
+"""Writes a merged bundle in bulk."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 
 from ledger.actions.change import Ruling, standing, weight_of
 from ledger.actions.importing.identity import Identities, identify
-from ledger.actions.importing.records import EventRecord, FactRecord, Parcel, Standing
+from ledger.actions.importing.records import EventRecord, FactRecord, ImportBundle, Standing
 from ledger.actions.importing.report import Progress
 from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, Scope, Tenure, Withdrawal
 from ledger.search import index
@@ -24,26 +24,26 @@ _FIRST_EVENT = {State.ACTIVE: Event.Kind.CREATED, State.PENDING: Event.Kind.PROP
 class Store:
     """Making one drops the episodes and batches that the ledger has already; `write` stores the rest."""
 
-    def __init__(self, act: Ruling, parcel: Parcel, scopes: dict[str, Scope], facts: Identities) -> None:
+    def __init__(self, act: Ruling, bundle: ImportBundle, scopes: dict[str, Scope], facts: Identities) -> None:
         self.change = act.change
         self.user_id = act.change.actor.user.pk
-        self.parcel = parcel
+        self.bundle = bundle
         self.scopes = scopes
         self.facts = facts
-        self.episodes = identify("ledger_episode", "created_at", _birthdays(parcel.episodes), act.roles)
-        self.batches = identify("ledger_batch", "created_at", _birthdays(parcel.batches), act.roles)
-        self._in_file = {*_birthdays(parcel.episodes), *_birthdays(parcel.batches)}
-        parcel.episodes = [episode for episode in parcel.episodes if episode.id not in self.episodes.known]
-        used = {fact.batch for fact in parcel.facts}
-        parcel.batches = [b for b in parcel.batches if b.id in used and b.id not in self.batches.known]
-        self._new = {fact.id: fact for fact in parcel.facts}
+        self.episodes = identify("ledger_episode", "created_at", _birthdays(bundle.episodes), act.roles)
+        self.batches = identify("ledger_batch", "created_at", _birthdays(bundle.batches), act.roles)
+        self._in_file = {*_birthdays(bundle.episodes), *_birthdays(bundle.batches)}
+        bundle.episodes = [episode for episode in bundle.episodes if episode.id not in self.episodes.known]
+        used = {fact.batch for fact in bundle.facts}
+        bundle.batches = [b for b in bundle.batches if b.id in used and b.id not in self.batches.known]
+        self._new = {fact.id: fact for fact in bundle.facts}
         # Where the file's own events leave each fact.
         self._logged: dict[UUID, tuple[str, str]] = {}
 
     def write(self, progress: Progress) -> None:
         self._write_reports()
         self._write_history()
-        records = self.parcel.facts
+        records = self.bundle.facts
         for start in range(0, len(records), PAGE):
             self._write_facts(records[start : start + PAGE])
             progress(min(start + PAGE, len(records)) / len(records))
@@ -55,7 +55,7 @@ class Store:
     def _write_reports(self) -> None:
         batches = (
             Batch(id=self.batches.here(b.id), scope=self.scopes[b.project], **_fields(b, "kind label created_at"))
-            for b in self.parcel.batches
+            for b in self.bundle.batches
         )
         _copy(Batch, batches)
         episodes = [
@@ -65,16 +65,16 @@ class Store:
                 user_id=self.user_id,
                 **_fields(record, "summary agent branch observed_at created_at"),
             )
-            for record in self.parcel.episodes
+            for record in self.bundle.episodes
         ]
         _copy(Episode, episodes)
         index.add_episodes(episodes)
 
     def _write_history(self) -> None:
-        episodes = {episode.id: episode.project for episode in self.parcel.episodes}
+        episodes = {episode.id: episode.project for episode in self.bundle.episodes}
 
         def events() -> Iterator[Event]:
-            for record in self.parcel.events:
+            for record in self.bundle.events:
                 if record.fact in self._new:
                     yield self._event(record, self._new[record.fact].project)
                 elif not record.fact and record.episode in episodes:
@@ -112,7 +112,9 @@ class Store:
             overrides=[self.facts.here(pk) for pk in record.overrides],
             reason=record.reason or "",
             decided_by_id=self.user_id if record.decided_at and not record.decided_by_teammate else None,
-            **_fields(record, "content fingerprint key slot tags level state agent branch seen_count verdict_note"),
+            **_fields(
+                record, "content fingerprint key normalised_key tags level state agent branch seen_count verdict_note"
+            ),
             **_fields(record, "created_at observed_at valid_from valid_to snoozed_until decided_at erased_at"),
             **_fields(
                 record, "paths guards origin position was_locked until expires_at side_branch branch_only abandoned"

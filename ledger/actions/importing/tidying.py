@@ -1,45 +1,45 @@
-"""Makes a parcel a sound ledger on its own: dated, one holder to a key, every chain whole. No database."""
+"""Makes a bundle a sound ledger on its own: dated, one holder to a key, every chain whole. No database."""
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from ledger.actions.importing import tenures
-from ledger.actions.importing.records import FactRecord, Parcel, Span
+from ledger.actions.importing.records import FactRecord, ImportBundle, Span
 from ledger.claims import Expiry
 from ledger.vocabulary import RANK, Level, State
 
 _TICK = timedelta(microseconds=1)
 
 
-def tidy(parcel: Parcel, now: datetime) -> None:
+def tidy(bundle: ImportBundle, now: datetime) -> None:
     groups: dict[tuple[str, tuple[str, str], str], list[FactRecord]] = defaultdict(list)
-    for place, fact in enumerate(parcel.facts):
+    for place, fact in enumerate(bundle.facts):
         _date(fact, now, place * _TICK)
-        if fact.slot or fact.handwritten:
-            groups[fact.project, fact.place, "" if fact.slot else fact.fingerprint].append(fact)
+        if fact.normalised_key or fact.handwritten:
+            groups[fact.project, fact.place, "" if fact.normalised_key else fact.fingerprint].append(fact)
     for group in groups.values():
         if len(group) > 1:
             group.sort(key=tenures.since)
-            _choose_holder(parcel, group)
-            group[:] = [fact for fact in group if fact.id not in parcel.gaps]
+            _choose_holder(bundle, group)
+            group[:] = [fact for fact in group if fact.id not in bundle.gaps]
             _find_successors(group)
             tenures.take_turns(group)
-    parcel.facts = [fact for fact in parcel.facts if fact.id not in parcel.gaps]
+    bundle.facts = [fact for fact in bundle.facts if fact.id not in bundle.gaps]
 
 
-def close_chains(parcel: Parcel, outside: set[UUID]) -> None:
+def close_chains(bundle: ImportBundle, outside: set[UUID]) -> None:
     """Drop links that lead nowhere or in a circle. `outside` holds the ids of facts that the ledger has already."""
-    facts = {fact.id: fact for fact in parcel.facts}
+    facts = {fact.id: fact for fact in bundle.facts}
     present = outside | set(facts)
-    for fact in parcel.facts:
-        successor = _across_gaps(fact.superseded_by, parcel.gaps)
+    for fact in bundle.facts:
+        successor = _across_gaps(fact.superseded_by, bundle.gaps)
         fact.superseded_by = successor if successor in present and fact.state != State.ACTIVE else None
         fact.supersedes = fact.supersedes if fact.supersedes in present else None
         fact.challenges = [pk for pk in dict.fromkeys(fact.challenges) if pk in present]
         fact.overrides = [pk for pk in fact.overrides if pk in present]
     walked_from: dict[UUID, UUID] = {}
-    for first in parcel.facts:
+    for first in bundle.facts:
         fact = first
         while fact.id not in walked_from:
             walked_from[fact.id] = first.id
@@ -49,7 +49,7 @@ def close_chains(parcel: Parcel, outside: set[UUID]) -> None:
                 fact.superseded_by = None
             else:
                 fact = facts[fact.superseded_by]
-    for fact in parcel.facts:
+    for fact in bundle.facts:
         if fact.state == State.SUPERSEDED and not fact.superseded_by:
             fact.state = State.ARCHIVED
 
@@ -78,20 +78,20 @@ def _date(fact: FactRecord, now: datetime, offset: timedelta) -> None:
     tenures.measure(fact)
 
 
-def _choose_holder(parcel: Parcel, group: list[FactRecord]) -> None:
+def _choose_holder(bundle: ImportBundle, group: list[FactRecord]) -> None:
     holder = None
     for fact in sorted(group, key=lambda fact: fact.private):
         if fact.state != State.ACTIVE:
             continue
         if holder and fact.fingerprint == holder.fingerprint and RANK[fact.level] <= RANK[holder.level]:
-            parcel.gaps[fact.id] = holder.id
-            parcel.report.remark("repeat", fact.line, fact.key)
+            bundle.gaps[fact.id] = holder.id
+            bundle.report.remark("repeat", fact.line, fact.key)
         elif holder and fact.private and not holder.private and RANK[fact.level] <= RANK[holder.level]:
             # The team's fact hid it, so it needs no verdict.
             tenures.supersede(fact, holder.id, tenures.since(holder))
         elif holder and not _follows(fact, holder):
             tenures.send_to_inbox(fact)
-            parcel.report.remark("conflict", fact.line, fact.key)
+            bundle.report.remark("conflict", fact.line, fact.key)
         else:
             if holder:
                 tenures.supersede(holder, fact.id, tenures.since(fact))

@@ -8,7 +8,7 @@ from jsonschema.exceptions import best_match
 
 from flaremo_common import limits
 from flaremo_common.guards.matching import ACTIONS
-from flaremo_common.guards.spec import MOST_GUARDS
+from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.api.parsing import parse_json
 from ledger.errors import Invalid
 
@@ -64,7 +64,7 @@ _STATEMENT = {
     "tags": _list(_text(limit=limits.TAG_CHARS), limits.TAGS),
     "paths": _list(_text("A glob from the repository's root that it applies to.", limits.PATH_CHARS), limits.PATHS),
     "until": _text("Its last day in force, such as 2026-09-01.", 64),
-    "guards": _list(_GUARD, MOST_GUARDS),
+    "guards": _list(_GUARD, MAX_GUARDS),
     "type": _one_of(*TYPES),
     "kind": _one_of(*KINDS),
     "importance": _number(0, 100),

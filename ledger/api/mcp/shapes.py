@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from flaremo_common.text import BADGES, PROPOSED, inert
+from flaremo_common.text import BADGES, PROPOSED, strip_markers
 from ledger.actions.gatekeeper import Result
 from ledger.language.dates import written_on
 from ledger.models import Episode, Evidence, Fact, Level, Outcome, Reason, State
@@ -86,8 +86,8 @@ def brief(fact: Fact) -> dict[str, Any]:
     return {
         **{name: whole[name] for name in _BRIEF},
         # The original's command line prints these as they come.
-        "content": inert(fact.content),
-        "fact_key": inert(fact.key) or None,
+        "content": strip_markers(fact.content),
+        "fact_key": strip_markers(fact.key) or None,
         "scope": whole["scope_type"],
         "source": whole["source_ref"],
         "source_agent": whole["source_agent"],
@@ -110,11 +110,11 @@ def hit(found: Hit, fact: Fact) -> dict[str, Any]:
 
 def line(fact: Fact, level: str | None = None) -> str:
     badge = "(report)" if fact.attributes.get("type") == "episodic" and not level else BADGES[level or fact.level]
-    key = f" [{inert(fact.key)}]" if fact.key else ""
+    key = f" [{strip_markers(fact.key)}]" if fact.key else ""
     written = written_on(fact.content, min(fact.created_at, fact.observed_at))
-    notes = (("until", fact.until), ("written", written), ("from branch", inert(fact.unmerged_branch)))
+    notes = (("until", fact.until), ("written", written), ("from branch", strip_markers(fact.unmerged_branch)))
     marks = "".join(f"{label} {value}; " for label, value in notes if value)
-    return f"- {badge}{key} {inert(fact.content)} ({marks}id {fact.short_id})"
+    return f"- {badge}{key} {strip_markers(fact.content)} ({marks}id {fact.short_id})"
 
 
 def hit_text(found: Hit, fact: Fact) -> str:
@@ -122,7 +122,9 @@ def hit_text(found: Hit, fact: Fact) -> str:
     lines = [line(fact, found.level) + notes]
     for piece in fact.citations[:2]:
         changed = ", since changed" if piece.changed_at else ""
-        lines.append(f"  evidence (data{changed}): {inert(piece.ref)} {inert(piece.excerpt)[:300]}".rstrip())
+        lines.append(
+            f"  evidence (data{changed}): {strip_markers(piece.ref)} {strip_markers(piece.excerpt)[:300]}".rstrip()
+        )
     return "\n".join(lines)
 
 
@@ -138,7 +140,7 @@ def result_text(result: Result) -> str:
     ):
         lines += [heading, *map(line, facts)] if facts else []
     if result.similar_keys:
-        lines.append(f"Similar keys: {', '.join(map(inert, result.similar_keys))}")
+        lines.append(f"Similar keys: {', '.join(map(strip_markers, result.similar_keys))}")
     return "\n".join(lines)
 
 
@@ -153,11 +155,11 @@ def _evidence(piece: Evidence) -> dict[str, Any]:
         "id": str(piece.pk),
         "memory_id": name_of(piece.fact_id),
         "source_type": _SOURCE_TYPES.get(piece.kind, piece.kind),
-        "source_id": inert(piece.ref),
+        "source_id": strip_markers(piece.ref),
         "source_revision": piece.commit or None,
         "relation_type": "derived_from",
         "observed_at": piece.created_at,
-        "excerpt": inert(piece.excerpt) or None,
+        "excerpt": strip_markers(piece.excerpt) or None,
         "excerpt_hash": hashlib.sha256(piece.excerpt.encode()).hexdigest() if piece.excerpt else None,
         "stale_at": piece.changed_at,
         "missing_at": None,

@@ -13,8 +13,6 @@ from django.utils import timezone
 
 from flaremo_common.lens import DEFAULT_CHARS, HEADER, Lens
 from flaremo_common.text import fingerprint
-from ledger import access, lens, lookalikes, queries, usage
-from ledger.access import Address, View
 from ledger.actions import agent as actions
 from ledger.actions import links
 from ledger.actions.gatekeeper import Result
@@ -23,8 +21,12 @@ from ledger.api import inputs, memory
 from ledger.api.auth import Grant
 from ledger.api.mcp import catalogue, shapes
 from ledger.claims import Citation, Claim, Expiry, refuse_credentials
+from ledger.delivery import lens, usage
 from ledger.errors import Invalid, Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
+from ledger.reads import queries
+from ledger.scopes import access, lookalikes
+from ledger.scopes.access import ProjectRef, ScopeStack
 from ledger.search.recall import Hit, rank
 
 Arguments = dict[str, Any]
@@ -47,13 +49,13 @@ def call(grant: Grant, name: str, arguments: Any) -> Answer:
 
 
 def compile_lens(agent: Agent, arguments: Arguments) -> Answer:
-    view, max_chars = _view(agent, arguments), int(arguments.get("max_chars", DEFAULT_CHARS))
+    stack, max_chars = _stack(agent, arguments), int(arguments.get("max_chars", DEFAULT_CHARS))
     exclude = _uuids(arguments.get("exclude_ids", []))
-    block = lens.build(view, max_chars=max_chars, exclude=exclude, likely=lookalikes.likely(agent, view))
-    usage.note_lens(view, agent.name, block)
+    block = lens.build(stack, max_chars=max_chars, exclude=exclude, likely=lookalikes.likely(agent, stack))
+    usage.note_lens(stack, agent.name, block)
     included = _facts_of(block)
     # A sample, since a large ledger leaves nearly everything out; `omitted` has the count.
-    others = queries.in_force(view.scope_ids).exclude(pk__in={*(f.pk for f in included), *queries.hidden_ids(view)})
+    others = queries.active(stack.scope_ids).exclude(pk__in={*(f.pk for f in included), *queries.hidden_ids(stack)})
     truncated = _loaded(others[: min(block.omitted, 50)])
     return {
         "system_prompt_payload": block.text,
@@ -68,18 +70,18 @@ def compile_lens(agent: Agent, arguments: Arguments) -> Answer:
 
 
 def bootstrap(agent: Agent, arguments: Arguments) -> Answer:
-    view = _view(agent, arguments)
-    facts = _facts_of(lens.build(view))
+    stack = _stack(agent, arguments)
+    facts = _facts_of(lens.build(stack))
     # No limit drops a locked rule.
     facts = facts[: max(int(arguments.get("max_items", 20)), sum(fact.level == Level.LOCKED for fact in facts))]
-    usage.note_recall(view, [fact.pk for fact in facts])
+    usage.note_recall(stack, [fact.pk for fact in facts])
     return {"items": [shapes.brief(fact) for fact in facts]}, "\n".join([HEADER, *map(shapes.line, facts)])
 
 
 def recall(agent: Agent, arguments: Arguments) -> Answer:
-    view, limit = _view(agent, arguments), int(arguments.get("limit", 8))
+    stack, limit = _stack(agent, arguments), int(arguments.get("limit", 8))
     if arguments.get("workspace_key"):
-        view = access.borrow(agent, view, arguments["workspace_key"]) or view
+        stack = access.borrow(agent, stack, arguments["workspace_key"]) or stack
     labels = {name: arguments[f"{name}s"] for name in ("type", "kind") if arguments.get(f"{name}s")}
     asked = {
         "q": arguments["query"].strip(),
@@ -88,10 +90,10 @@ def recall(agent: Agent, arguments: Arguments) -> Answer:
         "include_inferred": arguments.get("include_inferred", False),
         **{name: arguments.get(name) for name in ("from_scope", "all_projects", "as_of", "path")},
     }
-    hits, warnings = memory.search(agent, view, memory.query_of(asked), asked)
-    memory.note_search(view, asked, hits, warnings)
+    hits, warnings = memory.search(agent, stack, memory.query_of(asked), asked)
+    memory.note_search(stack, asked, hits, warnings)
     if arguments.get("include_superseded") and not asked["as_of"]:
-        hits = _with_superseded(hits, view, asked["q"], limit)
+        hits = _with_superseded(hits, stack, asked["q"], limit)
     rows = [hit.fact or hit.episode for hit in hits]
     facts = _loaded([row if isinstance(row, Fact) else shapes.as_fact(row) for row in rows if row], "evidence")
     found = [(shapes.hit(hit, fact), shapes.hit_text(hit, fact)) for hit, fact in zip(hits, facts, strict=True)]
@@ -158,7 +160,7 @@ def link(agent: Agent, arguments: Arguments) -> Answer:
 
 
 def forget(agent: Agent, arguments: Arguments) -> Answer:
-    result = actions.forget(agent, Address(), reference=arguments["memory_id"], note=arguments.get("reason", ""))
+    result = actions.forget(agent, ProjectRef(), reference=arguments["memory_id"], note=arguments.get("reason", ""))
     [fact] = _loaded([_accepted(result)])
     return {**shapes.memory(fact), "outcome": result.outcome}, shapes.result_text(result)
 
@@ -174,18 +176,18 @@ HANDLERS: dict[str, Callable[[Agent, Arguments], Answer]] = {
 }
 
 
-def _view(agent: Agent, arguments: Arguments) -> View:
-    return access.view_of(agent, Address.of(arguments.get("project_key") or arguments.get("workspace_key")))
+def _stack(agent: Agent, arguments: Arguments) -> ScopeStack:
+    return access.stack_of(agent, ProjectRef.of(arguments.get("project_key") or arguments.get("workspace_key")))
 
 
-def _address(arguments: Arguments) -> Address:
+def _address(arguments: Arguments) -> ProjectRef:
     """We have two kinds of scope, so a workspace's or an agent's is kept as the project that its key names."""
     key = arguments.get("scope_key") or arguments.get("project_key")
     if arguments.get("scope_type") == "global":
-        return Address()
+        return ProjectRef()
     if arguments.get("scope_type") and not key:
         raise Invalid("This scope_type needs a scope_key.")
-    return Address.of(key)
+    return ProjectRef.of(key)
 
 
 def _claim(item: Arguments) -> Claim:
@@ -206,10 +208,10 @@ def _accepted(result: Result) -> Fact:
     return result.fact
 
 
-def _with_superseded(hits: list[Hit], view: View, query: str, limit: int) -> list[Hit]:
+def _with_superseded(hits: list[Hit], stack: ScopeStack, query: str, limit: int) -> list[Hit]:
     """Old versions come after everything in force."""
-    old = Fact.objects.filter(scope_id__in=view.scope_ids, state=State.SUPERSEDED).exclude(level=Level.INFERRED)
-    older = [hit for hit in rank(old, view.scope_ids, query, limit) if not hit.weak]
+    old = Fact.objects.filter(scope_id__in=stack.scope_ids, state=State.SUPERSEDED).exclude(level=Level.INFERRED)
+    older = [hit for hit in rank(old, stack.scope_ids, query, limit) if not hit.weak]
     return sorted([*hits, *older], key=lambda hit: hit.weak)
 
 

@@ -20,8 +20,8 @@ SHORT_TURN = 600
 # The score that lets a remark join its neighbour's fact.
 SUPPORT = 0.25
 # From one passage.
-MOST_FACTS = 4
-MOST_FROM_A_NOTE = 40
+MAX_FACTS = 4
+MAX_FROM_A_NOTE = 40
 # In words.
 SHORTEST_FACT = 3
 LONGEST_FACT = 70
@@ -57,7 +57,7 @@ class LocalExtractor:
                 reasons[remark] = "retracted"
             elif remark.speech.number >= len(passage.earlier) and remark not in used:
                 parts = [remark] if in_note else _with_neighbours(remark, scores, used)
-                if len(found.candidates) < (MOST_FROM_A_NOTE if in_note else MOST_FACTS):
+                if len(found.candidates) < (MAX_FROM_A_NOTE if in_note else MAX_FACTS):
                     found.candidates.append(_candidate(parts))
                     used.update(parts)
         for remark, reason in reasons.items():
@@ -70,7 +70,7 @@ class LocalExtractor:
 
 
 def _best(scores: dict[Remark, float], in_note: bool) -> Iterator[Remark]:
-    for remark in sorted(scores, key=lambda remark: -scores[remark])[: 2 * MOST_FROM_A_NOTE]:
+    for remark in sorted(scores, key=lambda remark: -scores[remark])[: 2 * MAX_FROM_A_NOTE]:
         bar = KEEP if in_note or _is_in_a_likely_place(remark) else KEEP_ELSEWHERE
         if scores[remark] >= bar and _stands_alone(remark):
             yield remark

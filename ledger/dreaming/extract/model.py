@@ -14,7 +14,7 @@ from ledger.dreaming.extract.remarks import speeches
 from ledger.language.sentences import word_count
 from ledger.language.terms import terms
 
-MOST_FACTS = 12
+MAX_FACTS = 12
 SHORTEST_FACT = 2.5
 LONGEST_FACT = 1000
 EARLIER_TURNS_SHOWN = 4
@@ -39,7 +39,7 @@ class ModelExtractor:
                 found.skipped.append(Skipped(content, "unquoted"))
             elif word_count(content) < SHORTEST_FACT:
                 found.skipped.append(Skipped(content, "fragment"))
-            elif len(content) > LONGEST_FACT or len(found.candidates) == MOST_FACTS:
+            elif len(content) > LONGEST_FACT or len(found.candidates) == MAX_FACTS:
                 found.skipped.append(Skipped(content, "too_long"))
             else:
                 found.candidates.append(_candidate(item, content, turn, passage))

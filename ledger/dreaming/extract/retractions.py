@@ -10,7 +10,7 @@ from ledger.language.normalising import plain
 
 # "Make it 4" names no subject, so it can only change what was said this many turns before.
 NEARBY_TURNS = 4
-MOST_COMPARED = 20
+MAX_COMPARED = 20
 
 
 def withdrawn(speeches: Sequence[Speech]) -> set[Remark]:
@@ -41,7 +41,7 @@ def is_overruled(remark: Remark, speeches: Sequence[Speech]) -> bool:
     if (amounts := _amounts(remark)) and any(_changes(remark, amounts, other) for other in later):
         return True
     rivals = [other.text for other in later if _may_reverse(remark, other)]
-    return any(relation.contradicts for relation in compare(remark.text, rivals[:MOST_COMPARED]))
+    return any(relation.contradicts for relation in compare(remark.text, rivals[:MAX_COMPARED]))
 
 
 def _may_reverse(remark: Remark, other: Remark) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from flaremo_common import limits
 from flaremo_common.guards.matching import Call, matches
-from flaremo_common.guards.spec import MOST_GUARDS, BadGuard, clean
+from flaremo_common.guards.spec import MAX_GUARDS, BadGuard, clean
 from ledger.gate.suggestions import commands, paths, practices
 from ledger.gate.suggestions.bans import find_bans
 from ledger.gate.suggestions.mentions import Mention, mark
@@ -27,11 +27,11 @@ def suggest(content: str) -> list[dict]:
     ]
     drafts += commands.required(marked, mentions, recommended)
     guards: list[dict] = []
-    for draft in drafts[: 2 * MOST_GUARDS]:
+    for draft in drafts[: 2 * MAX_GUARDS]:
         with suppress(BadGuard):
             if (guard := _sparing(clean(draft), list(recommended.values()))) and guard not in guards:
                 guards.append(guard)
-    return guards[:MOST_GUARDS]
+    return guards[:MAX_GUARDS]
 
 
 def _sparing(guard: dict, recommended: list[Mention]) -> dict | None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ledger import access
 from ledger.errors import LedgerError
 from ledger.management.people import person_named
+from ledger.scopes import access
 from ledger.transfer import exporting, rules
 
 
@@ -25,16 +25,16 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         person = person_named(options["user"])
         try:
-            view = access.view_of(person, access.Address.of(options["project"])) if options["project"] else None
+            stack = access.stack_of(person, access.ProjectRef.of(options["project"])) if options["project"] else None
         except LedgerError as error:
             raise CommandError(error.message) from None
-        if view and view.project_unknown:
+        if stack and stack.project_unknown:
             raise CommandError(f"{person.user} has no project with this key.")
         pieces: Iterable[bytes]
         if options["format"] == "markdown":
-            pieces = [rules.markdown(person, view, observed=options["observed"]).encode()]
+            pieces = [rules.markdown(person, stack, observed=options["observed"]).encode()]
         else:
-            pieces = exporting.ledger_file(person, view.project if view else None)
+            pieces = exporting.ledger_file(person, stack.project if stack else None)
         if options["output"]:
             _save(pieces, options["output"])
         else:

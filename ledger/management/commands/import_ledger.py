@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from flaremo_common.text import inert, plural
-from ledger.actions.importing import parcels
+from flaremo_common.text import plural, strip_markers
+from ledger.actions.importing import bundles
 from ledger.actions.importing.report import Remark, Report
 from ledger.errors import LedgerError
 from ledger.management.people import person_named
@@ -34,9 +34,9 @@ class Command(BaseCommand):
         zone = _zone(options["time_zone"] or Profile.objects.get(user=person.user).time_zone or "UTC")
         try:
             with _bar("Reading") as progress:
-                parcel = files.read(_contents(options["file"]), zone=zone, progress=progress)
+                bundle = files.read(_contents(options["file"]), zone=zone, progress=progress)
             with _bar("Storing") as progress:
-                report = parcels.run(person, parcel, preview=options["preview"], progress=progress)
+                report = bundles.run(person, bundle, preview=options["preview"], progress=progress)
         except LedgerError as error:
             raise CommandError(f"{error.message} Nothing was imported.") from None
         if options["json"]:
@@ -85,7 +85,7 @@ def _describe(report: Report, *, preview: bool) -> Iterator[str]:
         + (f" and {plural(report.episodes, 'episode')}" if report.episodes else "")
         + (f"; {report.known:,} already here." if report.known else ".")
     )
-    yield from (f"  {count:>9,}  {inert(key) or '(global)'}" for key, count in report.projects.items())
+    yield from (f"  {count:>9,}  {strip_markers(key) or '(global)'}" for key, count in report.projects.items())
     yield from map(_describe_remark, report.remarks)
 
 

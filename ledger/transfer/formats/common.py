@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 
 from flaremo_common.credentials import find_credential_in
 from flaremo_common.text import fingerprint, normalise_key
-from ledger.access import Address
-from ledger.actions.importing.records import FactRecord, Parcel
+from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.errors import Invalid
+from ledger.scopes.access import ProjectRef
 from ledger.vocabulary import Level
 
 
@@ -22,18 +22,18 @@ def derived_id(*parts: object) -> UUID:
 
 @lru_cache(maxsize=1024)
 def project_key(given: str) -> str:
-    return Address.of(given).key
+    return ProjectRef.of(given).key
 
 
-def holds_credential(parcel: Parcel, line: int, *values: object) -> bool:
+def holds_credential(bundle: ImportBundle, line: int, *values: object) -> bool:
     """If so, the row is reported as skipped."""
     if kind := find_credential_in([value for value in values if value]):
-        parcel.report.remark("credential", line, kind)
+        bundle.report.remark("credential", line, kind)
     return bool(kind)
 
 
-def admit(parcel: Parcel, fact: FactRecord) -> None:
-    """Add a fact to the parcel, unless it holds a credential. Evidence that holds one is left out alone."""
+def admit(bundle: ImportBundle, fact: FactRecord) -> None:
+    """Add a fact to the bundle, unless it holds a credential. Evidence that holds one is left out alone."""
     if fact.guards and fact.level == Level.OBSERVED:
         raise Invalid(_("Only a locked or confirmed fact can have guards."))
     labels = (
@@ -47,10 +47,10 @@ def admit(parcel: Parcel, fact: FactRecord) -> None:
         fact.teammate,
         fact.attributes,
     )
-    if holds_credential(parcel, fact.line, fact.content, fact.verdict_note, fact.decided_by_teammate, *labels):
-        parcel.gaps[fact.id] = fact.superseded_by
+    if holds_credential(bundle, fact.line, fact.content, fact.verdict_note, fact.decided_by_teammate, *labels):
+        bundle.gaps[fact.id] = fact.superseded_by
         return
-    fact.evidence = [e for e in fact.evidence if not holds_credential(parcel, fact.line, e.ref, e.excerpt, e.commit)]
-    fact.slot = normalise_key(fact.key)
+    fact.evidence = [e for e in fact.evidence if not holds_credential(bundle, fact.line, e.ref, e.excerpt, e.commit)]
+    fact.normalised_key = normalise_key(fact.key)
     fact.fingerprint = fact.fingerprint or fingerprint(fact.content)
-    parcel.facts.append(fact)
+    bundle.facts.append(fact)

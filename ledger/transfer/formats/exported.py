@@ -13,7 +13,7 @@ from ledger.actions.importing.records import (
     EpisodeRecord,
     EventRecord,
     FactRecord,
-    Parcel,
+    ImportBundle,
     ProjectRecord,
     Standing,
 )
@@ -29,8 +29,8 @@ SCHEMAS: dict[str, TypeAdapter[Any]] = {
 
 
 class ExportReader:
-    def __init__(self, parcel: Parcel) -> None:
-        self.parcel = parcel
+    def __init__(self, bundle: ImportBundle) -> None:
+        self.bundle = bundle
         self._awaits_end = False
         self._ids: set[UUID] = set()
 
@@ -39,7 +39,7 @@ class ExportReader:
         if tag == "header":
             self.finish(line)
             _check_header(row)
-            self.parcel.report.format, self._awaits_end = "ledger", True
+            self.bundle.report.format, self._awaits_end = "ledger", True
         elif tag == "end":
             self._awaits_end = False
         elif tag in SCHEMAS:
@@ -52,18 +52,18 @@ class ExportReader:
             raise BadFile(line, _("The export stops before its “end” line, so it is incomplete. Export it again."))
 
     def _add(self, record: Any) -> None:
-        parcel, line = self.parcel, record.line
+        bundle, line = self.bundle, record.line
         if isinstance(record, EventRecord):
             standings = []
             for one in filter(None, (record.before, record.after)):
                 _check_branch(one)
                 standings.append([one.key, one.project, one.side_branch])
-            if not holds_credential(parcel, line, record.note, record.agent, record.teammate, record.detail, standings):
-                parcel.events.append(record)
+            if not holds_credential(bundle, line, record.note, record.agent, record.teammate, record.detail, standings):
+                bundle.events.append(record)
         elif isinstance(record, ProjectRecord):
             record.key = project_key(record.key)
-            if not holds_credential(parcel, line, record.key, record.name, record.aliases):
-                parcel.projects.append(record)
+            if not holds_credential(bundle, line, record.key, record.name, record.aliases):
+                bundle.projects.append(record)
         # Exports of two projects, joined into one file, both hold the global facts.
         elif record.id not in self._ids:
             self._ids.add(record.id)
@@ -71,14 +71,14 @@ class ExportReader:
             self._add_row(record)
 
     def _add_row(self, record: FactRecord | EpisodeRecord | BatchRecord) -> None:
-        parcel = self.parcel
+        bundle = self.bundle
         if isinstance(record, FactRecord):
-            admit(parcel, _checked(record))
+            admit(bundle, _checked(record))
         elif isinstance(record, BatchRecord):
-            if not holds_credential(parcel, record.line, record.project, record.label):
-                parcel.batches.append(record)
-        elif not holds_credential(parcel, record.line, record.project, record.summary, record.agent, record.branch):
-            parcel.episodes.append(record)
+            if not holds_credential(bundle, record.line, record.project, record.label):
+                bundle.batches.append(record)
+        elif not holds_credential(bundle, record.line, record.project, record.summary, record.agent, record.branch):
+            bundle.episodes.append(record)
 
 
 def _check_header(row: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from flaremo_common import limits
 from flaremo_common.text import fingerprint, normalise_key
 from flaremo_common.when import parse_moment
-from ledger.actions.importing.records import FactRecord, Parcel
+from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.actions.importing.report import quotable
 from ledger.claims import Expiry, Guard, at_most, clean_guards, clean_key, clean_label, clean_paths, clean_statement
 from ledger.errors import Invalid
@@ -38,8 +38,8 @@ _AHEAD = timedelta(days=1)
 
 
 class HandwrittenReader:
-    def __init__(self, parcel: Parcel, zone: tzinfo) -> None:
-        self.parcel = parcel
+    def __init__(self, bundle: ImportBundle, zone: tzinfo) -> None:
+        self.bundle = bundle
         self.zone = zone
         self._ignored: set[str] = set()
         self._seen: Counter[UUID] = Counter()
@@ -68,7 +68,7 @@ class HandwrittenReader:
         if expiry := Expiry.read(_text(row, "until"), self.zone):
             fact.until, fact.expires_at = expiry.day, expiry.at
             if expiry.at <= timezone.now():
-                self.parcel.report.remark("expired", line, fact.key)
+                self.bundle.report.remark("expired", line, fact.key)
         _set_state(fact, _text(row, "state").strip().lower())
         if level not in HUMAN_LEVELS:
             fact.agent = fact.agent or "import"
@@ -79,7 +79,7 @@ class HandwrittenReader:
         # A key may come back to an earlier text further down.
         self._seen[likeness] += 1
         fact.id = likeness if self._seen[likeness] == 1 else derived_id(likeness, self._seen[likeness])
-        admit(self.parcel, fact)
+        admit(self.bundle, fact)
 
     def _known_fields(self, line: int, given: dict[str, Any]) -> dict[str, Any]:
         row: dict[str, Any] = {}
@@ -89,7 +89,7 @@ class HandwrittenReader:
                 raise Invalid(_("“%(name)s” is given twice.") % {"name": name})
             if name not in FIELDS and name not in self._ignored:
                 self._ignored.add(name)
-                self.parcel.report.remark("ignored", line, written)
+                self.bundle.report.remark("ignored", line, written)
         return row
 
     def _moment(self, row: dict[str, Any], name: str) -> datetime | None:

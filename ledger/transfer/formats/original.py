@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from ledger.actions.importing.records import Parcel
+from ledger.actions.importing.records import ImportBundle
 from ledger.actions.importing.report import BadFile, quotable
 from ledger.errors import Invalid
 from ledger.transfer.formats.jsontext import Scanner
@@ -34,10 +34,10 @@ def is_bundle(text: str) -> bool:
     return names >= {"version", "exported_at"}
 
 
-def read(text: str, most_rows: int | None) -> Parcel:
-    parcel = Parcel()
-    parcel.report.format = "original"
-    arrays = _arrays(Scanner(text, most_rows), parcel)
+def read(text: str, max_rows: int | None) -> ImportBundle:
+    bundle = ImportBundle()
+    bundle.report.format = "original"
+    arrays = _arrays(Scanner(text, max_rows), bundle)
     memories: dict[str, Memory] = {}
     for row in arrays["memories"]:
         if not (name := bare_id(row.text("name") or row.text("id"))):
@@ -50,24 +50,24 @@ def read(text: str, most_rows: int | None) -> Parcel:
             if memory := memories.get(bare_id(row.text("memory_id"))):
                 memory.attached[kind].append(row)
             else:
-                parcel.report.remark("orphan", row.line)
+                bundle.report.remark("orphan", row.line)
     for memory in memories.values():
         memory.note_successions(memories)
     for memory in memories.values():
         try:
-            memory.add_to(parcel, memories)
+            memory.add_to(bundle, memories)
         except BadFile:
             raise
         except Invalid as error:
             raise BadFile(memory.row.line, f"{quotable(memory.row.text('name'))}: {error.message}") from None
-    return parcel
+    return bundle
 
 
-def _arrays(scanner: Scanner, parcel: Parcel) -> dict[str, list[Row]]:
+def _arrays(scanner: Scanner, bundle: ImportBundle) -> dict[str, list[Row]]:
     arrays: dict[str, list[Row]] = defaultdict(list)
     for name in scanner.members():
         if name in ("memories", *_ATTACHED) and scanner.peek() == "[":
-            arrays[name] += (_row(line, value, parcel) for line, value in scanner.items())
+            arrays[name] += (_row(line, value, bundle) for line, value in scanner.items())
             continue
         line, value = scanner.value()
         if name in ("memories", *_ATTACHED) and value is not None:
@@ -76,13 +76,13 @@ def _arrays(scanner: Scanner, parcel: Parcel) -> dict[str, list[Row]]:
             message = _("This bundle has version %(found)s. Versions 5 and 6 can be imported.")
             raise BadFile(line, message % {"found": quotable(value)})
         if name in _NOT_MEMORY and value:
-            parcel.report.remark("ignored", line, name)
+            bundle.report.remark("ignored", line, name)
     if scanner.peek():
         raise BadFile(scanner.line, _("There is more text after the end of the bundle."))
     return arrays
 
 
-def _row(line: int, value: Any, parcel: Parcel) -> Row:
+def _row(line: int, value: Any, bundle: ImportBundle) -> Row:
     if not isinstance(value, dict):
         raise BadFile(line, _("Each row must be a JSON object."))
-    return Row(line, value, parcel.report)
+    return Row(line, value, bundle.report)

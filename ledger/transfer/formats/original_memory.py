@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import fingerprint, visible
-from ledger.actions.importing.records import EpisodeRecord, EventRecord, EvidenceRecord, FactRecord, Parcel, Span
+from ledger.actions.importing.records import EpisodeRecord, EventRecord, EvidenceRecord, FactRecord, ImportBundle, Span
 from ledger.claims import clean_key, clean_statement
 from ledger.models import Event, Evidence
 from ledger.transfer.formats.common import admit, derived_id, holds_credential, project_key
@@ -73,26 +73,26 @@ class Memory:
             if old.status == "superseded" and old is not new:
                 old.successor, new.predecessor = new, old
 
-    def add_to(self, parcel: Parcel, memories: dict[str, "Memory"]) -> None:
+    def add_to(self, bundle: ImportBundle, memories: dict[str, "Memory"]) -> None:
         if self.is_episode:
-            return self._add_episode(parcel)
+            return self._add_episode(bundle)
         fact = self._fact()
         self._set_standing(fact)
         fact.evidence = self._fitted(list(self._evidence(memories)), limits.EVIDENCE)
         if fact.state == State.PENDING:
             fact.challenges = [rule.id for rule in self._related("contradicts", memories) if rule.level in HUMAN_LEVELS]
         for version in [*self._split_off_wordings(fact), fact]:
-            admit(parcel, version)
-        events = (e for e in self._events(memories) if not holds_credential(parcel, e.line, e.agent, e.detail))
-        parcel.events += sorted(events, key=lambda event: event.at)
+            admit(bundle, version)
+        events = (e for e in self._events(memories) if not holds_credential(bundle, e.line, e.agent, e.detail))
+        bundle.events += sorted(events, key=lambda event: event.at)
 
-    def _add_episode(self, parcel: Parcel) -> None:
+    def _add_episode(self, bundle: ImportBundle) -> None:
         summary, project = clean_statement(self.row.text("content"), _("The content")), self._project()
-        if not holds_credential(parcel, self.row.line, summary, project, self.row.text("source_agent")):
+        if not holds_credential(bundle, self.row.line, summary, project, self.row.text("source_agent")):
             times: dict[str, Any] = dict.fromkeys(
                 ("observed_at", "created_at"), min(self.start or _EPOCH, timezone.now())
             )
-            parcel.episodes.append(
+            bundle.episodes.append(
                 EpisodeRecord(
                     id=self.id, line=self.row.line, project=project, summary=summary, agent=self._agent(), **times
                 )

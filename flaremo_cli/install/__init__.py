@@ -1,0 +1,1 @@
+"""Putting FlareMo on a machine."""

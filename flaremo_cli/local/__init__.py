@@ -1,0 +1,1 @@
+"""This machine's settings and files."""

@@ -1,0 +1,1 @@
+"""Reading and writing memory, as commands and hooks share it."""

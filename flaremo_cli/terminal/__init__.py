@@ -1,0 +1,1 @@
+"""Arguments in, and text out."""

@@ -1,0 +1,45 @@
+"""What the ledger already holds about one claim's text and key."""
+
+from functools import cached_property
+from uuid import UUID
+
+from flaremo_common.text import fingerprint, normalise_key
+from ledger.claims import Claim
+from ledger.models import REQUESTS, Fact, State
+from ledger.reads import queries
+from ledger.runtime import sql
+from ledger.scopes.access import ScopeStack
+from ledger.vocabulary import RANK
+
+_RELATED = """
+    f.scope_id = ANY(%(reach)s::bigint[]) AND (
+        f.fingerprint = %(text)s AND f.state NOT IN ('superseded', 'archived')
+        OR f.fingerprint = %(text)s AND f.state = 'superseded' AND EXISTS (
+            SELECT FROM ledger_fact later WHERE later.id = f.superseded_by_id
+            AND later.agent = '' AND later.level IN ('confirmed', 'locked') AND later.fingerprint <> f.fingerprint
+        )
+        OR f.normalised_key = %(normalised_key)s AND f.normalised_key <> '' AND f.state = 'active'
+    )
+"""
+
+
+class ExistingMatches:
+    """Read before a lock is taken, it still holds under the lock if the stack's revision is the same."""
+
+    def __init__(self, stack: ScopeStack, reach: list[int], claim: Claim) -> None:
+        self._stack, self._key = stack, claim.key
+        text, normalised_key = fingerprint(claim.content), normalise_key(claim.key)
+        found = sql.facts_where(_RELATED, {"text": text, "normalised_key": normalised_key, "reach": sql.array(reach)})
+        found.sort(key=lambda other: (-RANK[other.level], other.scope_id != stack.home.pk))
+        # A superseded fact is among these only if a person put other words in its place.
+        self.same_text: list[Fact] = [f for f in found if f.fingerprint == text and f.reason not in REQUESTS]
+        # In force under the same key, the highest level first.
+        self.holders: list[Fact] = [
+            f for f in found if normalised_key and f.normalised_key == normalised_key and f.state == State.ACTIVE
+        ]
+        self.key_rules = [f for f in self.holders if f.is_human] or queries.rules_under(reach, [claim.key])
+        self.hidden: set[UUID] = queries.hidden_ids(stack, cached=True)
+
+    @cached_property
+    def similar_keys(self) -> list[str]:
+        return queries.similar_keys(self._stack.scope_ids, self._key) if self._key else []

@@ -1,0 +1,117 @@
+"""Builds the lens for a stack. `flaremo_common.lens` draws it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from uuid import UUID
+
+from flaremo_common.lens import (
+    ANYWHERE,
+    DEFAULT_CHARS,
+    HOOK_LENS_BYTES,
+    LEVELS,
+    UNKNOWN_PROJECT,
+    Lens,
+    Reader,
+    closing_lines,
+    likely_line,
+    order,
+    render,
+)
+from ledger.delivery import lens_entries
+from ledger.models import Fact, Level, State
+from ledger.reads import queries, shadowing
+from ledger.reads.paths import file_of
+from ledger.runtime import sql
+from ledger.scopes.access import ScopeStack
+
+_TOP_OF_EACH_LEVEL = """
+    SELECT top.* FROM unnest(%(scopes)s::bigint[]) s(id), unnest(%(levels)s::text[]) l(level), LATERAL (
+        SELECT * FROM ledger_fact
+        WHERE scope_id = s.id AND level = l.level AND state = 'active' AND id <> ALL(%(hidden)s::uuid[])
+            AND {branches}
+        ORDER BY weight DESC, id LIMIT %(depth)s
+    ) top
+"""
+_HERE = _TOP_OF_EACH_LEVEL.format(branches="side_branch IN ('', %(branch)s) AND NOT abandoned")
+_FROM_OTHER_BRANCHES = _TOP_OF_EACH_LEVEL.format(
+    branches="(side_branch NOT IN ('', %(branch)s) AND NOT branch_only OR abandoned)"
+)
+_SEEDED = """
+    SELECT f.id, e.ref FROM ledger_fact f JOIN ledger_evidence e ON e.fact_id = f.id
+    WHERE f.scope_id = ANY(%s::bigint[]) AND f.state = 'active' AND f.origin = 'seeded' AND f.level <> 'locked'
+        AND e.kind = 'document' AND e.changed_at IS NULL
+"""
+_HIDDEN_COUNT = """
+    SELECT count(*) FROM ledger_fact WHERE id = ANY(%(hidden)s::uuid[])
+        AND scope_id = ANY(%(scopes)s::bigint[]) AND state = 'active' AND level = ANY(%(levels)s::text[])
+"""
+# Enough to fill a hook with short facts in one query.
+_FIRST_DEPTH = 200
+# Enough entries past the last one drawn for `render` to have finished looking for a short one.
+_LOOKAHEAD = 25
+
+
+def build(
+    stack: ScopeStack,
+    *,
+    max_chars: int = DEFAULT_CHARS,
+    max_bytes: int | None = None,
+    exclude: Sequence[UUID] = (),
+    reader: Reader = ANYWHERE,
+    likely: Sequence[str] = (),
+) -> Lens:
+    """The block as it stands, less any observed facts in `exclude`. Reads only as deep as the budget can reach.
+
+    `likely` has the keys of projects that this one may be.
+    The stack must be fresh: which facts give way is known as of its scopes' revisions.
+    """
+    shadowed, elsewhere = shadowing.hidden(stack, cached=True)
+    hidden = already_loaded(stack, reader) | shadowed
+    if exclude:
+        hidden.update(Fact.objects.filter(pk__in=exclude, level=Level.OBSERVED).values_list("pk", flat=True))
+    levels = LEVELS[:2] if reader.rules_only else LEVELS
+    tally = queries.tally(stack.scope_ids)
+    total = sum(tally[State.ACTIVE, level] for level in levels)
+    if not reader.rules_only:
+        total -= len(elsewhere)
+    hidden -= elsewhere
+    arguments: dict[str, object] = {
+        "scopes": sql.array(stack.scope_ids),
+        "levels": sql.array(levels),
+        "hidden": sql.array(hidden),
+    }
+    if hidden:
+        total -= sql.rows(_HIDDEN_COUNT, arguments)[0][0]
+    notes = [UNKNOWN_PROJECT] if stack.project_unknown and not stack.enclosing else []
+    notes = [likely_line(likely)] if likely else notes
+    closing = closing_lines(lens_entries.checkpoints(stack), tally[State.PENDING, Level.INFERRED], reader)
+    depth = _FIRST_DEPTH
+    while True:
+        arguments |= {"depth": depth, "branch": stack.branch}
+        entries = lens_entries.entries(stack, _HERE, arguments)
+        # Other branches' facts come last, so they are read only if the rest might leave room.
+        if len(entries) < total and sum(entry["level"] == Level.OBSERVED for entry in entries) < depth:
+            entries += lens_entries.entries(stack, _FROM_OTHER_BRANCHES, arguments)
+        entries.sort(key=order)
+        lens = render(
+            entries, total=total, max_chars=max_chars, max_bytes=max_bytes, notes=notes, closing=closing, reader=reader
+        )
+        unwanted = (entry for entry in entries if not reader.wants(entry))
+        passed = Counter(entry["level"] for entry in (*lens.included, *unwanted))
+        if max(passed.values(), default=0) + _LOOKAHEAD < depth:
+            return lens
+        depth *= 4
+
+
+def for_hook(stack: ScopeStack, *, reader: Reader = ANYWHERE) -> Lens:
+    """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit."""
+    return build(stack, max_bytes=HOOK_LENS_BYTES, reader=reader)
+
+
+def already_loaded(stack: ScopeStack, reader: Reader) -> set[UUID]:
+    """Statements that the reader has from their own files. They don't count as left out."""
+    if not reader.loaded:
+        return set()
+    cited = [(pk, file_of(ref)) for pk, ref in sql.rows(_SEEDED, [sql.array(stack.scope_ids)])]
+    loaded = {name for name in {name for _, name in cited} if reader.has_loaded([name])}
+    return {pk for pk, name in cited if name in loaded}

@@ -1,0 +1,1 @@
+"""What is in force, and what came before. Nothing here writes."""

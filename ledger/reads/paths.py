@@ -1,0 +1,82 @@
+"""Which facts in force bear on a file: those whose `paths` cover it, and those that cite it as evidence."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from django.db import connection
+
+from flaremo_common import globs
+from ledger.models import Evidence, Fact, Scope, State
+from ledger.scopes.access import ScopeStack
+
+
+@dataclass(frozen=True)
+class _Index:
+    by_glob: dict[str, list[UUID]]
+    by_file: dict[str, list[UUID]]
+
+
+def facts_about(stack: ScopeStack, files: Iterable[str]) -> set[UUID]:
+    """Files are counted from the repository's root. Facts that the stack hides are included."""
+    files = list(files)
+    found: set[UUID] = set()
+    for index in map(_index, stack.scopes):
+        found.update(pk for file in files for pk in index.by_file.get(file, ()))
+        for glob, ids in index.by_glob.items():
+            if any(globs.covers(glob, file) for file in files):
+                found.update(ids)
+    return found
+
+
+def facts_citing(stack: ScopeStack, name: str) -> set[UUID]:
+    """Those that cite a file by this path or by its last parts, and those that apply to it by name."""
+    found: set[UUID] = set()
+    for index in map(_index, stack.scopes):
+        for file, ids in (*index.by_file.items(), *index.by_glob.items()):
+            if f"/{file}".endswith(f"/{name}") or name.endswith(f"/{file}"):
+                found.update(ids)
+    return found
+
+
+def covered(stack: ScopeStack) -> list[str]:
+    """Every glob and cited file, so that a client needn't ask about a file that no fact bears on."""
+    return sorted({name for index in map(_index, stack.scopes) for name in (*index.by_glob, *index.by_file)})
+
+
+def cited(stack: ScopeStack) -> dict[str, list[str]]:
+    """The files that each fact cites, by its id."""
+    files = defaultdict(set)
+    for index in map(_index, stack.scopes):
+        for file, ids in index.by_file.items():
+            for pk in ids:
+                files[str(pk)].add(file)
+    return {pk: sorted(names) for pk, names in files.items()}
+
+
+def file_of(ref: str) -> str:
+    """The file in a reference such as `AGENTS.md:12-14`."""
+    return re.sub(r":[0-9]+(?:-[0-9]+)?$", "", ref)
+
+
+def _index(scope: Scope) -> _Index:
+    # What a transaction sees may yet be rolled back, so it isn't cached.
+    read = _read.__wrapped__ if connection.in_atomic_block else _read
+    return read(scope.pk, scope.revision, scope.is_global)
+
+
+@lru_cache(maxsize=64)
+def _read(scope_id: int, revision: int, is_global: bool) -> _Index:
+    """Every committed change moves a scope's revision, which is why it is an argument."""
+    index = _Index(defaultdict(list), defaultdict(list))
+    in_force = Fact.objects.filter(scope_id=scope_id, state=State.ACTIVE)
+    for pk, paths in in_force.exclude(paths=[]).values_list("pk", "paths"):
+        for glob in paths:
+            index.by_glob[glob].append(pk)
+    if not is_global:  # A global fact's excerpt came from some other repository.
+        for pk, ref in Evidence.objects.filter(fact__in=in_force, kind=Evidence.Kind.FILE).values_list("fact", "ref"):
+            index.by_file[file_of(ref)].append(pk)
+    return index

@@ -1,0 +1,1 @@
+"""Which scopes a caller reaches, and which of them a request means."""
