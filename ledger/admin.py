@@ -20,6 +20,7 @@ from ledger.actors import Person
 from ledger.errors import LedgerError
 from ledger.models import Event, Evidence, Fact, Invitation, Membership, Profile, Role, Scope, Token, Webhook
 from ledger.scopes import access
+from ledger.vocabulary import ScopeKind
 
 admin.site.site_header = admin.site.site_title = "FlareMo admin"
 
@@ -143,7 +144,9 @@ class TokenAdmin(ReadOnly, admin.ModelAdmin):
 
 
 class WebhookForm(forms.ModelForm):
-    scope = forms.ModelChoiceField(Scope.objects.filter(merged_into=None).exclude(key=""), label="Project")
+    scope = forms.ModelChoiceField(
+        Scope.objects.filter(merged_into=None).exclude(kind=ScopeKind.PERSON), label="Project"
+    )
     # Django's URLField refuses a host without a dot, as on a container's network.
     url = forms.RegexField(
         r"^https?://[\w.:@%\[\]-]+(?:[/?][!-~]*)?$",

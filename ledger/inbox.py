@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -12,9 +13,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common.text import bare_key
+from ledger.actors import Person
 from ledger.gate import late_clashes
-from ledger.models import Fact, Level, Membership, State
+from ledger.models import Fact, Level, Membership, Scope, State
 from ledger.reads import queries, versions
+from ledger.reads.in_force import in_force
 from ledger.runtime import sql
 from ledger.scopes import access
 from ledger.vocabulary import ADJUDICATORS, RANK, REQUESTS
@@ -110,10 +113,13 @@ def cards(user: User, proposals: Iterable[Fact], late: late_clashes.Clashes | No
     ):
         holders[fact.normalised_key].append(fact)
     namesakes = queries.rules_under(roles, [proposal.key for proposal in proposals])
-    key_holders = {p.pk: _key_holders(p, holders[p.normalised_key], namesakes) for p in proposals}
+    hidden_in = cache(lambda scope: in_force(access.stack_from(Person(user), scope)).hidden)
+    key_holders = {
+        p.pk: _key_rivals(p, _key_holders(p, holders[p.normalised_key], namesakes), hidden_in) for p in proposals
+    }
     links = list(Fact.challenges.through.objects.filter(from_fact__in=proposals).values_list("from_fact", "to_fact"))
     # As at the gate: under its key, the rule is the one clash that matters, and looking further only adds false ones.
-    unkeyed = (p for p in proposals if not any(rule.is_human for rule in _key_rivals(p, key_holders[p.pk])))
+    unkeyed = (p for p in proposals if not any(rule.is_human for rule in key_holders[p.pk]))
     links += [(proposal.pk, rule_id) for proposal in unkeyed for rule_id in late.get(proposal.pk, ())]
     latest = versions.latest({rule_id for _, rule_id in links})
     rules = active.in_bulk(latest.values())
@@ -131,7 +137,7 @@ def _key_holders(proposal: Fact, exact: list[Fact], namesakes: list[Fact]) -> li
 
 def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact], challenged: list[Fact]) -> Card:
     card = Card(proposal, from_teammate=proposal.user_id != user.pk)
-    rules = list(dict.fromkeys([*_key_rivals(proposal, holders), *challenged]))
+    rules = list(dict.fromkeys([*holders, *challenged]))
     rules.sort(key=lambda rule: (not has_key_of(rule, proposal), -RANK[rule.level], rule.created_at))
     # A new global rule takes the old one's place; projects that chose differently keep their choice.
     replaces_global = proposal.scope.is_global and any(rule.scope.is_global and rule.is_human for rule in rules)
@@ -148,14 +154,10 @@ def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact]
     return card
 
 
-def _key_rivals(proposal: Fact, holders: list[Fact]) -> list[Fact]:
+def _key_rivals(proposal: Fact, holders: list[Fact], hidden_in: Callable[[Scope], frozenset[UUID]]) -> list[Fact]:
     own = [fact for fact in holders if fact.scope_id == proposal.scope_id]
     others = [fact for fact in holders if fact.is_human and fact not in own]
     if proposal.scope.is_global:
         return own + others
-    # A global rule that the project's own already outranks is not at stake.
-    return own + [
-        fact
-        for fact in others
-        if fact.scope.is_global and not any(o.overrides or RANK[o.level] >= RANK[fact.level] for o in own)
-    ]
+    # A global rule that already gives way in the project is not at stake.
+    return own + [fact for fact in others if fact.scope.is_global and fact.pk not in hidden_in(proposal.scope)]

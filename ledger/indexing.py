@@ -13,7 +13,7 @@ from ledger.embedding.encoder import ModelUnavailable, TextRefused
 from ledger.embedding.sources import Embedder
 from ledger.gate import screening
 from ledger.models import Episode, Fact, Level, Reason, State
-from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.runtime.locks import Job, exclusively
 from ledger.scopes import access
 from ledger.search import health, index, keywords
@@ -87,7 +87,7 @@ def _recheck(fact: Fact) -> None:
     author = Agent(fact.user, fact.agent or "agent")
     stack = access.stack_from(author, fact.scope)
     reach = stack.scope_ids if stack.project else access.scopes_of(author).values_list("pk", flat=True)
-    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=queries.hidden_ids(stack))
+    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=in_force(stack).hidden)
     if found.contradicts or found.is_order:
         reason = Reason.CONTRADICTION if found.contradicts else Reason.DIRECTIVE
         recheck.hold(author, fact.pk, reason, found.contradicts)

@@ -65,6 +65,13 @@ class Reason(TextChoices):
 REQUESTS = (Reason.FORGET, Reason.GUARD)
 
 
+class ScopeKind(TextChoices):
+    # One account's global facts.
+    PERSON = "person"
+    ORGANISATION = "organisation"
+    PROJECT = "project"
+
+
 class Role(TextChoices):
     OWNER = "owner"
     MAINTAINER = "maintainer"

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from flaremo_common.lens import DEFAULT_CHARS, HOOK_LENS_BYTES, LEVELS, Lens, line
 from ledger.delivery import lens
 from ledger.models import Fact, Level, Origin, State, Tally
-from ledger.reads import queries, shadowing
+from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from ledger.scopes.access import ScopeStack
 from review import replies
@@ -60,22 +61,19 @@ def measure(stack: ScopeStack, block: Lens, *, for_hook: bool, already_loaded: s
     spent: Counter[str] = Counter()
     for entry in block.included:
         spent[entry["level"]] += len(line(entry).encode() if in_bytes else line(entry)) + 1
-    hidden = shadowing.hidden(stack)
-    shadowed = list(queries.active(stack.scope_ids).filter(pk__in=hidden.shadowed).order_by("normalised_key"))
-    # Neither these nor the shadowed ones were left out for want of room.
-    unneeded = dict(
-        queries.active(stack.scope_ids).filter(pk__in=already_loaded - hidden.elsewhere).values_list("pk", "level")
-    )
-    unneeded |= {fact.pk: fact.level for fact in shadowed}
-    in_force, included = queries.tally(stack.scope_ids), Counter(entry["level"] for entry in block.included)
-    in_force[State.ACTIVE, Level.OBSERVED] -= len(hidden.elsewhere)
+    applying = in_force(stack)
+    shadowed = list(applying.with_shadowed.filter(pk__in=applying.shadowed).order_by("normalised_key"))
+    # These were not left out for want of room.
+    loaded = Counter(applying.facts.filter(pk__in=already_loaded).values_list("level", flat=True))
+    wanted, counts = applying.facts.exclude(pk__in=already_loaded), applying.counts(queries.tally(stack.scope_ids))
+    included = Counter(entry["level"] for entry in block.included)
     start = frame_width = 100 * (used - spent.total()) / whole
     shares = []
     for level in LEVELS:
-        left_out = in_force[State.ACTIVE, level] - included[level] - [*unneeded.values()].count(level)
+        left_out = counts[level] - included[level] - loaded[level]
         shares.append(Share(level, included[level], max(left_out, 0), start, 100 * spent[level] / whole))
         start += shares[-1].width
-    later = queries.on_branch(stack).filter(_GIVEN_LATER).exclude(pk__in=list(unneeded))
+    later = wanted.filter(_GIVEN_LATER)
     later_count = later.count()
     return Budget(
         chars=chars,
@@ -85,7 +83,7 @@ def measure(stack: ScopeStack, block: Lens, *, for_hook: bool, already_loaded: s
         frame_width=frame_width,
         shares=shares,
         is_crowded=_is_crowded(block, for_hook=for_hook),
-        left_out=_next_in_line(stack, block, unneeded) if block.omitted > later_count else [],
+        left_out=_next_in_line(stack, block, wanted) if block.omitted > later_count else [],
         left_out_count=block.omitted - later_count,
         later=list(later.order_by("level", "-weight", "id")[:LEFT_OUT_SHOWN]) if later_count else [],
         later_count=later_count,
@@ -122,9 +120,9 @@ def _is_crowded(block: Lens, *, for_hook: bool) -> bool:
     return max(len(locked) / DEFAULT_CHARS, share_of_bytes) > _MAX_FOR_LOCKED
 
 
-def _next_in_line(stack: ScopeStack, block: Lens, unneeded: Iterable[UUID]) -> list[Fact]:
-    passed = [*(entry["id"] for entry in block.included), *unneeded]
-    facts = queries.on_branch(stack).filter(~_GIVEN_LATER).exclude(pk__in=passed).order_by("-weight", "id")
+def _next_in_line(stack: ScopeStack, block: Lens, wanted: QuerySet[Fact]) -> list[Fact]:
+    passed = [entry["id"] for entry in block.included]
+    facts = wanted.filter(~_GIVEN_LATER).exclude(pk__in=passed).order_by("-weight", "id")
     first, *rest = (
         facts.filter(scope_id=pk, level=level)[:LEFT_OUT_SHOWN] for pk in stack.scope_ids for level in LEVELS
     )

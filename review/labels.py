@@ -63,6 +63,8 @@ EVENTS = {
     "restored": _("Restored"),
     "erased": _("Erased"),
     "undone": _("Undone"),
+    "excepted": _("Exception granted"),
+    "unexcepted": _("Exception ended"),
     "moved": _("Moved"),
     "withdrawn": _("Forgotten on a branch"),
     "rebranched": _("Its branch ended"),

@@ -29,7 +29,6 @@ os.environ.update(
     # Playwright's sync API keeps an event loop in the test's thread.
     DJANGO_ALLOW_ASYNC_UNSAFE="1",
 )
-os.environ.setdefault("TESTS_DATABASE_TEMPLATE", str(_scratch / "template"))
 django.setup()
 
 from django.db import connection  # noqa: E402

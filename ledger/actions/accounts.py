@@ -20,6 +20,7 @@ from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Invalid, LedgerError, NotFound
 from ledger.models import DeviceLogin, Membership, Profile, Role, Scope, Token
 from ledger.scopes import access
+from ledger.vocabulary import ScopeKind
 
 TOKEN_PREFIX = "flaremo_pat_"
 LOGIN_LASTS = timedelta(minutes=10)
@@ -37,7 +38,7 @@ def open_account(instance: User, created: bool, raw: bool = False, **_: Any) -> 
     """Give every new user a profile and a global scope, however the user was made."""
     if created and not raw:
         Profile.objects.create(user=instance)
-        scope = Scope.objects.create(owner=instance)
+        scope = Scope.objects.create(owner=instance, kind=ScopeKind.PERSON)
         Membership.objects.create(scope=scope, user=instance, role=Role.OWNER)
 
 
@@ -86,7 +87,9 @@ def issue_token(
         expires_at=expires_at,
     )
     if projects is not None:
-        token.scopes.set(access.scopes_of(person).exclude(key="").filter(pk__in=[scope.pk for scope in projects]))
+        token.scopes.set(
+            access.scopes_of(person).exclude(kind=ScopeKind.PERSON).filter(pk__in=[scope.pk for scope in projects])
+        )
     return token, secret
 
 

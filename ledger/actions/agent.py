@@ -35,6 +35,7 @@ from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prep
 from ledger.language.sentences import LONGEST_PASSAGE
 from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.runtime import signals
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
@@ -280,7 +281,7 @@ def _gatekeeper_of(change: Change, agent: Agent, fact: Fact) -> Gatekeeper:
 
 def _screen_ahead(stack: ScopeStack, statements: Sequence[EmbeddedText]) -> list[Screening]:
     """Run the model on each statement and the rules near it, while no lock is held."""
-    reach, hidden = _reach(stack), queries.hidden_ids(stack, cached=True)
+    reach, hidden = _reach(stack), in_force(stack, cached=True).hidden
     return [screen(one, scope_ids=reach, own_scope_id=_own(stack), hidden_ids=hidden) for one in statements]
 
 
@@ -337,9 +338,7 @@ def _find(agent: Agent, address: ProjectRef, reference: str, key: str, *, or_pro
         return queries.by_id(stack.scope_ids if address.key else everywhere, reference)
     if not (normalised_key := normalise_key(key)):
         raise Invalid(_("Say which fact, by id or by key."))
-    holders = (
-        queries.active(stack.scope_ids).filter(normalised_key=normalised_key).exclude(pk__in=queries.hidden_ids(stack))
-    )
+    holders = in_force(stack).facts.filter(normalised_key=normalised_key)
     fact: Fact | None = holders.select_related("scope").first()
     if not fact and or_proposal:
         fact = (

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -18,7 +19,22 @@ from ledger.actors import Actor, Agent, Person
 from ledger.claims import Citation, Claim
 from ledger.errors import Forbidden, NotFound
 from ledger.gate.screening import EmbeddedText
-from ledger.models import Dispute, Event, Evidence, Fact, Level, Membership, Origin, Scope, State, Tenure, Withdrawal
+from ledger.models import (
+    HUMAN_LEVELS,
+    Dispute,
+    Event,
+    Evidence,
+    Fact,
+    Level,
+    Membership,
+    Origin,
+    RuleException,
+    Scope,
+    State,
+    Tenure,
+    Withdrawal,
+)
+from ledger.reads import exceptions
 from ledger.runtime import sql
 from ledger.search import index
 from ledger.vocabulary import ADJUDICATORS
@@ -32,7 +48,6 @@ STANDING = (
     "reason",
     "supersedes_id",
     "superseded_by_id",
-    "overrides",
     "snoozed_until",
     "decided_by_id",
     "decided_at",
@@ -51,7 +66,7 @@ _BANDS: dict[str, float] = {
 }
 
 _BEGIN = """
-    WITH own AS (SELECT id FROM ledger_scope WHERE owner_id = %s AND key = '' FOR NO KEY UPDATE)
+    WITH own AS (SELECT id FROM ledger_scope WHERE owner_id = %s AND kind = 'person' FOR NO KEY UPDATE)
     SELECT clock_timestamp(), current_setting('flaremo.person', true), set_config('flaremo.person', %s, true) FROM own
 """
 _LOCK = """
@@ -176,6 +191,9 @@ class Change:
         if is_active and new_tenure:
             sql.insert(Tenure(fact=fact, level=fact.level, start=self.now))
             fact.valid_from, fact.valid_to = fact.valid_from or self.now, None
+        if before["level"] in HUMAN_LEVELS and fact.state == State.PENDING:  # The next verdict decides afresh.
+            for exception in exceptions.held_by([fact]).get(fact.pk, []):
+                self.end_exception(exception)
         fact.normalised_key = normalise_key(fact.key)
         fact.weight = weight_of(fact)
         fact.save(update_fields=[*fields, "normalised_key", "weight", "valid_from", "valid_to"])
@@ -188,6 +206,18 @@ class Change:
 
     def retire(self, fact: Fact, successor: Fact) -> None:
         self.update(fact, Event.Kind.SUPERSEDED, state=State.SUPERSEDED, superseded_by_id=successor.pk)
+
+    def grant_exception(self, fact: Fact, rule_id: uuid.UUID, *, granted_by: User | None = None) -> None:
+        """Have the rule give way to `fact` in that fact's project."""
+        granted = {"scope_id": fact.scope_id, "granted_by": granted_by or self.actor.user, "start": self.now}
+        if RuleException.objects.get_or_create(fact=fact, rule_id=rule_id, end=None, defaults=granted)[1]:
+            self.log(fact.scope_id, Event.Kind.EXCEPTED, fact=fact, detail={"rule": str(rule_id)})
+
+    def end_exception(self, exception: RuleException) -> None:
+        exception.end = self.now
+        exception.save(update_fields=["end"])
+        detail = {"rule": str(exception.rule_id)}
+        self.log(exception.scope_id, Event.Kind.UNEXCEPTED, fact_id=exception.fact_id, detail=detail)
 
     def withdraw(self, fact: Fact, branch: str, note: str = "") -> None:
         """Have one unmerged branch forget an observed fact."""

@@ -8,7 +8,21 @@ from django.db.models import Q
 from ledger.actions.change import Ruling
 from ledger.actions.person import retire_and_inherit
 from ledger.language.identifiers import differ_in_case
-from ledger.models import ActiveDay, Batch, Episode, Event, Fact, Firing, LensRecord, Level, Miss, Reason, Scope, State
+from ledger.models import (
+    ActiveDay,
+    Batch,
+    Episode,
+    Event,
+    Fact,
+    Firing,
+    LensRecord,
+    Level,
+    Miss,
+    Reason,
+    RuleException,
+    Scope,
+    State,
+)
 from ledger.runtime import signals
 from ledger.vocabulary import HUMAN_LEVELS, RANK
 
@@ -36,7 +50,7 @@ def combine(act: Ruling, source: Scope, target: Scope) -> list[Fact]:
             act.change.retire(incoming, standing)
     if not decides:
         held += _withdraw_decisions(act, source)
-    for model in (Fact, Episode, Batch, LensRecord, Firing, Miss):
+    for model in (Fact, Episode, Batch, LensRecord, Firing, Miss, RuleException):
         model.objects.filter(scope=source).update(scope=target)
     source.branch_copies.all().delete()  # Each clone reports its branches again.
     _add_activity(source, target)
@@ -78,10 +92,7 @@ def _keep_once(act: Ruling, incoming: Fact, standing: Fact) -> None:
     if not twin.is_human:
         act.change.retire(twin, kept)
         return
-    overrides = list(dict.fromkeys([*kept.overrides, *twin.overrides]))
-    fields: dict[str, Any] = retire_and_inherit(act, kept, [twin], lock=kept.level == Level.LOCKED) | {
-        "overrides": overrides
-    }
+    fields: dict[str, Any] = retire_and_inherit(act, kept, [twin], lock=kept.level == Level.LOCKED)
     fields["supersedes_id"] = kept.supersedes_id or twin.pk
     if not kept.is_human or not twin.until or (kept.until and twin.until > kept.until):
         fields |= {"until": twin.until, "expires_at": twin.expires_at}
@@ -89,7 +100,7 @@ def _keep_once(act: Ruling, incoming: Fact, standing: Fact) -> None:
 
 
 def _hold(act: Ruling, fact: Fact, reason: Reason) -> Fact:
-    held = {"state": State.PENDING, "level": Level.INFERRED, "reason": reason, "overrides": []}
+    held = {"state": State.PENDING, "level": Level.INFERRED, "reason": reason}
     was_locked = fact.level == Level.LOCKED
     act.change.update(fact, Event.Kind.PROPOSED, note="", detail={"why": "merge"}, was_locked=was_locked, **held)
     return fact

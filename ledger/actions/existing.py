@@ -1,12 +1,12 @@
 """What the ledger already holds about one claim's text and key."""
 
 from functools import cached_property
-from uuid import UUID
 
 from flaremo_common.text import fingerprint, normalise_key
 from ledger.claims import Claim
 from ledger.models import REQUESTS, Fact, State
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.runtime import sql
 from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import RANK
@@ -38,7 +38,7 @@ class ExistingMatches:
             f for f in found if normalised_key and f.normalised_key == normalised_key and f.state == State.ACTIVE
         ]
         self.key_rules = [f for f in self.holders if f.is_human] or queries.rules_under(reach, [claim.key])
-        self.hidden: set[UUID] = queries.hidden_ids(stack, cached=True)
+        self.hidden = in_force(stack, cached=True).hidden
 
     @cached_property
     def similar_keys(self) -> list[str]:

@@ -19,6 +19,7 @@ from ledger.gate.screening import EmbeddedText, Screening, screen
 from ledger.language.identifiers import differ_in_case
 from ledger.models import Batch, Event, Fact, Level, Origin, Outcome, Reason, State, Withdrawal
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import DREAMED
 
@@ -84,7 +85,7 @@ class Gatekeeper:
         )
         if self.branch and same_text:  # Saying it again takes back the branch's `forget`.
             self.change.end_withdrawals(Withdrawal.objects.filter(fact__in=same_text, branch=self.branch))
-            hidden = queries.hidden_ids(self.stack)
+            hidden = in_force(self.stack).hidden
         repeated = self._repeated(fact, same_text, hidden)
         if repeated and repeated.is_human and claim.guards:
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
@@ -220,7 +221,7 @@ class Gatekeeper:
         )
         self.change.cite(known, claim.evidence)
 
-    def _repeated(self, fact: Fact, same_text: list[Fact], hidden: set[UUID]) -> Fact | None:
+    def _repeated(self, fact: Fact, same_text: list[Fact], hidden: frozenset[UUID]) -> Fact | None:
         seen = set(self.stack.scope_ids)
         same_text = [other for other in same_text if not differ_in_case(fact.content, other.content)]
         for other in same_text:
@@ -239,7 +240,7 @@ class Gatekeeper:
         cards = (f for f in same_text if f.scope_id == self.scope.pk and f.state == State.PENDING)
         return next((card for card in cards if fact.normalised_key in ("", card.normalised_key)), None)
 
-    def _rules(self, ids: list[UUID] | None, hidden: set[UUID]) -> list[Fact]:
+    def _rules(self, ids: list[UUID] | None, hidden: frozenset[UUID]) -> list[Fact]:
         if not ids:
             return []
         return [rule for rule in queries.active(self.reach).filter(pk__in=set(ids) - hidden) if rule.is_human]

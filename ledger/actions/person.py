@@ -94,7 +94,7 @@ def revise(
         act.check(scope.pk)
         if claim == claim_of(old) and scope == old.scope:
             return Done(act.change.id, skipped=[old])
-        fact = act.change.draft(scope, claim, overrides=old.overrides if scope == old.scope else [])
+        fact = act.change.draft(scope, claim)
         rivals = [rival for rival in rivals_of(fact) if rival != old]
         if not replace_holder:
             _refuse_taken_key(fact, rivals)
@@ -201,13 +201,11 @@ def retire_and_inherit(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: b
     """Retire facts in favour of `fact`, and return the fields that it takes on from them."""
     in_force = [old for old in retiring if old.state == State.ACTIVE]
     locked = lock or any(old.level == Level.LOCKED for old in in_force)
-    inherited = [pk for old in in_force if old.scope_id == fact.scope_id for pk in old.overrides]
     for old in retiring:
         act.change.retire(old, fact)
     return {
         "level": Level.LOCKED if locked else Level.CONFIRMED,
         "supersedes_id": next((old.pk for old in in_force or retiring), fact.supersedes_id),
-        "overrides": list(dict.fromkeys([*fact.overrides, *inherited])),
         "guards": list(clean_guards(distinct(guard for holder in (fact, *in_force) for guard in holder.guards))),
         **act.signed(),
     }
@@ -294,8 +292,7 @@ def _set_level(act: Ruling, fact: Fact, level: Level) -> None:
         kind = Event.Kind.LOCKED
     else:
         kind = Event.Kind.UNLOCKED if fact.level == Level.LOCKED else Event.Kind.CONFIRMED
-    # `decided_by` on an override names whose global rules give way, so it stays.
-    act.change.update(fact, kind, note="", level=level, **({} if fact.overrides else act.signed()))
+    act.change.update(fact, kind, note="", level=level, **act.signed())
 
 
 def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool) -> None:
@@ -324,7 +321,7 @@ def _restate(act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: 
         tags=tuple(dict.fromkeys([*latest.tags, *old.tags]))[: limits.TAGS],
         guards=tuple(latest.guards if latest.is_human and not latest.erased_at else old.guards),
     )
-    fact = act.change.draft(old.scope, claim, overrides=old.overrides)
+    fact = act.change.draft(old.scope, claim)
     rivals = rivals_of(fact)
     if replace_holder is None:
         replace_holder = not any(rival.is_human for rival in rivals)

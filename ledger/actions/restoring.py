@@ -17,7 +17,7 @@ from ledger.actions.change import ruling
 from ledger.actors import Person
 from ledger.errors import LedgerError
 from ledger.models import DeviceLogin, Event, Fact, Invitation, Role, Scope, Token, Webhook
-from ledger.vocabulary import ADJUDICATORS
+from ledger.vocabulary import ADJUDICATORS, ScopeKind
 
 # Clients hold event and scope ids from the history that was rolled back, so those must not be given out again.
 _RESUME = """
@@ -129,7 +129,9 @@ def close_again(now: Entrances) -> None:
 def erase_again(since: Withdrawn) -> int:
     count = 0
     for owner_id, pk, created_at in since.erased_projects:
-        for scope in Scope.objects.filter(pk=pk, created_at=created_at, merged_into=None).exclude(key=""):
+        for scope in Scope.objects.filter(pk=pk, created_at=created_at, merged_into=None).exclude(
+            kind=ScopeKind.PERSON
+        ):
             if scope.memberships.filter(user_id=owner_id, role__in=ADJUDICATORS).exists():
                 count += scope.facts.count()
                 projects.remove(Person(scope.owner), scope)

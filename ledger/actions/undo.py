@@ -9,11 +9,11 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from flaremo_common.text import normalise_key
-from ledger.actions.change import Ruling, ruling, standing
+from ledger.actions.change import STANDING, Ruling, ruling, standing
 from ledger.actions.person import Done
 from ledger.actors import Person
 from ledger.errors import NotFound, Stale
-from ledger.models import Event, Fact, State
+from ledger.models import Event, Fact, RuleException, State
 from ledger.reads import versions
 
 # A repeat may change why a proposal is held, and a snooze runs out; neither is a reason to refuse an undo.
@@ -49,23 +49,36 @@ def undo(person: Person, changes: Iterable[UUID], *, spare: bool = False, keep: 
     with whatever it replaced, and listed in `skipped`. So are the facts in `keep`.
     """
     with ruling(person) as act:
-        steps = _steps(act, list(changes))
+        steps = _steps(act, changes := list(changes))
         doable = _doable(act, steps, keep)
         if len(doable) < len(steps) and not spare:
             raise Stale(_("This can't be undone, because one of its facts has changed since."))
         coming_back = {str(step.fact.pk) for step in doable}
         # Those leaving force go first, to free their keys.
         for step in sorted(doable, key=lambda step: step.goal["state"] == State.ACTIVE):
-            fields = {name: _COLUMNS[name].to_python(value) for name, value in step.goal.items()}
-            if "overrides" in fields:
-                fields["overrides"] = [UUID(pk) for pk in step.goal["overrides"]]
+            fields = {name: _COLUMNS[name].to_python(value) for name, value in step.goal.items() if name in STANDING}
             if step.goal["state"] not in (State.REJECTED, State.DELETED):
                 fields["verdict_note"] = ""
             if not step.before and (earlier := step.after["supersedes_id"]) in coming_back:
                 fields["superseded_by_id"] = UUID(earlier)  # The discarded wording stays in the fact's history.
             act.change.update(step.fact, Event.Kind.UNDONE, **fields)
         done = [step.fact for step in doable]
-        return Done(act.change.id, done, skipped=[step.fact for step in steps if step.fact not in done])
+        skipped = [step.fact for step in steps if step.fact not in done]
+        _reverse_exceptions(act, changes, skipped)
+        return Done(act.change.id, done, skipped=skipped)
+
+
+def _reverse_exceptions(act: Ruling, changes: list[UUID], skipped: list[Fact]) -> None:
+    kinds = (Event.Kind.EXCEPTED, Event.Kind.UNEXCEPTED)
+    events = Event.objects.filter(change__in=changes, kind__in=kinds, scope_id__in=act.scope_ids)
+    for event in events.exclude(fact__in=skipped).order_by("-pk"):
+        rows = RuleException.objects.filter(fact=event.fact_id).select_related("fact", "granted_by").order_by("-pk")
+        if not (last := next((row for row in rows if str(row.rule_id) == event.detail.get("rule")), None)):
+            continue
+        if event.kind == Event.Kind.UNEXCEPTED:
+            act.change.grant_exception(last.fact, last.rule_id, granted_by=last.granted_by)
+        elif not last.end:
+            act.change.end_exception(last)
 
 
 def _steps(act: Ruling, changes: list[UUID]) -> list[_Step]:

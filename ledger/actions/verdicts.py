@@ -154,9 +154,8 @@ def _accept(
     # It takes over the key of the rule it replaces, so that the key stays guarded.
     keys = (rule.key for rule in retiring if rule.key and (not proposal.key or inbox.has_key_of(rule, proposal)))
     target = _as_if(proposal, key=next(keys, proposal.key))
-    if card.global_rules and (project_only or card.from_teammate):
-        target.overrides = [rule.pk for rule in card.global_rules]
-        retiring = [rule for rule in retiring if rule not in card.global_rules]
+    if excepted := card.global_rules if project_only or card.from_teammate else []:
+        retiring = [rule for rule in retiring if rule not in excepted]
     elif card.global_rules:
         target.scope = access.global_scope(act.change.actor.user)
     rivals = [rival for rival in rivals_of(target) if rival not in retiring]
@@ -166,9 +165,19 @@ def _accept(
     retiring, lock = [*retiring, *rivals], lock or card.keeps_lock
 
     if wording is None:
-        return _put_in_force(act, proposal, target, retiring, lock=lock)
+        done = _put_in_force(act, proposal, target, retiring, lock=lock)
+    else:
+        done = _put_reworded_in_force(act, proposal, target, retiring, wording, lock=lock)
+    for rule in excepted:
+        act.change.grant_exception(done.facts[0], rule.pk)
+    return done
+
+
+def _put_reworded_in_force(
+    act: Ruling, proposal: Fact, target: Fact, retiring: list[Fact], wording: tuple[Claim, EmbeddedText], *, lock: bool
+) -> Done:
     claim, prepared = wording
-    edited = act.change.draft(target.scope, replace(claim, key=target.key), overrides=target.overrides)
+    edited = act.change.draft(target.scope, replace(claim, key=target.key))
     twins = [rival for rival in rivals_of(edited) if rival not in (*retiring, proposal)]
     enact(act, edited, [*retiring, *twins], lock=lock, prepared=prepared)
     superseded = {"state": State.SUPERSEDED, "superseded_by_id": edited.pk}

@@ -18,6 +18,7 @@ from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.errors import Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes import access
 
 
@@ -38,7 +39,7 @@ class Facts(AgentView):
         if state != "all":
             facts = facts.filter(state=state)
         if state == State.ACTIVE:
-            facts = queries.on_branch(stack)
+            facts = in_force(stack, cached=True).with_shadowed
         if level := asked.get("level"):
             facts = facts.filter(level=level)
         if key := asked.get("key"):

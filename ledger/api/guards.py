@@ -18,7 +18,8 @@ from ledger.api.facts import answer
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.delivery import snapshot
 from ledger.gate.suggestions import suggest
-from ledger.reads import paths, queries
+from ledger.reads import paths
+from ledger.reads.in_force import in_force
 
 
 class GuardsIn(inputs.WhichFact):
@@ -83,7 +84,7 @@ class Guards(AgentView):
                 ends=rule.expires_at.timestamp() if rule.expires_at else None,
                 guards=acting,
             )
-            for rule in queries.guarded(stack).order_by("-level", "created_at", "pk")
+            for rule in in_force(stack, cached=True).facts.exclude(guards=[]).order_by("-level", "created_at", "pk")
             if (acting := [guard for guard in rule.guards if not guard.get("paused")])
         ]
         return Response(GuardsOut(revision=snapshot.revision(stack), rules=rules, paths=paths.covered(stack)))

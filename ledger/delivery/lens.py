@@ -19,7 +19,8 @@ from flaremo_common.lens import (
 )
 from ledger.delivery import lens_entries
 from ledger.models import Fact, Level, State
-from ledger.reads import queries, shadowing
+from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.reads.paths import file_of
 from ledger.runtime import sql
 from ledger.scopes.access import ScopeStack
@@ -41,8 +42,8 @@ _SEEDED = """
     WHERE f.scope_id = ANY(%s::bigint[]) AND f.state = 'active' AND f.origin = 'seeded' AND f.level <> 'locked'
         AND e.kind = 'document' AND e.changed_at IS NULL
 """
-_HIDDEN_COUNT = """
-    SELECT count(*) FROM ledger_fact WHERE id = ANY(%(hidden)s::uuid[])
+_COUNT = """
+    SELECT count(*) FROM ledger_fact WHERE id = ANY(%(ids)s::uuid[])
         AND scope_id = ANY(%(scopes)s::bigint[]) AND state = 'active' AND level = ANY(%(levels)s::text[])
 """
 # Enough to fill a hook with short facts in one query.
@@ -65,23 +66,21 @@ def build(
     `likely` has the keys of projects that this one may be.
     The stack must be fresh: which facts give way is known as of its scopes' revisions.
     """
-    shadowed, elsewhere = shadowing.hidden(stack, cached=True)
-    hidden = already_loaded(stack, reader) | shadowed
+    applying = in_force(stack, cached=True)
+    unneeded = already_loaded(stack, reader)
     if exclude:
-        hidden.update(Fact.objects.filter(pk__in=exclude, level=Level.OBSERVED).values_list("pk", flat=True))
+        unneeded.update(Fact.objects.filter(pk__in=exclude, level=Level.OBSERVED).values_list("pk", flat=True))
     levels = LEVELS[:2] if reader.rules_only else LEVELS
     tally = queries.tally(stack.scope_ids)
-    total = sum(tally[State.ACTIVE, level] for level in levels)
-    if not reader.rules_only:
-        total -= len(elsewhere)
-    hidden -= elsewhere
+    counts = applying.counts(tally)
+    total = sum(counts[level] for level in levels)
     arguments: dict[str, object] = {
         "scopes": sql.array(stack.scope_ids),
         "levels": sql.array(levels),
-        "hidden": sql.array(hidden),
+        "hidden": sql.array(unneeded | applying.shadowed),
     }
-    if hidden:
-        total -= sql.rows(_HIDDEN_COUNT, arguments)[0][0]
+    if unneeded:
+        total -= sql.rows(_COUNT, arguments | {"ids": sql.array(unneeded - applying.hidden)})[0][0]
     notes = [UNKNOWN_PROJECT] if stack.project_unknown and not stack.enclosing else []
     notes = [likely_line(likely)] if likely else notes
     closing = closing_lines(lens_entries.checkpoints(stack), tally[State.PENDING, Level.INFERRED], reader)

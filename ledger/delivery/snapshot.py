@@ -8,7 +8,8 @@ from django.db.models import Q
 
 from ledger.delivery import lens_entries
 from ledger.models import Event, Level, State
-from ledger.reads import paths, queries, shadowing
+from ledger.reads import paths, queries
+from ledger.reads.in_force import hidden_by_branch
 from ledger.scopes.access import ScopeStack
 
 # After these, events don't name every fact that changed.
@@ -46,7 +47,7 @@ def take(stack: ScopeStack, since: str = "") -> Snapshot:
     for entry in entries:
         if entry["id"] in cited:
             entry["files"] = cited[entry["id"]]
-    by_branch = shadowing.by_branch(stack)
+    by_branch = hidden_by_branch(stack)
     usual = by_branch.pop("")
     return {
         "revision": revision(stack),

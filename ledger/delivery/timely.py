@@ -7,7 +7,8 @@ from flaremo_common import cues
 from flaremo_common.lens import order
 from ledger.delivery import lens_entries
 from ledger.delivery.lens_entries import LensEntry
-from ledger.reads import paths, queries
+from ledger.reads import paths
+from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.search import recall
 from ledger.search.translations import translated_words
@@ -15,7 +16,7 @@ from ledger.search.translations import translated_words
 
 def about_files(stack: ScopeStack, files: Iterable[str]) -> list[LensEntry]:
     """In lens order."""
-    ids = paths.facts_about(stack, files) - queries.hidden_ids(stack, cached=True)
+    ids = paths.facts_about(stack, files) - in_force(stack, cached=True).hidden
     return sorted(lens_entries.of_facts(stack, ids), key=order)
 
 

@@ -19,7 +19,7 @@ from ledger.dreaming.writing import AUTHOR
 from ledger.gate.contradiction import compare
 from ledger.gate.repeats import is_repeat
 from ledger.models import ActiveDay, Event, Fact, Level, Reason, Scope, State, Tenure
-from ledger.reads import versions
+from ledger.reads import exceptions, versions
 from ledger.runtime.locks import Job, exclusively
 from ledger.scopes import access
 from ledger.search.embedding import embedder
@@ -180,4 +180,5 @@ def _meant_to_differ(one: Fact, other: Fact) -> bool:
     seeded_together = one.batch_id is not None and one.batch_id == other.batch_id and one.agent != ""
     if seeded_together or one.side_branch != other.side_branch:
         return True
-    return one.pk in versions.from_then_on(other.overrides) or other.pk in versions.from_then_on(one.overrides)
+    rules = [row.rule_id for rows in exceptions.held_by([one, other]).values() for row in rows]
+    return not {one.pk, other.pk}.isdisjoint(versions.latest(rules).values())

@@ -13,7 +13,7 @@ from ledger.gate.screening import EmbeddedText, prepare, screen
 from ledger.models import Fact, Tenure
 from ledger.scopes import access
 from ledger.search.embedding import embedder
-from ledger.vocabulary import HUMAN_LEVELS, REQUESTS
+from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, ScopeKind
 
 Clashes = dict[UUID, list[UUID]]
 
@@ -22,13 +22,15 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
     """It may run the model, so call it before taking a lock."""
     if not (proposals := [proposal for proposal in proposals if proposal.reason not in REQUESTS]):
         return {}
-    mine = list(access.scopes_of(Person(user)).values_list("pk", "key"))
+    mine = list(access.scopes_of(Person(user)).values_list("pk", "kind"))
     since = min(proposal.created_at for proposal in proposals)
     newer = Tenure.objects.filter(start__gt=since, end=None, level__in=HUMAN_LEVELS)
     latest = dict(newer.filter(fact__scope_id__in=dict(mine)).values_list("fact__scope_id").annotate(Max("start")))
     found = {}
     for proposal in proposals:
-        reach = tuple(pk for pk, key in mine if proposal.scope.is_global or not key or pk == proposal.scope_id)
+        reach = tuple(
+            pk for pk, kind in mine if proposal.scope.is_global or kind == ScopeKind.PERSON or pk == proposal.scope_id
+        )
         if (newest := max((latest[pk] for pk in reach if pk in latest), default=since)) > proposal.created_at:
             found[proposal.pk] = _contradicted(proposal.content, reach, newest, embedder().state)
     rules = newer.filter(fact__in={pk for ids in found.values() for pk in ids})

@@ -1,11 +1,12 @@
 from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
 from ledger.models.audit import Event, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
+from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
 from ledger.models.scopes import Invitation, Membership, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
-from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, Level, Origin, Outcome, Reason, Role, State
+from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, Level, Origin, Outcome, Reason, Role, ScopeKind, State
 
 __all__ = [
     "HUMAN_LEVELS",
@@ -32,7 +33,9 @@ __all__ = [
     "Reason",
     "Receipt",
     "Role",
+    "RuleException",
     "Scope",
+    "ScopeKind",
     "State",
     "Tally",
     "Tenure",

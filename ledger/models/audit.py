@@ -32,6 +32,8 @@ class Event(models.Model):
         LINKED = "linked"
         WITHDRAWN = "withdrawn"
         REBRANCHED = "rebranched"
+        EXCEPTED = "excepted"
+        UNEXCEPTED = "unexcepted"
         DISPUTED = "disputed"
         UNDISPUTED = "undisputed"
         EVIDENCE_CHANGED = "evidence_changed"

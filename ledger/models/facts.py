@@ -107,8 +107,6 @@ class Fact(models.Model):
     )
     decided_at = models.DateTimeField(null=True, blank=True)
     verdict_note = models.CharField(max_length=limits.NOTE_CHARS, blank=True)
-    # A "this project only" verdict: these global rules, and any under its key, give way to it in its project.
-    overrides = ArrayField(models.UUIDField(), default=list, blank=True)
     erased_at = models.DateTimeField(null=True, blank=True)
 
     # Set by code that already knows, which saves `citations` a query.
@@ -147,7 +145,6 @@ class Fact(models.Model):
             models.Index(fields=["scope", "level", "-weight", "id"], condition=Q(state="active"), name="fact_lens"),
             models.Index(fields=["scope", "state", "-created_at", "id"], name="fact_listing"),
             models.Index(fields=["scope", "agent", "-created_at"], name="fact_by_agent"),
-            models.Index(fields=["scope"], condition=~Q(overrides=[]), name="fact_overrides"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(paths=[]), name="fact_paths"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(guards=[]), name="fact_guards"),
             models.Index(fields=["scope"], condition=Q(state="active", origin="seeded"), name="fact_seeded"),

@@ -5,13 +5,14 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from flaremo_common import limits
-from ledger.vocabulary import Role
+from ledger.vocabulary import Role, ScopeKind
 
 
 class Scope(models.Model):
-    """A project, or (with an empty key) its owner's global scope."""
+    """Where facts live: a project, an organisation, or its owner's global scope."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="owned_scopes")
+    kind = models.CharField(max_length=16, choices=ScopeKind, default=ScopeKind.PROJECT)
     key = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
     name = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
     # Its other keys: the path it had before it got a remote, other remotes, and the keys of projects merged into it.
@@ -27,6 +28,10 @@ class Scope(models.Model):
     class Meta:
         verbose_name = "project"
         constraints = [
+            models.CheckConstraint(
+                condition=models.Q(kind="person", key="") | ~models.Q(kind="person") & ~models.Q(key=""),
+                name="only_a_persons_scope_has_no_key",
+            ),
             models.UniqueConstraint(
                 "owner", Lower("key"), condition=models.Q(merged_into=None), name="one_scope_per_owner_and_key"
             ),
@@ -37,7 +42,7 @@ class Scope(models.Model):
 
     @property
     def is_global(self) -> bool:
-        return not self.key
+        return self.kind == ScopeKind.PERSON
 
     def answers_to(self, *keys: str) -> bool:
         return not {key.lower() for key in keys}.isdisjoint(map(str.lower, [self.key, *self.aliases]))

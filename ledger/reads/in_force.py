@@ -1,104 +1,150 @@
-"""Which facts are in force but give way in a stack: to a higher level, a nearer scope, a verdict or a branch."""
+"""What is in force for an actor, project and branch. Everything that shows or enforces facts asks `in_force`.
 
-from collections import defaultdict
+An active fact is not in force in a stack of scopes if another wins its key, the project has an exception to it, the
+branch has forgotten it, or only another branch sees it.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from ledger.models import Level, State, Withdrawal
-from ledger.reads import versions
+from ledger.models import Fact, Level, State, Withdrawal
+from ledger.reads import queries, versions
 from ledger.runtime import sql
 from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import RANK
 
-_COLUMNS = (
-    "f.id, f.scope_id, f.normalised_key, f.overrides, f.decided_by_id, f.side_branch, f.branch_only, f.created_at"
-)
-_NOW = f"SELECT {_COLUMNS}, f.level FROM ledger_fact f WHERE f.state = 'active'"
-_THEN = f"""
+# SQL, since every lens, recall and write runs these.
+_COLUMNS = "f.id, f.scope_id, f.normalised_key, f.side_branch, f.branch_only, f.created_at"
+_ACTIVE_NOW = f"SELECT {_COLUMNS}, f.level FROM ledger_fact f WHERE f.state = 'active'"
+_ACTIVE_THEN = f"""
     SELECT {_COLUMNS}, t.level FROM ledger_fact f JOIN ledger_tenure t ON t.fact_id = f.id
     WHERE t.start <= %(at)s AND (t."end" IS NULL OR t."end" > %(at)s)
         AND (f.state = 'active' AND f.expires_at <= %(at)s) IS NOT TRUE
 """
-# Starts from the minor layers' keys and the branches', so that a huge project costs nothing.
+# Starts from the keys of the outer layers and of branches, so that a huge project costs nothing.
 _CONTESTED = """
     WITH live AS NOT MATERIALIZED ({live}),
     side AS (SELECT * FROM live WHERE scope_id IN ({layers}) AND side_branch <> '')
     SELECT rival.* FROM live minor JOIN live major
-        ON major.normalised_key = minor.normalised_key AND major.scope_id IN ({layers}) AND major.scope_id <> minor.scope_id
+        ON major.normalised_key = minor.normalised_key
+            AND major.scope_id IN ({layers}) AND major.scope_id <> minor.scope_id
         CROSS JOIN LATERAL (SELECT minor.* UNION ALL SELECT major.*) rival
     WHERE minor.scope_id IN ({minor}) AND minor.normalised_key <> '' AND major.normalised_key <> ''
-    UNION SELECT * FROM live WHERE scope_id IN ({layers}) AND overrides <> '{{}}'
+    UNION SELECT * FROM live WHERE scope_id IN ({layers}) AND id = ANY(%(named)s::uuid[])
     UNION SELECT * FROM side
-    UNION SELECT * FROM live
-    WHERE scope_id IN ({layers}) AND normalised_key <> '' AND normalised_key = ANY(ARRAY(SELECT DISTINCT normalised_key FROM side))
+    UNION SELECT * FROM live WHERE scope_id IN ({layers}) AND normalised_key <> ''
+        AND normalised_key = ANY(ARRAY(SELECT DISTINCT normalised_key FROM side))
 """
+_EXCEPTIONS = """
+    SELECT scope_id, fact_id, rule_id, granted_by_id FROM ledger_ruleexception
+    WHERE scope_id = ANY(%(layers)s::bigint[]) AND {open}
+"""
+_EXCEPTIONS_NOW = _EXCEPTIONS.format(open='"end" IS NULL')
+_EXCEPTIONS_THEN = _EXCEPTIONS.format(open='start <= %(at)s AND ("end" IS NULL OR "end" > %(at)s)')
 
 
 class Hidden(NamedTuple):
+    """The active facts that are not in force on one branch."""
+
+    # They lose their key, have an exception against them, or were forgotten on the branch.
     shadowed: frozenset[UUID] = frozenset()
-    # Observed facts that only other branches see. There may be thousands, so a query tests the columns instead.
+    shadowed_levels: tuple[str, ...] = ()
+    # Observed facts that only other branches see.
     elsewhere: frozenset[UUID] = frozenset()
+
+
+@dataclass(frozen=True)
+class InForce:
+    stack: ScopeStack
+    as_of: datetime | None
+    _hidden: Hidden
+
+    @property
+    def facts(self) -> QuerySet[Fact]:
+        """Each has the level that it had at the time as `level_then`."""
+        return self.with_shadowed.exclude(pk__in=self.shadowed)
+
+    @property
+    def with_shadowed(self) -> QuerySet[Fact]:
+        # There may be thousands of facts on other branches, so this tests their columns and not their ids.
+        seen_here = Q(branch_only=False) | Q(side_branch=self.stack.branch) | ~Q(scope__in=self.stack.layers)
+        return queries.active(self.stack.scope_ids, self.as_of).filter(seen_here)
+
+    @property
+    def shadowed(self) -> frozenset[UUID]:
+        return self._hidden.shadowed
+
+    @property
+    def hidden(self) -> frozenset[UUID]:
+        """The ids of the stack's active facts that are not in force, for code that filters outside the database."""
+        return self._hidden.shadowed | self._hidden.elsewhere
+
+    def counts(self, tally: Counter[tuple[str, str]]) -> Counter[str]:
+        """How many are in force now at each level, given the stack's `queries.tally`."""
+        counts = Counter({level: count for (state, level), count in tally.items() if state == State.ACTIVE})
+        counts[Level.OBSERVED] -= len(self._hidden.elsewhere)
+        return counts - Counter(self._hidden.shadowed_levels)
+
+
+def in_force(stack: ScopeStack, as_of: datetime | None = None, *, cached: bool = False) -> InForce:
+    """A `cached` answer may be as old as the stack, so it is for a stack that was made for this very read."""
+    return InForce(stack, as_of, _precedence(stack, as_of, cached).on(stack.branch))
+
+
+def hidden_by_branch(stack: ScopeStack) -> dict[str, frozenset[UUID]]:
+    """`InForce.hidden` on the default branch, which is called "", and on each branch that differs from it."""
+    precedence = _precedence(stack, None, cached=False)
+    return {name: InForce(stack, None, precedence.on(name)).hidden for name in sorted(precedence.branches)}
+
+
+def _precedence(stack: ScopeStack, as_of: datetime | None, cached: bool) -> "KeyPrecedence":
+    layers = tuple(scope.pk for scope in stack.layers)
+    if as_of or not cached or connection.in_atomic_block:
+        return KeyPrecedence(stack.user.pk, layers, as_of)
+    return _at_revisions(stack.user.pk, layers, tuple(scope.revision for scope in stack.layers))
+
+
+@lru_cache(maxsize=64)
+def _at_revisions(user_id: int, layers: tuple[int, ...], revisions: tuple[int, ...]) -> "KeyPrecedence":
+    """Every committed change moves a scope's revision."""
+    return KeyPrecedence(user_id, layers, None)
 
 
 class _Row(NamedTuple):
     id: UUID
     scope_id: int
     normalised_key: str
-    overrides: list[UUID]
-    decided_by_id: int | None
     side_branch: str
     branch_only: bool
     created_at: datetime
     level: str
 
 
-def hidden(stack: ScopeStack, as_of: datetime | None = None, *, cached: bool = False) -> Hidden:
-    """A `cached` answer may be as old as the stack, so it is for a stack that was made for this very read."""
-    layers = tuple(scope.pk for scope in stack.layers)
-    if len(layers) == 1:
-        return Hidden()
-    if as_of or not cached or connection.in_atomic_block:
-        return _Contest(stack.user.pk, layers, as_of).on(stack.branch)
-    return _at_revisions(stack.user.pk, layers, tuple(scope.revision for scope in stack.layers)).on(stack.branch)
+class KeyPrecedence:
+    """The active facts that may give way in some layers of scopes, and which of them do on each branch."""
 
-
-def by_branch(stack: ScopeStack) -> dict[str, frozenset[UUID]]:
-    """What is hidden on the default branch, which is called "", and on each branch that differs from it."""
-    if len(stack.layers) == 1:
-        return {"": frozenset()}
-    contest = _Contest(stack.user.pk, tuple(scope.pk for scope in stack.layers), None)
-    return {name: frozenset().union(*contest.on(name)) for name in sorted(contest.branches)}
-
-
-@lru_cache(maxsize=64)
-def _at_revisions(user_id: int, layers: tuple[int, ...], revisions: tuple[int, ...]) -> "_Contest":
-    """Every committed change moves a scope's revision."""
-    return _Contest(user_id, layers, None)
-
-
-class _Contest:
     def __init__(self, user_id: int, layers: Sequence[int], as_of: datetime | None) -> None:
-        self._user_id, self._layers, self._as_of = user_id, layers, as_of
-        # The ids go into the text, so that each stack keeps a prepared plan that knows the sizes of its own scopes.
-        ids = [f"{pk:d}" for pk in layers]
-        statement = _CONTESTED.format(live=_THEN if as_of else _NOW, layers=", ".join(ids), minor=", ".join(ids[1:]))
-        self._rows = [_Row(*row) for row in sql.rows(statement, {"at": as_of})]
-        exceptions = [row for row in self._rows if row.overrides]
-        # An exception may itself have become the rule's next version.
-        self._overridden = versions.from_then_on([pk for row in exceptions for pk in row.overrides])
-        self._overridden -= {row.id for row in exceptions}
+        self._layers, self._as_of = layers, as_of
+        self._rows: dict[UUID, _Row] = {}
+        # The rules that the project is excepted from, and the facts that this very user put in their place.
+        self._excepted: set[UUID] = set()
+        self._granted_by_user: set[UUID] = set()
         self._withdrawals: dict[str, set[UUID]] | None = None
         self._answers: dict[str, Hidden] = {}
+        if len(layers) > 1:
+            self._read(user_id)
 
     @property
     def branches(self) -> set[str]:
-        return {"", *(row.side_branch for row in self._rows), *self._withdrawn()}
+        return {"", *(row.side_branch for row in self._rows.values()), *self._withdrawn()}
 
     def on(self, branch: str) -> Hidden:
         if branch and branch not in self._answers and branch not in self.branches:
@@ -107,18 +153,45 @@ class _Contest:
             self._answers[branch] = self._decide(branch)
         return self._answers[branch]
 
+    def _read(self, user_id: int) -> None:
+        at = self._as_of
+        granted = sql.rows(_EXCEPTIONS_THEN if at else _EXCEPTIONS_NOW, {"layers": sql.array(self._layers), "at": at})
+        named = {pk for _scope, fact, rule, _granter in granted for pk in (fact, rule)}
+        candidates = versions.histories(named) if at else {pk: {last} for pk, last in versions.latest(named).items()}
+        # The ids go into the text, so that each stack keeps a prepared plan that knows the sizes of its own scopes.
+        ids = [f"{pk:d}" for pk in self._layers]
+        live = _ACTIVE_THEN if at else _ACTIVE_NOW
+        statement = _CONTESTED.format(live=live, layers=", ".join(ids), minor=", ".join(ids[1:]))
+        found = sql.rows(statement, {"at": at, "named": sql.array(set().union(*candidates.values()))})
+        self._rows = {row[0]: _Row(*row) for row in found}
+        for scope_id, fact, rule, granter in granted:
+            standing = {pk for pk in candidates[fact] & self._rows.keys() if self._rows[pk].scope_id == scope_id}
+            if standing:
+                # The rule may since have been moved into the project, and be that very fact.
+                self._excepted |= (candidates[rule] & self._rows.keys()) - standing
+                self._granted_by_user |= standing if granter == user_id else set()
+
     def _decide(self, branch: str) -> Hidden:
-        elsewhere = {row.id for row in self._rows if row.branch_only and row.side_branch != branch}
+        rows = self._rows
+        elsewhere = {row.id for row in rows.values() if row.branch_only and row.side_branch != branch}
         withdrawn = self._withdrawn().get(branch, set()) if branch else set()
         rivals = defaultdict(list)
-        for row in self._rows:
-            if row.normalised_key and row.id not in elsewhere and row.id not in withdrawn:
-                # One person's "this project only" doesn't speak for a teammate's own global rules.
-                by_verdict = bool(row.overrides) and row.decided_by_id == self._user_id
-                nearness = (row.side_branch == branch, not row.side_branch, -self._layers.index(row.scope_id))
-                rivals[row.normalised_key].append((by_verdict, RANK[row.level], nearness, row.created_at, row.id))
-        outranked = {holder[-1] for holders in rivals.values() for holder in sorted(holders)[:-1]}
-        return Hidden(frozenset(self._overridden | withdrawn | outranked) - elsewhere, frozenset(elsewhere))
+        for row in rows.values():
+            if row.normalised_key and not (row.id in elsewhere or row.id in withdrawn or row.id in self._excepted):
+                rivals[row.normalised_key].append(row)
+        losers = {
+            row.id for held in rivals.values() for row in sorted(held, key=lambda row: self._rank(row, branch))[:-1]
+        }
+        shadowed = frozenset(self._excepted | withdrawn | losers) - elsewhere
+        levels = tuple(rows[pk].level if pk in rows else Level.OBSERVED for pk in shadowed)
+        return Hidden(shadowed, levels, frozenset(elsewhere))
+
+    def _rank(self, row: _Row, branch: str) -> tuple[object, ...]:
+        """Of the facts under one key, the highest wins it."""
+        # One person's "this project only" doesn't speak for a teammate's own global rules.
+        is_users_exception = row.id in self._granted_by_user
+        nearness = (row.side_branch == branch, not row.side_branch, -self._layers.index(row.scope_id))
+        return is_users_exception, RANK[row.level], nearness, row.created_at, row.id
 
     def _withdrawn(self) -> dict[str, set[UUID]]:
         """By branch. A fact that a person has since confirmed is beyond any branch."""

@@ -1,4 +1,4 @@
-"""Reads of the ledger: what is in force, what is shadowed, and what came before."""
+"""Facts by scope, key, tag and id. Which of them apply to a reader is for `in_force` to say."""
 
 import re
 from collections import Counter
@@ -16,7 +16,6 @@ from django.utils.translation import gettext as _
 from flaremo_common.text import bare_key, normalise_key
 from ledger.errors import Invalid, NotFound
 from ledger.models import Fact, State
-from ledger.reads import shadowing
 from ledger.reads.versions import all_of
 from ledger.runtime import sql
 from ledger.scopes.access import ScopeStack
@@ -24,7 +23,7 @@ from ledger.vocabulary import REQUESTS
 
 
 def active(scope_ids: Sequence[int], as_of: datetime | None = None) -> QuerySet[Fact]:
-    """Facts in force now or at `as_of`, shadowed ones included, each with the level it had then as `level_then`."""
+    """Facts that these scopes hold now or held at `as_of`, each with the level it had then as `level_then`."""
     facts = Fact.objects.filter(scope_id__in=scope_ids)
     if as_of is None:
         return facts.filter(state=State.ACTIVE).annotate(level_then=F("level"))
@@ -32,21 +31,6 @@ def active(scope_ids: Sequence[int], as_of: datetime | None = None) -> QuerySet[
     facts = facts.exclude(state=State.ACTIVE, expires_at__lte=as_of)
     facts = facts.annotate(tenure_then=FilteredRelation("tenures", condition=covers))
     return facts.filter(tenure_then__isnull=False, erased_at=None).annotate(level_then=F("tenure_then__level"))
-
-
-def on_branch(stack: ScopeStack) -> QuerySet[Fact]:
-    """Facts in force, less those that only another branch sees."""
-    return active(stack.scope_ids).filter(Q(branch_only=False) | Q(side_branch=stack.branch))
-
-
-def hidden_ids(stack: ScopeStack, as_of: datetime | None = None, *, cached: bool = False) -> set[UUID]:
-    """Facts that are in force but give way in this stack."""
-    return set().union(*shadowing.hidden(stack, as_of, cached=cached))
-
-
-def guarded(stack: ScopeStack) -> QuerySet[Fact]:
-    """The rules whose guards act in this stack. A rule that gives way to another takes its guards with it."""
-    return active(stack.scope_ids).exclude(guards=[]).exclude(pk__in=hidden_ids(stack, cached=True))
 
 
 def tally(scope_ids: Sequence[int]) -> Counter[tuple[str, str]]:

@@ -19,14 +19,14 @@ _LATER = """
         FROM later WHERE later.next IS NOT NULL
     )
 """
-_ALL = """
-    WITH RECURSIVE chain(id, next) AS (
-        SELECT id, superseded_by_id FROM ledger_fact WHERE id = %s
-        UNION SELECT f.id, f.superseded_by_id FROM chain, LATERAL (
+_HISTORIES = """
+    WITH RECURSIVE chain(start, id, next) AS (
+        SELECT id, id, superseded_by_id FROM ledger_fact WHERE id = ANY(%s::uuid[])
+        UNION SELECT chain.start, f.id, f.superseded_by_id FROM chain, LATERAL (
             SELECT id, superseded_by_id FROM ledger_fact WHERE id = chain.next
             UNION ALL SELECT id, superseded_by_id FROM ledger_fact WHERE superseded_by_id = chain.id
         ) f
-    ) SELECT id FROM chain
+    ) SELECT start, array_agg(id) FROM chain GROUP BY start
 """
 
 
@@ -46,8 +46,13 @@ def from_then_on(ids: Collection[UUID]) -> set[UUID]:
     return {pk for (pk,) in sql.rows(f"{_LATER} SELECT id FROM later", [sql.array(ids)])} if ids else set()
 
 
-def all_of(fact: Fact) -> list[UUID]:
-    return [pk for (pk,) in sql.rows(_ALL, [fact.pk])]
+def histories(ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """All the versions of each."""
+    return {pk: set(found) for pk, found in sql.rows(_HISTORIES, [sql.array(ids)])} if ids else {}
+
+
+def all_of(fact: Fact) -> set[UUID]:
+    return histories([fact.pk]).get(fact.pk, set())
 
 
 def earlier_than(facts: Collection[Fact], scope_ids: Collection[int]) -> list[Fact]:

@@ -18,7 +18,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 SCOPE_FIELDS = [field.attname for field in Scope._meta.concrete_fields]
 _FACT_FIELDS = [field.attname for field in Fact._meta.concrete_fields]
 _FACTS = f"""
-    SELECT {", ".join(f"f.{name}" for name in _FACT_FIELDS)}, s.owner_id, s.key, s.name, u.username,
+    SELECT {", ".join(f"f.{name}" for name in _FACT_FIELDS)}, s.owner_id, s.kind, s.key, s.name, u.username,
         EXISTS (SELECT FROM ledger_evidence WHERE fact_id = f.id)
     FROM ledger_fact f JOIN ledger_scope s ON s.id = f.scope_id JOIN auth_user u ON u.id = f.user_id
     WHERE
@@ -73,13 +73,13 @@ def array(values: Iterable[object]) -> str:
 
 def facts_where(condition: str, parameters: Parameters) -> list[Fact]:
     """Facts `f` with their scope and user, as `select_related` gives them, in a quarter of its time."""
-    scope = cache(lambda *values: Scope.from_db("default", ["id", "owner_id", "key", "name"], values))
+    scope = cache(lambda *values: Scope.from_db("default", ["id", "owner_id", "kind", "key", "name"], values))
     user = cache(lambda *values: User.from_db("default", ["id", "username"], values))
     facts = []
-    for *values, owner_id, key, name, username, has_evidence in rows(_FACTS + condition, parameters):
+    for *values, owner_id, kind, key, name, username, has_evidence in rows(_FACTS + condition, parameters):
         fact = Fact.from_db("default", _FACT_FIELDS, values)
         fact.attributes, fact.guards = json.loads(fact.attributes), json.loads(fact.guards)
-        fact.scope, fact.user = scope(fact.scope_id, owner_id, key, name), user(fact.user_id, username)
+        fact.scope, fact.user = scope(fact.scope_id, owner_id, kind, key, name), user(fact.user_id, username)
         fact.lacks_evidence = not has_evidence
         facts.append(fact)
     return facts

@@ -15,7 +15,7 @@ from ledger.claims import clean_label
 from ledger.errors import Forbidden, Invalid
 from ledger.models import Scope
 from ledger.runtime import sql
-from ledger.vocabulary import ADJUDICATORS
+from ledger.vocabulary import ADJUDICATORS, ScopeKind
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def scopes_of(actor: Actor) -> QuerySet[Scope]:
     """Every scope that the actor may read, each with the account's `role` in it."""
     scopes = Scope.objects.filter(memberships__user=actor.user).annotate(role=F("memberships__role"))
     if isinstance(actor, Agent) and actor.only is not None:
-        return scopes.filter(pk__in=actor.only) | scopes.filter(key="")
+        return scopes.filter(pk__in=actor.only) | scopes.filter(kind=ScopeKind.PERSON)
     return scopes
 
 
@@ -111,14 +111,14 @@ def adjudicated_by(user: User) -> QuerySet[Scope]:
 
 
 def global_scope(user: User) -> Scope:
-    return Scope.objects.get(owner=user, key="")
+    return Scope.objects.get(owner=user, kind=ScopeKind.PERSON)
 
 
 # Raw, because every request runs it.
 _CANDIDATES = f"""
     SELECT {", ".join(f"s.{name}" for name in sql.SCOPE_FIELDS)}
     FROM ledger_scope s JOIN ledger_membership m ON m.scope_id = s.id AND m.user_id = %(user)s
-    WHERE s.key = '' OR EXISTS (
+    WHERE s.kind = 'person' OR EXISTS (
         SELECT FROM unnest(s.aliases || s.key::text) name
         WHERE lower(name) = ANY(string_to_array(lower(%(names)s), E'\\n'))
     )
@@ -163,7 +163,7 @@ def stack_from(actor: Actor, scope: Scope) -> ScopeStack:
 def named(actor: Actor, name: str) -> list[Scope]:
     """The project with this key or name in any letter case, with its twins. Raises if several are called so."""
     wanted = clean_project_key(name).casefold()
-    projects = list(scopes_of(actor).exclude(key=""))
+    projects = list(scopes_of(actor).exclude(kind=ScopeKind.PERSON))
     if matches := [scope for scope in projects if scope.answers_to(clean_project_key(name))]:
         return matches
     matches = [s for s in projects if wanted in (s.name.casefold(), project_name(s.key).casefold())] or [

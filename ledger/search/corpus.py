@@ -60,7 +60,7 @@ class Postings:
         ]
         found = np.concatenate([np.empty(0, np.uint64), *spans])
         terms = np.tile(np.arange(len(hashes)), 2).repeat([len(span) for span in spans])
-        rows = (found & ROW_MASK).stack(np.int64)
+        rows = (found & ROW_MASK).view(np.int64)
         # A term that a row has twice is two equal numbers side by side.
         opens = np.ones(len(found) + 1, bool)
         np.not_equal(found[1:], found[:-1], out=opens[1:-1])

@@ -18,7 +18,8 @@ from django.utils import timezone
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
 from ledger.models import Episode, Fact, Tenure
-from ledger.reads import paths, queries
+from ledger.reads import paths
+from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.search import finder, keywords, mirror, ranking
 from ledger.search.corpus import Corpus, Pool
@@ -83,7 +84,7 @@ def recall_with_proposals(
     """
     query = Query(query) if isinstance(query, str) else query
     scope_ids = list(stack.scope_ids)
-    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(stack, as_of=as_of, cached=True)]
+    hidden = [fact_id.bytes for fact_id in in_force(stack, as_of=as_of, cached=True).hidden]
     past = _in_force_at(scope_ids, as_of, episodes=episodes) if as_of else None
     normalised_key = keywords.key_hash(normalise_key(key)) if key else None
 
@@ -132,7 +133,7 @@ def _file_first(stack: ScopeStack, name: str, hits: list[Hit], limit: int) -> li
 
 def candidates(stack: ScopeStack, query: str, limit: int) -> list[Hit]:
     """Facts in force for a closer look: the best, and the best by words alone, which a long query would drown."""
-    hidden = [fact_id.bytes for fact_id in queries.hidden_ids(stack, cached=True)]
+    hidden = [fact_id.bytes for fact_id in in_force(stack, cached=True).hidden]
 
     def choose(corpora: list[Corpus], question: ranking.Question) -> list[ranking.Match]:
         pools = [Pool(corpus, corpus.standing >= Standing.OBSERVED, corpus.standing) for corpus in corpora]

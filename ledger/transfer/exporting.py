@@ -17,6 +17,7 @@ from flaremo_common import __version__
 from ledger.actions.importing.records import FORMAT, VERSION
 from ledger.actors import Actor
 from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, Scope, Tenure, Withdrawal
+from ledger.reads import exceptions
 from ledger.scopes import access
 from ledger.transfer.formats.exported import SCHEMAS
 
@@ -27,7 +28,7 @@ PAGE = 1000
 # JSON lets these stand, but terminals obey some of them and line readers split on others.
 _UNSAFE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 _FACT_COLUMNS = """id scope content key tags level state agent branch batch attributes created_at observed_at seen_count
-    valid_from valid_to supersedes superseded_by reason snoozed_until decided_at verdict_note overrides erased_at
+    valid_from valid_to supersedes superseded_by reason snoozed_until decided_at verdict_note erased_at
     fingerprint paths guards origin position was_locked until expires_at side_branch branch_only
     abandoned""".split()  # noqa: SIM905
 
@@ -91,6 +92,7 @@ class _Export:
 
     def facts(self) -> Iterator[str]:
         names = {"teammate": F("user__username"), "decided_by_teammate": F("decided_by__username")}
+        excepted = exceptions.rules_by_version([scope.pk for scope in self.scopes])
         for page in _pages(self._ours(Fact.objects.values(*_FACT_COLUMNS, **names))):
             ids = [row["id"] for row in page]
             spans = _by_fact(Tenure.objects.order_by("start", "pk").values("fact", "level", "start", "end"), ids)
@@ -101,6 +103,7 @@ class _Export:
             disputes = _by_fact(rivals.values("fact", "rival"), ids)
             withdrawals = _by_fact(Withdrawal.objects.order_by("start").values("fact", "branch", "start", "end"), ids)
             for row in page:
+                row["overrides"] = excepted.get(row["id"], [])
                 row["withdrawals"] = withdrawals[row["id"]]
                 row |= {name: None for name in names if row[name] == self.username}
                 row["fingerprint"] = row["fingerprint"] if row["erased_at"] else None

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ledger.actions import firings, person
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
-from ledger.reads import queries
+from ledger.reads import exceptions, queries
 from review import budget, forms, guards, labels, listing, replies
 from review.requests import Request
 from review.views import erasing, memory
@@ -50,6 +50,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     context = {
         "fact": fact,
         "place": home,
+        "is_exception": bool(exceptions.held_by([fact])),
         "may_guard": home.decides and fact.is_human and fact.state == State.ACTIVE,
         "guard_actions": labels.GUARD_ACTIONS,
         "firings": fired[:_FIRINGS_SHOWN],

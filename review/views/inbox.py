@@ -17,6 +17,7 @@ from ledger.actions import verdicts
 from ledger.actions.person import Done
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, Level, Reason, State
+from ledger.reads import exceptions
 from review import budget, forms, guards, labels, replies, triage
 from review.requests import Request
 
@@ -155,7 +156,7 @@ def _describe_acceptance(proposal: Fact, done: Done, verdict: str) -> str:
         return _("The guard is in force from each agent's next prompt.")
     if verdict == "both":
         return _("Kept both.")
-    if fact.overrides:
+    if exceptions.held_by([fact]):
         text = _("Accepted for this project only.")
     else:
         text = _("Accepted and locked.") if fact.level == Level.LOCKED else _("Accepted.")

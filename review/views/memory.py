@@ -14,7 +14,7 @@ from ledger.actions import person
 from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import Level, State, Token
-from ledger.reads import queries
+from ledger.reads import exceptions, queries
 from review import budget, first_steps, forms, guards, labels, listing, replies
 from review.models import Visit
 from review.requests import Place, Request
@@ -91,6 +91,7 @@ def _results(request: Request, since: datetime) -> dict[str, Any]:
         "filters": filters,
         "chosen": request.reach.chosen(request.GET.get("project")),
         "rows": page.rows,
+        "exceptions": exceptions.held_by(row.fact for row in page.rows),
         "matching": page,
         "strong_rows": sum(not row.weak for row in page.rows),
         "next": forms.cursor_text(page.next) if page.next else "",

@@ -21,8 +21,9 @@ from ledger.actions import agent, branches, erasure, person, projects, recheck, 
 from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import HUMAN_LEVELS, Fact, Reason, Scope, State, Tenure
-from ledger.reads import queries, versions
+from ledger.reads import exceptions, queries, versions
 from ledger.reads.branches import open_in
+from ledger.reads.in_force import in_force
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
 from tests.support.ledger import PROJECT, Account
@@ -84,7 +85,7 @@ class Ledger(RuleBasedStateMachine):
 
     def seen_on(self, branch, account=None, project=PROJECT):
         view = (account or self.account).view(project, on=branch)
-        facts = queries.active(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
+        facts = in_force(view).facts
         return sorted((fact.normalised_key, fact.content, fact.level, str(fact.guards)) for fact in facts)
 
     @contextlib.contextmanager
@@ -94,7 +95,7 @@ class Ledger(RuleBasedStateMachine):
         def own():
             view = self.account.view()
             facts = queries.active(view.scope_ids).filter(side_branch="", abandoned=False)
-            return set(facts.exclude(pk__in=queries.hidden_ids(view)).values_list("pk", "level"))
+            return set(facts.exclude(pk__in=in_force(view).hidden).values_list("pk", "level"))
 
         before = own()
         with self.as_agent():
@@ -193,11 +194,12 @@ class Ledger(RuleBasedStateMachine):
     def revise(self, which, text, key, project):
         changes = {"content": text, "key": key, "scope": self.account.scope(project), "replace_holder": which % 2}
         old = self.pick(which)
+        excepted = exceptions.held_by([old]).get(old.pk, [])
         if (done := self.as_person(lambda: person.revise(self.account.person, old.pk, **changes))) and done.facts:
             [new] = done.facts
             self.edits.append((old.pk, new.pk))
             assert all(guard in new.guards for guard in old.guards)
-            assert new.scope != old.scope or set(old.overrides) <= set(new.overrides)
+            assert new.scope != old.scope or set(excepted) <= set(exceptions.held_by([new]).get(new.pk, []))
 
     @precondition(lambda self: Fact.objects.exists())
     @rule(which=picks, project=project_keys)
@@ -243,12 +245,11 @@ class Ledger(RuleBasedStateMachine):
         assert latest.keys() == facts.keys(), "a history runs in a circle"
         assert all(latest[old] == latest[new] for old, new in self.edits), "a history was split"
         view = self.account.view()
-        hidden = queries.hidden_ids(view)
-        for exception in (fact for fact in active if fact.overrides and fact.scope_id in view.scope_ids):
-            rules = (facts[latest[pk]] for pk in exception.overrides)
-            assert all(
-                rule.pk in hidden for rule in rules if rule.scope_id != exception.scope_id and not rule.overrides
-            )
+        hidden = in_force(view).hidden
+        held = exceptions.held_by(fact for fact in active if fact.scope_id in view.scope_ids)
+        for exception in (row for rows in held.values() for row in rows):
+            rule = facts[latest[exception.rule_id]]
+            assert rule.pk in hidden or rule not in active or rule.scope_id not in view.scope_ids or rule.pk in held
         scope_ids = list(Scope.objects.values_list("pk", flat=True))
         assert +queries.tally(scope_ids) == Counter((fact.state, fact.level) for fact in facts.values())
         for fact in facts.values():

@@ -5,6 +5,7 @@ from ledger.claims import Claim
 from ledger.errors import Forbidden, KeyTaken, Stale
 from ledger.models import Fact, Reason, State
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT
 
@@ -13,7 +14,7 @@ OTHER = "example.com/acme/blog"
 
 def seen(account, project=PROJECT):
     view = account.view(project)
-    facts = queries.active(view.scope_ids).exclude(pk__in=queries.hidden_ids(view))
+    facts = in_force(view).facts
     return {(fact.level, fact.key, fact.content) for fact in facts}
 
 

@@ -1,10 +1,12 @@
-"""What 0.1 stored and installed goes on working.
+"""What earlier releases stored and installed goes on working.
 
-`split-histories-0.1.dump` was made by that release with the steps named in the first test, and `cli-0.1.zip` is its
-`flaremo_cli` package.
+`split-histories-0.1.dump` was made by 0.1 with the steps named in the first test, and `cli-0.1.zip` is its
+`flaremo_cli` package. `in-force-0.2.jsonl` is what 0.2 itself found in force in `database-0.2.dump`.
 """
 
+import json
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,7 @@ from ledger.delivery import lens
 from ledger.dreaming import control, overview
 from ledger.models import Fact, Scope
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
@@ -52,6 +55,23 @@ def test_what_the_first_releases_extractor_kept_can_be_listed_by_origin(first_re
     browser.force_login(User.objects.get())
     listed = browser.get("/memory", {"origin": "extracted"}).context["rows"]
     assert [row.fact.content for row in listed] == ["测试库每晚重建"]
+    assert integrity.breaches() == []
+
+
+@pytest.fixture
+def second_release(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), restored(FIXTURES / "database-0.2.dump"):
+        yield
+
+
+def test_the_same_facts_stay_in_force_for_every_person_project_branch_and_time(second_release):
+    call_command("migrate", verbosity=0)
+
+    for asked in map(json.loads, (FIXTURES / "in-force-0.2.jsonl").read_text().splitlines()):
+        reader = Person(User.objects.get(username=asked["user"]))
+        stack = access.stack_of(reader, ProjectRef(asked["project"]).on(asked["branch"], "main"))
+        facts = in_force(stack, asked["as_of"] and datetime.fromisoformat(asked["as_of"])).facts
+        assert asked | {"facts": sorted(fact.content for fact in facts)} == asked
     assert integrity.breaches() == []
 
 

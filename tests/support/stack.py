@@ -1,6 +1,7 @@
 """A real `flaremo serve`, run as users run it."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -8,12 +9,14 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
 from dataclasses import dataclass
 from email.message import Message
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -45,14 +48,25 @@ def clean_environment(**settings):
     return kept | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in settings.items()}
 
 
+@cache
+def _schema_digest():
+    """Changes with whatever decides what a migrated database holds."""
+    inputs = [*sorted(ROOT.glob("[lr]*/**/migrations/*.py")), ROOT / "requirements.txt"]
+    inputs += [ROOT / "flaremo_site" / name for name in ("postgres.py", "settings.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
+
+
 def copy_migrated_database(data_dir):
-    """Making and migrating a database takes longer than most tests, so a run does it once, for all its workers."""
-    template = Path(os.environ["TESTS_DATABASE_TEMPLATE"])
+    """Making and migrating a database takes longer than most tests, so one is kept between runs."""
+    template = Path(tempfile.gettempdir(), f"flaremo-test-databases-{os.getuid()}", _schema_digest())
+    template.parent.mkdir(exist_ok=True)
     with open(template.with_suffix(".lock"), "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        if not template.exists():
+        if not (template / "complete").exists():
+            shutil.rmtree(template, ignore_errors=True)
             env = clean_environment(FLAREMO_DATA_DIR=template, FLAREMO_EMBEDDINGS="off")
             subprocess.run([*FLAREMO, "manage", "migrate"], env=env, check=True, capture_output=True)
+            (template / "complete").touch()
     data_dir.mkdir(mode=0o700, exist_ok=True)
     shutil.copytree(template / "postgres", data_dir / "postgres")
 

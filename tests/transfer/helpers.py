@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 from ledger.actions.importing import bundles
 from ledger.models import Fact
+from ledger.reads import in_force as reads
 from ledger.reads import queries
 from ledger.transfer import exporting, integrity
 from ledger.transfer.formats import files
@@ -36,7 +37,7 @@ def in_force(account, as_of=None, project=PROJECT):
     if isinstance(as_of, str):
         as_of = datetime.fromisoformat(as_of).replace(tzinfo=UTC)
     view = account.view(project)
-    facts = queries.active(view.scope_ids, as_of).exclude(pk__in=queries.hidden_ids(view, as_of))
+    facts = reads.in_force(view, as_of).facts
     return sorted((fact.content, fact.level_then) for fact in facts)
 
 

@@ -10,7 +10,7 @@ from ledger.actions import agent, erasure, person, projects, undo, verdicts
 from ledger.actions.importing.records import FactRecord
 from ledger.claims import Citation, Claim
 from ledger.errors import Invalid, LedgerError
-from ledger.models import Batch, Episode, Event, Evidence, Fact, Tenure
+from ledger.models import Batch, Episode, Event, Evidence, Fact, RuleException, Tenure
 from ledger.reads import queries
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
@@ -214,11 +214,8 @@ def test_a_file_cannot_link_to_a_strangers_fact_or_run_in_a_circle(account):
     load(account, lines(*(common | {"id": pk, "content": pk, "superseded_by": to} for pk, to in links)))
 
     assert not stranger.predecessors.exists()
-    assert sorted((fact.state, fact.overrides) for fact in facts_of(account)) == [
-        ("archived", []),
-        ("archived", []),
-        ("superseded", []),
-    ]
+    assert sorted(fact.state for fact in facts_of(account)) == ["archived", "archived", "superseded"]
+    assert not RuleException.objects.exists()
 
 
 @pytest.mark.parametrize(
@@ -266,3 +263,11 @@ def test_a_version_1_file_still_opens(account):
     ]
     assert ("测试库每晚重建", "observed") in in_force(account)
     assert Episode.objects.get(scope=account.scope()).citations.get().fact.content == "测试库每晚重建"
+
+
+def test_a_ledger_file_from_0_2_keeps_its_exceptions(account):
+    load(account, (Path(__file__).parent / "fixtures" / "ledger-v1-exceptions.jsonl").read_bytes())
+
+    assert ("Use pnpm", "confirmed") in in_force(account)
+    assert ("Use npm", "locked") not in in_force(account)
+    assert ("Use npm", "locked") in in_force(account, project="example.com/acme/wiki")

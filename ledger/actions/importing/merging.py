@@ -173,7 +173,7 @@ class Merger:
 
     def _times_taken(self, slots: set[str]) -> dict[tuple[str, str], list[tuple[datetime, datetime]]]:
         taken: dict[tuple[str, str], list[tuple[datetime, datetime]]] = defaultdict(list)
-        spans = Tenure.objects.filter(fact__scope=self.scope, fact__slot__in=slots).order_by("start")
+        spans = Tenure.objects.filter(fact__scope=self.scope, fact__normalised_key__in=slots).order_by("start")
         for normalised_key, branch, start, end in spans.values_list(
             "fact__normalised_key", "fact__side_branch", "start", "end"
         ):

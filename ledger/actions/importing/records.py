@@ -9,6 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field
 
 from flaremo_common import globs, limits
 from flaremo_common.guards import spec
+from flaremo_common.text import normalise_key
 from ledger.actions.importing.report import Report
 from ledger.models import Event, Evidence
 from ledger.vocabulary import HUMAN_LEVELS, Level, Origin, Reason, State
@@ -183,7 +184,6 @@ class Standing:
     reason: Reason | None = None
     supersedes: UUID | None = None
     superseded_by: UUID | None = None
-    overrides: list[UUID] = field(default_factory=list)
     snoozed_until: Moment | None = None
     decided_at: Moment | None = None
     side_branch: Key = ""

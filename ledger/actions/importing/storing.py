@@ -13,7 +13,7 @@ from ledger.actions.change import Ruling, standing, weight_of
 from ledger.actions.importing.identity import Identities, identify
 from ledger.actions.importing.records import EventRecord, FactRecord, ImportBundle, Standing
 from ledger.actions.importing.report import Progress
-from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, Scope, Tenure, Withdrawal
+from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, RuleException, Scope, Tenure, Withdrawal
 from ledger.search import index
 from ledger.vocabulary import State
 
@@ -93,6 +93,9 @@ class Store:
             (Withdrawal(fact_id=pk, branch=b, start=start, end=end) for (pk, b, end), start in withdrawals.items()),
         )
         _copy(Evidence, self._evidence(records))
+        _copy(
+            RuleException, (self._exception(f, pk) for r, f in pairs if r.tenures for pk in dict.fromkeys(r.overrides))
+        )
         link = Fact.challenges.through
         _copy(link, (link(from_fact_id=f.pk, to_fact_id=self.facts.here(pk)) for r, f in pairs for pk in r.challenges))
         disputes = {(f.pk, self._reachable(pk)) for r, f in pairs for pk in r.disputed_by}
@@ -109,7 +112,6 @@ class Store:
             attributes=record.attributes | ({"author": record.teammate} if record.teammate else {}),
             supersedes_id=self.facts.maybe(record.supersedes),
             superseded_by_id=self.facts.maybe(record.superseded_by),
-            overrides=[self.facts.here(pk) for pk in record.overrides],
             reason=record.reason or "",
             decided_by_id=self.user_id if record.decided_at and not record.decided_by_teammate else None,
             **_fields(
@@ -122,6 +124,16 @@ class Store:
         )
         fact.weight = weight_of(fact)
         return fact
+
+    def _exception(self, fact: Fact, rule: UUID) -> RuleException:
+        return RuleException(
+            scope_id=fact.scope_id,
+            fact_id=fact.pk,
+            rule_id=self.facts.here(rule),
+            granted_by_id=self.user_id,
+            start=fact.valid_from or fact.created_at,
+            end=fact.valid_to if fact.superseded_by_id else None,
+        )
 
     def _evidence(self, records: Sequence[FactRecord]) -> list[Evidence]:
         ids = identify("ledger_evidence", "NULL", {piece.id: None for r in records for piece in r.evidence}, ())
@@ -170,7 +182,6 @@ class Store:
                 reason=record.reason or "",
                 supersedes_id=self._reachable(record.supersedes),
                 superseded_by_id=self._reachable(record.superseded_by),
-                overrides=list(filter(None, map(self._reachable, record.overrides))),
                 decided_by_id=self.user_id if record.decided_at else None,
                 **_fields(record, "state level key snoozed_until decided_at side_branch branch_only abandoned"),
             )

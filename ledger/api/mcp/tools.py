@@ -25,6 +25,7 @@ from ledger.delivery import lens, usage
 from ledger.errors import Invalid, Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
 from ledger.reads import queries
+from ledger.reads.in_force import in_force
 from ledger.scopes import access, lookalikes
 from ledger.scopes.access import ProjectRef, ScopeStack
 from ledger.search.recall import Hit, rank
@@ -55,7 +56,7 @@ def compile_lens(agent: Agent, arguments: Arguments) -> Answer:
     usage.note_lens(stack, agent.name, block)
     included = _facts_of(block)
     # A sample, since a large ledger leaves nearly everything out; `omitted` has the count.
-    others = queries.active(stack.scope_ids).exclude(pk__in={*(f.pk for f in included), *queries.hidden_ids(stack)})
+    others = in_force(stack, cached=True).facts.exclude(pk__in=[fact.pk for fact in included])
     truncated = _loaded(others[: min(block.omitted, 50)])
     return {
         "system_prompt_payload": block.text,

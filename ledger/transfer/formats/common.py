@@ -8,7 +8,7 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from flaremo_common.credentials import find_credential_in
-from flaremo_common.text import fingerprint, normalise_key
+from flaremo_common.text import fingerprint
 from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.errors import Invalid
 from ledger.scopes.access import ProjectRef
@@ -51,6 +51,5 @@ def admit(bundle: ImportBundle, fact: FactRecord) -> None:
         bundle.gaps[fact.id] = fact.superseded_by
         return
     fact.evidence = [e for e in fact.evidence if not holds_credential(bundle, fact.line, e.ref, e.excerpt, e.commit)]
-    fact.normalised_key = normalise_key(fact.key)
     fact.fingerprint = fact.fingerprint or fingerprint(fact.content)
     bundle.facts.append(fact)

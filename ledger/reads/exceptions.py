@@ -1,0 +1,39 @@
+"""Which facts stand in the place of a wider rule. `in_force` decides what that hides."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from uuid import UUID
+
+from ledger.models import Fact, RuleException
+from ledger.reads import versions
+
+
+def held_by(facts: Iterable[Fact]) -> dict[UUID, list[RuleException]]:
+    """The open exceptions of each fact that is its own latest version."""
+    scope_of = {fact.pk: fact.scope_id for fact in facts}
+    rows = list(RuleException.objects.filter(scope_id__in=set(scope_of.values()), end=None).order_by("pk"))
+    latest = versions.latest({row.fact_id for row in rows})
+    held = defaultdict(list)
+    for row in rows:
+        if scope_of.get(latest[row.fact_id]) == row.scope_id:
+            held[latest[row.fact_id]].append(row)
+    return dict(held)
+
+
+def rules_by_version(scope_ids: Collection[int]) -> dict[UUID, list[UUID]]:
+    """The rules that gave way to each version of a fact, as it stands now or stood when it was replaced."""
+    rows = list(RuleException.objects.filter(scope_id__in=scope_ids).order_by("pk"))
+    histories = versions.histories({row.fact_id for row in rows})
+    facts = Fact.objects.in_bulk(set().union(*histories.values()))
+    rules: dict[UUID, list[UUID]] = defaultdict(list)
+    for row in rows:
+        for fact in (facts[pk] for pk in histories[row.fact_id]):
+            if fact.scope_id == row.scope_id and _covers(row, fact) and row.rule_id not in rules[fact.pk]:
+                rules[fact.pk].append(row.rule_id)
+    return dict(rules)
+
+
+def _covers(row: RuleException, fact: Fact) -> bool:
+    if not fact.superseded_by_id:
+        return row.end is None
+    return fact.valid_to is not None and row.start < fact.valid_to <= (row.end or fact.valid_to)
