@@ -63,3 +63,8 @@ def fingerprint(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def without_colour(output: str) -> str:
+    """A program's output without the sequences that colour it or move the cursor."""
+    return re.sub(_ESCAPE_SEQUENCE, "", output)

@@ -15,7 +15,7 @@ from flaremo_common import globs, limits
 from flaremo_common.credentials import find_credential_in
 from flaremo_common.guards import spec
 from flaremo_common.guards.matching import ACTIONS
-from flaremo_common.text import normalise_key, strip_markers, visible
+from flaremo_common.text import normalise_key, strip_markers, visible, without_colour
 from flaremo_common.when import parse_day
 from ledger.errors import Invalid, Refused
 from ledger.models import Episode, Evidence, Fact
@@ -85,11 +85,13 @@ class Claim:
     position: float = 0
     guards: tuple[Guard, ...] = ()
     expiry: Expiry | None = None
+    error_text: str = ""
 
     def texts(self) -> list[Any]:
         citations = [[piece.ref, piece.excerpt, piece.commit] for piece in self.evidence]
         return [
             {"content": self.content, "key": self.key},
+            self.error_text,
             list(self.tags),
             list(self.paths),
             self.branch,
@@ -112,6 +114,7 @@ class Claim:
             tags=tuple(dict.fromkeys(tag for tag in tags if tag)),
             paths=clean_paths(self.paths),
             guards=clean_guards(self.guards),
+            error_text=clean_error(self.error_text),
             evidence=tuple(clean_citation(piece) for piece in self.evidence),
             branch=clean_label(self.branch, _("The branch"), limits.KEY_CHARS),
         )
@@ -153,6 +156,11 @@ def clean_key(key: str) -> str:
     # NFKC can make a key much longer than it was typed.
     clean_text(normalise_key(key), _("The key"), limits.KEY_CHARS)
     return key
+
+
+def clean_error(text: str) -> str:
+    """An error as a terminal showed it, without its colours."""
+    return clean_text(without_colour(text).replace("\r\n", "\n"), _("The error text"), limits.ERROR_CHARS)
 
 
 def clean_paths(paths: Sequence[str]) -> tuple[str, ...]:

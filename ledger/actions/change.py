@@ -153,6 +153,7 @@ class Change:
             tags=list(claim.tags),
             paths=list(claim.paths),
             guards=list(claim.guards),
+            error_text=claim.error_text,
             until=claim.expiry.day if claim.expiry else None,
             expires_at=claim.expiry.at if claim.expiry else None,
             origin=claim.origin,

@@ -174,7 +174,7 @@ def _blank(act: Ruling, copies: list[Fact]) -> None:
     Evidence.objects.filter(fact_id__in=ids).delete()
     Firing.objects.filter(rule_id__in=ids).delete()
     index.drop(ids)
-    blank: dict[str, Any] = dict.fromkeys(("content", "key", "branch", "verdict_note"), "") | ON_NO_BRANCH
+    blank: dict[str, Any] = dict.fromkeys(("content", "key", "branch", "verdict_note", "error_text"), "") | ON_NO_BRANCH
     blank |= {"tags": [], "paths": [], "guards": [], "attributes": {}}
     for fact in copies:
         act.change.update(

@@ -60,6 +60,8 @@ class Fact(models.Model):
     tags = ArrayField(models.CharField(max_length=limits.TAG_CHARS), default=list, blank=True)
     # Globs from the repository's root. Empty means the whole project.
     paths = ArrayField(models.CharField(max_length=limits.PATH_CHARS), default=list, blank=True)
+    # A pitfall's error in the program's own words. When a command's output has them, the fact comes back.
+    error_text = models.CharField(max_length=limits.ERROR_CHARS, blank=True)
     # Its last day in force, and the moment at which that day ends where it was written.
     until = models.DateField(null=True, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True)
@@ -147,6 +149,7 @@ class Fact(models.Model):
             models.Index(fields=["scope", "agent", "-created_at"], name="fact_by_agent"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(paths=[]), name="fact_paths"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(guards=[]), name="fact_guards"),
+            models.Index(fields=["scope"], condition=Q(state="active") & ~Q(error_text=""), name="fact_errors"),
             models.Index(fields=["scope"], condition=Q(state="active", origin="seeded"), name="fact_seeded"),
             models.Index(fields=["scope"], condition=Q(state="active", origin="on_request"), name="fact_on_request"),
             models.Index(
