@@ -65,6 +65,19 @@ class Reason(TextChoices):
 REQUESTS = (Reason.FORGET, Reason.GUARD)
 
 
+class Answer(TextChoices):
+    """What came of a doubt."""
+
+    SAME = "same"
+    CONFLICT = "conflict"
+    COMPATIBLE = "compatible"
+    ORDER = "order"
+    PITFALL = "pitfall"
+    FACT = "fact"
+    # No reader could say, it stopped mattering, or a person undid the answer. It is not asked again.
+    NONE = "none"
+
+
 class ScopeKind(TextChoices):
     # One account's global facts.
     PERSON = "person"

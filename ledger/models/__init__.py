@@ -1,6 +1,7 @@
 from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
 from ledger.models.audit import Event, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
+from ledger.models.doubts import Doubt
 from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
 from ledger.models.scopes import Invitation, Membership, Scope
@@ -16,6 +17,7 @@ __all__ = [
     "BranchCopy",
     "DeviceLogin",
     "Dispute",
+    "Doubt",
     "Episode",
     "Event",
     "Evidence",

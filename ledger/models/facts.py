@@ -100,6 +100,8 @@ class Fact(models.Model):
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
 
     reason = models.CharField(max_length=32, choices=Reason, blank=True, help_text="Why it was held.")
+    # Every `policy.Hold` that applied to an agent's write. A reader can release it only if all were suspicions.
+    holds = ArrayField(models.CharField(max_length=32), default=list, blank=True)
     # Rules that a proposal clashes with or asks to forget. Its key's holder in its own scope is looked up live.
     challenges = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="challenged_by")
     was_locked = models.BooleanField(default=False, help_text="A merge or an import sent it to the inbox while locked.")

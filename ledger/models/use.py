@@ -78,7 +78,8 @@ class Miss(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=16, choices=Kind)
     text = models.CharField(max_length=limits.CORRECTION_CHARS, help_text="With credentials masked.")
-    fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="+", help_text="It already said so.")
+    fact = models.ForeignKey(Fact, models.CASCADE, null=True, related_name="+", help_text="What it seems to be about.")
+    repeats_fact = models.BooleanField(db_default=False, help_text="The fact already said so, in much the same words.")
     times = models.IntegerField(default=1)
     last_at = models.DateTimeField()
 
