@@ -6,6 +6,7 @@ import os
 import sys
 
 from flaremo_cli import harnesses
+from flaremo_cli.harnesses import tool_hooks
 from flaremo_cli.hooks import deadline, payload
 from flaremo_cli.terminal.messages import tr, warn
 
@@ -32,8 +33,8 @@ def respond(names: list[str]) -> int:
     """A name from another version gets a warning, since an error would fail the agent's turn."""
     harness, event = [*names, "", ""][:2]
     given: dict = deadline.within(deadline.INPUT, payload.read_input, {})
-    if (harness, event, given.get("tool_name")) == ("gemini", "pre-tool", "invoke_agent"):
-        event = "subagent-start"  # Gemini CLI has no such event.
+    if event == "pre-tool":
+        event = tool_hooks.of(harness).event_of(given)
     if event == "pre-tool" and harness in harnesses.NAMES:
         from flaremo_cli.hooks import pre_tool
 

@@ -59,6 +59,12 @@ def place(payload: dict) -> tuple[str, str]:
     return next(filter(None, map(as_text, sessions)), ""), cwd if os.path.isabs(cwd) and "\0" not in cwd else ""
 
 
+def roots(payload: dict) -> list[str]:
+    """The folders of the workspace, where the harness names them."""
+    folders = map(as_text, as_list(payload.get("workspacePaths") or payload.get("workspace_roots")))
+    return [folder for folder in folders if os.path.isabs(folder) and "\0" not in folder]
+
+
 def subagent(payload: dict) -> str:
     """The id of the subagent that the event comes from, if any."""
     return as_text(payload.get("agent_id") or payload.get("agentId"))

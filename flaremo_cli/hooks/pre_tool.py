@@ -1,11 +1,12 @@
 """`pre-tool`: stops a call that a guard matches.
 
-It runs before every tool call, so it loads no adapter, and little else until a guard fires.
+It runs before every tool call, so it loads only `tool_hooks` of the adapters, and little else until a guard fires.
 """
 
 import contextlib
 import time
 
+from flaremo_cli.harnesses import tool_hooks
 from flaremo_cli.hooks import deadline, guard_file, payload, state
 from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.local import config
@@ -13,9 +14,6 @@ from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import tr
 from flaremo_common.text import BADGES, strip_markers
 
-# Codex runs a command that it is told to ask about, and the others have no way to ask.
-CAN_ASK = ("claude-code", "zcode", "antigravity", "pi", "copilot")
-SHOWS_MESSAGES = ("claude-code", "codex", "zcode", "pi", "gemini", "opencode")
 RULES_QUOTED = 3
 QUOTED_CHARS = 600
 REPORTED_CHARS = 1000
@@ -24,21 +22,20 @@ Fired = list[tuple[dict, dict]]  # Rules, each with the guard that fired.
 
 
 def answer(harness: str, given: dict) -> dict | None:
-    """The harness's reply. A call that no guard matches gets no decision: "allow" could skip the person's prompt."""
-    # Antigravity takes {} for a refusal, and only silence for no decision.
-    no_decision: dict | None = None if harness == "antigravity" else {}
-    if harness == "claude-code" and "cursor_version" in given:  # Cursor runs Claude Code's hooks as well as its own.
-        return no_decision
+    """The harness's reply. A call that no guard matches gets no decision."""
+    hook = tool_hooks.of(harness)
+    if hook.ignores(given):
+        return hook.no_decision
     judged = deadline.within(deadline.LENS, lambda: _judge(harness, given), None) if given else None
     if judged is None:
-        return _failure_notice(harness, payload.place(given)[0]) or no_decision
+        return _failure_notice(harness, payload.place(given)[0]) or hook.no_decision
     call, here, fired = judged
     if not (here and fired):
-        return no_decision
+        return hook.no_decision
     action = fired[0][1].get("action", "deny")
-    asks = action == "ask" and harness in CAN_ASK and not given.get("headless")
+    asks = action == "ask" and hook.can_ask(given)
     deadline.within(deadline.ANSWER, lambda: _report(harness, call, here, fired), None)
-    return _reply(harness, _reason([rule for rule, _ in fired], action, asks), asks)
+    return hook.refusal(_reason([rule for rule, _ in fired], action, asks), asks)
 
 
 def failure_message() -> str:
@@ -49,12 +46,12 @@ def failure_message() -> str:
 
 
 def _judge(harness: str, given: dict) -> tuple[ToolCall, Project | None, Fired]:
-    call = ToolCall(given)
+    call = ToolCall(given, harness)
     guards = guard_file.covering(call.folder, state.load(harness, call.session)) if call.command or call.edits else None
     if guards is None:
         return call, None, []
     by_rule: dict[str, tuple[dict, dict]] = {}
-    found = guards.fired(call.command, call.edits, call.cwd)
+    found = guards.fired(call.script, call.edits, call.cwd)
     for rule, guard in found:
         if guard.get("action") == found[0][1].get("action"):  # Only the strictest action is taken.
             by_rule.setdefault(rule["id"], (rule, guard))
@@ -95,22 +92,10 @@ def quote(rule: dict) -> str:
     return f"{BADGES[rule['level']]} {key}{content[:QUOTED_CHARS]}{'…' if len(content) > QUOTED_CHARS else ''}"
 
 
-def _reply(harness: str, reason: str, asks: bool) -> dict:
-    if harness in ("antigravity", "gemini"):
-        # Antigravity's plain "ask" is skipped for a command that was once always allowed.
-        return {"decision": "force_ask" if asks else "deny", "reason": reason}
-    if harness == "hermes":
-        return {"action": "block", "message": reason}
-    if harness == "cursor":
-        return {"permission": "deny", "agent_message": reason, "user_message": reason}
-    decision = {"permissionDecision": "ask" if asks else "deny", "permissionDecisionReason": reason}
-    return decision if harness == "copilot" else {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
-
-
 def _failure_notice(harness: str, session: str) -> dict:
     """Once in a conversation. Where a hook can't show a message, a later hook asks the agent to pass it on."""
     state.mark(harness, session, state.GUARDS_FAILED)
-    tells = harness in SHOWS_MESSAGES and state.mark(harness, session, state.FAILURE_TOLD)
+    tells = tool_hooks.of(harness).shows_messages and state.mark(harness, session, state.FAILURE_TOLD)
     return {"systemMessage": failure_message()} if tells else {}
 
 
@@ -120,7 +105,7 @@ def _report(harness: str, call: ToolCall, here: Project, fired: Fired) -> None:
     from flaremo_cli.remote import outbox
     from flaremo_common.credentials import mask_credentials
 
-    text = call.command or " ".join(path.removeprefix(f"{here.root}/") for path, _ in call.edits)
+    text = call.command or " ".join(edit.path.removeprefix(f"{here.root}/") for edit in call.changes)
     # Masked before it is cut, since half a token would not be recognised.
     text = mask_credentials(text[: 5 * REPORTED_CHARS].encode("utf-8", "replace").decode().replace("\0", ""))
     if state.load(harness, call.session).answering_private:

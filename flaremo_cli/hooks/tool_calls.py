@@ -2,26 +2,43 @@
 
 import os
 import re
-from collections import Counter
+import sys
 
-from flaremo_cli.hooks.payload import as_list, as_object, as_text, parse, place, subagent
-from flaremo_common.guards.matching import patch_edits
+from flaremo_cli.harnesses import tool_hooks
+from flaremo_cli.hooks.payload import as_list, as_object, as_text, parse, place, roots, subagent
+from flaremo_common.guards.edits import FileEdit, patch_edits
 
-_SHELLS = {"bash", "shell", "powershell", "terminal", "run_command", "run_shell_command"}
-_READERS = {"read", "view", "read_file", "view_file"}
-_WRITERS = {"write", "create", "write_file", "write_to_file"}
-_EDITORS = {
-    *("edit", "multiedit", "notebookedit", "delete", "replace", "patch", "apply_patch", "str_replace_editor"),
-    *("replace_file_content", "multi_replace_file_content"),
+# Each set also has the names that VS Code and the common MCP file servers use.
+_SHELLS = {
+    *("bash", "shell", "powershell", "terminal", "run_command", "run_shell_command", "run_in_terminal"),
+    *("execute_command", "execute_shell_command", "execute_terminal_command", "start_process"),
 }
-_FOLDER = ("workdir", "working_directory", "dir_path", "Cwd")
-_PATH = ("file_path", "filePath", "path", "notebook_path", "TargetFile", "AbsolutePath")
-_PATCH = ("patch", "patchText", "command", "input")
-_OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "TargetContent")
-_NEW_TEXT = (
-    *("new_string", "newString", "new_str", "newText", "ReplacementContent", "new_source"),
-    *("content", "contents", "file_text", "CodeContent"),
+_READERS = {
+    *("read", "view", "read_file", "view_file", "read_many_files", "grep", "grep_search"),
+    *("read_text_file", "read_media_file", "read_multiple_files", "get_file_text_by_path"),
+}
+_WRITERS = {"write", "create", "write_file", "write_to_file", "create_file", "create_text_file", "create_new_file"}
+_EDITORS = {
+    *("edit", "multiedit", "notebookedit", "replace", "patch", "apply_patch", "str_replace_editor", "edit_file"),
+    *("replace_file_content", "multi_replace_file_content", "replace_string_in_file", "multi_replace_string_in_file"),
+    *("insert_edit_into_file", "edit_notebook_file", "edit_block", "replace_text_in_file", "replace_content"),
+}
+_DELETERS = {"delete", "delete_file"}
+_MOVERS = {"move_file"}
+_KNOWN = _SHELLS | _READERS | _WRITERS | _EDITORS | _DELETERS | _MOVERS
+_FOLDER = ("workdir", "working_directory", "dir_path", "Cwd", "cwd")
+_PATH = (
+    *("file_path", "filePath", "path", "notebook_path", "TargetFile", "AbsolutePath", "Path"),
+    *("relative_path", "pathInProject"),
 )
+_PATCH = ("patch", "patchText", "command", "input")
+_PARTS = ("edits", "ReplacementChunks", "replacements")
+_OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "TargetContent", "Target", "needle")
+_NEW_TEXT = (
+    *("new_string", "newString", "new_str", "newText", "ReplacementContent", "Replacement", "new_source", "repl"),
+    *("content", "contents", "file_text", "CodeContent", "Content", "code", "newCode", "text"),
+)
+_MAX_NAME_CHARS = 200
 _RESULT = ("tool_response", "toolResult", "tool_output", "result")
 _OUTPUT = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
 _LARGEST_FILE = 2 * 1024 * 1024
@@ -38,33 +55,101 @@ _TAIL_CHARS = 4000
 
 
 class ToolCall:
-    """`edits` holds each file with the text that it would gain. `subagent` is empty in the main conversation."""
+    """What a call would do. Paths are absolute, and `subagent` is empty in the main conversation.
 
-    def __init__(self, payload: dict) -> None:
+    `command` is as the agent wrote it, in `dialect`: "posix" or "powershell". `mcp_tools` is empty for any other tool,
+    and has several `server/name` where the harness joins the two with a character that either may hold.
+    """
+
+    def __init__(self, payload: dict, harness: str = "") -> None:
+        hook = tool_hooks.of(harness)
         self.session, cwd = place(payload)
+        self.roots = roots(payload)
         self.subagent = subagent(payload)
-        nested = as_object(payload.get("toolCall"))
-        tool = _text(payload | nested, ("tool_name", "toolName", "name")).lower()
-        given = payload.get("tool_input") or payload.get("toolArgs") or nested.get("args")
-        # Copilot CLI sends a patch as the whole of its arguments.
-        arguments = _decoded(given) or {"patch": given}
+        name, arguments = _name_and_arguments(payload)
+        self.mcp_tools = _mcp_tools(name, payload, arguments, hook.mcp_separator)
+        if name == "call_mcp_tool":
+            arguments = _decoded(arguments.get("Arguments"))
+        names = [tool.rpartition("/")[2].lower() for tool in self.mcp_tools] or [name.lower()]
+        # A code host's MCP server has tools of the same names, for files that aren't on this machine.
+        tool = "" if "repo" in arguments else next(filter(_KNOWN.__contains__, names), "")
         self.cwd = os.path.join(cwd or os.getcwd(), os.path.expanduser(_text(arguments, _FOLDER))).rstrip("/") or "/"
         self.command = _text(arguments, ("command", "CommandLine")) if tool in _SHELLS else ""
-        path = _text(arguments, _PATH)
-        path = path and os.path.join(self.cwd, os.path.expanduser(path))
+        is_native = sys.platform == "win32" and hook.windows_shell == "powershell"
+        self.dialect = "powershell" if tool == "powershell" or is_native else "posix"
         is_read = tool in _READERS or (tool in _EDITORS and arguments.get("command") == "view")
-        self.reads = [path] if is_read and path else []
-        self.edits: list[tuple[str, str]] = []
-        if tool in _WRITERS and path:
-            self.edits = [(path, _added(_present_text(path), _text(arguments, _NEW_TEXT)))]
-        elif tool in _EDITORS and not is_read:
-            self.edits = patch_edits(_text(arguments, _PATCH)) + ([(path, _replacements(arguments))] if path else [])
+        named = [_text(arguments, _PATH), *map(as_text, as_list(arguments.get("paths") or arguments.get("include")))]
+        self.reads = [self._absolute(path) for path in named if path] if is_read else []
+        self.changes = [] if is_read or arguments.get("dryRun") is True else self._edits(tool, arguments)
+        self.edits = [(edit.path, edit.added) for edit in self.changes]
+
+    @property
+    def script(self) -> str:
+        """The command as a POSIX shell would be given it, which is what guards match."""
+        return self.command
 
     @property
     def folder(self) -> str:
         """Where it acts, which for a file may be another work tree than the conversation's."""
-        paths = [*self.reads, *(path for path, _ in self.edits)]
-        return os.path.dirname(os.path.join(self.cwd, paths[0])) if paths else self.cwd
+        paths = [*self.reads, *(edit.path for edit in self.changes)]
+        return os.path.dirname(paths[0]) if paths else self.cwd
+
+    def _absolute(self, path: str) -> str:
+        return path and os.path.join(self.cwd, os.path.expanduser(path))
+
+    def _edits(self, tool: str, arguments: dict) -> list[FileEdit]:
+        path = self._absolute(_text(arguments, _PATH))
+        edits = []
+        if tool in _WRITERS or (tool in _EDITORS and arguments.get("command") == "create"):
+            edits = [FileEdit(path, _kind_of_write(path), _present_text(path), _text(arguments, _NEW_TEXT))]
+        elif tool in _DELETERS:
+            edits = [FileEdit(path, "delete")]
+        elif tool in _MOVERS:
+            source, target = (self._absolute(_text(arguments, (name,))) for name in ("source", "destination"))
+            edits = [FileEdit(source, "delete"), FileEdit(target, _kind_of_write(target))]
+        elif tool in _EDITORS:
+            edits = patch_edits(_text(arguments, _PATCH))
+            for edit in edits:
+                edit.path = self._absolute(edit.path)
+                if edit.kind == "create" and os.path.lexists(edit.path):  # "Add File" overwrites.
+                    edit.kind, edit.old = "modify", _present_text(edit.path)
+            edits += self._replacements(path, arguments)
+        return [edit for edit in edits if edit.path]
+
+    def _replacements(self, path: str, arguments: dict) -> list[FileEdit]:
+        by_path: dict[str, list[dict]] = {}
+        for part in [arguments, *(as_object(part) for name in _PARTS for part in as_list(arguments.get(name)))]:
+            by_path.setdefault(self._absolute(_text(part, _PATH)) or path, []).append(part)
+        return [
+            FileEdit(each, _kind_of_write(each), _joined(parts, _OLD_TEXT), _joined(parts, _NEW_TEXT))
+            for each, parts in by_path.items()
+        ]
+
+
+def _name_and_arguments(payload: dict) -> tuple[str, dict]:
+    if payload.get("hook_event_name") == "beforeShellExecution":  # Cursor's, which is about no tool.
+        return "shell", payload
+    nested = as_object(payload.get("toolCall"))
+    given = payload.get("tool_input") or payload.get("toolArgs") or nested.get("args")
+    # Copilot CLI sends a patch as the whole of its arguments.
+    return _text(payload | nested, ("tool_name", "toolName", "name")), _decoded(given) or {"patch": given}
+
+
+def _mcp_tools(name: str, payload: dict, arguments: dict, separator: str) -> list[str]:
+    stated = payload | as_object(payload.get("mcp_context")) | (arguments if name == "call_mcp_tool" else {})
+    if server := _text(stated, ("mcp_server_name", "server_name", "ServerName")):
+        return [f"{server}/{_text(stated, ('ToolName', 'tool_name'))}"]
+    if name.startswith("MCP:") or payload.get("hook_event_name") == "beforeMCPExecution":  # The server isn't named.
+        return [f"/{name.removeprefix('MCP:')}"]
+    if prefix := re.match("mcp(__?)", name):
+        name, separator = name[prefix.end() :], prefix[1]
+    elif not separator or name.lower() in _KNOWN:
+        return []
+    words = name[:_MAX_NAME_CHARS].split(separator)
+    pairs = [(separator.join(words[:at]), separator.join(words[at:])) for at in range(1, len(words))]
+    # Claude Code puts a plugin's or a connector's name before the server's, and Copilot CLI has `github-mcp-server`.
+    plain = [(re.sub(r"^plugin_[^_]+_|^claude_ai_|-mcp-server$", "", server), tool) for server, tool in pairs]
+    return list(dict.fromkeys(f"{server}/{tool}" for server, tool in pairs + plain))
 
 
 def error_of(call: ToolCall, payload: dict) -> str:
@@ -105,16 +190,12 @@ def _decoded(value: object) -> dict:
     return parse(value.encode("utf-8", "replace")) if isinstance(value, str) else as_object(value)
 
 
-def _replacements(arguments: dict) -> str:
-    parts = [arguments, *as_list(arguments.get("edits")), *as_list(arguments.get("ReplacementChunks"))]
-    added = (_added(_text(part, _OLD_TEXT), _text(part, _NEW_TEXT)) for part in map(as_object, parts))
-    return "\n".join(filter(None, added))
+def _joined(parts: list[dict], names: tuple[str, ...]) -> str:
+    return "\n".join(filter(None, (_text(part, names) for part in parts)))
 
 
-def _added(old: str, new: str) -> str:
-    """The new lines only, so that editing around a line that breaks a rule isn't taken for adding it."""
-    gained = Counter(map(str.strip, new.splitlines())) - Counter(map(str.strip, old.splitlines()))
-    return "\n".join(line for line in new.splitlines() if line.strip() in gained)
+def _kind_of_write(path: str) -> str:
+    return "modify" if os.path.lexists(path) else "create"
 
 
 def _present_text(path: str) -> str:
