@@ -1,6 +1,7 @@
 """Path patterns, counted from a repository's root."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -24,6 +25,18 @@ def covers(glob: str, path: str) -> bool:
     """Whether a pattern matches a path or a folder above it. One such as `*.py` matches at any depth."""
     names = path.split("/")
     return any(_matches_start(parts, names) for parts in spellings(glob))
+
+
+def select(glob: str, paths: Sequence[str]) -> list[int]:
+    """The positions of the paths that a pattern covers. It is quicker than asking `covers` about each."""
+    found: set[int] = set()
+    for parts in spellings(glob):
+        left: Sequence[int] = range(len(paths))
+        for part in parts:
+            if clue := "" if "[" in part else max(part.replace("?", "*").split("*"), key=len):
+                left = [index for index in left if clue in paths[index]]
+        found.update(index for index in left if _matches_start(parts, paths[index].split("/")))
+    return sorted(found)
 
 
 def is_inside(folder: str, glob: str) -> bool:

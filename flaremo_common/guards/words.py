@@ -8,6 +8,24 @@ _PHRASES = {
     "command": ("running {}", "运行 {}"),
     "edit": ("changing {}", "修改 {}"),
     "adds": ("adding {} to {}", "向 {1} 加入 {0}"),
+    "matches": ("adding a line that matches {} to {}", "向 {1} 加入匹配 {0} 的行"),
+    "create": ("creating", "新建"),
+    "modify": ("modifying", "改动"),
+    "delete": ("deleting", "删除"),
+    "verbs": (" or ", "或"),
+    "change": ("{} {}", "{} {}"),
+    "when": ("{} when {} it", "在{1}文件时{0}"),
+    "message": ("committing with a first line that doesn't match {}", "提交首行不匹配 {} 的提交说明"),
+    "read": ("reading {}", "读取 {}"),
+    "tool": ("calling the MCP tool {}", "调用 MCP 工具 {}"),
+    "run": ("run {} successfully", "成功运行 {}"),
+    "also": ("also change {}", "同时修改 {}"),
+    "turn": ("before it ends its turn", "结束本轮之前"),
+    "before": ("before it runs {} or ends its turn", "运行 {} 或结束本轮之前"),
+    "owed deny": ("After {}, the agent must {} {}", "Agent {0} 后，必须在{2}{1}"),
+    "owed ask": ("After {}, the agent must {} {}, or ask you", "Agent {0} 后，须在{2}{1}，否则先询问你"),
+    "owed remind": ("After {}, the agent is reminded to {} {}", "Agent {0} 后，提醒它在{2}{1}"),
+    "except": ("{}, except {}", "{}，{} 除外"),
     "deny": ("Stops the agent from {}", "阻止 Agent {}"),
     "ask": ("Asks you before the agent goes ahead with {}", "先询问你，再让 Agent {}"),
     "remind": (
@@ -32,19 +50,34 @@ def describe(guard: dict, language: str, quote: Callable[[str], str] = "`{}`".fo
     def either(choices: list[str]) -> str:
         return say("or").join(map(quote, choices))
 
-    if "command" in guard:
-        text = say("command", either(_commands(guard["command"])))
-    elif "adds" in guard:
-        text = say("adds", either(patterns.texts(guard["adds"])), either([guard["edit"]]))
-    else:
-        text = say("edit", either([guard["edit"]]))
+    def deed() -> str:
+        if "command" in guard:
+            return say("command", either(_commands(guard["command"])))
+        if subject := next((name for name in ("message", "read", "tool") if name in guard), ""):
+            return say(subject, quote(guard[subject]))
+        verbs = say("verbs").join(map(say, guard["change"].split("|"))) if "change" in guard else ""
+        if "adds" in guard:
+            adding = say("adds", either(patterns.texts(guard["adds"])), quote(guard["edit"]))
+        elif "matches" in guard:
+            adding = say("matches", quote(guard["matches"]), quote(guard["edit"]))
+        else:
+            return say("change", verbs, quote(guard["edit"])) if verbs else say("edit", quote(guard["edit"]))
+        return say("when", adding, verbs) if verbs else adding
+
+    text, action = deed(), guard.get("action", "deny")
     if "branch" in guard:
         text = say("branch", text, either(patterns.choices(guard["branch"])))
-    text = say(guard.get("action", "deny"), text)
+    if "run" in guard or "also" in guard:
+        owed = say("run", either(_commands(guard["run"]))) if "run" in guard else say("also", quote(guard["also"]))
+        due = say("before", either(_commands(guard["before"]))) if "before" in guard else say("turn")
+        text = say(f"owed {action}", text, owed, due)
+    else:
+        text = say(action, text)
     if "unless" in guard:
         words = patterns.split(guard["unless"])
         lifting = [either(patterns.choices(word)) for word in words] if "|" in guard["unless"] else []
-        text = say("unless", text, say("and").join(lifting) or either([guard["unless"]]))
+        phrase = "except" if "read" in guard else "unless"
+        text = say(phrase, text, say("and").join(lifting) or either([guard["unless"]]))
     return say("end", say("paused", text) if guard.get("paused") else text)
 
 

@@ -27,8 +27,8 @@ def test_a_guard_has_one_stored_form(typed, stored):
     ("guard", "reason"),
     [
         ("git push", "is an object"),
-        ({}, "either `command` or `edit`"),
-        ({"command": "rm", "edit": "a"}, "not both"),
+        ({}, "exactly one of `command`, `edit`"),
+        ({"command": "rm", "edit": "a"}, "exactly one"),
         ({"comand": "rm"}, "no field 'comand'"),
         ({"command": ["rm"]}, "must be text"),
         ({"command": "rm", "action": "allow"}, "deny, ask or remind"),

@@ -1,0 +1,74 @@
+"""A change to one file, and the text that it adds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+Line = tuple[int | None, str]  # Its number in the new file, where that is known, and its text with no line end.
+_MAX_COMPARISONS = 10_000
+
+
+class FileChange:
+    """`path` counts from the repository's root, and `kind` is create, modify or delete.
+
+    A renamed file is two changes: its old path is deleted, and its new one is created with only the lines that differ.
+    `added` leaves out the lines that were only moved or indented, and `removed` leaves out their old copies.
+    """
+
+    __slots__ = ("added", "kind", "path", "removed")
+
+    def __init__(self, path: str, kind: str, added: Sequence[Line] = (), removed: Sequence[str] = ()) -> None:
+        self.path = path
+        self.kind = kind
+        self.added, self.removed = _without_moved(added, removed) if added and removed else (added, removed)
+
+    @classmethod
+    def between(cls, path: str, kind: str, old: str, new: str) -> "FileChange":
+        """From the text before and after: the whole file, or the part that an edit replaces."""
+        return cls(path, kind, list(enumerate(_lines(new), 1)), _lines(old))
+
+    def __repr__(self) -> str:
+        return f"FileChange({self.path!r}, {self.kind!r}, {self.added!r}, {self.removed!r})"
+
+
+def added_lines(found: Sequence[Line], removed: Sequence[str], count: Callable[[str], int]) -> list[Line]:
+    """Of the added lines in which `count` finds something, those that bring more of it than the removed lines had."""
+    had = [(text, times) for text in removed if (times := count(text))]
+    if not had:
+        return list(found)
+    left = [count(text) for _, text in found]
+    if sum(left) <= sum(times for _, times in had):
+        return []
+    # Each removed line is set against the added line that is most like it, so that the new one is reported.
+    words = [set(text.split()) for _, text in found] if len(found) * len(had) <= _MAX_COMPARISONS else None
+    waiting = list(reversed(range(len(found))))
+    for text, times in had:
+        if words:
+            likeness = [len(each.intersection(text.split())) for each in words]
+            waiting.sort(key=likeness.__getitem__)
+        for _ in range(times):
+            left[waiting[-1]] -= 1
+            if not left[waiting[-1]]:
+                waiting.pop()
+    return [found[index] for index in sorted(waiting)]
+
+
+def _without_moved(added: Sequence[Line], removed: Sequence[str]) -> tuple[Sequence[Line], Sequence[str]]:
+    gone = Counter(map(str.strip, removed))
+    new = []
+    for line in added:
+        if gone.get(text := line[1].strip()):
+            gone[text] -= 1
+        else:
+            new.append(line)
+    if len(new) == len(added):
+        return added, removed
+    old = []
+    for each in removed:
+        if gone[text := each.strip()]:
+            gone[text] -= 1
+            old.append(each)
+    return new, old
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
