@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("summary", metavar="SUMMARY", help=tr("what was done; - reads standard input", "做了什么；- 表示读标准输入"))
-    # One list for both flags keeps their order, which is what ties a key to its item.
+    # One list for these flags keeps their order, which is what ties a key to its item.
     add(
         "--item",
         dest="parts",
@@ -36,6 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=lambda text: ("key", text),
         metavar="KEY",
         help=tr("the key of the --item before it", "前一个 --item 的事实键"),
+    )
+    add(
+        "--error",
+        dest="parts",
+        action="append",
+        type=lambda text: ("error_text", text),
+        metavar="TEXT",
+        help=tr("the error that the --item before it explains", "前一个 --item 所解释的报错原文"),
     )
     writing.add_options(parser)
 
@@ -71,10 +79,13 @@ def _items(parts: list[tuple[str, str]]) -> list[dict]:
             items.append(
                 {"content": writing.checked(text, tr(f"item {len(items) + 1}", f"第 {len(items) + 1} 条 --item "))}
             )
-        elif items and "key" not in items[-1]:
-            items[-1]["key"] = writing.checked_key(text)
+        elif items and field not in items[-1]:
+            items[-1][field] = writing.checked_key(text) if field == "key" else writing.checked_error(text)
         else:
-            raise CliError(tr("Each --key follows the --item it belongs to.", "每个 --key 都要紧跟它所属的 --item。"))
+            flag = "--key" if field == "key" else "--error"
+            raise CliError(
+                tr(f"Each {flag} follows the --item it belongs to.", f"每个 {flag} 都要紧跟它所属的 --item。")
+            )
     return items
 
 

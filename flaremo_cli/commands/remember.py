@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = tr("examples:", "示例：") + (
         '\n  flaremo remember "主库是 PostgreSQL 16" --key db.primary_engine --tags db,infra'
         '\n  flaremo remember "Sessions expire after 30 minutes" --evidence src/auth.py:10-24'
+        '\n  flaremo remember "Each test worker needs its own SQLite file" --error "database is locked"'
     )
     add = parser.add_argument
     add(
@@ -37,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--key", help=tr("its subject; replaces the last fact under this key", "事实键；同键的新事实替代旧事实"))
     add("--tags", "--tag", action="append", default=[], metavar="A,B", help=tr("labels", "标签"))
+    add(
+        "--error",
+        metavar="TEXT",
+        help=tr("for a pitfall: the error as printed, which brings it back", "记坑时用：报错原文，再出现时会带回这条"),
+    )
     add("--until", metavar="DATE", help=tr("its last day in force, such as 2026-09-01", "有效至哪一天，如 2026-09-01"))
     add("--guess", action="store_true", help=tr("unsure: leave it for the user to review", "没把握：交给用户审核"))
     add(
@@ -58,6 +64,7 @@ def run(args: argparse.Namespace) -> int:
         "key": writing.checked_key(args.key),
         "tags": _tags(args.tags),
         "guess": args.guess,
+        "error_text": writing.checked_error(args.error),
         "paths": [here.relative_name(path) for path in writing.at_most(args.path, limits.PATHS, "--path")],
         "guards": _guards(args, here),
         "evidence": evidence.collect(writing.at_most(args.evidence, limits.EVIDENCE, "--evidence"), here.root),

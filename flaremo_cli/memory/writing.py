@@ -15,7 +15,7 @@ from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import tr
 from flaremo_common import limits
-from flaremo_common.text import visible
+from flaremo_common.text import visible, without_colour
 from flaremo_common.textfile import NotText
 
 MAX_STDIN_BYTES = 1024 * 1024
@@ -69,6 +69,22 @@ def checked(text: str, what: str, limit: int = limits.CONTENT_CHARS) -> str:
 
 def checked_key(key: str | None) -> str | None:
     return None if key is None else checked(key, tr("key", "键"), limits.KEY_CHARS)
+
+
+def checked_error(error: str | None) -> str | None:
+    if error is None:
+        return None
+    from flaremo_common.error_text import is_recognisable
+
+    error = checked(without_colour(error), tr("error text", "报错原文"), limits.ERROR_CHARS)
+    if not is_recognisable(error):
+        raise CliError(
+            tr(
+                "--error: any failure may print that. Nothing was stored. Quote the line that says what went wrong.",
+                "--error：任何失败都可能输出这段文字。未保存任何内容。请照抄说明出错原因的那一行。",
+            )
+        )
+    return error
 
 
 def at_most(values: list, limit: int, flag: str) -> list:

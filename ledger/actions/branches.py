@@ -166,7 +166,7 @@ def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: CheckedClaim
 
 
 def _claim_of(fact: Fact) -> Claim:
-    labels = {name: getattr(fact, name) for name in ("branch", "attributes", "origin", "position")}
+    labels = {name: getattr(fact, name) for name in ("branch", "attributes", "origin", "position", "error_text")}
     labels |= {"paths": tuple(fact.paths), "expiry": Expiry.of(fact)}
     return Claim(fact.content, fact.key, tuple(fact.tags), tuple(citations_of(fact)), **labels)
 

@@ -119,6 +119,7 @@ class ItemIn(serializers.Serializer):
     key = optional_text("One fact is in force per scope and key.")
     tags = Few(Text(allow_blank=True), limits.TAGS, required=False)
     paths = Few(Text(allow_blank=True), limits.PATHS, required=False, help_text="Globs from the repository's root.")
+    error_text = optional_text("For a pitfall, the error's own words. The fact comes back when a command prints them.")
     until = optional_text("Its last day in force, such as 2026-09-01.", max_length=64)
     guards = Few(serializers.DictField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
     evidence = Few(EvidenceIn(), limits.EVIDENCE, required=False)
@@ -158,6 +159,7 @@ def claim_from(fields: dict[str, Any], zone: tzinfo) -> Claim:
         paths=tuple(fields.get("paths", ())),
         guards=tuple(fields.get("guards", ())),
         expiry=Expiry.read(fields.get("until"), zone),
+        error_text=fields.get("error_text", ""),
     )
 
 

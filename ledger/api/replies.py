@@ -33,6 +33,7 @@ class FactOut(TypedDict):
     project: str | None
     tags: list[str]
     paths: list[str]
+    error_text: str | None
     until: date | None
     # Given when the text says something like "next Friday".
     written_on: str | None
@@ -154,6 +155,7 @@ def fact_out(fact: Fact) -> FactOut:
         "project": fact.scope.key or None,
         "tags": fact.tags,
         "paths": fact.paths,
+        "error_text": fact.error_text or None,
         "until": fact.until,
         "written_on": written_on(fact.content, min(fact.created_at, fact.observed_at)),
         "guards": fact.guards,
@@ -228,6 +230,7 @@ def _report_out(episode: Episode | None) -> FactOut:
         "project": episode.scope.key or None,
         "tags": [],
         "paths": [],
+        "error_text": None,
         "until": None,
         "written_on": written_on(episode.summary, episode.observed_at),
         "guards": [],

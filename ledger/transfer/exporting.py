@@ -30,7 +30,7 @@ _UNSAFE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 _FACT_COLUMNS = """id scope content key tags level state agent branch batch attributes created_at observed_at seen_count
     valid_from valid_to supersedes superseded_by reason snoozed_until decided_at verdict_note erased_at
     fingerprint paths guards origin position was_locked until expires_at side_branch branch_only
-    abandoned""".split()  # noqa: SIM905
+    abandoned error_text""".split()  # noqa: SIM905
 
 
 def ledger_file(actor: Actor, project: Scope | None = None) -> Iterator[bytes]:

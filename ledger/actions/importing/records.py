@@ -117,6 +117,7 @@ class FactRecord(Record):
     key: Key = ""
     tags: Annotated[list[Tag], Field(max_length=limits.TAGS)] = field(default_factory=list)
     paths: Annotated[list[Glob], Field(max_length=limits.PATHS)] = field(default_factory=list)
+    error_text: Annotated[str, Field(max_length=limits.ERROR_CHARS)] = ""
     until: Annotated[date, Field(le=date(9000, 12, 31))] | None = None
     expires_at: Moment | None = None
     guards: Annotated[list[Guard], Field(max_length=spec.MAX_GUARDS)] = field(default_factory=list)

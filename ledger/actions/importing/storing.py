@@ -117,7 +117,9 @@ class Store:
             **_fields(
                 record, "content fingerprint key normalised_key tags level state agent branch seen_count verdict_note"
             ),
-            **_fields(record, "created_at observed_at valid_from valid_to snoozed_until decided_at erased_at"),
+            **_fields(
+                record, "created_at observed_at valid_from valid_to snoozed_until decided_at erased_at error_text"
+            ),
             **_fields(
                 record, "paths guards origin position was_locked until expires_at side_branch branch_only abandoned"
             ),

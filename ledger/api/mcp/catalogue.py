@@ -63,6 +63,7 @@ _STATEMENT = {
     "fact_key": _text("Such as db.primary_engine. A new fact replaces the one under its key.", limits.KEY_CHARS),
     "tags": _list(_text(limit=limits.TAG_CHARS), limits.TAGS),
     "paths": _list(_text("A glob from the repository's root that it applies to.", limits.PATH_CHARS), limits.PATHS),
+    "error_text": _text("For a pitfall, the line that names the error, exactly as printed.", limits.ERROR_CHARS),
     "until": _text("Its last day in force, such as 2026-09-01.", 64),
     "guards": _list(_GUARD, MAX_GUARDS),
     "type": _one_of(*TYPES),

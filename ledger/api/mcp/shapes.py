@@ -36,6 +36,7 @@ def memory(fact: Fact) -> dict[str, Any]:
         "fact_key": fact.key or None,
         "tags": fact.tags,
         "paths": fact.paths,
+        "error_text": fact.error_text or None,
         "guards": fact.guards,
         # Only a person makes a fact core, whatever an agent asked for.
         "tier": "core" if fact.level == Level.LOCKED else "normal",

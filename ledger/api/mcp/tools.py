@@ -195,7 +195,8 @@ def _claim(item: Arguments) -> Claim:
     labels = {name: item[name] for name in _LABELS if isinstance(item.get(name), str | int)}
     tags, paths, guards = (tuple(item.get(name, ())) for name in ("tags", "paths", "guards"))
     claim = Claim(item["content"], item.get("fact_key", ""), tags, attributes=labels, paths=paths, guards=guards)
-    return replace(claim, expiry=Expiry.read(item.get("until"), timezone.get_current_timezone()))
+    expiry = Expiry.read(item.get("until"), timezone.get_current_timezone())
+    return replace(claim, expiry=expiry, error_text=item.get("error_text", ""))
 
 
 def _citation(piece: Arguments) -> Citation:

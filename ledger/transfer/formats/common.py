@@ -41,6 +41,7 @@ def admit(bundle: ImportBundle, fact: FactRecord) -> None:
         fact.key,
         fact.tags,
         fact.paths,
+        fact.error_text,
         fact.guards,
         fact.agent,
         [fact.branch, fact.side_branch, *(span.branch for span in fact.withdrawals)],

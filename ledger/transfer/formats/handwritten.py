@@ -14,7 +14,17 @@ from flaremo_common.text import fingerprint, normalise_key
 from flaremo_common.when import parse_moment
 from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.actions.importing.report import quotable
-from ledger.claims import Expiry, Guard, at_most, clean_guards, clean_key, clean_label, clean_paths, clean_statement
+from ledger.claims import (
+    Expiry,
+    Guard,
+    at_most,
+    clean_error,
+    clean_guards,
+    clean_key,
+    clean_label,
+    clean_paths,
+    clean_statement,
+)
 from ledger.errors import Invalid
 from ledger.transfer.formats.common import admit, derived_id, project_key
 from ledger.vocabulary import HUMAN_LEVELS, Level, Reason, State
@@ -27,6 +37,7 @@ FIELDS = (
     "tags",
     "paths",
     "guards",
+    "error_text",
     "until",
     "valid_from",
     "valid_to",
@@ -58,6 +69,7 @@ class HandwrittenReader:
             tags=_tags(row.get("tags")),
             paths=_paths(row.get("paths")),
             guards=_guards(row.get("guards")),
+            error_text=clean_error(_text(row, "error_text")),
             level=level,
             state=State.ACTIVE,
             agent=clean_label(_text(row, "agent"), _("The agent"), limits.NAME_CHARS),

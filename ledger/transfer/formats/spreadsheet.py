@@ -21,6 +21,7 @@ _COLUMNS = {
     "tags": "tag 标签",
     "paths": "path 路径",
     "guards": "guard 拦截",
+    "error_text": "error 报错 报错原文",
     "until": "expires 有效至 有效期至 截止日期",
 }
 _FIELD_OF = {name: field for field, names in _COLUMNS.items() for name in names.split()}

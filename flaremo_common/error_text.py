@@ -1,0 +1,183 @@
+"""Whether a stored error appears in a command's output, whatever its numbers, ids and paths.
+
+Both are cut into the words that a program prints every time, and the details that change from run to run. The words
+must be the same. A detail counts only where it is what tells two errors apart, as a status or a missing file is.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from flaremo_common.text import without_colour
+
+_PART = r"[\w.@~%+=$-]"
+_PIECE = re.compile(
+    rf"""
+    (?P<date>\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ )?(?:\d\d?[ /-])?
+        (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[ /-]+\d+)
+    | (?P<status>(?i:\b(?P<label>status|code|errno|error|signal|exit|sqlstate|http(?:/[\d.]+)?))
+        [ :=(\[]{{1,3}}(?P<number>-?\d{{1,5}})(?![\w-]|[.:]\d))
+    | (?P<url>\b[a-z][a-z+]{{1,15}}://(?P<host>[\w.:@-]*)[^\s'"<>)]*)
+    | (?P<location>(?<!{_PART})(?:[A-Za-z]:)?[\w.@~%+=$/\\-]{{1,400}}\.[A-Za-z]{{1,6}}
+        (?:(?::\d+)+|\(\d+,\ ?\d+\)|:\[\d+,\d+\]|(?="?,?\ (?:on\ )?line\ \d)))
+    | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)++/?)
+    | (?P<amount>\d+(?:[.,]\d+)*+\ ?(?:[kKMGT]i?B|bytes?|[mnµ]?s|secs?|(?:milli)?seconds?|minutes?)(?![\w-]))
+    | (?P<word>[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)*)
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
+# What stands for a part that the writer left out: `...`, `<id>` or `{name}`.
+_GAP = re.compile(r"\n|\.{3,}|…|(?<![\w>])<[\w -]{1,20}>|(?<![\w$])\{\w{1,20}\}")
+# Stack frames and quoted source, which depend on where the error was met.
+_FRAMES = re.compile(
+    r'(?m)^[ \t]*File ".*(?:\n {4}.*)*|^[ \t]*(?:Traceback \(|-->|>? ?\d* +\|).*|^[ \t]+at \S.*|^E {2,}'
+)
+_CODE = re.compile(r"[A-Z]{1,6}-?\d{3,5}|0x[cC8][0-9a-fA-F]{7}")
+_NAME_WITH_DIGITS = re.compile(r"(?!tmp|[a-f\d]{5,}$)(?:[A-Z]?[a-z]+|[A-Z]+)\d{1,2}[a-z]*|(?:[A-Z][a-z]{2,}\d*){2,}")
+_RANDOM_LETTERS = re.compile(r"[a-f]{7,}|tmp[a-z_]{6,8}|(?=.{8})[a-z]{0,3}(?:[A-Z]+[a-z]{1,2}){3,}[A-Z]*")
+_TEMPORARY = re.compile(r"(?i)(?:^|/)\.?(?:te?mp[^/]*|var/folders)/")
+# A refused connection to one of these and to another are different troubles.
+_SERVICE_PORTS = frozenset({"1433", "2375", "3306", "5432", "5672", "6379", "9092", "9200", "11211", "27017"})
+_ONLY_SAYS_IT_FAILED = frozenset(
+    "a an build code command err error exception exit exited fail failed failure fatal non occurred process returned "  # noqa: SIM905
+    "statu test the warning with zero".split()
+)
+_STOCK_WORDS = _ONLY_SAYS_IT_FAILED | frozenset(
+    "acce be can cannot could create denied directory doe eacce enoent eperm errno exist file filenotfounderror find "  # noqa: SIM905
+    "for found from import in is load missing mkdir module no not of on open operation or oserror path permission "
+    "permissionerror permitted read resolve stat such t to unable write".split()
+)
+# With fewer words of its own than this, an error is told from others by its file or its code.
+_DISTINCTIVE_WORDS = 2
+_CONTEXT_CHARS = 1000
+
+
+class _Wording:
+    """`details` holds what stood between the words, by its kind and the number of words before it."""
+
+    def __init__(self, text: str) -> None:
+        self.words: list[str] = []
+        self.details: dict[tuple[str, int], str] = {}
+        end = 0
+        for piece in _PIECE.finditer(text):
+            self.words += _OTHER_LETTER.findall(text[end : piece.start()].lower())
+            self._add(piece)
+            end = piece.end()
+        self.words += _OTHER_LETTER.findall(text[end:].lower())
+
+    def _add(self, piece: re.Match[str]) -> None:
+        if piece["status"]:
+            self.words += _fixed_words(piece["label"].partition("/")[0])
+            self._note("status", piece["number"])
+        elif piece["url"]:
+            for name in re.split("[.:]", piece["host"].rpartition("@")[2]):
+                self._add_word(name)
+        elif piece["path"]:
+            self._add_path(piece["path"].replace("\\", "/").rstrip("./"))
+        elif piece["word"]:
+            self._add_word(piece["word"])
+
+    def _add_word(self, word: str) -> None:
+        if _CODE.fullmatch(word):
+            self._note("code", word.lower())
+        elif word in _SERVICE_PORTS:
+            self._note("port", word)
+        elif word != "localhost":
+            self.words += _fixed_words(word)
+
+    def _add_path(self, path: str) -> None:
+        name = path.rpartition("/")[2]
+        if _TEMPORARY.search(path):
+            self._note("temporary", name.rpartition(".")[2] if "." in name else "")
+        elif not (re.match(r"[./~]|[A-Za-z]:/", path) or re.search(r"\.[A-Za-z]\w*$", name)):
+            # Not a file, but a name such as linux/arm64 or @scope/package.
+            self.words += [word for part in re.split("[/.@]", path) for word in _fixed_words(part)]
+            return
+        self._note("file", " ".join(word for part in name.split(".") for word in _fixed_words(part)))
+
+    def _note(self, kind: str, value: str) -> None:
+        self.details.setdefault((kind, len(self.words)), value)
+
+
+class _Line(_Wording):
+    """A line of a stored error."""
+
+    def is_in(self, output: "Output", *, is_distinctive: bool) -> bool:
+        if not all(word in output.lowered for word in self.words):
+            return False
+        for other in output.around(max(self.words, key=len)):
+            starts = (n for n, word in enumerate(other.words) if word == self.words[0])
+            same = (n for n in starts if other.words[n : n + len(self.words)] == self.words)
+            if any(self._agrees(other, start, is_distinctive) for start in same):
+                return True
+        return False
+
+    def _agrees(self, other: _Wording, start: int, is_distinctive: bool) -> bool:
+        subject = min((place for kind, place in self.details if kind == "file"), default=None)
+        for (kind, place), value in self.details.items():
+            theirs = other.details.get((kind, start + place))
+            if theirs == value:
+                continue
+            if kind == "status" or (kind == "port" and theirs) or (kind == "code" and not is_distinctive):
+                return False
+            if kind == "file" and place == subject and not is_distinctive:
+                suffix = self.details.get(("temporary", place))
+                if suffix is None or suffix != other.details.get(("temporary", start + place)):
+                    return False
+        return True
+
+
+class Output:
+    """What a command printed. Only the parts near a stored error's words are cut up, so it may be long."""
+
+    def __init__(self, text: str) -> None:
+        self._text = without_colour(text).replace("İ", "I")  # The one letter that is longer in lower case.
+        self.lowered = self._text.lower()
+        self._parts: dict[int, _Wording] = {}
+
+    def around(self, word: str) -> Iterator[_Wording]:
+        place = self.lowered.find(word)
+        while place >= 0:
+            start = place - place % _CONTEXT_CHARS
+            if start not in self._parts:
+                self._parts[start] = _Wording(self._text[max(start - _CONTEXT_CHARS, 0) : start + 2 * _CONTEXT_CHARS])
+            yield self._parts[start]
+            place = self.lowered.find(word, start + _CONTEXT_CHARS)
+
+    def has(self, error: str) -> bool:
+        lines = _lines(error)
+        is_distinctive = len({word for line in lines for word in line.words} - _STOCK_WORDS) >= _DISTINCTIVE_WORDS
+        return is_recognisable(error) and all(line.is_in(self, is_distinctive=is_distinctive) for line in lines)
+
+
+def is_recognisable(error: str) -> bool:
+    """False for a text such as "Error: exit code 1", which any failure may print."""
+    return any(
+        not _ONLY_SAYS_IT_FAILED.issuperset(line.words) or not {"1", "2"}.issuperset(line.details.values())
+        for line in _lines(error)
+    )
+
+
+def found_in(output: str, errors: Iterable[str]) -> list[str]:
+    """The errors that the output has, the fullest first."""
+    printed = Output(output)
+    return sorted(filter(printed.has, set(errors)), key=lambda error: (-len(error), error))
+
+
+@lru_cache(maxsize=4096)
+def _lines(error: str) -> tuple[_Line, ...]:
+    lines = map(_Line, _GAP.split(_FRAMES.sub("", error).strip() or error))
+    return tuple(line for line in lines if line.words)
+
+
+def _fixed_words(name: str) -> list[str]:
+    """The parts of a name such as `web-7d9f8-xkqzp` that stand before its id, without a plural's s."""
+    words = []
+    for place, part in enumerate(re.split("[-_]+", name)):
+        is_id = _RANDOM_LETTERS.fullmatch(part) if part.isalpha() else place or not _NAME_WITH_DIGITS.fullmatch(part)
+        if is_id:
+            break
+        word = part.lower().rstrip("0123456789")
+        words.append(word.rstrip("s") if len(word) > 3 and word.strip("s") else word)
+    return words
