@@ -8,15 +8,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ledger.api.base import AgentView
-from ledger.api.inputs import Few, Provenance, Text, optional_text
+from ledger.api.inputs import Few, InProject, Moment, Provenance, Text, optional_text
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
-from ledger.dreaming import intake
-from ledger.dreaming.extract.base import Turn
+from ledger.dreaming import intake, past
+from ledger.dreaming.extract.base import COMMIT, Turn
 from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Source
 from ledger.errors import Invalid
 
 MAX_TURNS = 10_000
+MAX_PAST_ITEMS = 200
 
 
 class TurnIn(serializers.Serializer):
@@ -79,3 +80,56 @@ class Sources(AgentView):
         if source is None:
             return Response(Accepted(id=None, run=None, state=Source.State.DONE), status=202)
         return Response(Accepted(id=source.pk, run=str(source.run_id), state=source.state), status=202)
+
+
+class PastItemIn(serializers.Serializer):
+    kind = serializers.ChoiceField([Source.Kind.CONVERSATION.value, Source.Kind.COMMIT.value])
+    name = Text(help_text="The session's id, or the commit's hash.")
+    turns = Few(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
+    text = optional_text("For a commit: its message.", trim_whitespace=False)
+    observed_at = Moment()
+
+
+class PastIn(InProject):
+    items = Few(PastItemIn(), MAX_PAST_ITEMS, required=False, help_text="Oldest first.")
+    dry_run = serializers.BooleanField(default=False, help_text="Count, and store nothing.")
+
+
+class PastOut(TypedDict):
+    # The project's unfinished run of `learn`, which the new items joined.
+    run: str | None
+    # The names of the items that hold something not read before, and about how many calls they take.
+    new: list[str]
+    calls: int
+    # Of the run: how many sources it has, and how many of them still wait.
+    sources: int
+    waiting: int
+
+
+class Past(AgentView):
+    @extend_schema(operation_id="add_past_sources", request=PastIn, responses=reply(PastOut))
+    def post(self, request: Request) -> Response:
+        """Queue earlier conversations and commits that the person approved. Each is read once."""
+        sent = self.body(PastIn, masked=True)
+        items = [
+            past.Item(
+                item["kind"],
+                item["name"],
+                [Turn(COMMIT, item.get("text", ""))]
+                if item["kind"] == Source.Kind.COMMIT
+                else [Turn(**turn) for turn in item.get("turns", ())],
+                item["observed_at"],
+            )
+            for item in sent.get("items", ())
+        ]
+        run, new = past.add(self.agent(sent), self.address(sent), items, dry_run=sent["dry_run"])
+        sources = run.sources.all() if run else Source.objects.none()
+        return Response(
+            PastOut(
+                run=str(run.pk) if run else None,
+                new=[item.name for item in new],
+                calls=past.calls_for(new),
+                sources=sources.count(),
+                waiting=sources.filter(state=Source.State.WAITING).count(),
+            )
+        )

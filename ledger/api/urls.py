@@ -1,6 +1,6 @@
 from django.urls import path
 
-from ledger.api import branches, encodings, export, facts, guards, installs, memory, public, seeding, sources
+from ledger.api import branches, encodings, export, facts, guards, installs, memory, public, questions, seeding, sources
 
 urlpatterns = [
     path("recall", memory.Recall.as_view()),
@@ -20,6 +20,11 @@ urlpatterns = [
     path("device", public.Device.as_view()),
     path("device/token", public.DeviceToken.as_view()),
     path("sources", sources.Sources.as_view()),
+    path("sources/past", sources.Past.as_view()),
+    path("questions/claim", questions.Claim.as_view()),
+    path("questions/<uuid:id>/answer", questions.Answer.as_view()),
+    path("questions/<uuid:id>/release", questions.Release.as_view()),
+    path("reader", questions.OwnReader.as_view()),
     path("seed", seeding.Seed.as_view()),
     path("runs/<uuid:id>", seeding.OneRun.as_view()),
     path("guards", guards.Guards.as_view()),

@@ -16,6 +16,11 @@ DORMANT_AFTER_ACTIVE_DAYS = 90
 UPKEEP_EVERY = timedelta(days=1)
 # A source that the model could not be asked about for this long is read by the local extractor instead.
 MODEL_PATIENCE = timedelta(days=3)
+# A person's machine counts as their reader for this long after it last asked for work.
+READER_PATIENCE = timedelta(days=7)
+LEASE = timedelta(minutes=10)
+# After this many, a passage is read by the local extractor and a subject is given up.
+MAX_BAD_REPLIES = 3
 # A conversation that never goes quiet is read this long after its oldest unread turn.
 LONGEST_WAIT_FOR_QUIET = timedelta(hours=2)
 PROGRAMS = ("claude-code", "codex")

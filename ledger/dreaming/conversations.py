@@ -4,23 +4,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from flaremo_common import limits
 from ledger.actions.gatekeeper import Result
+from ledger.actors import Agent
 from ledger.dreaming import conf, flags, llm, vetting
-from ledger.dreaming.extract.base import Candidate, Extraction, Extractor, Passage, Turn, Unreadable
+from ledger.dreaming.extract.base import Candidate, Extraction, Extractor, Known, Passage, Turn, Unreadable
 from ledger.dreaming.extract.local import LocalExtractor
-from ledger.dreaming.extract.model import holds_quote
+from ledger.dreaming.extract.model import checked, holds_quote, message_for
 from ledger.dreaming.meter import DailyMeter
-from ledger.dreaming.models import Finding, Run, Source
-from ledger.dreaming.writing import Writer
+from ledger.dreaming.models import Finding, Source
+from ledger.dreaming.writing import Overtaken, Writer
 from ledger.models import Evidence, Fact, Level, State
+from ledger.scopes import access
+from ledger.scopes.access import ScopeStack
 from ledger.search.embedding import embedder
 
 MAX_PIECES = 60
+MAX_COMMITS = 20
 EARLIER_TURNS = 12
 REJECTIONS_SHOWN = 10
 MAX_TIMEOUTS = 3
@@ -53,22 +59,43 @@ def steps(source: Source) -> Iterator[None]:
     while True:
         pieces = list(_next_pieces(source))
         first = pieces[0]
-        turns = [turn for piece in pieces for turn in piece.turns]
-        passage = Passage(turns, _earlier_turns(source), deliberate=source.kind == Source.Kind.NOTE)
-        found, extractor, problem = _extract(first.writer, passage)
-        _commit(pieces, vetting.vet(first.writer.stack, found, embedder().gate_encoder()), extractor, problem)
+        _commit(pieces, *_extract(first.writer, _passage(pieces)))
         if first.is_last:
             return
         source.position = first.end
         yield
 
 
+def next_question(source: Source, agent: Agent) -> tuple[str, dict[str, Any]]:
+    """The message about the source's next passage, and what `apply_answer` needs to know of it.
+
+    It shows only those known facts that `agent` may read.
+    """
+    pieces = list(_next_pieces(source))
+    passage = _informed(_passage(pieces), access.stack_from(agent, source.run.scope))
+    spans = [[piece.writer.source.pk, piece.writer.source.version, piece.end] for piece in pieces]
+    return message_for(passage), {"pieces": spans, "known": [fact.id for fact in passage.known]}
+
+
+def apply_answer(shown: dict[str, Any], items: list[dict[str, Any]], reader: str) -> None:
+    """Write what a reader found. Raises Overtaken if the passage has been read, undone or erased since."""
+    sources = Source.objects.select_related("run__scope", "run__user", "episode")
+    pieces = []
+    for pk, version, end in shown["pieces"]:
+        if not (source := sources.filter(pk=pk, version=version, state=Source.State.WAITING).first()):
+            raise Overtaken
+        pieces.append(_Piece(Writer(source), [Turn(**turn) for turn in source.turns[source.position : end]]))
+    passage = replace(_passage(pieces), known=[Known(pk, "") for pk in shown["known"]])
+    _commit(pieces, checked(items, passage), reader, "")
+
+
 def _next_pieces(source: Source) -> Iterator[_Piece]:
     """As many unread turns as fit in a passage, from this source on."""
-    later = source.run.sources.filter(pk__gt=source.pk, state=Source.State.WAITING)
+    later = source.run.sources.filter(pk__gt=source.pk, state=Source.State.WAITING, kind=source.kind)
     # After a crash each source is read alone, so that only the one at fault is set aside.
-    room, most_later = conf.passage_chars(), 0 if source.problem == "crashed" else MAX_PIECES
-    for one in chain([source], later[:most_later].iterator(10)):
+    is_alone = source.problem == "crashed" or not source.chars or source.is_past_conversation
+    room, most_later = conf.passage_chars(), MAX_COMMITS - 1 if source.kind == Source.Kind.COMMIT else MAX_PIECES
+    for one in chain([source], later[: 0 if is_alone else most_later].iterator(10)):
         turns: list[Turn] = []
         for index in range(one.position, len(one.turns)):
             room -= len(one.turns[index]["text"])
@@ -81,18 +108,28 @@ def _next_pieces(source: Source) -> Iterator[_Piece]:
             return
 
 
+def _passage(pieces: Sequence[_Piece]) -> Passage:
+    source = pieces[0].writer.source
+    turns = [turn for piece in pieces for turn in piece.turns]
+    return Passage(turns, _earlier_turns(source), deliberate=source.kind == Source.Kind.NOTE)
+
+
+def _informed(passage: Passage, stack: ScopeStack) -> Passage:
+    known = vetting.related(stack, "\n".join(turn.text for turn in passage.turns))
+    return replace(passage, known=known, rejected=vetting.rejections(stack, REJECTIONS_SHOWN))
+
+
 def _extract(writer: Writer, passage: Passage) -> tuple[Extraction, str, str]:
     """What was found, by which extractor, and why not by the configured one."""
-    source, problem = writer.source, ""
+    source = writer.source
+    problem = "bad_reply" if source.bad_replies >= conf.MAX_BAD_REPLIES else ""
     if passage.turns and (extractor := configured_extractor()):
         overdue = timezone.now() - source.created_at > conf.MODEL_PATIENCE
         if overdue or (source.problem == "timeout" and source.attempts > MAX_TIMEOUTS):
             problem = source.problem
         else:
-            known = vetting.related(writer.stack, "\n".join(turn.text for turn in passage.turns))
-            informed = replace(passage, known=known, rejected=vetting.rejections(writer.stack, REJECTIONS_SHOWN))
             try:
-                return extractor.extract(informed), extractor.name[:128], ""
+                return extractor.extract(_informed(passage, writer.stack)), extractor.name, ""
             except Unreadable as error:
                 problem = error.problem
     return LocalExtractor(embedder().gate_encoder()).extract(passage), LocalExtractor.name, problem
@@ -101,13 +138,14 @@ def _extract(writer: Writer, passage: Passage) -> tuple[Extraction, str, str]:
 def _commit(pieces: Sequence[_Piece], found: Extraction, extractor: str, problem: str) -> None:
     """All pieces in one transaction. A fact takes its time and branch from the piece that it quotes."""
     first = pieces[0].writer
+    found = vetting.vet(first.stack, found, embedder().gate_encoder())
     writers = [_quoted_piece(candidate, pieces).writer for candidate in found.candidates]
     ready = [writer.prepare([candidate]) for writer, candidate in zip(writers, found.candidates, strict=True)]
     with ExitStack() as transaction:
         for piece in pieces:
-            progress = {"position": piece.end, "extractor": extractor, "problem": problem}
+            progress = {"position": piece.end, "extractor": extractor[: limits.NAME_CHARS], "problem": problem}
             transaction.enter_context(piece.writer.step(last=piece.is_last, **progress))
-        first.archive(_taken_back(first.run, found), "retracted")
+        first.archive(_taken_back(first.source, found), "retracted")
         for writer, candidate, claim in zip(writers, found.candidates, ready, strict=True):
             [result] = writer.write([candidate], claim, [[UUID(pk) for pk in candidate.contradicts]])
             _flag(writer, candidate, result)
@@ -119,30 +157,33 @@ def _quoted_piece(candidate: Candidate, pieces: Sequence[_Piece]) -> _Piece:
     return next((p for p in pieces if any(holds_quote(turn.text, last_line) for turn in p.turns)), pieces[-1])
 
 
-def _runs_of_session(run: Run) -> QuerySet[Run]:
-    """A session that resumes after a long pause has a run for each sitting."""
+def _sources_of_session(source: Source) -> QuerySet[Source]:
+    """A session that resumes after a long pause has a run for each sitting. A run of `learn` holds many sessions."""
+    run = source.run
     if not run.session:
-        return Run.objects.filter(pk=run.pk)
-    return Run.objects.filter(scope=run.scope_id, kind=run.kind, user=run.user_id, session=run.session)
+        return Source.objects.filter(pk=source.pk)
+    return Source.objects.filter(
+        run__scope=run.scope_id, run__kind=run.kind, run__user=run.user_id, run__session=run.session
+    )
 
 
 def _earlier_turns(source: Source) -> list[Turn]:
     """The last turns that were read before: "scratch that" means nothing without them."""
     turns = source.turns[max(source.position - EARLIER_TURNS, 0) : source.position]
     if len(turns) < EARLIER_TURNS:
-        read = Source.objects.filter(run__in=_runs_of_session(source.run), pk__lt=source.pk, state=Source.State.DONE)
+        read = _sources_of_session(source).filter(pk__lt=source.pk, state=Source.State.DONE)
         for previous in read.order_by("-pk").values_list("turns", flat=True)[:EARLIER_TURNS]:
             turns = previous[-EARLIER_TURNS:] + turns
     return [Turn(**turn) for turn in turns[-EARLIER_TURNS:]]
 
 
-def _taken_back(run: Run, found: Extraction) -> list[UUID]:
+def _taken_back(source: Source, found: Extraction) -> list[UUID]:
     """Facts that this session gave and has now withdrawn or contradicted, unless someone has vouched for them."""
     contradicted = [pk for candidate in found.candidates for pk in candidate.contradicts]
     if not found.retracted and not contradicted:
         return []
     outcomes = (Finding.Outcome.ADDED, Finding.Outcome.PROPOSED)
-    made = Finding.objects.filter(run__in=_runs_of_session(run), outcome__in=outcomes).values("fact")
+    made = Finding.objects.filter(source__in=_sources_of_session(source), outcome__in=outcomes).values("fact")
     facts = Fact.objects.filter(pk__in=made, seen_count=1, decided_by=None, supersedes=None)
     withdrawn = [
         pk

@@ -52,8 +52,8 @@ def add_conversation(
 
     A piece of a session waits for the rest, since a later turn may take back an earlier one.
     """
-    session, branch = _label(session, _("The session")), _label(branch, _("The branch"))
-    spoken = _prepared(turns)
+    session, branch = safe_label(session, _("The session")), safe_label(branch, _("The branch"))
+    spoken = prepared(turns)
     with changing(agent):
         scope = open_stack(agent, address).home
         identity = [agent.user.pk, scope.pk, idempotency_key or [session, [asdict(turn) for turn in spoken]]]
@@ -62,7 +62,7 @@ def add_conversation(
             return earlier
         run = _sitting(agent, scope, session)
         place = {"branch": branch, "side_branch": address.side_branch}
-        source = _queue(run, Source.Kind.CONVERSATION, spoken, observed_at, digest=digest, **place)
+        source = queue(run, Source.Kind.CONVERSATION, spoken, observed_at, digest=digest, **place)
         if session:
             _wait_for_quiet(run)
         return source
@@ -70,7 +70,7 @@ def add_conversation(
 
 def end_conversation(agent: Agent, session: str) -> Source | None:
     """Stop waiting for more of a session, in every project that it touched. Returns its latest unread piece."""
-    session = _label(session, _("The session"))
+    session = safe_label(session, _("The session"))
     with changing(agent) as change:
         change.lock_all()
         runs = Run.objects.filter(user=agent.user, scope__in=access.scopes_of(agent).values("pk"), session=session)
@@ -81,19 +81,19 @@ def end_conversation(agent: Agent, session: str) -> Source | None:
 
 
 def add_note(agent: Agent, address: ProjectRef, text: str) -> Source:
-    if not (spoken := _prepared([Turn(USER, text)], in_note=True)):
+    if not (spoken := prepared([Turn(USER, text)], in_note=True)):
         raise Invalid(_("The note was not kept: it is marked private, or holds only code and logs."))
     with changing(agent):
         run = Run.objects.create(scope=open_stack(agent, address).home, user=agent.user, kind=Run.Kind.NOTE)
-        return _queue(run, Source.Kind.NOTE, spoken, None)
+        return queue(run, Source.Kind.NOTE, spoken, None)
 
 
 def add_episode(episode: Episode, side_branch: str = "") -> None:
     """Called inside the checkpoint's own transaction."""
-    if spoken := _prepared([Turn(ASSISTANT, episode.summary)]):
+    if spoken := prepared([Turn(ASSISTANT, episode.summary)]):
         run = Run.objects.create(scope=episode.scope, user=episode.user, kind=Run.Kind.CAPTURE, agent=episode.agent)
         place = {"branch": episode.branch, "side_branch": side_branch}
-        _queue(run, Source.Kind.EPISODE, spoken, episode.observed_at, episode=episode, **place)
+        queue(run, Source.Kind.EPISODE, spoken, episode.observed_at, episode=episode, **place)
 
 
 def add_documents(
@@ -101,7 +101,7 @@ def add_documents(
 ) -> Run:
     """Queue documents, or another agent's memory files, as one run whose proposals form one batch."""
     # Another agent's memory files lie outside the repository, and are the same on every branch.
-    place = {"branch": _label(branch, _("The branch")), "side_branch": "" if imported else address.side_branch}
+    place = {"branch": safe_label(branch, _("The branch")), "side_branch": "" if imported else address.side_branch}
     documents = [safe_document(document) for document in documents]
     kind, source_kind = (Run.Kind.IMPORT, Source.Kind.MEMORY) if imported else (Run.Kind.SEED, Source.Kind.DOCUMENT)
     label = agent.name if imported else ", ".join(document.name for document in documents)
@@ -110,26 +110,26 @@ def add_documents(
         run = Run.objects.create(scope=batch.scope, user=agent.user, kind=kind, agent=agent.name, batch=batch)
         for document in documents:
             turns = [Turn(source_kind, document.text)]
-            _queue(run, source_kind, turns, document.observed_at, name=document.name, **place)
+            queue(run, source_kind, turns, document.observed_at, name=document.name, **place)
     return run
 
 
 def safe_document(document: Document) -> Document:
     return Document(
-        _label(document.name, _("The name"), limits.PROJECT_CHARS), _safe(document.text), document.observed_at
+        safe_label(document.name, _("The name"), limits.PROJECT_CHARS), safe_text(document.text), document.observed_at
     )
 
 
-def _safe(text: str) -> str:
+def safe_text(text: str) -> str:
     return mask_credentials(UNSTORABLE.sub("", text))
 
 
-def _label(text: str, what: str, limit: int = limits.KEY_CHARS) -> str:
-    return clean_label(_safe(text), what, limit)
+def safe_label(text: str, what: str, limit: int = limits.KEY_CHARS) -> str:
+    return clean_label(safe_text(text), what, limit)
 
 
-def _prepared(turns: Sequence[Turn], *, in_note: bool = False) -> list[Turn]:
-    spoken = spoken_turns((Turn(turn.role, _safe(turn.text)) for turn in turns), in_note=in_note)
+def prepared(turns: Sequence[Turn], *, in_note: bool = False) -> list[Turn]:
+    spoken = spoken_turns((Turn(turn.role, safe_text(turn.text)) for turn in turns), in_note=in_note)
     # Masked again, because dropping a line can bring a name and its value together.
     return [Turn(turn.role, piece) for turn in spoken for piece in _pieces(mask_credentials(turn.text))]
 
@@ -159,7 +159,7 @@ def _wait_for_quiet(run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(read_after=min(timezone.now() + conf.quiet(), at_the_latest))
 
 
-def _queue(run: Run, kind: str, turns: list[Turn], observed_at: datetime | None, **fields: object) -> Source:
+def queue(run: Run, kind: str, turns: list[Turn], observed_at: datetime | None, **fields: object) -> Source:
     now = timezone.now()
     source = Source.objects.create(
         run=run,

@@ -1,7 +1,7 @@
 """Which language model Dreaming asks, if any: the variables decide, and else an admin's switch on the page."""
 
 from ledger.dreaming import conf
-from ledger.dreaming.extract.base import Extractor, Meter
+from ledger.dreaming.extract.base import Asker, Extractor, Meter
 from ledger.dreaming.extract.model import ModelExtractor
 from ledger.dreaming.extract.programs import PROGRAMS
 from ledger.dreaming.models import ProgramSwitch
@@ -20,9 +20,13 @@ def on_offer() -> list[str]:
 
 
 def extractor(model: conf.Model, meter: Meter) -> Extractor:
+    return ModelExtractor(asker(model, meter))
+
+
+def asker(model: conf.Model, meter: Meter) -> Asker:
     if isinstance(model, conf.Program):
-        return ModelExtractor(PROGRAMS[model.program](model, meter))
+        return PROGRAMS[model.program](model, meter)
     from ledger.dreaming.extract.chat import Chat  # The openai library is slow to import, and often not needed.
 
     assert isinstance(model, conf.Endpoint)
-    return ModelExtractor(Chat(model, meter))
+    return Chat(model, meter)

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from flaremo_common import limits
-from ledger.models import Batch, Episode, Fact, Scope
+from ledger.models import Batch, Episode, Fact, Scope, Token
 
 
 class Run(models.Model):
@@ -20,6 +20,9 @@ class Run(models.Model):
         SEED = "seed"
         IMPORT = "import"
         UPKEEP = "upkeep"
+        LEARN = "learn"
+        # What came of a reader's answers about facts.
+        ANSWERS = "answers"
         # Only 0.2 made these.
         CLEAR_OUT = "clear_out"
 
@@ -51,6 +54,7 @@ class Source(models.Model):
         CONVERSATION = "conversation"
         EPISODE = "episode"
         NOTE = "note"
+        COMMIT = "commit"
         DOCUMENT = "document"
         MEMORY = "memory", "Another agent's memory file"
 
@@ -81,6 +85,7 @@ class Source(models.Model):
     # Rises with every change to the row. A worker commits only against the version that it read.
     version = models.PositiveIntegerField(default=0)
     attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since it last made progress.")
+    bad_replies = models.PositiveSmallIntegerField(default=0, db_default=0, help_text="Since it last made progress.")
     not_before = models.DateTimeField(default=timezone.now)
     problem = models.CharField(max_length=32, blank=True, help_text="Why it waits, failed or was read locally.")
     extractor = models.CharField(max_length=limits.NAME_CHARS, blank=True)
@@ -95,6 +100,14 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
+
+    @property
+    def is_past_conversation(self) -> bool:
+        """It is whole, and `name` is its session."""
+        return self.kind == self.Kind.CONVERSATION and self.run.kind == Run.Kind.LEARN
+
+
+DOCUMENTS = (Source.Kind.DOCUMENT, Source.Kind.MEMORY)
 
 
 class Finding(models.Model):
@@ -155,6 +168,73 @@ class Flag(models.Model):
 
     def __str__(self) -> str:
         return f"Flag {self.pk}"
+
+
+class Reader(models.Model):
+    """A machine that answers its owner's questions, as it last described itself."""
+
+    token = models.OneToOneField(Token, models.CASCADE, primary_key=True, related_name="+")
+    program = models.CharField(max_length=32, blank=True)
+    model = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    daily_cap = models.PositiveIntegerField(null=True, blank=True)
+    problem = models.CharField(max_length=32, blank=True, help_text="Why it last stopped with questions left.")
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.program
+
+
+class Question(models.Model):
+    """One call to a reader, about a passage or a batch of subjects. Its words are not stored."""
+
+    class State(models.TextChoices):
+        LEASED = "leased"
+        ANSWERED = "answered"
+        CLOSED = "closed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=16)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    reader = models.ForeignKey(Reader, models.SET_NULL, null=True, blank=True, related_name="questions")
+    source = models.ForeignKey(Source, models.CASCADE, null=True, blank=True, related_name="questions")
+    # The ids of what was shown, in order, since an answer refers to them by number.
+    shown = models.JSONField(default=dict)
+    state = models.CharField(max_length=16, choices=State, default=State.LEASED)
+    created_at = models.DateTimeField(default=timezone.now)
+    leased_until = models.DateTimeField()
+    answer = models.JSONField(default=list, help_text="The reply's items, until the worker has acted on them.")
+    tokens = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["state"], condition=~Q(state="closed"), name="question_open")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id.hex[:8]}"
+
+
+class Subject(models.Model):
+    """A fact, or a pair of facts, to ask a reader about. It stays once settled, so that it is asked about once."""
+
+    kind = models.CharField(max_length=16)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", help_text="Whose reader.")
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Fact, models.CASCADE, null=True, blank=True, related_name="+")
+    question = models.ForeignKey(Question, models.SET_NULL, null=True, blank=True, related_name="subjects")
+    bad_replies = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    settled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "fact", "other"], condition=~Q(other=None), name="one_per_pair"),
+            models.UniqueConstraint(fields=["kind", "fact"], condition=Q(other=None), name="one_per_fact"),
+        ]
+        indexes = [models.Index(fields=["user"], condition=Q(settled_at=None), name="subject_unsettled")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.pk}"
 
 
 class ModelDay(models.Model):

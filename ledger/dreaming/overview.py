@@ -9,9 +9,10 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
-from ledger.actors import Person
+from ledger.actors import Agent, Person
 from ledger.dreaming import conf, llm, meter
-from ledger.dreaming.models import Finding, Flag, Run, Source
+from ledger.dreaming.extract.local import LocalExtractor
+from ledger.dreaming.models import DOCUMENTS, Finding, Flag, Run, Source
 from ledger.models import Scope, State
 from ledger.scopes import access
 
@@ -148,3 +149,21 @@ def program_choice(user: User) -> ProgramChoice | None:
         return None
     accounts = User.objects.filter(is_active=True).order_by("username")
     return ProgramChoice(llm.on_offer(), list(accounts.values_list("username", flat=True)))
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """Of one person's conversations, notes and checkpoints."""
+
+    sources: int
+    # Of those whose text is still kept.
+    read_without_model: int
+
+
+def backlog(agent: Agent) -> Backlog:
+    own = Source.objects.filter(run__user=agent.user, run__scope__in=access.scopes_of(agent).values("pk"), chars__gt=0)
+    counts = own.exclude(kind__in=DOCUMENTS).aggregate(
+        sources=Count("run", distinct=True, filter=Q(state=Source.State.WAITING)),
+        read_without_model=Count("run", distinct=True, filter=Q(extractor=LocalExtractor.name, expired_at=None)),
+    )
+    return Backlog(**counts)

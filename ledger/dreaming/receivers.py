@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from ledger.actions.erasure import Cut, Erasure
 from ledger.dreaming import intake
-from ledger.dreaming.models import Finding, Run, Source, Statement
+from ledger.dreaming.models import Finding, Question, Run, Source, Statement, Subject
 from ledger.models import Episode, Scope
 from ledger.runtime import signals
 
@@ -24,11 +24,16 @@ def learn_from_episode(episode: Episode, side_branch: str = "", **_: Any) -> Non
 def move_rows(source: Scope, target: Scope, **_: Any) -> None:
     Source.objects.filter(run__scope=source, state=Source.State.WAITING).update(version=F("version") + 1)
     Run.objects.filter(scope=source).update(scope=target)
-    Statement.objects.filter(scope=source).update(scope=target)
+    for model in (Statement, Subject, Question):
+        model.objects.filter(scope=source).update(scope=target)
 
 
 @receiver(signals.erasing)
 def scrub(erasure: Erasure, **_: Any) -> None:
+    # An answer may repeat the erased text in other words. What it was about is asked again.
+    unfinished = Question.objects.filter(scope_id__in=erasure.scope_ids).exclude(state=Question.State.CLOSED)
+    unfinished.update(state=Question.State.CLOSED, answer=[])
+
     sources = Source.objects.filter(run__scope_id__in=erasure.scope_ids, expired_at=None)
 
     # The fact's own sources may say it in ways that no pattern finds, so they go whole.

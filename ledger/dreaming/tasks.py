@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from ledger.dreaming import upkeep, worker
+from ledger.dreaming.questions import answers
 from ledger.runtime.background import wake
 
 # Short turns, so that a long seed doesn't keep the worker from its other tasks.
@@ -16,5 +17,6 @@ def dream() -> None:
 @shared_task
 def plan_upkeep() -> None:
     upkeep.expire_sources()
+    answers.expire()
     upkeep.schedule()
     wake("ledger.dreaming.tasks.dream")

@@ -10,13 +10,14 @@ import time
 from datetime import datetime, timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common import backoff
-from ledger.dreaming import conf, conversations, llm, meter, seeding
+from ledger.dreaming import conf, conversations, llm, meter, readers, seeding
 from ledger.dreaming.extract.base import Postponed
-from ledger.dreaming.models import Source
+from ledger.dreaming.models import DOCUMENTS, Question, Source
+from ledger.dreaming.questions import answers
 from ledger.dreaming.writing import Overtaken, settle
 from ledger.models import Membership, Scope
 from ledger.runtime.locks import Job, exclusively
@@ -26,18 +27,17 @@ logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 6
 MODEL_LOAD_SECONDS = 20
-_DOCUMENTS = (Source.Kind.DOCUMENT, Source.Kind.MEMORY)
 
 
 def work(seconds: float) -> bool:
     """Read sources for about this long. True if time ran out first."""
-    if not _due().exists():
+    if not (_due().exists() or answers.has_work()):
         return False
     embedder().wait(MODEL_LOAD_SECONDS)
     deadline = time.monotonic() + seconds
     progress = True
     while progress:
-        progress = False
+        progress = answers.apply_all()
         # One source of each project in turn, so that a busy project doesn't starve the others.
         for scope_id in _due().values_list("run__scope", flat=True).annotate(first=Min("pk")).order_by("first"):
             with exclusively(Job.READING_SOURCES, scope_id) as mine:
@@ -46,23 +46,27 @@ def work(seconds: float) -> bool:
                     progress = True
             if progress and time.monotonic() > deadline:
                 return True
+        # Last, so that conversations have the first call on the model's allowance.
+        progress = progress or answers.ask_servers_model()
+        if progress and time.monotonic() > deadline:
+            return True
     return False
 
 
 def _due() -> QuerySet[Source]:
     now = timezone.now()
-    due = Source.objects.filter(state=Source.State.WAITING, not_before__lte=now, run__read_after__lte=now)
-    model = llm.in_use()
-    if model and (problem := meter.obstacle(model, meter.today())):
-        held_up = ~Q(kind__in=_DOCUMENTS) & Q(created_at__gte=now - conf.MODEL_PATIENCE, chars__gt=0)
+    due = readers.next_in_line().filter(not_before__lte=now, run__read_after__lte=now)
+    due = due.exclude(questions__state=Question.State.ANSWERED)
+    if not (model := llm.in_use()):
+        return due.exclude(readers.awaits_reader())
+    if problem := meter.obstacle(model, meter.today()):
+        held_up = ~Q(kind__in=DOCUMENTS) & Q(created_at__gte=now - conf.MODEL_PATIENCE, chars__gt=0)
         unmarked = due.filter(held_up).exclude(problem=problem)
         with transaction.atomic():
             ids = list(unmarked.select_for_update(skip_locked=True).values_list("pk", flat=True))
             Source.objects.filter(pk__in=ids).update(problem=problem)
         due = due.exclude(held_up)
-    # The pieces of a conversation are read in order, by whoever takes the first.
-    earlier = Source.objects.filter(run=OuterRef("run"), pk__lt=OuterRef("pk"), state=Source.State.WAITING)
-    return due.exclude(Q(kind=Source.Kind.CONVERSATION) & Exists(earlier))
+    return due
 
 
 def _claim(scope_id: int) -> Source | None:
@@ -81,7 +85,7 @@ def _read(source: Source, deadline: float) -> None:
         _close(source, state=Source.State.FAILED, problem="crashed")
     else:
         try:
-            for _ in (seeding if source.kind in _DOCUMENTS else conversations).steps(source):
+            for _ in (seeding if source.kind in DOCUMENTS else conversations).steps(source):
                 if time.monotonic() > deadline:
                     break
         except Overtaken:

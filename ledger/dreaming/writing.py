@@ -57,7 +57,7 @@ class Writer:
             change.lock_all()
             state = Source.State.DONE if last else Source.State.WAITING
             mine = Source.objects.filter(pk=source.pk, version=source.version, state=Source.State.WAITING)
-            if not mine.update(version=source.version + 1, attempts=0, state=state, **progress):
+            if not mine.update(version=source.version + 1, attempts=0, bad_replies=0, state=state, **progress):
                 raise Overtaken
             yield
             settle(self.run)
@@ -94,11 +94,11 @@ class Writer:
             kind, ref = Evidence.Kind.DOCUMENT, f"{source.name}:{first}" + (f"-{last}" if last > first else "")
         elif source.episode:
             kind, ref = Evidence.Kind.EPISODE, str(source.episode_id)
+        elif source.kind == Source.Kind.COMMIT:
+            kind, ref = Evidence.Kind.NOTE, f"commit {source.name[:12]}"
         else:
-            kind, ref = (
-                Evidence.Kind.CONVERSATION,
-                " ".join(filter(None, [self.run.agent, self.run.session])) or source.kind,
-            )
+            kind = Evidence.Kind.CONVERSATION
+            ref = " ".join(filter(None, [self.run.agent, self.run.session, source.name])) or source.kind
         return Claim(
             candidate.content,
             key=candidate.key,

@@ -24,14 +24,18 @@ def quoting_everything(asked):
 
 
 class ChatServer(ThreadingHTTPServer):
-    """`answer(asked)` gives (status, headers, body). `requests` holds the bodies received."""
+    """`answer(asked)` gives (status, headers, body). `requests` holds the bodies received.
+
+    Batches of questions about facts go to `answer_batch(request)` and `batches` instead.
+    """
 
     daemon_threads = True
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = quoting_everything
-        self.requests = []
+        self.answer_batch = lambda request: completion('{"answers": []}')
+        self.requests, self.batches = [], []
         self.settings = {"FLAREMO_LLM_URL": f"http://127.0.0.1:{self.server_port}/v1", "FLAREMO_LLM_MODEL": "mock"}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -50,8 +54,12 @@ def asked_in(request):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
-        status, headers, body = self.server.answer(asked_in(request))
+        if "items" in asked_in(request):
+            self.server.batches.append(request)
+            status, headers, body = self.server.answer_batch(request)
+        else:
+            self.server.requests.append(request)
+            status, headers, body = self.server.answer(asked_in(request))
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **headers}.items():
             self.send_header(name, value)
@@ -84,3 +92,26 @@ def converse(account, *turns, **fields):
 
 def texts(account, state="active"):
     return sorted(Fact.objects.filter(user=account.user, state=state).values_list("content", flat=True))
+
+
+def claim(account, **body):
+    """The next question for the account's machine, or None. The first claim makes it a reader."""
+    reply = account.post("/api/v1/questions/claim", body)
+    assert reply.status_code in (200, 204), reply.content
+    return reply.json() if reply.status_code == 200 else None
+
+
+def reply_to(account, question, text):
+    text = text if isinstance(text, str) else json.dumps(text)
+    return account.post(f"/api/v1/questions/{question['id']}/answer", {"text": text})
+
+
+def answer_batches(account, answer):
+    """Answer every waiting batch. `answer(item)` gives the fields of one item's answer. Returns the items asked."""
+    asked = []
+    while question := claim(account):
+        items = json.loads(question["message"])["items"]
+        reply_to(account, question, {"answers": [{"number": item["number"], **answer(item)} for item in items]})
+        asked += items
+        dream()
+    return asked

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from ledger.dreaming.conf import Model
 from ledger.vocabulary import Origin
 
-USER, ASSISTANT = "user", "assistant"
+USER, ASSISTANT, COMMIT = "user", "assistant", "commit"
 # A longer turn is stored in pieces.
 TURN_CHARS = 6000
 

@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
 from typing import Any
 
 from flaremo_common.text import visible
@@ -11,6 +10,7 @@ from ledger.dreaming.extract import retractions
 from ledger.dreaming.extract.base import USER, Asker, Candidate, Extraction, Passage, Skipped, Turn, Unreadable
 from ledger.dreaming.extract.prompt import INSTRUCTIONS, SCHEMA
 from ledger.dreaming.extract.remarks import speeches
+from ledger.dreaming.extract.replies import items_in
 from ledger.language.sentences import word_count
 from ledger.language.terms import terms
 
@@ -26,27 +26,32 @@ class ModelExtractor:
         self.name = asker.name
 
     def extract(self, passage: Passage) -> Extraction:
-        reply = self.asker.ask(INSTRUCTIONS, _message(passage), SCHEMA)
-        if (items := parse_reply(reply.text)) is None:
+        reply = self.asker.ask(INSTRUCTIONS, message_for(passage), SCHEMA)
+        if (items := facts_in(reply.text)) is None:
             raise Unreadable("reply_limit" if reply.cut_off else "bad_reply")
-        # The model is asked only about the new turns, so what they withdraw from earlier ones is found here.
-        withdrawn = retractions.withdrawn(speeches([*passage.earlier, *passage.turns]))
-        found = Extraction(retracted=[one.said for one in withdrawn if one.speech.number < len(passage.earlier)])
-        for item in items:
-            content, quote = visible(item["content"]), item.get("quote")
-            turn = _turn_quoted(quote, passage) if isinstance(quote, str) else None
-            if turn is None:
-                found.skipped.append(Skipped(content, "unquoted"))
-            elif word_count(content) < SHORTEST_FACT:
-                found.skipped.append(Skipped(content, "fragment"))
-            elif len(content) > LONGEST_FACT or len(found.candidates) == MAX_FACTS:
-                found.skipped.append(Skipped(content, "too_long"))
-            else:
-                found.candidates.append(_candidate(item, content, turn, passage))
-        return found
+        return checked(items, passage)
 
 
-def _message(passage: Passage) -> str:
+def checked(items: list[dict[str, Any]], passage: Passage) -> Extraction:
+    """The items of a reply that the passage bears out."""
+    # The model is asked only about the new turns, so what they withdraw from earlier ones is found here.
+    withdrawn = retractions.withdrawn(speeches([*passage.earlier, *passage.turns]))
+    found = Extraction(retracted=[one.said for one in withdrawn if one.speech.number < len(passage.earlier)])
+    for item in items:
+        content, quote = visible(item["content"]), item.get("quote")
+        turn = _turn_quoted(quote, passage) if isinstance(quote, str) else None
+        if turn is None:
+            found.skipped.append(Skipped(content, "unquoted"))
+        elif word_count(content) < SHORTEST_FACT:
+            found.skipped.append(Skipped(content, "fragment"))
+        elif len(content) > LONGEST_FACT or len(found.candidates) == MAX_FACTS:
+            found.skipped.append(Skipped(content, "too_long"))
+        else:
+            found.candidates.append(_candidate(item, content, turn, passage))
+    return found
+
+
+def message_for(passage: Passage) -> str:
     known = [
         {"number": number, "key": fact.key, "content": fact.content[:300], "set_by": USER if fact.human else "agent"}
         for number, fact in enumerate(passage.known, 1)
@@ -61,26 +66,12 @@ def _message(passage: Passage) -> str:
     return json.dumps(parts, ensure_ascii=False)
 
 
-def parse_reply(reply: str) -> list[dict[str, Any]] | None:
-    """The whole facts in a reply, be it fenced, wrapped in talk or cut off. None if it says nothing usable."""
-    reply = re.sub(r"<think>.*?(?:</think>|\Z)", "", reply[:200_000], flags=re.S)
-    facts = [item for item in _objects(reply) if isinstance(item.get("content"), str) and visible(item["content"])]
-    if not facts and not re.search(r'"facts"\s*:\s*\[\s*\]|\A\W*(?:json)?\s*\[\s*\]\W*\Z', reply):
-        return None
-    return facts
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, end = json.JSONDecoder(strict=False), 0
-    for opening in re.finditer(r'\{\s*"(?!facts")', text):
-        if opening.start() >= end:
-            try:
-                value, after = decoder.raw_decode(text, opening.start())
-            except (ValueError, RecursionError):
-                continue
-            if "content" in value:
-                end = after
-                yield value
+def facts_in(reply: str) -> list[dict[str, Any]] | None:
+    """None if the reply says nothing usable."""
+    items = items_in(reply, "facts", "content")
+    if not items:
+        return items
+    return [item for item in items if isinstance(item["content"], str) and visible(item["content"])] or None
 
 
 def _turn_quoted(quote: str, passage: Passage) -> Turn | None:

@@ -1,0 +1,86 @@
+"""Takes in a project's earlier conversations and commits, which a person approved in `flaremo learn`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from ledger.actions.agent import open_stack
+from ledger.actions.change import changing
+from ledger.actors import Agent
+from ledger.dreaming import conf, intake
+from ledger.dreaming.conversations import MAX_COMMITS
+from ledger.dreaming.extract.base import COMMIT, TURN_CHARS, Turn
+from ledger.dreaming.extract.local import LocalExtractor
+from ledger.dreaming.models import Run, Source
+from ledger.models import Scope
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    name: str
+    turns: list[Turn]
+    observed_at: datetime
+
+
+def add(agent: Agent, address: ProjectRef, items: Sequence[Item], *, dry_run: bool) -> tuple[Run | None, list[Item]]:
+    """The person's unfinished run of `learn` in the project, and the items that are new to it."""
+    items = list({(item.kind, item.name): item for item in map(_cleaned, items)}.values())
+    if dry_run or not items:
+        stack = access.stack_of(agent, address)
+        scope = None if stack.project_unknown else stack.home
+        return _unfinished(agent, scope), _unread(agent, scope, items)
+    with changing(agent):
+        scope = open_stack(agent, address).home
+        run, new = _unfinished(agent, scope), _unread(agent, scope, items)
+        for item in new:
+            run = run or Run.objects.create(scope=scope, user=agent.user, kind=Run.Kind.LEARN)
+            intake.queue(run, item.kind, item.turns, item.observed_at, name=item.name)
+    return run, new
+
+
+def calls_for(items: Sequence[Item]) -> int:
+    """About how many calls a reader needs. A conversation is read alone, and commits several at a time."""
+    passages = {item.name: sum(len(turn.text) for turn in item.turns) / conf.passage_chars() for item in items}
+    commits = [passages[item.name] for item in items if item.kind == Source.Kind.COMMIT]
+    conversations = [passages[item.name] for item in items if item.kind != Source.Kind.COMMIT]
+    return sum(map(math.ceil, conversations)) + math.ceil(max(sum(commits), len(commits) / MAX_COMMITS))
+
+
+def _cleaned(item: Item) -> Item:
+    if item.kind == Source.Kind.COMMIT:
+        turns = [Turn(COMMIT, intake.safe_text(turn.text)[:TURN_CHARS]) for turn in item.turns if turn.text.strip()]
+    else:
+        turns = intake.prepared(item.turns)
+    return replace(item, name=intake.safe_label(item.name, _("The name")), turns=turns)
+
+
+def _unfinished(agent: Agent, scope: Scope | None) -> Run | None:
+    return Run.objects.filter(scope=scope, user=agent.user, kind=Run.Kind.LEARN, finished_at=None).first()
+
+
+def _unread(agent: Agent, scope: Scope | None, items: Sequence[Item]) -> list[Item]:
+    """Each item less what a model has read or is about to. What was read with no reader is worth another reading."""
+    names = [item.name for item in items]
+    in_scope = Source.objects.filter(run__scope=scope).exclude(extractor=LocalExtractor.name, state=Source.State.DONE)
+    # A commit is the same for the whole team.
+    learned = in_scope.filter(
+        Q(run__user=agent.user) | Q(kind=Source.Kind.COMMIT), run__kind=Run.Kind.LEARN, run__undone_at=None
+    )
+    known = set(learned.filter(name__in=names).values_list("kind", "name"))
+    unread = []
+    for item in items:
+        captured = list(in_scope.filter(run__user=agent.user, run__session=item.name).values_list("turns", "chars"))
+        # Once the captured text has expired, nothing tells which turns it held.
+        if (item.kind, item.name) in known or any(chars and not turns for turns, chars in captured):
+            continue
+        seen = {Turn(**turn) for turns, _chars in captured for turn in turns}
+        if turns := [turn for turn in item.turns if turn not in seen]:
+            unread.append(replace(item, turns=turns))
+    return unread
