@@ -60,6 +60,9 @@ def _run(argv: list[str]) -> int:
     release.check_folder()
     postgres.check_major_version()
     django.setup()
+    from ledger.actors import IN_SHELL
+
+    IN_SHELL.set(command == "shell")
     with postgres.running():
         try:
             if command == "migrate":

@@ -1,13 +1,19 @@
 """Who acts. A token only ever yields an `Agent`; a `Person` comes from a log-in or an operator's command."""
 
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
+
+# Set while `flaremo manage shell` runs, where anyone can make a `Person`.
+IN_SHELL = ContextVar("in_shell", default=False)
 
 
 @dataclass(frozen=True)
 class Person:
     user: User
+    # An operator's command only names the person, and an agent may have run it.
+    from_shell: bool = field(default_factory=IN_SHELL.get)
 
 
 @dataclass(frozen=True)

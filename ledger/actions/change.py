@@ -30,6 +30,7 @@ from ledger.models import (
     Origin,
     RuleException,
     Scope,
+    ShellChange,
     State,
     Tenure,
     Withdrawal,
@@ -124,6 +125,7 @@ class Change:
         self.actor = actor
         self.now = now
         self.agent = actor.name if isinstance(actor, Agent) else ""
+        self.from_shell = isinstance(actor, Person) and actor.from_shell
         self._events: list[Event] = []
 
     def lock(self, scope_ids: Iterable[int]) -> None:
@@ -259,6 +261,8 @@ class Change:
 
     def log(self, scope_id: int, kind: Event.Kind, **fields: Any) -> None:
         who = {"user": self.actor.user, "agent": self.agent}
+        if self.from_shell:
+            fields["detail"] = fields.get("detail", {}) | {"shell": True}
         self._events.append(Event(scope_id=scope_id, kind=kind, change=self.id, at=self.now, **who, **fields))
 
     def flush(self) -> None:
@@ -268,6 +272,10 @@ class Change:
             sql.insert(events[0])
         else:
             Event.objects.bulk_create(events, batch_size=2000)
+        if self.from_shell:
+            where = {event.scope_id for event in events}
+            noted = (ShellChange(scope_id=pk, change=self.id, user=self.actor.user, at=self.now) for pk in where)
+            ShellChange.objects.bulk_create(noted, ignore_conflicts=True)
         kinds = Counter((event.scope_id, event.kind) for event in events)
         with sql.prepared() as cursor:
             for scope_id, revision in {event.scope_id: event.pk for event in events}.items():

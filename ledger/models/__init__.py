@@ -4,6 +4,7 @@ from ledger.models.branches import BranchCopy, Withdrawal
 from ledger.models.doubts import Doubt
 from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
+from ledger.models.guards import GuardPause, ShellChange
 from ledger.models.scopes import Invitation, Membership, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
@@ -23,6 +24,7 @@ __all__ = [
     "Evidence",
     "Fact",
     "Firing",
+    "GuardPause",
     "Heartbeat",
     "Invitation",
     "LensRecord",
@@ -38,6 +40,7 @@ __all__ = [
     "RuleException",
     "Scope",
     "ScopeKind",
+    "ShellChange",
     "State",
     "Tally",
     "Tenure",

@@ -14,6 +14,7 @@ class Profile(models.Model):
     public_id = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     language = models.CharField(max_length=16, blank=True, help_text="Empty follows the browser.")
     time_zone = models.CharField(max_length=64, blank=True, help_text="Empty follows the browser.")
+    self_guard = models.BooleanField(db_default=True, help_text="Agents must ask before they change FlareMo itself.")
 
     def __str__(self) -> str:
         return str(self.user)
@@ -34,6 +35,9 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True, db_default="", help_text="Set up by `init`.")
+    removed_harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True, db_default="")
+    guards_fetched_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
+    has_old_cli = models.BooleanField(db_default=False, help_text="It can't read every kind of guard.")
     last_used_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
 
     def __str__(self) -> str:

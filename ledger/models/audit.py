@@ -36,6 +36,8 @@ class Event(models.Model):
         UNEXCEPTED = "unexcepted"
         DISPUTED = "disputed"
         UNDISPUTED = "undisputed"
+        PAUSED = "paused"
+        RESUMED = "resumed"
         EVIDENCE_CHANGED = "evidence_changed"
         EVIDENCE_INTACT = "evidence_intact"
         # These concern a whole scope, and have no fact.

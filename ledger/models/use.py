@@ -57,6 +57,7 @@ class Firing(models.Model):
     action = models.CharField(max_length=16)
     call = models.CharField(max_length=limits.CALL_CHARS, help_text="With credentials masked.")
     at = models.DateTimeField()
+    was_wrong = models.BooleanField(db_default=False, help_text="A person said that the call broke no rule.")
     # Tells a report that is sent again from a new one.
     digest = models.CharField(max_length=64, unique=True)
 
