@@ -1,0 +1,1 @@
+"""`flaremo check`: the rules, the change that they are judged on, and the report."""
