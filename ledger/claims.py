@@ -123,6 +123,13 @@ class Claim:
         return claim
 
 
+def claim_of(fact: Fact) -> Claim:
+    """What a person's new version starts from. It is their own wording, so it is no longer a document's."""
+    labels: dict[str, Any] = {"branch": fact.branch, "attributes": fact.attributes, "paths": tuple(fact.paths)}
+    labels |= {"guards": tuple(fact.guards), "expiry": Expiry.of(fact), "error_text": fact.error_text}
+    return Claim(fact.content, fact.key, tuple(fact.tags), **labels)
+
+
 def refuse_credentials(*values: object) -> None:
     if kind := find_credential_in(list(values)):
         message = _("This looks like it holds a credential (%(kind)s). Nothing was stored. Name the variable instead.")

@@ -37,6 +37,20 @@ class KeyTaken(LedgerError):
     status = 409
 
 
+class Undecided(LedgerError):
+    """The action needs a choice that has no default. It is to be tried again with the answer."""
+
+    status = 409
+
+
+class GuardsUndecided(Undecided):
+    code = "guards_undecided"
+
+
+class ClashUndecided(Undecided):
+    code = "clash_undecided"
+
+
 class Refused(LedgerError):
     """A well-formed write that the decision table turns down. Its code is the reason."""
 

@@ -59,6 +59,8 @@ EVENTS = {
     "snoozed": _("Snoozed"),
     "archived": _("Archived"),
     "expired": _("Expired"),
+    "suspended": _("Suspended"),
+    "returned": _("Back in force"),
     "deleted": _("Deleted"),
     "restored": _("Restored"),
     "erased": _("Erased"),

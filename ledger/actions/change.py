@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import fingerprint, normalise_key
+from ledger.actions.follow_up import follow_up
 from ledger.actors import Actor, Agent, Person
 from ledger.claims import Citation, Claim
 from ledger.errors import Forbidden, NotFound
@@ -49,6 +50,7 @@ STANDING = (
     "reason",
     "supersedes_id",
     "superseded_by_id",
+    "suspended_by_id",
     "snoozed_until",
     "decided_by_id",
     "decided_at",
@@ -126,6 +128,7 @@ class Change:
         self.now = now
         self.agent = actor.name if isinstance(actor, Agent) else ""
         self.from_shell = isinstance(actor, Person) and actor.from_shell
+        self.retired_a_rule = False
         self._events: list[Event] = []
 
     def lock(self, scope_ids: Iterable[int]) -> None:
@@ -184,9 +187,12 @@ class Change:
         before, was_active, labels = standing(fact), fact.state == State.ACTIVE, (fact.key, fact.tags)
         if fields.get("level", Level.OBSERVED) != Level.OBSERVED:  # Rules and proposals are the whole project's.
             fields |= ON_NO_BRANCH
+        if fact.suspended_by_id and fields.get("state", State.ARCHIVED) != State.ARCHIVED:
+            fields["suspended_by_id"] = None
         for name, value in fields.items():
             setattr(fact, name, value)
         is_active = fact.state == State.ACTIVE
+        self.retired_a_rule |= was_active and not is_active and before["level"] in HUMAN_LEVELS
         new_tenure = was_active != is_active or fact.level != before["level"]
         if was_active and new_tenure:
             Tenure.objects.filter(fact=fact, end=None).update(end=self.now)
@@ -209,6 +215,9 @@ class Change:
 
     def retire(self, fact: Fact, successor: Fact) -> None:
         self.update(fact, Event.Kind.SUPERSEDED, state=State.SUPERSEDED, superseded_by_id=successor.pk)
+
+    def suspend(self, rule: Fact, replacement_id: uuid.UUID) -> None:
+        self.update(rule, Event.Kind.SUSPENDED, state=State.ARCHIVED, suspended_by_id=replacement_id)
 
     def grant_exception(self, fact: Fact, rule_id: uuid.UUID, *, granted_by: User | None = None) -> None:
         """Have the rule give way to `fact` in that fact's project."""
@@ -327,7 +336,8 @@ def ruling(person: Person) -> Iterator[Ruling]:
     if not isinstance(person, Person):
         raise Forbidden(_("Only a person can do that."))
     with changing(person) as change:
-        yield Ruling(change)
+        yield (act := Ruling(change))
+        follow_up(change, list(act.roles))
 
 
 def _plain(value: Any) -> Any:

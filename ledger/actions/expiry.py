@@ -8,15 +8,17 @@ from django.db.models import Max
 from django.db.models.functions import Now
 
 from ledger.actions.change import changing
+from ledger.actions.follow_up import follow_up
 from ledger.actors import Person
 from ledger.models import Event, Fact, State
+from ledger.reads import suspensions
 from ledger.runtime.locks import unless_busy
 
 _LIVE = (State.ACTIVE, State.PENDING)
 
 
 def expire(user: User | None = None) -> None:
-    """Archive what is due in this account's scopes, or in all."""
+    """Archive what is due in this account's scopes, or in all, and bring back the rules that it suspended."""
     due = Fact.objects.filter(state__in=_LIVE, expires_at__lte=Now())
     groups: dict[tuple[int, int], list[UUID]] = defaultdict(list)
     found = due.filter(scope__memberships__user=user) if user else due
@@ -25,9 +27,16 @@ def expire(user: User | None = None) -> None:
     for (user_id, scope_id), ids in groups.items():
         # It carries out the word of whoever set or accepted the date, which the database demands for a person's fact.
         with unless_busy(), changing(Person(User.objects.get(pk=user_id))) as change:
-            change.lock([scope_id])
+            behind = suspensions.behind(list(due.filter(pk__in=ids)))
+            waiting = [rule for rules in behind.values() for rule in rules]
+            change.lock([scope_id, *(rule.scope_id for rule in waiting)])
             now = change.now
-            for fact in due.filter(pk__in=ids, scope_id=scope_id).annotate(since=Max("tenures__start")):
-                # History has it leave when its day ended, however late that was noticed.
-                change.now = min(max(filter(None, [fact.expires_at, fact.since])), now)
-                change.update(fact, Event.Kind.EXPIRED, state=State.ARCHIVED)
+            here = due.filter(scope_id=scope_id).annotate(since=Max("tenures__start")).order_by("expires_at")
+            # A rule that comes back may have reached its own last day meanwhile.
+            while facts := list(here.filter(pk__in=[*ids, *(rule.pk for rule in waiting)])):
+                for fact in facts:
+                    # History has it leave when its day ended, however late that was noticed.
+                    change.now = min(max(filter(None, [fact.expires_at, fact.since])), now)
+                    change.update(fact, Event.Kind.EXPIRED, state=State.ARCHIVED)
+                    if fact.is_human:
+                        follow_up(change, [scope_id])

@@ -119,6 +119,11 @@ def of_facts(stack: ScopeStack, ids: Collection[UUID] | None) -> list[LensEntry]
     return entries(stack, statement, {"scopes": sql.array(stack.scope_ids), "ids": sql.array(ids or ())})
 
 
+def of_suspended(stack: ScopeStack, ids: Collection[UUID]) -> list[LensEntry]:
+    statement = "SELECT * FROM ledger_fact WHERE id = ANY(%(ids)s::uuid[])"
+    return entries(stack, statement, {"ids": sql.array(ids)}) if ids else []
+
+
 def checkpoints(stack: ScopeStack) -> list[LastCheckpoint]:
     """The project's latest checkpoint on each branch in the past week, newest first."""
     projects = sql.array(scope.pk for scope in stack.layers if not scope.is_global)

@@ -9,7 +9,7 @@ from django.db.models import Q
 from ledger.delivery import lens_entries
 from ledger.models import Event, Level, State
 from ledger.reads import paths, queries
-from ledger.reads.in_force import hidden_by_branch
+from ledger.reads.in_force import hidden_by_branch, returning
 from ledger.scopes.access import ScopeStack
 
 # After these, events don't name every fact that changed.
@@ -31,6 +31,8 @@ class Snapshot(TypedDict):
     removed: list[str]
     hidden: list[str]
     branches: dict[str, OnBranch]
+    # Hidden rules that come into force when another's last day is over, with that moment in seconds since 1970.
+    returning: dict[str, float]
     project_known: bool
     checkpoints: list[lens_entries.LastCheckpoint]
     waiting: int
@@ -44,6 +46,9 @@ def take(stack: ScopeStack, since: str = "") -> Snapshot:
     """The revision was read before the facts, so a write in between comes again in the next delta, not never."""
     changed = _changed_since(stack, since)
     entries, cited = lens_entries.of_facts(stack, changed), paths.cited(stack)
+    coming = returning(stack)
+    suspended = frozenset(rule.pk for rule, _start in coming if rule.suspended_by_id)
+    entries += lens_entries.of_suspended(stack, suspended)
     for entry in entries:
         if entry["id"] in cited:
             entry["files"] = cited[entry["id"]]
@@ -54,10 +59,11 @@ def take(stack: ScopeStack, since: str = "") -> Snapshot:
         "full": changed is None,
         "facts": entries,
         "removed": sorted({str(pk) for pk in changed} - {entry["id"] for entry in entries}) if changed else [],
-        "hidden": _listed(usual),
+        "hidden": _listed(usual | suspended),
         "branches": {
             name: OnBranch(hidden=_listed(ids - usual), shown=_listed(usual - ids)) for name, ids in by_branch.items()
         },
+        "returning": {str(rule.pk): start.timestamp() for rule, start in coming},
         "project_known": not stack.project_unknown,
         "checkpoints": lens_entries.checkpoints(stack),
         "waiting": queries.tally(stack.scope_ids)[State.PENDING, Level.INFERRED],

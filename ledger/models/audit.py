@@ -24,6 +24,8 @@ class Event(models.Model):
         SNOOZED = "snoozed"
         ARCHIVED = "archived"
         EXPIRED = "expired"
+        SUSPENDED = "suspended"
+        RETURNED = "returned"
         DELETED = "deleted"
         RESTORED = "restored"
         ERASED = "erased"

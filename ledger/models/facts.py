@@ -98,6 +98,8 @@ class Fact(models.Model):
     # One fact may retire several; `supersedes` names the one whose place it took. See `ledger.reads.versions`.
     supersedes = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
+    # An archived rule that comes back when this replacement ends. See `ledger.reads.suspensions`.
+    suspended_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+", db_index=False)
 
     reason = models.CharField(max_length=32, choices=Reason, blank=True, help_text="Why it was held.")
     # Every `policy.Hold` that applied to an agent's write. A reader can release it only if all were suspicions.
@@ -141,6 +143,9 @@ class Fact(models.Model):
             models.CheckConstraint(
                 condition=Q(LessThanOrEqual(Length("content"), limits.CONTENT_CHARS)), name="content_fits"
             ),
+            models.CheckConstraint(
+                condition=Q(suspended_by=None) | Q(state="archived"), name="suspended_rules_are_archived"
+            ),
             models.CheckConstraint(condition=Q(guards=[]) | ~Q(level="observed"), name="observed_facts_guard_nothing"),
         ]
         indexes = [
@@ -159,6 +164,7 @@ class Fact(models.Model):
                 condition=Q(state__in=["active", "pending"], expires_at__isnull=False),
                 name="fact_expiry",
             ),
+            models.Index(fields=["suspended_by"], condition=Q(suspended_by__isnull=False), name="fact_suspended"),
             models.Index(fields=["scope", "side_branch"], condition=~Q(side_branch=""), name="fact_side_branch"),
         ]
 

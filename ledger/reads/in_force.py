@@ -19,7 +19,7 @@ from ledger.models import Fact, Level, State, Withdrawal
 from ledger.reads import queries, versions
 from ledger.runtime import sql
 from ledger.scopes.access import ScopeStack
-from ledger.vocabulary import RANK
+from ledger.vocabulary import HUMAN_LEVELS, RANK
 
 # SQL, since every lens, recall and write runs these.
 _COLUMNS = "f.id, f.scope_id, f.normalised_key, f.side_branch, f.branch_only, f.created_at"
@@ -28,6 +28,8 @@ _ACTIVE_THEN = f"""
     SELECT {_COLUMNS}, t.level FROM ledger_fact f JOIN ledger_tenure t ON t.fact_id = f.id
     WHERE t.start <= %(at)s AND (t."end" IS NULL OR t."end" > %(at)s)
         AND (f.state = 'active' AND f.expires_at <= %(at)s) IS NOT TRUE
+    UNION ALL SELECT {_COLUMNS}, f.level FROM ledger_fact f JOIN ledger_fact stand_in ON stand_in.id = f.suspended_by_id
+    WHERE stand_in.expires_at <= %(at)s AND (f.expires_at <= %(at)s) IS NOT TRUE
 """
 # Starts from the keys of the outer layers and of branches, so that a huge project costs nothing.
 _CONTESTED = """
@@ -103,6 +105,26 @@ def hidden_by_branch(stack: ScopeStack) -> dict[str, frozenset[UUID]]:
     """`InForce.hidden` on the default branch, which is called "", and on each branch that differs from it."""
     precedence = _precedence(stack, None, cached=False)
     return {name: InForce(stack, None, precedence.on(name)).hidden for name in sorted(precedence.branches)}
+
+
+def returning(stack: ScopeStack) -> list[tuple[Fact, datetime]]:
+    """People's rules that come into force by themselves when another's last day is over, each with that moment.
+
+    Machines are told ahead, so that it happens on time with the server away.
+    """
+    rules = Fact.objects.filter(scope_id__in=stack.scope_ids, level__in=HUMAN_LEVELS)
+    suspended = rules.filter(suspended_by__isnull=False)
+    ends = set(rules.filter(state=State.ACTIVE, expires_at__isnull=False).values_list("expires_at", flat=True))
+    ends.update(suspended.values_list("suspended_by__expires_at", flat=True))
+    if not ends:
+        return []
+    waiting = {rule.pk for rule in [*suspended, *rules.filter(pk__in=in_force(stack, cached=True).shadowed)]}
+    found: list[tuple[Fact, datetime]] = []
+    for end in sorted(filter(None, ends)):
+        if back := waiting and list(in_force(stack, end).facts.filter(pk__in=waiting).order_by("-level", "created_at")):
+            found += [(rule, end) for rule in back]
+            waiting -= {rule.pk for rule in back}
+    return found
 
 
 def _precedence(stack: ScopeStack, as_of: datetime | None, cached: bool) -> "KeyPrecedence":

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.contrib.postgres.fields import ArrayField
 from django.db.models import F, FilteredRelation, Func, Q, QuerySet, TextField
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from flaremo_common.text import bare_key, normalise_key
@@ -23,10 +24,13 @@ from ledger.vocabulary import REQUESTS
 
 
 def active(scope_ids: Sequence[int], as_of: datetime | None = None) -> QuerySet[Fact]:
-    """Facts that these scopes hold now or held at `as_of`, each with the level it had then as `level_then`."""
+    """Facts that these scopes hold now or at `as_of`, past or future, each with its level then as `level_then`."""
     facts = Fact.objects.filter(scope_id__in=scope_ids)
     if as_of is None:
         return facts.filter(state=State.ACTIVE).annotate(level_then=F("level"))
+    if as_of > timezone.now():
+        by_then = Q(state=State.ACTIVE) | Q(suspended_by__expires_at__lte=as_of)
+        return facts.filter(by_then).exclude(expires_at__lte=as_of).annotate(level_then=F("level"))
     covers = Q(tenures__start__lte=as_of) & (Q(tenures__end=None) | Q(tenures__end__gt=as_of))
     facts = facts.exclude(state=State.ACTIVE, expires_at__lte=as_of)
     facts = facts.annotate(tenure_then=FilteredRelation("tenures", condition=covers))

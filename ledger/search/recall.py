@@ -18,7 +18,7 @@ from django.utils import timezone
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
 from ledger.models import Episode, Fact, Tenure
-from ledger.reads import paths
+from ledger.reads import paths, queries
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.search import finder, keywords, mirror, ranking
@@ -187,10 +187,11 @@ def _still_holds(hit: Hit) -> bool:
 
 
 def _in_force_at(scope_ids: list[int], moment: datetime, *, episodes: bool) -> dict[int, list[bytes]]:
-    tenures = Tenure.objects.filter(Q(end=None) | Q(end__gt=moment), start__lte=moment, fact__scope_id__in=scope_ids)
     if moment > timezone.now():
-        tenures = tenures.exclude(fact__expires_at__lte=moment)
-    standings = _packed_ids(tenures.values_list("fact_id", "level"))
+        standings = _packed_ids(queries.active(scope_ids, moment).values_list("id", "level"))
+    else:
+        tenures = Tenure.objects.filter(Q(end=None) | Q(end__gt=moment), start__lte=moment)
+        standings = _packed_ids(tenures.filter(fact__scope_id__in=scope_ids).values_list("fact_id", "level"))
     if episodes:
         reports = Episode.objects.filter(scope_id__in=scope_ids, observed_at__lte=moment)
         standings |= _packed_ids(reports.values_list("id", Value("episode")))

@@ -28,7 +28,7 @@ PAGE = 1000
 # JSON lets these stand, but terminals obey some of them and line readers split on others.
 _UNSAFE = re.compile("[\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 _FACT_COLUMNS = """id scope content key tags level state agent branch batch attributes created_at observed_at seen_count
-    valid_from valid_to supersedes superseded_by reason snoozed_until decided_at verdict_note erased_at
+    valid_from valid_to supersedes superseded_by suspended_by reason snoozed_until decided_at verdict_note erased_at
     fingerprint paths guards origin position was_locked until expires_at side_branch branch_only
     abandoned error_text""".split()  # noqa: SIM905
 

@@ -78,8 +78,12 @@ class Snapshot:
         on_branches = {pk for name in header.get("branches", ()) for pk in _differences(header, name)[1]}
         ended = {fact["id"] for fact in facts if fact.get("ends", math.inf) <= now}
         seen = in_force - hidden | shown
-        gone, out = seen & ended, seen | ended | on_branches
+        starts = header.get("returning", {})
+        back = {pk for pk, start in starts.items() if start <= now} - ended
+        gone, out = seen & ended, seen | ended | on_branches | starts.keys()
         freed = {normalise_key(fact["key"]) for fact in facts if fact["id"] in gone and fact["key"]}
+        freed -= {normalise_key(fact["key"]) for fact in facts if fact["id"] in back and fact["key"]}
+        seen |= back
         # The best fact that one of them hid under its key takes its place.
         for fact in facts:
             if fact["id"] not in out and (slot := normalise_key(fact["key"] or "")) in freed:
@@ -100,7 +104,9 @@ class Snapshot:
     def write(
         self, *, server: str, project: str, revision: object, facts: Iterable[dict], hidden: set[str], extras: dict
     ) -> None:
-        """`extras` has the `checkpoints` and `waiting` count that end a lens, and how `branches` change `hidden`."""
+        """`extras` has the `checkpoints` and `waiting` count that end a lens, and how `hidden` differs on `branches`
+        and for `returning` rules.
+        """
         from flaremo_common.lens import order
 
         ordered = sorted(facts, key=lambda fact: (fact["id"] in hidden, order(fact)))

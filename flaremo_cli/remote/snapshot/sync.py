@@ -122,7 +122,7 @@ def _update(client: Client, snapshot: Snapshot, project_key: str, timeout: float
             revision=reply["revision"],
             facts=(held | changed).values(),
             hidden=set(reply.get("hidden", ())),
-            extras={name: reply[name] for name in ("checkpoints", "waiting", "branches") if name in reply},
+            extras={name: reply[name] for name in ("checkpoints", "waiting", "branches", "returning") if name in reply},
         )
         files.remove_abandoned_drafts(snapshot.path.parent)
     served = files.read_json(snapshot.lens_path)

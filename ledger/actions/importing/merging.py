@@ -13,7 +13,7 @@ from ledger.actions.importing import tenures
 from ledger.actions.importing.identity import Identities
 from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.models import Event, Fact, Scope, Tenure
-from ledger.reads import versions
+from ledger.reads import suspensions, versions
 from ledger.vocabulary import RANK, REQUESTS, Level, Reason, State
 
 _LIVE = (State.ACTIVE, State.PENDING)
@@ -33,11 +33,14 @@ class Merger:
         self._same_text: dict[str, list[Fact]] = defaultdict(list)
         self._holders: dict[tuple[str, str], Fact] = {}
         self._retired_in_file: set[UUID] = set()
+        # Rules that are here already, with the replacement that suspends each in the file.
+        self._suspended_in_file: dict[UUID, UUID] = {}
 
     def merge(self, records: list[FactRecord]) -> None:
         self._load(records)
         known = self.ids.known
         self._retired_in_file = {known[r.id] for r in records if r.id in known and r.state != State.ACTIVE}
+        self._suspended_in_file = {known[r.id]: r.suspended_by for r in records if r.id in known and r.suspended_by}
         added = [record for record in records if self._is_new(record)]
         for record in added:
             if record.state == State.ACTIVE:
@@ -100,7 +103,7 @@ class Merger:
 
     def _contest(self, record: FactRecord) -> None:
         holder = self._holders.get(record.place)
-        if holder and not self._outranks(record, holder):
+        if holder and (not self._outranks(record, holder) or _leaves_guards_in_doubt(record, holder)):
             tenures.send_to_inbox(record)
             self.remark("conflict", record.line, record.key)
         elif holder and holder.level == record.level and tenures.since(record) < (holder.valid_from or self._now):
@@ -133,7 +136,8 @@ class Merger:
     def _follow_corrections(self, records: list[FactRecord], added: dict[UUID, FactRecord]) -> None:
         """Retire facts that the file corrects without a key, or under another. Both versions can't be in force."""
         known = self.ids.known
-        corrected = {known[r.id]: added[r.superseded_by] for r in records if r.id in known and r.superseded_by in added}
+        successors = {known[r.id]: r.superseded_by or r.suspended_by for r in records if r.id in known}
+        corrected = {pk: added[successor] for pk, successor in successors.items() if successor in added}
         latest = versions.latest(corrected)
         in_force = Fact.objects.filter(scope=self.scope, state=State.ACTIVE).in_bulk(latest.values())
         for pk, latest_id in latest.items():
@@ -160,6 +164,10 @@ class Merger:
 
     def _replace(self, old: Fact, record: FactRecord) -> None:
         change, start = self.act.change, tenures.since(record)
+        if _is_stand_in(record, old) and (record.handwritten or self._suspended_in_file.get(old.pk) == record.id):
+            change.suspend(old, self.ids.here(record.id))
+            self.remark("replaced", record.line, record.key)
+            return
         change.update(old, Event.Kind.SUPERSEDED, state=State.SUPERSEDED, superseded_by_id=self.ids.here(record.id))
         # The file dates the succession, unless the old fact's standing has changed since that date.
         last = Tenure.objects.filter(fact=old, end=change.now, start__lt=start)
@@ -187,6 +195,16 @@ class Merger:
     @property
     def _now(self) -> datetime:
         return self.act.change.now
+
+
+def _is_stand_in(record: FactRecord, rule: Fact) -> bool:
+    return record.fingerprint != rule.fingerprint and suspensions.outlasts(rule, record.expires_at)
+
+
+def _leaves_guards_in_doubt(record: FactRecord, rule: Fact) -> bool:
+    """A typed line gives a guarded rule other words, and names no guards. Its card will ask whether they stay."""
+    is_silent = record.handwritten and record.fingerprint != rule.fingerprint and not record.guards
+    return is_silent and bool(rule.guards) and not _is_stand_in(record, rule)
 
 
 def _last_version(record: FactRecord, added: dict[UUID, FactRecord]) -> FactRecord:

@@ -145,6 +145,7 @@ class FactRecord(Record):
     tenures: list[Span] = field(default_factory=list)
     supersedes: UUID | None = None
     superseded_by: UUID | None = None
+    suspended_by: UUID | None = None
     reason: Reason | None = None
     challenges: list[UUID] = field(default_factory=list)
     disputed_by: list[UUID] = field(default_factory=list)
@@ -185,6 +186,7 @@ class Standing:
     reason: Reason | None = None
     supersedes: UUID | None = None
     superseded_by: UUID | None = None
+    suspended_by: UUID | None = None
     snoozed_until: Moment | None = None
     decided_at: Moment | None = None
     side_branch: Key = ""

@@ -112,6 +112,7 @@ class Store:
             attributes=record.attributes | ({"author": record.teammate} if record.teammate else {}),
             supersedes_id=self.facts.maybe(record.supersedes),
             superseded_by_id=self.facts.maybe(record.superseded_by),
+            suspended_by_id=self.facts.maybe(record.suspended_by),
             reason=record.reason or "",
             decided_by_id=self.user_id if record.decided_at and not record.decided_by_teammate else None,
             **_fields(
@@ -184,6 +185,7 @@ class Store:
                 reason=record.reason or "",
                 supersedes_id=self._reachable(record.supersedes),
                 superseded_by_id=self._reachable(record.superseded_by),
+                suspended_by_id=self._reachable(record.suspended_by) if record.state == State.ARCHIVED else None,
                 decided_by_id=self.user_id if record.decided_at else None,
                 **_fields(record, "state level key snoozed_until decided_at side_branch branch_only abandoned"),
             )

@@ -52,6 +52,18 @@ def close_chains(bundle: ImportBundle, outside: set[UUID]) -> None:
     for fact in bundle.facts:
         if fact.state == State.SUPERSEDED and not fact.superseded_by:
             fact.state = State.ARCHIVED
+        if not _may_wait(fact, facts.get(fact.suspended_by or fact.id), outside):
+            fact.suspended_by = None
+
+
+def _may_wait(rule: FactRecord, replacement: FactRecord | None, outside: set[UUID]) -> bool:
+    """Each replacement ends before the rule that it suspends, so no chain of them runs in a circle."""
+    if rule.state != State.ARCHIVED or not rule.is_human or rule.superseded_by:
+        return False
+    if not replacement:
+        return rule.suspended_by in outside
+    end = replacement.expires_at
+    return end is not None and (rule.expires_at is None or rule.expires_at > end)
 
 
 def _date(fact: FactRecord, now: datetime, offset: timedelta) -> None:

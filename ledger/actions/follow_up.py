@@ -1,0 +1,61 @@
+"""What follows when a rule is replaced or leaves force, whichever action did it. It is part of the same change."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from ledger.models import Event, Fact, Reason, State
+from ledger.reads import queries, suspensions, versions
+
+if TYPE_CHECKING:
+    from ledger.actions.change import Change
+
+
+def follow_up(change: "Change", scope_ids: Collection[int]) -> None:
+    """`scope_ids` are the scopes that the change may have touched."""
+    waiting = Fact.objects.filter(suspended_by__scope_id__in=scope_ids, suspended_by__suspended_by=None)
+    adrift = waiting.exclude(suspended_by__state=State.ACTIVE).select_related("suspended_by__scope")
+    # One at a time, since settling one rule may set adrift those that waited behind it.
+    while (rule := adrift.order_by("-level", "created_at").first()) and rule.suspended_by:
+        _settle(change, rule, versions.latest_of(rule.suspended_by))
+    if change.retired_a_rule:
+        _lapse_forget_requests(change, scope_ids)
+
+
+def _settle(change: "Change", rule: Fact, replacement: Fact) -> None:
+    """The version that suspended the rule is gone, and `replacement` is what became of it."""
+    stands = replacement.state == State.ACTIVE or replacement.suspended_by_id not in (None, rule.pk)
+    if stands and (replacement.scope_id == rule.scope_id or replacement.scope.is_global):
+        _give_way(change, rule, replacement)
+    elif rule.expires_at and rule.expires_at <= change.now:
+        change.update(rule, Event.Kind.EXPIRED, suspended_by_id=None)
+    else:
+        _resume(change, rule)
+
+
+def _resume(change: "Change", rule: Fact) -> None:
+    place = {"normalised_key": rule.normalised_key} | ({} if rule.key else {"fingerprint": rule.fingerprint})
+    holder = queries.active([rule.scope_id]).filter(side_branch="", **place).first()
+    if holder and holder.is_human:  # A person has decided this since.
+        _give_way(change, rule, holder)
+        return
+    if holder:
+        change.retire(holder, rule)
+    change.update(rule, Event.Kind.RETURNED, state=State.ACTIVE)
+
+
+def _give_way(change: "Change", rule: Fact, successor: Fact) -> None:
+    if suspensions.outlasts(rule, successor.expires_at):
+        change.suspend(rule, successor.pk)
+    else:
+        change.retire(rule, successor)
+
+
+def _lapse_forget_requests(change: "Change", scope_ids: Collection[int]) -> None:
+    """A request to forget some words says nothing about the words that took their place."""
+    requests = Fact.objects.filter(scope_id__in=scope_ids, state=State.PENDING, reason=Reason.FORGET)
+    links = list(Fact.challenges.through.objects.filter(from_fact__in=requests).select_related("from_fact"))
+    latest = versions.latest({link.to_fact_id for link in links})
+    wordings = dict(Fact.objects.filter(pk__in=latest.values(), state=State.ACTIVE).values_list("pk", "fingerprint"))
+    standing = {link.from_fact for link in links if wordings.get(latest[link.to_fact_id]) == link.from_fact.fingerprint}
+    for request in {link.from_fact for link in links} - standing:
+        change.update(request, Event.Kind.ARCHIVED, detail={"why": "lapsed"}, state=State.ARCHIVED)
