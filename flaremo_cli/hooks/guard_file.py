@@ -12,6 +12,7 @@ from flaremo_cli.local import config, files
 from flaremo_cli.repo import project
 from flaremo_cli.repo.git import find_repository
 from flaremo_cli.repo.project import Project
+from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.matching import ACTIONS, Call, matches
 
 FORMAT = 1
@@ -30,7 +31,7 @@ class Guards:
         self.paths: list[str] = saved["paths"]
 
     def call(self, command: str, edits: list[tuple[str, str]], cwd: str) -> Call:
-        return Call(command, edits, cwd, str(self.project.root), _branch)
+        return Call(command, edits, cwd, str(self.project.root), _branch, disk=Disk())
 
     def fired(
         self, command: str, edits: list[tuple[str, str]], cwd: str, branch: str | None = None
@@ -41,7 +42,9 @@ class Guards:
             outer = rule.get("within") and self.project.within.get(rule["within"])
             by_root.setdefault(outer or self.project.root, []).append(rule)
         branch_at = (lambda _folder: branch) if branch else _branch
-        calls = ((rules, Call(command, edits, cwd, str(root), branch_at)) for root, rules in by_root.items())
+        calls = (
+            (rules, Call(command, edits, cwd, str(root), branch_at, disk=Disk())) for root, rules in by_root.items()
+        )
         found = [pair for rules, call in calls for pair in matches(rules, call)]
         return sorted(found, key=lambda pair: ACTIONS.index(pair[1].get("action", "deny")))
 

@@ -6,6 +6,7 @@ import sys
 
 from flaremo_cli.harnesses import tool_hooks
 from flaremo_cli.hooks.payload import as_list, as_object, as_text, parse, place, roots, subagent
+from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.edits import FileEdit, patch_edits
 
 # Each set also has the names that VS Code and the common MCP file servers use.
@@ -41,7 +42,6 @@ _NEW_TEXT = (
 _MAX_NAME_CHARS = 200
 _RESULT = ("tool_response", "toolResult", "tool_output", "result")
 _OUTPUT = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
-_LARGEST_FILE = 2 * 1024 * 1024
 
 # Gemini CLI and Copilot CLI give the status as a closing line of the output.
 _STATUS_LINE = r"(?m)^Exit Code: (\d+)|^<[^<>\n]*exit code (\d+)>"
@@ -81,7 +81,7 @@ class ToolCall:
         named = [_text(arguments, _PATH), *map(as_text, as_list(arguments.get("paths") or arguments.get("include")))]
         self.reads = [self._absolute(path) for path in named if path] if is_read else []
         self.changes = [] if is_read or arguments.get("dryRun") is True else self._edits(tool, arguments)
-        self.edits = [(edit.path, edit.added) for edit in self.changes]
+        self.edits = self.changes
 
     @property
     def script(self) -> str:
@@ -101,7 +101,7 @@ class ToolCall:
         path = self._absolute(_text(arguments, _PATH))
         edits = []
         if tool in _WRITERS or (tool in _EDITORS and arguments.get("command") == "create"):
-            edits = [FileEdit(path, _kind_of_write(path), _present_text(path), _text(arguments, _NEW_TEXT))]
+            edits = [FileEdit(path, _kind_of_write(path), Disk().text(path), _text(arguments, _NEW_TEXT))]
         elif tool in _DELETERS:
             edits = [FileEdit(path, "delete")]
         elif tool in _MOVERS:
@@ -112,7 +112,7 @@ class ToolCall:
             for edit in edits:
                 edit.path = self._absolute(edit.path)
                 if edit.kind == "create" and os.path.lexists(edit.path):  # "Add File" overwrites.
-                    edit.kind, edit.old = "modify", _present_text(edit.path)
+                    edit.kind, edit.old = "modify", Disk().text(edit.path)
             edits += self._replacements(path, arguments)
         return [edit for edit in edits if edit.path]
 
@@ -196,13 +196,3 @@ def _joined(parts: list[dict], names: tuple[str, ...]) -> str:
 
 def _kind_of_write(path: str) -> str:
     return "modify" if os.path.lexists(path) else "create"
-
-
-def _present_text(path: str) -> str:
-    try:
-        if os.path.isfile(path):  # Opening a pipe would hang.
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_LARGEST_FILE)
-    except OSError:
-        pass
-    return ""

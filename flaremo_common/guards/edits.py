@@ -1,11 +1,12 @@
 """What a call would do to a file, and reading that from a patch."""
 
 import re
-from collections import Counter
 
 _ENVELOPE_KINDS = {"*** Add File": "create", "*** Update File": "modify", "*** Delete File": "delete"}
 _ENVELOPE_MOVE = "*** Move to"
 _DIFF_KINDS = {"new file mode": "create", "deleted file mode": "delete"}
+# Kinds of a write that creates or modifies, as the file is there or not. OVERWRITE takes the place of all its text.
+WRITE, OVERWRITE = "write", "overwrite"
 
 
 class FileEdit:
@@ -16,13 +17,6 @@ class FileEdit:
         self.kind = kind
         self.old = old
         self.new = new
-
-    @property
-    def added(self) -> str:
-        """The new lines only. A line that is only moved or indented was there already."""
-        lines = self.new.splitlines()
-        gained = Counter(map(str.strip, lines)) - Counter(map(str.strip, self.old.splitlines()))
-        return "\n".join(line for line in lines if line.strip() in gained)
 
 
 class _Section:

@@ -19,6 +19,9 @@ _LAUNCHERS = {
     **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "-n -p --cwd --name --prefix"),
     **dict.fromkeys(("timeout", "gtimeout"), "-k -s --kill-after --signal"),
     **dict.fromkeys(("sudo", "doas"), "-C -D -R -T -U -g -h -p -r -t -u --chdir --group --user"),
+    **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "rtk test", "chronic", "torsocks", "winpty", "fakeroot"), ""),
+    **dict.fromkeys(("proxychains", "proxychains4"), "-f"),
+    **dict.fromkeys(("devbox run", "devenv shell", "volta run", "xcrun", "arch", "systemd-run"), "--node --sdk -p"),
     "caffeinate": "-t -w",
     "coverage run": "--rcfile --source",
     "dotenv": "-c -e -f -v",
@@ -45,6 +48,18 @@ _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "s
 _INTERPRETERS = frozenset(("python", "py", "node", "ruby", "perl", "php", "tsx"))
 # `pnpm NAME` and `yarn NAME` run an installed program, unless NAME is a subcommand of their own.
 _PACKAGE_SUBCOMMANDS = frozenset(("add", "env", "i", "install", "link", "ls", "patch", "rm", "run", "test", "unlink"))
+# What follows their `--` or `exec` is data, a script's own arguments, or a command for another machine or container.
+_NOT_WRAPPERS = frozenset(
+    (
+        *("echo", "printf", "git", "gh", "grep", "egrep", "rg", "ag", "man", "which", "type", "test", "[", "[[", "set"),
+        *("ls", "cat", "head", "tail", "rm", "cp", "mv", "touch", "mkdir", "chmod", "sed", "awk", "tee", "<", "for"),
+        *("npm", "pnpm", "yarn", "bun", "cargo", "go", "make", "pytest", "tox", "nox", "flaremo", "claude", "codex"),
+        *("ssh", "docker", "podman", "nerdctl", "kubectl", "oc", "lxc", "incus", "vagrant", "multipass", "limactl"),
+        *("gcloud", "aws", "az", "fly", "flyctl", "heroku", "devcontainer"),
+    )
+)
+_MAX_WRAPPER_WORDS = 64
+_COMMAND_OPTIONS = {"nix": ("-c", "--command"), "nix-shell": ("--run", "--command"), "mise": ("-c", "--command")}
 _SPAWN = r"""\b(?:system|popen|Popen|run|call|check_call|check_output|exec|execSync|spawn|spawnSync)\(\s*"""
 _STRING = r""""[^"]{0,999}"|'[^']{0,999}'"""
 
@@ -82,7 +97,20 @@ def launched(program: str, arguments: list[str], stdin: str) -> list[list[str] |
         return [" ".join(_after_options(arguments[arguments.index("foreach") + 1 :], ""))]
     if program.rstrip("0123456789.") in _INTERPRETERS:
         return _by_interpreter(arguments)
-    return _by_launcher(program, arguments, stdin) if program in _FIRST_WORDS else []
+    by_name = _by_launcher(program, arguments, stdin) if program in _FIRST_WORDS else []
+    return by_name or ([] if program in _NOT_WRAPPERS else _by_shape(program, arguments))
+
+
+def _by_shape(program: str, arguments: list[str]) -> list[list[str] | str]:
+    """`TOOL … -- COMMAND` and `TOOL exec … COMMAND`, whatever the tool."""
+    for at, word in enumerate(arguments[:_MAX_WRAPPER_WORDS], 1):
+        if (word == "--" or word in _COMMAND_OPTIONS.get(program, ())) and (words := arguments[at:]):
+            return [words[0] if len(words) == 1 else words]
+    if "exec" not in arguments[:3]:
+        return []
+    words = _after_options(arguments[arguments.index("exec") + 1 :], "")
+    # The first word may be a version, a profile or an option's value, as in `nvm exec 20 npm publish`.
+    return [words, _after_options(words[1:], "")] if len(words) > 2 else [words]
 
 
 def _after_options(words: list[str], with_values: str) -> list[str]:

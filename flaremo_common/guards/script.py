@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from flaremo_common.guards import shell
 from flaremo_common.guards.arguments import Arguments
@@ -14,6 +14,21 @@ from flaremo_common.guards.shell import UNKNOWN
 MAX_STEPS = 20_000
 MAX_LAUNCHERS = 16
 MAX_PATH_CHARS = 1024
+MAX_LOOP_TURNS = 32
+# The options by which a program is told to work in another folder.
+_FOLDER_OPTIONS = {
+    **dict.fromkeys(("make", "gmake", "ninja", "go", "env", "poetry"), ("-C", "--directory", "--chdir")),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("-C", "--prefix", "--dir", "--cwd")),
+    **dict.fromkeys(("terraform", "tofu"), ("-chdir",)),
+    "uv": ("--directory", "--project"),
+    "sudo": ("-D", "--chdir"),
+    "mise": ("-C", "--cd"),
+    "composer": ("-d", "--working-dir"),
+    "gradle": ("-p", "--project-dir"),
+    "jj": ("-R", "--repository"),
+    "cargo": ("-C", "--manifest-path"),
+}
+_GIT_FOLDER_OPTIONS = ("-C", "--work-tree", "--git-dir")
 _SKIMMED_COMMANDS = 1000
 _SKIMMED_WORDS = 24
 # Quoted text, a comment or a here-document. Each may run to the end, so that no attempt fails after a long search.
@@ -25,9 +40,11 @@ class Run:
 
     def __init__(self, words: list[str], line: list[str], stdin: str, folder: str) -> None:
         self.program = program_name(words[0]) if words else ""
+        self.path = words[0] if words else ""  # The program as it was written.
         self.words = words[1:]
         self.line = line  # With the launchers and variables before it.
         self.stdin = stdin
+        self.input_files: list[str] = []  # Given with `<`.
         self.folder = folder
         self.branch: str | None = None  # The one that the script switched to earlier.
         self._arguments: Arguments | None = None
@@ -50,10 +67,20 @@ def locate(path: str, folder: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def runs(script: str, folder: str, root: str, programs: Iterable[str]) -> list[Run]:
-    """What a script would start, in order. Past MAX_STEPS, only commands that name one of `programs` are read."""
-    follower = _Follower(folder, root)
-    follower.follow_script(script.replace("\r\n", "\n").replace("\0", ""), [], 0)
+def runs(script: str, folder: str, root_of: Callable[[str], str], programs: Iterable[str]) -> list[Run]:
+    """What a script would start, in order. Past MAX_STEPS, only commands that name one of `programs` are read.
+
+    `root_of` gives the work tree that a folder is in.
+    """
+    script = script.replace("\r\n", "\n").replace("\0", "")
+    follower = _Follower(folder, root_of)
+    follower.follow_script(script, [], 0)
+    # A loop's variable stands for all its words at once, which doesn't do for a folder. So each gets a turn.
+    if follower.longest_loop > 1 and any(word in script for word in ("cd ", "pushd ", " -C ")):
+        for turn in range(min(follower.longest_loop, MAX_LOOP_TURNS)):
+            if follower.context.steps > len(script):
+                follower.start_again(folder, turn)
+                follower.follow_script(script, [], 0)
     if unread := "\n".join(follower.context.unread):
         follower.context.steps = MAX_STEPS // 2
         for words in _skim(unread, programs):
@@ -76,13 +103,18 @@ def _ends(items: list[str], most: int) -> list[str]:
 
 
 class _Follower:
-    def __init__(self, folder: str, root: str) -> None:
-        self.root = root
+    def __init__(self, folder: str, root_of: Callable[[str], str]) -> None:
+        self.root_of = root_of
         self.runs: list[Run] = []
         self.context = shell.Context(MAX_STEPS)
-        self.context.variables.update({"HOME": "~", "$(git rev-parse --show-toplevel)": root})
+        self.longest_loop = 0
+        self.start_again(folder, None)
+
+    def start_again(self, folder: str, turn: int | None) -> None:
+        self.turn = turn
+        self.context.variables = {"HOME": "~"}
         self.branches: dict[str, str] = {}
-        self.new_tree = root  # The latest that `git worktree add` would make.
+        self.new_tree = UNKNOWN  # The latest that `git worktree add` would make.
         self.pushed: list[str] = []
         self.folder = folder
         self._move(folder)
@@ -100,7 +132,8 @@ class _Follower:
     def follow_command(self, command: shell.Command, before: list[str], nesting: int) -> None:
         line = before + command.words
         if command.writes:
-            self._record(Run([">", *command.writes], [], command.output(), self.folder), [])
+            words = [">", *(["-a"] if command.appends else []), "--", *command.writes]
+            self._record(Run(words, [], command.output(), self.folder), [])
         if command.reads:
             self._record(Run(["<", *command.reads], [], "", self.folder), [])
         waiting = [(command.words, self.folder)]
@@ -110,33 +143,37 @@ class _Follower:
             words, folder = waiting.pop()
             start = next((n for n, word in enumerate(words) if not is_assignment(word)), len(words))
             run = Run(words[start:], line, command.stdin, folder)
+            run.input_files = command.reads
             self._record(run, words)
             for inner in launched(run.program, run.words, command.stdin):
                 self.context.steps -= 5 + len(inner) // (100 if isinstance(inner, str) else 4)
                 if not isinstance(inner, str):
                     waiting.append((inner, run.folder))
                 elif nesting < shell.MAX_NESTING:
+                    outside = self.folder
+                    self._move(run.folder)
                     self.follow_script(inner, _ends(line, _SKIMMED_WORDS), nesting + 1)
                     if run.program != "eval":
-                        self._move(folder)
+                        self._move(outside)
 
     def _record(self, run: Run, words: list[str]) -> None:
         self.runs.append(run)
         if run.program in ("", "export", "local", "declare", "readonly"):
             self.context.variables.update(word.partition("=")[::2] for word in words if is_assignment(word))
         elif run.program == "for" and run.words[1:2] == ["in"]:
-            self.context.variables[run.words[0]] = shell.BREAK.join(run.words[2:])
+            values = run.words[2:]
+            self.longest_loop = max(self.longest_loop, len(values))
+            chosen = values if self.turn is None else values[: self.turn + 1][-1:]
+            self.context.variables[run.words[0]] = shell.BREAK.join(chosen)
         elif run.program in ("cd", "pushd", "popd"):
             self._change_folder(run)
-        elif run.program == "git" and "-C" in run.words:
-            for flag, value in run.arguments.values[: run.arguments.global_values]:
-                run.folder = locate(value, run.folder) if flag == "-C" else run.folder
+        else:
+            for folder in _folders_given(run):
+                run.folder = locate(folder, run.folder)
         self._follow_branch(run)
 
     def _follow_branch(self, run: Run) -> None:
-        # Folders in a work tree share a branch. Any other folder is taken for a repository of its own.
-        trees = (tree for tree in (self.new_tree, self.root) if f"{run.folder}/".startswith(f"{tree}/"))
-        tree = next(trees, run.folder)
+        tree = self.new_tree if f"{run.folder}/".startswith(f"{self.new_tree}/") else self.root_of(run.folder)
         run.branch = self.branches.get(tree)
         if run.program != "git" or {"checkout", "switch", "worktree"}.isdisjoint(run.words):
             return
@@ -144,7 +181,7 @@ class _Follower:
         if operands[:2] == ["worktree", "add"] and len(operands) > 2:
             self.new_tree = locate(operands[2], run.folder)
             self.branches[self.new_tree] = run.arguments.value("-b", "-B") or posixpath.basename(operands[-1])
-        elif branch := _switched_to(run.arguments):
+        elif branch := switched_to(run.arguments):
             self.branches[tree] = branch
 
     def _change_folder(self, run: Run) -> None:
@@ -160,9 +197,29 @@ class _Follower:
 
     def _move(self, folder: str) -> None:
         self.folder = self.context.variables["PWD"] = self.context.variables["$(pwd)"] = folder
+        self.context.variables["$(git rev-parse --show-toplevel)"] = self.root_of(folder)
 
 
-def _switched_to(arguments: Arguments) -> str | None:
+def _folders_given(run: Run) -> list[str]:
+    """Those that its options or variables send it to, each counted from the one before."""
+    if run.program != "git":
+        options = _FOLDER_OPTIONS.get(run.program, ())
+        # A launcher's later options belong to the command that it runs, which is followed by itself.
+        words = run.words[:4] if run.program in ("env", "sudo") else run.words
+        if not options or not any(word.startswith(options) for word in words):
+            return []
+        return [value for flag, value in Arguments(run.program, words).values if flag in options][:1]
+    if not any(word.startswith((*_GIT_FOLDER_OPTIONS, "GIT_DIR=")) for word in run.line):
+        return []
+    given = run.arguments.values[: run.arguments.global_values]
+    git_dirs = [value for flag, value in given if flag == "--git-dir"]
+    git_dirs += [word.removeprefix("GIT_DIR=") for word in run.line if word.startswith("GIT_DIR=")]
+    trees = [path.rstrip("/").removesuffix(".git") or "." for path in git_dirs]
+    trees += [value for flag, value in given if flag == "--work-tree"]
+    return [value for flag, value in given if flag == "-C"] + trees[:1]
+
+
+def switched_to(arguments: Arguments) -> str | None:
     if arguments.subcommand not in ("git checkout", "git switch"):
         return None
     creating = ("-b", "-B") if arguments.operands[0] == "checkout" else ("-c", "-C", "--create")

@@ -22,13 +22,14 @@ _DELIMITER = r"""[ \t]*((?:[^\s;&|<>()'"\\]|'[^'\n]{0,99}'|"[^"\n]{0,99}"|\\.){0
 class Command:
     """A simple command: its words without their quotes, its redirects, and its input where the script shows it."""
 
-    __slots__ = ("piped_from", "reads", "stdin", "words", "writes")
+    __slots__ = ("appends", "piped_from", "reads", "stdin", "words", "writes")
 
     def __init__(self, words: list[str], stdin: str = "") -> None:
         self.words = words
         self.stdin = stdin
         self.reads: list[str] = []
         self.writes: list[str] = []
+        self.appends = False
         self.piped_from: Command | None = None
 
     def output(self) -> str:
@@ -289,6 +290,7 @@ class _Reader:
         elif redirect:
             if not (redirect.endswith("&") and (word.isdigit() or word == "-")):
                 command.writes.append(word)
+                command.appends |= redirect.endswith(">>")
         elif command.words[:1] == ["function"] or (word == "{" and command.words[:1] == ["time"]):
             command.words.clear()
         elif BREAK in word and not word.partition("=")[0].isidentifier():

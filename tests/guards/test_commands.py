@@ -92,6 +92,17 @@ def stops(guard, command, **call):
         "find . -exec ls {} + -exec sh -c 'git push -f' ';'",
         "git submodule foreach --recursive 'git push -f'",
         "uv run --with x git push -f",
+        "rtk git push -f",
+        "mise exec -- git push -f",
+        "mise x node@22 -- git push -f",
+        "op run --env-file=.env -- git push -f",
+        "aws-vault exec prod -- git push -f",
+        "nix develop .#ci -c git push -f",
+        "nix-shell -p git --run 'git push -f'",
+        "nvm exec 20 git push -f",
+        "some-new-tool exec git push -f",
+        "some-new-tool --profile a -- bash -c 'git push -f'",
+        'for d in a b; do git -C "$d" push -f; done',
         "/usr/bin/git push -f",
         '"C:\\Program Files\\Git\\cmd\\Git.exe" push -f',
         'cmd.exe /c "git push -f"',
@@ -157,6 +168,12 @@ def test_a_command_is_stopped_however_it_is_written(command):
         "alias ship='git push -f'",
         "sudo echo git push -f",
         "man git push -f",
+        "echo -- git push -f",
+        "grep -rn -- 'git push -f' docs",
+        "git log -- git push -f",
+        "docker exec box git push -f",
+        "kubectl exec pod -- git push -f",
+        "codex exec 'git push -f'",
     ],
 )
 def test_data_and_other_commands_are_left_alone(command):
@@ -242,6 +259,88 @@ def test_unless_sees_launchers_and_variables():
 )
 def test_a_branch_is_the_one_that_the_command_would_run_on(start, command, is_stopped):
     assert stops(ON_MAIN, command, branch=lambda folder: "other" if folder == "/other" else start) is is_stopped
+
+
+@pytest.mark.parametrize("guard", [{"command": "git push", "branch": "main"}, {"command": "git push main"}])
+@pytest.mark.parametrize(
+    ("start", "command", "is_stopped"),
+    [
+        ("main", "git push", True),
+        ("main", "git push -u origin HEAD", True),
+        ("main", 'git push origin "$(git branch --show-current)"', True),
+        ("main", "git push -u origin topic", False),
+        ("main", "git push origin v1.4.0", False),
+        ("main", "git push origin tag v1.4.0", False),
+        ("main", "git push --tags", False),
+        ("main", "git push origin main:topic", False),
+        ("main", "git push origin --delete topic", False),
+        ("topic", "git push", False),
+        ("topic", "git push origin HEAD:main", True),
+        ("topic", "git push origin +topic:refs/heads/main", True),
+        ("topic", "git push origin topic main", True),
+        ("topic", "git push origin :main", True),
+    ],
+)
+def test_a_push_is_judged_by_where_it_goes(guard, start, command, is_stopped):
+    assert stops(guard, command, branch=lambda folder: start) is is_stopped
+
+
+def test_a_push_of_every_branch_goes_to_each():
+    assert stops(ON_MAIN, "git push --all origin", branch=lambda folder: "topic")
+
+
+@pytest.mark.parametrize(
+    ("paths", "command", "is_stopped"),
+    [
+        ("mobile/**", "cd mobile/app && yarn", True),
+        ("mobile/**", "yarn --cwd mobile add a", True),
+        ("mobile/**", "yarn eslint mobile/a.ts", True),
+        ("mobile/**", "yarn eslint .", True),
+        ("mobile/**/*.ts", "cd mobile && yarn", True),
+        ("mobile/**", "cd web && yarn", False),
+        ("mobile/**", "cd web && yarn eslint .", False),
+        ("mobile/**", "yarn", False),
+        ("*.ts", "cd web && yarn", True),
+        ("package.json", "yarn", True),
+    ],
+)
+def test_a_rules_paths_limit_its_command_guards(paths, command, is_stopped):
+    rules = [{"paths": [paths], "guards": [clean({"command": "yarn"})]}]
+    assert bool(matches(rules, Call(command, cwd="/repo"))) is is_stopped
+
+
+@pytest.mark.parametrize(
+    ("command", "is_stopped"),
+    [
+        ("git commit -am 'Mend the cart'", True),
+        ("git commit -F - <<EOF\nMend the cart\nEOF", True),
+        ("git commit -m 'fix: the cart' -m 'It was wrong'", False),
+        ("git commit -m \"$(cat <<'EOF'\nfix: the cart\n\nIt was wrong\nEOF\n)\"", False),
+        ('git commit -m "$SUBJECT"', False),
+        ("git commit --amend --no-edit", False),
+    ],
+)
+def test_a_commits_message_is_judged_where_the_command_shows_it(command, is_stopped):
+    assert stops({"message": "^(feat|fix): "}, command) is is_stopped
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "is_stopped"),
+    [
+        ("github/merge_pull_request", "GitHub/merge_pull_request", True),
+        ("github/merge_pull_request", "/merge_pull_request", True),
+        ("*/delete_*", "notes/delete_page", True),
+        ("prod-db/*", "prod_db/query", True),
+        ("prod-db/*", "/query", False),
+        ("github/merge_pull_request", "gitlab/merge_pull_request", False),
+    ],
+)
+def test_a_tool_guard_names_a_server_and_a_tool(pattern, name, is_stopped):
+    assert stops({"tool": pattern}, "", tools=[name]) is is_stopped
+
+
+def test_a_guard_with_a_field_from_a_later_release_is_not_taken_for_a_wider_one():
+    assert not matches([{"guards": [{"command": "git push", "on_day": "friday"}]}], Call("git push"))
 
 
 def test_the_branch_is_asked_for_only_when_a_guard_needs_it():

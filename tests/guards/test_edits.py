@@ -1,6 +1,8 @@
 import pytest
 
-from flaremo_common.guards.matching import Call, matches, patch_edits, touched_files
+from flaremo_common.guards.disk import Disk
+from flaremo_common.guards.edits import FileEdit, patch_edits
+from flaremo_common.guards.matching import Call, matches, touched_files
 from flaremo_common.guards.spec import clean
 
 GENERATED = {"edit": "src/generated/**"}
@@ -51,7 +53,8 @@ def test_an_empty_name_is_not_the_current_folder():
 def test_a_work_tree_reached_through_a_link_is_still_guarded(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "link").symlink_to(tmp_path / "real")
-    assert stops(GENERATED, edits=[("src/generated/a.ts", "")], cwd=f"{tmp_path}/link", root=f"{tmp_path}/real")
+    places = {"cwd": f"{tmp_path}/link", "root": f"{tmp_path}/real", "disk": Disk()}
+    assert stops(GENERATED, edits=[("src/generated/a.ts", "")], **places)
 
 
 @pytest.mark.parametrize(
@@ -142,13 +145,17 @@ def test_an_edit_guard_can_hold_on_one_branch():
     assert not stops(guard, "git switch -c topic && touch a", branch=lambda folder: "main")
 
 
+def described(patch):
+    return [(edit.path, edit.kind, edit.new) for edit in patch_edits(patch)]
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_an_apply_patch_envelope_is_read(line_end):
-    assert patch_edits(ENVELOPE.replace("\n", line_end)) == [
-        ("src/generated/a.ts", "// @ts-ignore\n*** Delete File: quoted.txt"),
-        ("old name.py", ""),
-        ("new.py", "fresh"),
-        ("b.py", ""),
+    assert described(ENVELOPE.replace("\n", line_end)) == [
+        ("src/generated/a.ts", "create", "// @ts-ignore\n*** Delete File: quoted.txt"),
+        ("old name.py", "delete", ""),
+        ("new.py", "create", "    kept\nfresh"),
+        ("b.py", "delete", ""),
     ]
 
 
@@ -159,7 +166,111 @@ def test_a_unified_diff_is_read():
         "--- a/gone.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n"
         "diff --git a/old b/new\nrename from old\nrename to new\n"
     )
-    assert dict(patch_edits(diff)) == {"a.sql": "++ counter\nb", "中.md": "中", "gone.py": "", "old": "", "new": ""}
+    assert described(diff) == [
+        ("a.sql", "modify", "++ counter\nb"),
+        ("中.md", "create", "中"),
+        ("gone.py", "delete", ""),
+        ("old", "delete", ""),
+        ("new", "create", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("adds", "old", "new", "is_stopped"),
+    [
+        ("print(", "", "app = Blueprint(name)", False),
+        ("print(", "", "    print(name)", True),
+        ("# noqa", "a = 1  # noqa", "a = 2  # noqa", False),
+        ("# noqa", "a = 1", "a = 1  # noqa", True),
+        ("@ts-ignore", "// @ts-ignore", "// @ts-ignore\n" * 3, True),
+    ],
+)
+def test_adds_counts_whole_words_that_the_changed_lines_lacked(adds, old, new, is_stopped):
+    assert stops({"edit": "*.py", "adds": adds}, edits=[FileEdit("a.py", "modify", old, new)]) is is_stopped
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """A work tree on disk, as `stops` takes it."""
+    (tmp_path / "db").mkdir()
+    (tmp_path / "db/1.sql").write_text("select 1  -- noqa\n")
+    (tmp_path / "link").symlink_to("db")
+    (tmp_path / "latest.sql").symlink_to("db/1.sql")
+    (tmp_path / "fix.patch").write_text("--- a/db/1.sql\n+++ b/db/1.sql\n@@ -1 +1 @@\n-a\n+b\n")
+    return {"cwd": str(tmp_path), "root": str(tmp_path), "disk": Disk()}
+
+
+@pytest.mark.parametrize(
+    ("command", "kinds"),
+    [
+        ("echo a > db/2.sql", "create"),
+        ("echo a > db/2.sql && sed -i s/a/b/ db/2.sql", "create"),
+        ("echo a > db/$(date +%s).sql", "create"),
+        ("cp new.sql db/", "create"),
+        ("echo a >> db/1.sql", "modify"),
+        ("echo a > link/1.sql", "modify"),
+        ("echo a > latest.sql", "modify"),
+        ("sed -i s/a/b/ d*/*.sql", "modify"),
+        ("git restore db/1.sql", "modify"),
+        ("git checkout HEAD~1 -- db", "modify"),
+        ("git checkout db/1.sql", "modify"),
+        ("git apply fix.patch", "modify"),
+        ("patch -p1 < fix.patch", "modify"),
+        ("rm -r db", "delete"),
+        ("rm link/1.sql", "delete"),
+        ("git mv db/1.sql db/2.sql", "create delete"),
+        ("rm latest.sql link", ""),
+        ("git restore --staged db/1.sql", ""),
+        ("git checkout db", ""),
+    ],
+)
+def test_a_command_creates_modifies_or_deletes(command, kinds, tree):
+    found = [
+        kind for kind in ("create", "modify", "delete") if stops({"edit": "db/**", "change": kind}, command, **tree)
+    ]
+    assert found == kinds.split()
+
+
+@pytest.mark.parametrize(
+    ("command", "is_stopped"),
+    [
+        ("echo 'select 2  -- noqa' > db/1.sql", False),
+        ("sed -i 's/1  -- noqa/2  -- noqa/' db/1.sql", False),
+        ("echo 'select 2  -- noqa' >> db/1.sql", True),
+        ("echo 'select 2  -- noqa' | tee -a db/1.sql", True),
+    ],
+)
+def test_a_command_adds_only_what_the_text_that_it_replaces_lacked(command, is_stopped, tree):
+    assert stops({"edit": "db/**", "matches": "-- no(qa|lint)"}, command, **tree) is is_stopped
+
+
+@pytest.mark.parametrize(
+    ("command", "is_stopped"),
+    [
+        ("cat .env", True),
+        ("cd web && grep -i key .env.local", True),
+        ("base64 < .env", True),
+        ("sed -n 1p /repo/.env", True),
+        ("cat .env.example", False),
+        ("cat .env.example .env", True),
+        ("ls -l .env", False),
+        ("grep -n .env README.md", False),
+        ("echo A=1 >> .env", False),
+    ],
+)
+def test_a_read_guard_stops_a_plain_reader(command, is_stopped):
+    assert stops({"read": ".env*", "unless": ".env.example"}, command) is is_stopped
+
+
+def test_guards_on_the_whole_change_stop_no_single_edit():
+    assert not stops({"edit": "src/**", "run": "make test"}, "touch src/a.go")
+    assert not stops({"edit": "src/**", "also": "CHANGELOG.md"}, "touch src/a.go")
+
+
+def test_a_rules_paths_limit_its_edit_guards():
+    rules = [{"paths": ["mobile/**"], "guards": [clean({"edit": "**/*.lock"})]}]
+    assert matches(rules, Call("touch mobile/a.lock"))
+    assert not matches(rules, Call("touch web/a.lock"))
 
 
 def test_touched_files_are_those_edited_or_plainly_read():

@@ -9,7 +9,8 @@ import tree_sitter
 import tree_sitter_bash
 
 from flaremo_common.guards import shell
-from flaremo_common.guards.matching import Call, matches, patch_edits, touched_files
+from flaremo_common.guards.edits import patch_edits
+from flaremo_common.guards.matching import Call, matches, touched_files
 from flaremo_common.guards.spec import BadGuard, clean
 from flaremo_common.guards.words import describe
 

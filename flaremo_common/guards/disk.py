@@ -1,0 +1,65 @@
+"""What matching may learn from the file system."""
+
+import os
+from itertools import islice
+
+_MAX_EXPANSIONS = 64  # Of shell patterns, in one call.
+_MAX_MATCHES = 500  # For one pattern.
+_MAX_CHARS = 2 * 1024 * 1024
+
+
+class NoDisk:
+    """For a call that is only tried, as on the server, whose own files say nothing about the caller's."""
+
+    def real(self, path: str) -> str:
+        return path
+
+    def expand(self, pattern: str) -> list[str]:
+        """The paths that a shell would put in a pattern's place."""
+        return []
+
+    def is_folder(self, path: str) -> bool:
+        return False
+
+    def kinds_of_write(self, path: str) -> tuple[str, ...]:
+        return ("create", "modify")
+
+    def text(self, path: str) -> str:
+        return ""
+
+
+class Disk(NoDisk):
+    def __init__(self) -> None:
+        self._expansions = 0
+
+    def real(self, path: str) -> str:
+        try:
+            return os.path.realpath(path).replace(os.sep, "/") if os.path.isabs(path) else path
+        except ValueError:  # No file can have this name.
+            return path
+
+    def expand(self, pattern: str) -> list[str]:
+        if {"*", "?", "["}.isdisjoint(pattern) or self._expansions >= _MAX_EXPANSIONS or not os.path.isabs(pattern):
+            return []
+        import glob
+
+        self._expansions += 1
+        try:
+            return [path.replace(os.sep, "/") for path in islice(glob.iglob(pattern), _MAX_MATCHES)]
+        except ValueError:
+            return []
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def kinds_of_write(self, path: str) -> tuple[str, ...]:
+        return ("modify",) if os.path.lexists(path) else ("create",)
+
+    def text(self, path: str) -> str:
+        try:
+            if os.path.isfile(path):  # Opening a pipe would hang.
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
+                    return file.read(_MAX_CHARS)
+        except OSError:
+            pass
+        return ""

@@ -1,0 +1,47 @@
+"""Tries a line that a person typed against one rule, with the hook's own matching."""
+
+import re
+
+from flaremo_common.guards.matching import Call, Judgement, RuleSet
+
+_ROOT = "/repository"
+
+
+def try_call(rule: dict, typed: str, *, added: str = "", branch: str = "", project_name: str = "") -> list[dict]:
+    """The guards that fire, strictest first. The line may be a command, a path, an MCP tool or a commit's message."""
+    typed = typed.strip()
+    paths = [typed.strip("\"'")] if _may_be_path(typed, rule["guards"]) else []
+    commands = [typed]
+    if any("message" in guard for guard in rule["guards"]) and "git commit" not in typed:
+        commands.append("git commit -m '{}'".format(typed.replace("'", "'\\''")))
+    roots = {_ROOT: RuleSet(_ROOT, [rule])}
+
+    def rules_at(path: str) -> list[RuleSet]:
+        return [roots.setdefault(root, RuleSet(root, [rule])) for root in _possible_roots(path, project_name)]
+
+    fired: list[dict] = []
+    for command in commands:
+        edits = [(path, added) for path in paths]
+        call = Call(command, edits, _ROOT, _ROOT, lambda _folder: branch or None, reads=paths, tools=paths)
+        fired += [hit.guard for hit in Judgement(call, rules_at).hits() if hit.guard not in fired]
+    return fired
+
+
+def _may_be_path(typed: str, guards: list[dict]) -> bool:
+    """Several words are a command, unless they start as no program does, or as one of the guarded folders does."""
+    first, space, _ = typed.partition(" ")
+    if not space or re.fullmatch(r"""(["'])[^"']*\1""", typed):
+        return True
+    if re.search(r" -|[;&|<>]", typed) or first.startswith("./") or "/bin/" in first:
+        return False
+    globs = [guard.get("edit") or guard.get("read") or "" for guard in guards]
+    return not re.fullmatch(r"[a-z][a-z0-9_.+-]*", first) or any(f"{first} " in glob for glob in globs)
+
+
+def _possible_roots(path: str, project_name: str) -> list[str]:
+    """Only the person's machine knows where the repository is. It is the folder of its name, or else any above."""
+    if f"{path}/".startswith(f"{_ROOT}/"):
+        return [_ROOT]
+    parts = path.split("/")
+    folders = ["/".join(parts[:depth]) or "/" for depth in range(len(parts), 0, -1)]
+    return [folder for folder in folders if folder.lower().endswith(f"/{project_name.lower()}")] or folders
