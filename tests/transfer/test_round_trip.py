@@ -238,7 +238,7 @@ def test_a_damaged_or_newer_export_is_refused(account, damage, complaint):
 
 
 def test_the_format_has_a_place_for_every_column_of_a_fact():
-    derived = {"scope", "user", "decided_by", "weight"}
+    derived = {"scope", "user", "decided_by", "weight", "normalised_key"}
 
     assert {field.name for field in Fact._meta.concrete_fields} - derived <= set(FactRecord.__slots__)
 
