@@ -12,6 +12,9 @@ from flaremo_common import limits
 from ledger.models.scopes import Scope
 from ledger.vocabulary import HUMAN_LEVELS, Level, Origin, Reason, State
 
+# Narrows the search for `file_facts.named_in` to what an index holds.
+MAY_NAME_A_FILE = Q(content__regex=r"[\w\]]\.[A-Za-z]")
+
 
 class Batch(models.Model):
     """Facts that arrived together, from a seed or an import. Its proposals count once against the inbox's cap."""
@@ -155,6 +158,9 @@ class Fact(models.Model):
             models.Index(fields=["scope", "state", "-created_at", "id"], name="fact_listing"),
             models.Index(fields=["scope", "agent", "-created_at"], name="fact_by_agent"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(paths=[]), name="fact_paths"),
+            models.Index(
+                fields=["scope", "-weight"], condition=Q(state="active") & MAY_NAME_A_FILE, name="fact_naming"
+            ),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(guards=[]), name="fact_guards"),
             models.Index(fields=["scope"], condition=Q(state="active") & ~Q(error_text=""), name="fact_errors"),
             models.Index(fields=["scope"], condition=Q(state="active", origin="seeded"), name="fact_seeded"),
@@ -229,6 +235,8 @@ class Evidence(models.Model):
         CONVERSATION = "conversation"
         DOCUMENT = "document"
         NOTE = "note"
+        # A file or glob of the fact's own that has left the work tree. The row goes when it is back.
+        PATH = "path"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     fact = models.ForeignKey(Fact, models.CASCADE, related_name="evidence")
