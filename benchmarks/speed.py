@@ -16,7 +16,7 @@ FACTS = 10_000
 # What the installed `flaremo` command runs.
 CONSOLE_SCRIPT = "import sys; from flaremo_cli.main import main; sys.exit(main())"
 # The same, talking to this machine as it does to others.
-WITH_HTTP_CLIENT = f"from flaremo_cli import transport; transport.is_loopback = lambda host: False; {CONSOLE_SCRIPT}"
+WITH_HTTP_CLIENT = f"from flaremo_cli.remote import transport as t; t.is_loopback = lambda _: False; {CONSOLE_SCRIPT}"
 SETS = ("recall", "delivery")
 
 

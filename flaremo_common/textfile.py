@@ -28,8 +28,6 @@ def decode_text(data: bytes, encoding_of: Callable[[bytes], str] | None = None) 
 
 def _ask(data: bytes, encoding_of: Callable[[bytes], str] | None) -> str:
     # Bytes with zeros among them are never passed on, since credentials in them couldn't be masked.
-    if data[-2:] in (b"\n\0", b"\0\n", b"\r\0", b"\0\r"):
-        return json.detect_encoding(data[-2:])  # UTF-16 that starts with Chinese still ends with a line break.
     if b"\0" in data:
         raise NotText("binary data")
     if not encoding_of:

@@ -40,7 +40,11 @@ class Busy(Exception):
 
 
 class Lane:
-    """A few connections. The one used last is used next, so a quiet server opens only one."""
+    """A few connections. The one used last is used next, so a quiet server opens only one.
+
+    With Django's pool the lens is slower (`benchmarks.framework`), and while the database is down each request waits
+    out the pool's time-out, where a hook needs its refusal at once to turn to its snapshot.
+    """
 
     def __init__(self, seats: int, *, lock_timeout: str) -> None:
         self._free: queue.LifoQueue[BaseDatabaseWrapper] = queue.LifoQueue()

@@ -55,7 +55,10 @@ class EdgeMiddleware:
 
 
 class AgentRoutesMiddleware:
-    """Calls token routes directly. They use no session, cookie or redirect, so the rest would only slow them."""
+    """Calls token routes directly. They use no session, cookie or redirect, so the rest would only slow them.
+
+    `benchmarks.framework` times both ways.
+    """
 
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response

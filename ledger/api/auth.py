@@ -13,7 +13,6 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from flaremo_common import limits
-from ledger.actions import expiry
 from ledger.actions.accounts import digest_of
 from ledger.actors import Agent
 from ledger.claims import clean_label, refuse_credentials
@@ -64,6 +63,8 @@ class Grant:
     only: frozenset[int] | None
     time_zone: str = ""
     token_id: int = 0
+    # Some fact that the account reads is past its last day.
+    has_expired_facts: bool = False
 
     def zone(self, utc_offset: int = 0) -> tzinfo:
         """The account's, else that of the caller's clock, which is `utc_offset` minutes east."""
@@ -103,11 +104,11 @@ class TokenAuthentication(BaseAuthentication):
         if request.META.get("HTTP_X_FLAREMO_ACCOUNT", account) != account:
             raise WrongAccount("This request was meant for another account than the token's.")
         user = User.from_db("default", ["id", "username"], [row["user_id"], row["username"]])
-        if row["has_expired_facts"]:
-            expiry.expire(user)
         only = None if row["only"] is None else frozenset(row["only"])
         terms = row["read_only"], row["expires_at"], only, row["time_zone"]
-        return user, Grant(user, account, row["name"], *terms, token_id=row["id"])
+        return user, Grant(
+            user, account, row["name"], *terms, token_id=row["id"], has_expired_facts=row["has_expired_facts"]
+        )
 
     def authenticate_header(self, request: Request) -> str:
         return 'Bearer realm="flaremo"'

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from ledger.actions import projects
+from ledger.actions import expiry, projects
 from ledger.actors import Agent
 from ledger.api.auth import ACCOUNT_HEADER, Grant
 from ledger.claims import refuse_credentials
@@ -50,6 +50,11 @@ class AgentView(APIView):
     @property
     def idempotency_key(self) -> str | None:
         return self.request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip() or None
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if isinstance(request.auth, Grant) and request.auth.has_expired_facts:
+            expiry.expire(request.auth.user)
 
     def query(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
         return _validated(shape, {name: value for name, value in self.request.query_params.items() if value})
@@ -91,5 +96,8 @@ def _validated(shape: type[serializers.Serializer], data: dict[str, Any]) -> dic
 
 @cache
 def _validator(shape: type[serializers.Serializer]) -> serializers.Serializer:
-    """One for all requests: making a serializer copies every field, which takes longer than validating."""
+    """One for all requests: making a serializer copies every field, which takes longer than validating.
+
+    `benchmarks.framework` times both.
+    """
     return shape()

@@ -1,4 +1,7 @@
-"""For the few queries that every request runs. Building and planning one takes longer than running it."""
+"""For the queries that hooks, the lens, recall and `remember` run, and for recursive ones.
+
+The ORM takes longer to build such a query than PostgreSQL to run it (`benchmarks.framework`). Use the ORM elsewhere.
+"""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

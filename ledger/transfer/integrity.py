@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from flaremo_common.text import fingerprint, normalise_key
-from ledger.models import Fact
+from ledger.models import HUMAN_LEVELS, Event, Evidence, Fact, State
+from ledger.search.models import Entry
 from ledger.transfer.exporting import PAGE, snapshot
 
 SHOWN = 10
 
-# Each query lists the ids of what breaks its rule.
-RULES = {
-    "A superseded fact has a successor": """
-        SELECT id FROM ledger_fact WHERE state = 'superseded' AND superseded_by_id IS NULL
-    """,
+# Each lists the ids of what breaks its rule. These need recursion, windows or joins that the ORM lacks.
+_STATEMENTS = {
     "Every chain of versions has an end": """
         WITH RECURSIVE ending(id) AS (
             SELECT id FROM ledger_fact WHERE superseded_by_id IS NULL
@@ -49,20 +49,6 @@ RULES = {
         ) AS e ON e.fact_id = f.id
         WHERE (f.state, f.level) IS DISTINCT FROM (e.after ->> 'state', e.after ->> 'level')
     """,
-    "No agent has changed a locked or confirmed fact": """
-        SELECT DISTINCT fact_id FROM ledger_event
-        WHERE agent <> '' AND ARRAY[before ->> 'level', after ->> 'level'] && ARRAY['locked', 'confirmed']
-    """,
-    "An erased fact has no key, evidence or search terms left": """
-        SELECT id FROM ledger_fact f WHERE erased_at IS NOT NULL AND (
-            key <> '' OR EXISTS (SELECT FROM ledger_evidence WHERE fact_id = f.id)
-            OR EXISTS (SELECT FROM search_entry WHERE id = f.id AND terms <> '')
-        )
-    """,
-    "Every fact is in the search index": """
-        SELECT f.id FROM ledger_fact f LEFT JOIN search_entry e USING (id)
-        WHERE f.erased_at IS NULL AND e.scope_id IS DISTINCT FROM f.scope_id
-    """,
     "A scope's tallies equal its facts": """
         SELECT DISTINCT 'scope ' || scope_id FROM ledger_tally t FULL JOIN (
             SELECT scope_id, state, level, count(*) FROM ledger_fact GROUP BY 1, 2, 3
@@ -82,11 +68,26 @@ def breaches() -> list[Breach]:
     """Safe on a running server: it reads one snapshot and takes no lock."""
     found = {}
     with snapshot(), connection.cursor() as cursor:
-        for rule, query in RULES.items():
+        for rule, query in _STATEMENTS.items():
             cursor.execute(query)
             found[rule] = [str(row[0]) for row in cursor.fetchall()]
+        found |= {rule: list(map(str, ids)) for rule, ids in _queries().items()}
         found["A fact's text and key match what they are compared by"] = list(_altered())
     return [Breach(rule, len(ids), sorted(ids)[:SHOWN]) for rule, ids in found.items() if ids]
+
+
+def _queries() -> dict[str, QuerySet[Any, Any]]:
+    facts, entries = Fact.objects.values_list("pk", flat=True), Entry.objects.filter(id=OuterRef("pk"))
+    by_agents = Event.objects.exclude(agent="").values_list("fact", flat=True).distinct()
+    is_human = Q(before__level__in=HUMAN_LEVELS) | Q(after__level__in=HUMAN_LEVELS)
+    has_traces = ~Q(key="") | Exists(Evidence.objects.filter(fact=OuterRef("pk"))) | Exists(entries.exclude(terms=b""))
+    is_indexed = Exists(entries.filter(scope=OuterRef("scope")))
+    return {
+        "A superseded fact has a successor": facts.filter(state=State.SUPERSEDED, superseded_by=None),
+        "No agent has changed a locked or confirmed fact": by_agents.filter(is_human),
+        "An erased fact has no key, evidence or search terms left": facts.filter(has_traces, erased_at__isnull=False),
+        "Every fact is in the search index": facts.filter(~is_indexed, erased_at=None),
+    }
 
 
 def _altered() -> Iterator[str]:

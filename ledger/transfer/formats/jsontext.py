@@ -36,9 +36,9 @@ def too_many_rows(line: int, limit: int) -> BadFile:
 
 
 class Scanner:
-    def __init__(self, text: str, most_values: int | None = None) -> None:
+    def __init__(self, text: str, max_values: int | None = None) -> None:
         self.text = text
-        self.most_values = most_values
+        self.max_values = max_values
         self.count = 0
         self.position = 0
         self.line = 1
@@ -69,8 +69,8 @@ class Scanner:
             raise self._broken(self.position, _("the file ends too soon"))
         line = self.line
         self.count += 1
-        if self.most_values and self.count > self.most_values:
-            raise too_many_rows(line, self.most_values)
+        if self.max_values and self.count > self.max_values:
+            raise too_many_rows(line, self.max_values)
         try:
             value, end = self._decoder.raw_decode(self.text, self.position)
             _check(value, 1)
