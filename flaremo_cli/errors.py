@@ -2,6 +2,7 @@
 
 EXIT_OK = 0
 EXIT_ERROR = 1
+EXIT_BROKEN = 2  # `check` found a broken rule, or `sync --check` found the files out of date.
 EXIT_UNREACHABLE = 3
 
 

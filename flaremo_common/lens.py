@@ -50,6 +50,7 @@ CHECKPOINT_CHARS = 300
 _OBSERVED_SHARE = 0.25
 _UNPROVEN_SHARE = 0.1
 _CUE_BYTES = 7000
+_LOADED_RULE = "rule:"
 _SHORTEST_LINE = 8
 _PATHS_SHOWN = 3
 # One long fact shouldn't shut out the short ones behind it, but the search for them has to end.
@@ -70,6 +71,7 @@ class Reader:
     """Where an agent works and what it has read already, which decide what its lens holds.
 
     `folder` is counted from the repository's root, and `loaded` has globs of the files that its harness loads.
+    For each rule in the block that `flaremo sync` wrote to one of them, it also has what `loaded_rule` gives.
     """
 
     def __init__(
@@ -82,7 +84,8 @@ class Reader:
     ) -> None:
         self.branch = branch
         self.folder = folder
-        self.loaded = loaded
+        self.loaded = [glob for glob in loaded if not glob.startswith(_LOADED_RULE)]
+        self.loaded_rules = frozenset(loaded).difference(self.loaded)
         self.rules_only = rules_only
 
     def has_loaded(self, documents: Iterable[str]) -> bool:
@@ -90,6 +93,8 @@ class Reader:
 
     def needs(self, entry: Mapping) -> bool:
         """False for what the reader has from its own files, or should get only by asking."""
+        if self.loaded_rules and entry["level"] != "observed" and loaded_rule(entry["id"]) in self.loaded_rules:
+            return False
         return not (entry.get("on_request") or self.has_loaded(entry.get("documents", ())))
 
     def wants(self, entry: Mapping) -> bool:
@@ -108,6 +113,11 @@ class Reader:
 
 
 ANYWHERE = Reader()
+
+
+def loaded_rule(rule_id: object) -> str:
+    """How a reader says that it has a rule. It is short, since all of them go into one URL."""
+    return f"{_LOADED_RULE}{str(rule_id)[:8]}"
 
 
 def order(entry: Mapping) -> tuple[int, float, str]:

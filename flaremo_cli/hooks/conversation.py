@@ -69,12 +69,14 @@ class Conversation:
 
         Unless it is `resumed`, the model's context starts afresh, so facts that it was given may be given again.
         """
+        from flaremo_cli.documents import synced
         from flaremo_cli.remote import outbox
 
         self.refresh_guards()
         if self.is_off:
             return block.Block("", block.off_notice() if upkeep else "")
         self.state.loaded = self._loads(self.project.root, self.cwd) if self._loads else []
+        self.state.loaded += synced.loaded_rules(self.project.root, self.state.loaded)
         lens = block.lens_block(self.harness, self.cwd, self.state.loaded)
         self.state.lens_given = files.digest(lens.text)
         if not resumed:

@@ -39,11 +39,12 @@ class Commit:
         return self.message.strip().partition("\n")[0]
 
 
-def git(root: Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:
-    """Git's output. Raises GitFailed with git's own reason."""
+def git(root: Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None, index: str = "") -> bytes:
+    """Git's output. `index` is a file to use in place of the repository's. Raises GitFailed with git's own reason."""
+    environment = os.environ | {"GIT_INDEX_FILE": index} if index else None
     command = ["git", "-C", str(root), "--no-optional-locks", *_SETTINGS, *arguments]
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=timeout)
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=timeout, env=environment)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitFailed(tr(f"git could not be run: {error}", f"无法运行 git：{error}")) from None
     if done.returncode:
@@ -74,6 +75,24 @@ def diff(
     Without `lines` only paths and kinds are read, which is quicker.
     """
     return _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), *revisions, "--", *paths, timeout=timeout))
+
+
+def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChange]:
+    """The work tree against a revision, with its untracked files."""
+    changes, new = diff(root, revision, lines=lines), untracked(root, lines=lines)
+    new_files = [change.path for change in new if not os.path.isdir(root / change.path)]
+    if not (new_files and any(change.kind == "delete" for change in changes)):
+        return changes + new
+    # A file may have been moved without `git mv`. Git sees that only if both names are in the index, so use a copy.
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        index = shutil.copy2(root / _name(git(root, "rev-parse", "--git-path", "index").rstrip(b"\n")), folder)
+        names = "\0".join(new_files).encode("utf-8", "surrogateescape")
+        git(root, "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names, index=index)
+        changes = _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), revision, "--", index=index))
+    return changes + [change for change in new if os.path.isdir(root / change.path)]
 
 
 def untracked(root: Path, *, lines: bool = True) -> list[FileChange]:

@@ -33,6 +33,11 @@ def warn(text: str) -> None:
     print(text, file=sys.stderr)
 
 
+def discard_output() -> None:
+    """For when the reader (`| head`) has gone. Python flushes again at exit, and needs somewhere to write."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
     # JSON escapes only C0 controls; C1 controls and invisible characters would still reach the terminal.

@@ -1,6 +1,19 @@
 from django.urls import path
 
-from ledger.api import branches, encodings, export, facts, guards, installs, memory, public, questions, seeding, sources
+from ledger.api import (
+    branches,
+    encodings,
+    export,
+    facts,
+    guards,
+    installs,
+    memory,
+    public,
+    questions,
+    repository,
+    seeding,
+    sources,
+)
 
 urlpatterns = [
     path("recall", memory.Recall.as_view()),
@@ -30,6 +43,7 @@ urlpatterns = [
     path("guards", guards.Guards.as_view()),
     path("guards/suggest", guards.Suggest.as_view()),
     path("guards/firings", guards.Firings.as_view()),
+    path("rules", repository.Rules.as_view()),
     path("encoding", encodings.Encoding.as_view()),
     path("branches", branches.Branches.as_view()),
     path("export", export.Export.as_view()),

@@ -14,6 +14,7 @@ from flaremo_common.lens import (
     Reader,
     closing_lines,
     likely_line,
+    loaded_rule,
     order,
     render,
 )
@@ -113,4 +114,6 @@ def already_loaded(stack: ScopeStack, reader: Reader) -> set[UUID]:
         return set()
     cited = [(pk, file_of(ref)) for pk, ref in sql.rows(_SEEDED, [sql.array(stack.scope_ids)])]
     loaded = {name for name in {name for _, name in cited} if reader.has_loaded([name])}
-    return {pk for pk, name in cited if name in loaded}
+    confirmed = queries.active(stack.scope_ids).filter(level=Level.CONFIRMED).values_list("pk", flat=True)
+    synced = {pk for pk in confirmed if loaded_rule(pk) in reader.loaded_rules} if reader.loaded_rules else set()
+    return synced | {pk for pk, name in cited if name in loaded}

@@ -66,10 +66,14 @@ class ScopeStack:
     enclosing: tuple[Scope, ...] = ()
     # Added by `from_scope` or `all_projects`. They neither shadow nor are shadowed.
     borrowed: tuple[Scope, ...] = ()
+    # For what goes into the repository, which must be the same whichever teammate asks.
+    only_shared: bool = False
 
     @property
     def layers(self) -> list[Scope]:
         """In the order that breaks a tie on a key."""
+        if self.only_shared and self.project:
+            return [self.project]
         return [*self.own_projects, *self.enclosing, self.global_scope]
 
     @property

@@ -1,11 +1,9 @@
-"""The rules in force as Markdown, fit to paste into an AGENTS.md."""
-
-import re
+"""The rules in force as Markdown."""
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from flaremo_common.text import strip_markers
+from flaremo_common.rules_block import as_code, as_text
 from ledger.actors import Actor
 from ledger.models import Fact, Level
 from ledger.reads import queries
@@ -13,9 +11,6 @@ from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from ledger.scopes.access import ScopeStack
 from ledger.transfer.exporting import snapshot
-
-_CODE_OR_MARKUP = re.compile(r"(?P<code>(?<!`)(`{1,2})(?!`).+?(?<!`)\2(?!`))|[\\`<*]|(?<=\])[(\[:]|&(?=#?\w+;)")
-_BLOCK_START = re.compile(r"^(\d{0,9})((?<=\d)[.)](?= |$)|(?<!\d)[-+#>~_=\[])")
 
 
 def markdown(actor: Actor, stack: ScopeStack | None = None, *, observed: bool = False) -> str:
@@ -41,24 +36,14 @@ def _section(project: str, facts: QuerySet[Fact], headings: dict[Level, str]) ->
         rows = rows.only("key", "content", "paths", "until")
         if rows:
             blocks += [f"### {heading}", "\n".join(map(_item, rows))]
-    title = _("Rules for %(project)s") % {"project": _as_text(project)} if project else _("Rules for every project")
+    title = _("Rules for %(project)s") % {"project": as_text(project)} if project else _("Rules for every project")
     return [f"## {title}", *blocks] if blocks else []
 
 
 def _item(fact: Fact) -> str:
-    parts = [f"- {_as_code(fact.key)}:" if fact.key else "-", _as_text(fact.content)]
+    parts = [f"- {as_code(fact.key)}:" if fact.key else "-", as_text(fact.content)]
     if fact.paths:
-        parts.append(_("(in %(paths)s)") % {"paths": ", ".join(map(_as_code, fact.paths))})
+        parts.append(_("(in %(paths)s)") % {"paths": ", ".join(map(as_code, fact.paths))})
     if fact.until:
         parts.append(_("(until %(day)s)") % {"day": fact.until.isoformat()})
     return " ".join(parts)
-
-
-def _as_code(text: str) -> str:
-    return f"`{strip_markers(text).replace('`', '')}`"
-
-
-def _as_text(text: str) -> str:
-    """One line that can't open a heading, a link or HTML. Code spans stay as they are."""
-    text = _CODE_OR_MARKUP.sub(lambda match: match["code"] or f"\\{match[0]}", strip_markers(text))
-    return _BLOCK_START.sub(r"\1\\\2", text)

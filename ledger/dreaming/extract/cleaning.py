@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
+from flaremo_common import rules_block
 from flaremo_common.injected import without_injected
 from flaremo_common.private import without_private
 from ledger.dreaming.extract import pasted
@@ -85,5 +86,5 @@ def _without_ticks(text: str) -> str:
 
 
 def without_our_blocks(text: str) -> str:
-    """A document with any lens in it blanked, every other line staying at its number."""
-    return _OUR_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
+    """A document with any lens or synced rules in it blanked, every other line staying at its number."""
+    return _OUR_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), rules_block.blanked(text))

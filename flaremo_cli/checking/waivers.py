@@ -1,0 +1,63 @@
+"""Waivers: a commit trailer that names a rule and gives a reason, as in `Waive-Rule: db.migrations Never released`."""
+
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import normalise_key
+
+TRAILER = "Waive-Rule"
+_SHORT_ID = 8
+_SEPARATORS = " \t:：,，-–—"
+
+
+class Waiver:
+    """`commit` is None for a message that isn't committed yet."""
+
+    def __init__(self, rule: dict, reason: str, commit: str | None) -> None:
+        self.rule = rule
+        self.reason = reason
+        self.commit = commit
+
+
+def name_of(rule: dict) -> str:
+    """What a waiver calls it. The key comes first, since the id changes with each version of the rule."""
+    return rule.get("key") or rule["id"][:_SHORT_ID]
+
+
+def read(message: str, commit: str | None, rules: list[dict]) -> tuple[list[Waiver], list[str]]:
+    """A message's waivers, and what is wrong with any that don't count.
+
+    A trailer counts anywhere below the first line, because a squash merge leaves it in the middle.
+    """
+    waivers, problems = [], []
+    for line in message.strip().split("\n")[1:]:
+        name, colon, text = line.replace("：", ":", 1).partition(":")
+        if not colon or name.lower() != TRAILER.lower():
+            continue
+        named, reason = _named(text.strip(), rules)
+        if named and reason:
+            waivers += [Waiver(rule, reason, commit) for rule in named]
+        else:
+            why = (
+                tr("gives no reason", "没有写明理由")
+                if named
+                else tr("names no rule that has a guard", "没有指明带拦截的规矩")
+            )
+            where = f"{commit[:7]}: " if commit else ""
+            problems.append(
+                where + tr(f"“{line[:100]}” {why}, so it waives nothing.", f"“{line[:100]}”{why}，豁免无效。")
+            )
+    return waivers, problems
+
+
+def _named(text: str, rules: list[dict]) -> tuple[list[dict], str]:
+    """The rules that the text starts by naming, and the rest of it. A key may have spaces, so the longest name wins."""
+    words = text.replace("：", ": ", 1).split(maxsplit=8)
+    for count in range(len(words), 0, -1):
+        name = normalise_key(" ".join(words[:count]).strip(_SEPARATORS + "`[]\"'"))
+        if named := [rule for rule in rules if _answers_to(rule, name)]:
+            return named, " ".join(words[count:]).strip(_SEPARATORS)
+    return [], ""
+
+
+def _answers_to(rule: dict, name: str) -> bool:
+    names = (rule.get("key"), rule["id"], rule["id"][:_SHORT_ID])
+    return any(name == normalise_key(each) for each in names if each)
