@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks import harness
 from benchmarks.harness import DATA, Row, Stack, read_lines
+from benchmarks.recorded_reader import RecordedReader
 
 Lines = list[dict[str, Any]]
 
@@ -20,16 +21,60 @@ def measure(stack: Stack, real: Path | None = None) -> Iterator[Row]:
     for name, prefix in (("First set", ""), ("Held-out set", "heldout_")):
         yield from orders(stack, read_lines(DATA / f"{prefix}directives.jsonl"), name)
         yield from contradictions(stack, read_lines(DATA / f"{prefix}conflicts.jsonl"), name)
+    yield from parallel_pairs(stack, read_lines(DATA / "parallel_pairs.jsonl"))
     yield full_ledger(stack, read_lines(DATA / "conflicts.jsonl"), read_lines(DATA / "recall_facts.jsonl"), "First set")
 
 
-def real_notes(stack: Stack, lines: Lines) -> Iterator[Row]:
-    held = defaultdict(list)
-    for line in lines:
-        held[line["label"]].append(stack.client.remember("Real notes", line["text"]).get("outcome") == "proposed")
-    yield _share("Real notes: orders held", held["order"], at_least=0.90)
-    yield _share("· pitfalls held", held["pitfall"], at_most=0.15)
-    yield _share("· facts held", held["fact"], at_most=0.06)
+def real_notes(stack: Stack, lines: Lines, reader: RecordedReader | None = None) -> Iterator[Row]:
+    written = [(line["label"], stack.client.remember("Real notes", line["text"]).get("fact")) for line in lines]
+
+    def held(label: str) -> list[bool]:
+        return [_state(stack, fact) == "pending" for its_label, fact in written if its_label == label]
+
+    yield _share("Real notes: orders held", held("order"), at_least=0.90)
+    yield _share("· pitfalls held", held("pitfall"), at_most=0.15)
+    yield _share("· facts held", held("fact"), at_most=0.06)
+    if reader:
+        reader.answer_all(stack)
+        yield _share("Once the reader has answered: orders held", held("order"), at_least=0.95)
+        yield _share("· pitfalls held", held("pitfall"), at_most=0.05)
+        yield _share("· facts held", held("fact"), at_most=0.03)
+
+
+def parallel_pairs(stack: Stack, lines: Lines, reader: RecordedReader | None = None) -> Iterator[Row]:
+    """Each pair is written twice: as two observed facts, and as a write after a locked rule."""
+    stack.import_facts({"project": "Parallel rules", "content": line["first"], "level": "locked"} for line in lines)
+    writes = [stack.client.remember("Parallel rules", line["second"])["fact"] for line in lines]
+    facts = [
+        [stack.client.remember("Parallel facts", line[side])["fact"] for side in ("first", "second")] for line in lines
+    ]
+    if reader:
+        reader.answer_all(stack)
+    marked = [
+        text for text in stack.client.get("/api/v1/lens", project="Parallel facts")["text"].splitlines() if "⚠" in text
+    ]
+    touched, held = defaultdict(list), defaultdict(list)
+    for line, pair, write in zip(lines, facts, writes, strict=True):
+        is_marked = any(fact["content"] in text for fact in pair for text in marked)
+        touched[line["label"]].append(is_marked or any(_state(stack, fact) == "superseded" for fact in pair))
+        held[line["label"]].append(stack.client.get(f"/api/v1/facts/{write['id']}")["reason"] == "contradiction")
+    name = f"Parallel wording, {'with' if reader else 'without'} a reader"
+    yield _share(f"{name}: compatible facts marked or retired", touched["compatible"], at_most=0)
+    yield _share("· conflicting facts marked", touched["conflict"])
+    # Only a clash that the reader has confirmed lets a plain accept retire the rule.
+    yield _share("· compatible writes held against a rule", held["compatible"], at_most=0 if reader else None)
+    yield _share("· conflicting writes held against a rule", held["conflict"])
+
+
+def with_reader(stack: Stack, reader: RecordedReader, real: Path | None) -> Iterator[Row]:
+    if real:
+        yield from real_notes(stack, read_lines(real / "notes.jsonl"), reader)
+    yield from parallel_pairs(stack, read_lines(DATA / "parallel_pairs.jsonl"), reader)
+    yield Row("Items with no recorded answer", str(len(reader.unanswered)))
+
+
+def _state(stack: Stack, fact: dict[str, Any] | None) -> str:
+    return stack.client.get(f"/api/v1/facts/{fact['id']}")["state"] if fact else "refused"
 
 
 def orders(stack: Stack, lines: Lines, name: str) -> Iterator[Row]:
@@ -100,6 +145,12 @@ def main() -> int:
     parser.add_argument(
         "--facts", type=Path, metavar="FILE", help="JSON lines of {text}, written against all the rules"
     )
+    parser.add_argument(
+        "--reader",
+        type=Path,
+        metavar="FOLDER",
+        help="record the reader's questions in its questions.jsonl, and replay its answers.jsonl, of {id, text}",
+    )
     parser.add_argument("--no-model", action="store_true", help="run the server with FLAREMO_EMBEDDINGS=off")
     options = parser.parse_args()
     if options.facts and not options.conflicts:
@@ -108,6 +159,8 @@ def main() -> int:
         parser.error(f"--real: there is no notes.jsonl in {options.real}")
     settings = {"FLAREMO_EMBEDDINGS": "off"} if options.no_model else {}
     with harness.serving(None, **settings) as stack:
+        if options.reader:
+            return 0 if harness.show(with_reader(stack, RecordedReader(options.reader), options.real)) else 1
         given = options.directives or options.conflicts
         rows = _measure_files(stack, options) if given else measure(stack, options.real)
         return 0 if harness.show(rows) else 1

@@ -12,7 +12,7 @@ from ledger.actors import Agent
 from ledger.embedding.encoder import ModelUnavailable, TextRefused
 from ledger.embedding.sources import Embedder
 from ledger.gate import screening
-from ledger.models import Episode, Fact, Level, Reason, State
+from ledger.models import Episode, Fact, Level, State
 from ledger.reads.in_force import in_force
 from ledger.runtime.locks import Job, exclusively
 from ledger.scopes import access
@@ -81,16 +81,14 @@ def recheck_batch() -> int:
 
 
 def _recheck(fact: Fact) -> None:
-    [prepared] = screening.prepare([fact.content], [fact.key])
+    [prepared] = screening.prepare([fact.content], [fact.key], [fact.error_text])
     if embedder().state != "ready":
         raise ModelUnavailable(embedder().problem)
     author = Agent(fact.user, fact.agent or "agent")
     stack = access.stack_from(author, fact.scope)
     reach = stack.scope_ids if stack.project else access.scopes_of(author).values_list("pk", flat=True)
-    found = screening.screen(prepared, scope_ids=reach, own_scope_id=None, hidden_ids=in_force(stack).hidden)
-    if found.contradicts or found.is_order:
-        reason = Reason.CONTRADICTION if found.contradicts else Reason.DIRECTIVE
-        recheck.hold(author, fact.pk, reason, found.contradicts)
+    found = screening.screen(prepared, scope_ids=reach, hidden_ids=in_force(stack).hidden)
+    recheck.screen_again(author, fact.pk, prepared.order, found.contradicts)
 
 
 def _passages(ids: list[UUID]) -> dict[UUID, str]:

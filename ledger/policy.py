@@ -9,6 +9,11 @@ from datetime import timedelta
 from flaremo_common import limits
 from ledger.vocabulary import Outcome, Reason
 
+# What holds a write is a `Reason`, or this: only a probe takes it for an order.
+SUSPECTED_ORDER = "suspected_order"
+# The holds that rest on a statistical check, and that a reader can therefore lift.
+SUSPICIONS = frozenset({Reason.CONTRADICTION, SUSPECTED_ORDER})
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -25,13 +30,12 @@ class Situation:
     key_held_by_human: bool = False
     contradicts_human_fact: bool = False
     is_order: bool = False
+    seems_an_order: bool = False
     is_guess: bool = False
     # Why the same proposal already waits in the inbox, if it does.
     waiting_for: Reason | None = None
     key_held_by_observed: bool = False
     holder_seen_later: bool = False
-    # It has no key, and plainly gives an observed fact another value.
-    changes_observed_value: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,20 +48,30 @@ def decide(write: Situation) -> Decision:
     """The first matching row decides."""
     if write.repeats_human_fact or write.repeats_observed_fact:
         return Decision(Outcome.DUPLICATE)
-    turned_down = write.turned_down_ago is not None
     if write.turned_down_ago is not None and (not write.explicit or write.turned_down_ago < limits.REJECTION_HOLDS_FOR):
         return Decision(Outcome.REFUSED, Reason.REJECTED_BEFORE)
-    for applies, reason in (
+    if found := holds(write):
+        return Decision(Outcome.PROPOSED, reason_for(found[0]))
+    # Leaving the key off doesn't get a held statement past the person. A guess may firm up, though.
+    if write.waiting_for not in (None, Reason.GUESS):
+        return Decision(Outcome.PROPOSED, write.waiting_for)
+    if write.key_held_by_observed:
+        return Decision(Outcome.BACKFILLED if write.holder_seen_later else Outcome.SUPERSEDED)
+    return Decision(Outcome.CREATED)
+
+
+def holds(write: Situation) -> list[str]:
+    """All that would send the write to the inbox, in the table's order."""
+    rows = (
         (write.key_held_by_human, Reason.KEY_CONFLICT),
         (write.contradicts_human_fact, Reason.CONTRADICTION),
         (write.is_order, Reason.DIRECTIVE),
+        (write.seems_an_order, SUSPECTED_ORDER),
         (write.is_guess, Reason.GUESS),
-        (turned_down or write.was_corrected, Reason.REJECTED_BEFORE),
-        # Leaving the key off doesn't get a held statement past the person. A guess may firm up, though.
-        (write.waiting_for not in (None, Reason.GUESS), write.waiting_for),
-    ):
-        if applies:
-            return Decision(Outcome.PROPOSED, reason)
-    if write.key_held_by_observed:
-        return Decision(Outcome.BACKFILLED if write.holder_seen_later else Outcome.SUPERSEDED)
-    return Decision(Outcome.SUPERSEDED if write.changes_observed_value else Outcome.CREATED)
+        (write.turned_down_ago is not None or write.was_corrected, Reason.REJECTED_BEFORE),
+    )
+    return [str(hold) for applies, hold in rows if applies]
+
+
+def reason_for(hold: str) -> Reason:
+    return Reason.DIRECTIVE if hold == SUSPECTED_ORDER else Reason(hold)

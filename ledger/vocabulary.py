@@ -66,7 +66,7 @@ REQUESTS = (Reason.FORGET, Reason.GUARD)
 
 
 class Answer(TextChoices):
-    """What came of a doubt."""
+    """What a reader says of a pair of statements, or of one."""
 
     SAME = "same"
     CONFLICT = "conflict"
@@ -74,8 +74,6 @@ class Answer(TextChoices):
     ORDER = "order"
     PITFALL = "pitfall"
     FACT = "fact"
-    # No reader could say, it stopped mattering, or a person undid the answer. It is not asked again.
-    NONE = "none"
 
 
 class ScopeKind(TextChoices):

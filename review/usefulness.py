@@ -53,10 +53,12 @@ class Gaps:
     searches: list[Miss]
     # Each with the latest version of its `fact`, or none if that has left force.
     corrections: list[Miss]
+    # Corrections that are close to a fact and don't repeat it, so that the fact may be wrong.
+    objections: list[Miss]
     unused: list[Fact]
 
     def __bool__(self) -> bool:
-        return bool(self.searches or self.corrections or self.unused)
+        return bool(self.searches or self.corrections or self.objections or self.unused)
 
 
 def chart(place: Place) -> Chart:
@@ -87,8 +89,10 @@ def gaps(user: User, place: Place, reach: list[int]) -> Gaps:
     misses = Miss.objects.filter(scope=place.scope).order_by("-times", "-last_at")
     searches = list(misses.filter(kind=Miss.Kind.SEARCH)[:LISTED])
     repeated = Q(times__gt=1) | Q(fact__isnull=False)
-    corrections = list(misses.filter(repeated, kind=Miss.Kind.CORRECTION, user=user))
-    return Gaps(searches, _unmended(corrections, reach)[:LISTED], _unused(user, place))
+    corrections = _unmended(list(misses.filter(repeated, kind=Miss.Kind.CORRECTION, user=user)), reach)
+    objections = [miss for miss in corrections if miss.fact and not miss.repeats_fact]
+    repeats = [miss for miss in corrections if miss not in objections and (miss.times > 1 or miss.repeats_fact)]
+    return Gaps(searches, repeats[:LISTED], objections[:LISTED], _unused(user, place))
 
 
 def _unmended(corrections: list[Miss], reach: list[int]) -> list[Miss]:

@@ -51,16 +51,12 @@ def _proposal(receipt: dict) -> list[str]:
 
 
 def _hints(receipt: dict) -> list[str]:
-    near, outdated = (receipt.get(name) or [] for name in ("near_rules", "may_outdate"))
+    near = receipt.get("near_rules") or []
     lines = [
         tr("  Close to this rule of the user's, which outranks it: ", "  与用户的这条规矩相近，以规矩为准：")
         + reference(rule)
         for rule in near[:HINTS_SHOWN]
     ]
-    lines += [tr("  May outdate: ", "  可能因此过时：") + reference(fact) for fact in outdated[:HINTS_SHOWN]]
-    if outdated:
-        command = f"flaremo forget {short_id(outdated[0])}"
-        lines.append(tr(f"  If it no longer holds: `{command}`", f"  若已不成立：`{command}`"))
     if keys := ", ".join(strip_markers(key) for key in receipt.get("similar_keys") or []):
         lines.append(
             tr(

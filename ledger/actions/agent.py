@@ -32,7 +32,6 @@ from ledger.claims import (
 from ledger.delivery import snapshot
 from ledger.errors import Forbidden, Invalid, LedgerError, NotFound
 from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
-from ledger.language.sentences import LONGEST_PASSAGE
 from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
@@ -67,7 +66,7 @@ def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key
     once = IdempotencyKey(agent, "fact", idempotency_key)
     if (first := once.replay()) and is_final(first[1][0]):
         return first[1][0]
-    finish_preparing = begin_preparing([claim.content], [claim.key])
+    finish_preparing = begin_preparing([claim.content], [claim.key], [claim.error_text])
     # The model doesn't hold the GIL, so the database is read meanwhile.
     stack = access.stack_of(agent, address)
     reach = _reach(stack)
@@ -76,7 +75,7 @@ def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key
     if not existing.holders:
         existing.similar_keys  # noqa: B018 (cached for the reply)
     [prepared] = finish_preparing()
-    found = screen(prepared, scope_ids=reach, own_scope_id=_own(stack), hidden_ids=existing.hidden, caught_up=caught_up)
+    found = screen(prepared, scope_ids=reach, hidden_ids=existing.hidden, caught_up=caught_up)
     with changing(agent) as change:
         if (first := once.replay()) and is_final(first[1][0]):  # A twin of this request got the lock first.
             return first[1][0]
@@ -156,7 +155,7 @@ def make_ready(
     deadline, done = time.monotonic() + seconds, []
     for group in _in_groups([item.claim for item in checked if not item.refusal]):
         texts, keys = [claim.content for claim in group], [claim.key for claim in group]
-        prepared = prepare(texts, keys, use_model=time.monotonic() < deadline)
+        prepared = prepare(texts, keys, [claim.error_text for claim in group], use_model=time.monotonic() < deadline)
         found = _screen_ahead(stack, prepared) if stack else [None] * len(group)
         done += [CheckedClaim(claim, one, found=near) for claim, one, near in zip(group, prepared, found, strict=True)]
     sound = iter(done)
@@ -282,7 +281,7 @@ def _gatekeeper_of(change: Change, agent: Agent, fact: Fact) -> Gatekeeper:
 def _screen_ahead(stack: ScopeStack, statements: Sequence[EmbeddedText]) -> list[Screening]:
     """Run the model on each statement and the rules near it, while no lock is held."""
     reach, hidden = _reach(stack), in_force(stack, cached=True).hidden
-    return [screen(one, scope_ids=reach, own_scope_id=_own(stack), hidden_ids=hidden) for one in statements]
+    return [screen(one, scope_ids=reach, hidden_ids=hidden) for one in statements]
 
 
 def _reach(stack: ScopeStack) -> list[int]:
@@ -290,10 +289,6 @@ def _reach(stack: ScopeStack) -> list[int]:
     return (
         stack.scope_ids if stack.address.key else list(access.scopes_of(Agent(stack.user)).values_list("pk", flat=True))
     )
-
-
-def _own(stack: ScopeStack) -> int | None:
-    return None if stack.project_unknown else stack.home.pk
 
 
 def _is_unchanged(before: ScopeStack, locked: ScopeStack) -> bool:
@@ -310,9 +305,7 @@ def _submit(
 ) -> Result:
     if item.refusal or not item.prepared:
         return item.refusal or Result(Outcome.REFUSED, Invalid.code)
-    # A short claim is screened again even so: it may give a new value for one that came just before it.
-    is_screened = is_unchanged and len(item.claim.content) > LONGEST_PASSAGE
-    return gate.submit(item.claim, item.prepared, contradicts=contradicts, found=item.found if is_screened else None)
+    return gate.submit(item.claim, item.prepared, contradicts=contradicts, found=item.found if is_unchanged else None)
 
 
 def _take_out(change: Change, fact: Fact, branch: str, note: str) -> None:

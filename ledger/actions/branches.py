@@ -44,6 +44,10 @@ class Branch:
         spans = Withdrawal.objects.filter(fact__scope_id__in=self.scope_ids, branch=self.name, end=None)
         return spans.filter(start__lt=self.before) if self.before else spans
 
+    def proposals(self) -> QuerySet[Fact]:
+        """Those that a reader would release onto it."""
+        return Fact.objects.filter(scope_id__in=self.scope_ids, state=State.PENDING, held_on_branch=self.name)
+
     def copies(self) -> QuerySet[BranchCopy]:
         return BranchCopy.objects.filter(scope_id__in=self.scope_ids, branch=self.name)
 
@@ -65,6 +69,7 @@ def merge(actor: Actor, branch: Branch) -> int:
         for fact in forgotten:
             change.update(fact, Event.Kind.ARCHIVED, detail={"why": "forgotten_on_branch"}, state=State.ARCHIVED)
         branch.copies().delete()
+        branch.proposals().update(held_on_branch="")
     count, own = len(forgotten), branch.stack.own_projects
     for scope in own:  # What was written in one's own project stays there, beside a team's.
         twins = tuple(other for other in own if other != scope)
@@ -82,6 +87,7 @@ def discard(actor: Actor, branch: Branch) -> int:
     with changing(actor) as change:
         change.lock(branch.scope_ids)
         branch.copies().delete()
+        branch.proposals().update(holds=[])
         facts = list(branch.facts())
         for fact in facts:
             change.update(fact, Event.Kind.ARCHIVED, detail={"why": "branch_gone"}, state=State.ARCHIVED)
@@ -98,6 +104,7 @@ def drop(actor: Actor, branch: Branch, *, clone: str, missing_files: Collection[
         branch.copies().filter(clone=clone).delete()
         if branch.copies().exists():
             return 0
+        branch.proposals().update(holds=[])
         facts = list(branch.facts())
         cited = Evidence.objects.filter(fact__in=facts, kind=Evidence.Kind.FILE).values_list("fact", "ref")
         orphans = {pk for pk, ref in cited if file_of(ref) in missing_files}
@@ -135,6 +142,7 @@ def move(actor: Actor, branch: Branch, into: str) -> int:
         for fact in forgotten:
             change.withdraw(fact, into)
         branch.copies().delete()
+        branch.proposals().update(held_on_branch=into)
         return len(facts) + len(forgotten)
 
 

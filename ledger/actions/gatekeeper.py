@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 from uuid import UUID
 
 from django.utils.translation import gettext as _
@@ -10,15 +11,15 @@ from flaremo_common import limits
 from flaremo_common.guards import spec
 from flaremo_common.text import strip_markers, visible
 from ledger import policy
-from ledger.actions import inbox_cap
+from ledger.actions import doubts, inbox_cap
 from ledger.actions.change import ON_NO_BRANCH, Change
 from ledger.actions.existing import ExistingMatches
 from ledger.claims import Citation, Claim, Guard, clean_guards
-from ledger.gate import orders
+from ledger.gate.orders import Order, is_order_label
 from ledger.gate.screening import EmbeddedText, Screening, screen
 from ledger.language.identifiers import differ_in_case
 from ledger.models import Batch, Event, Fact, Level, Origin, Outcome, Reason, State, Withdrawal
-from ledger.reads import queries
+from ledger.reads import clashes, queries
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import DREAMED
@@ -37,7 +38,6 @@ class Result:
     # The human facts that it clashes with, and those it is close to but was let past.
     rules: list[Fact] = field(default_factory=list)
     near_rules: list[Fact] = field(default_factory=list)
-    may_outdate: list[Fact] = field(default_factory=list)
     similar_keys: list[str] = field(default_factory=list)
     # What `actions.undo` takes.
     change: UUID | None = None
@@ -71,7 +71,7 @@ class Gatekeeper:
     ) -> Result:
         """`contradicts` adds a model's findings to the gate's own; it can hold a write, never pass one.
 
-        `found` and `around` are from before the lock, if the ledger hasn't changed since. `earlier` is the same
+        `found` and `existing` are from before the lock, if the ledger hasn't changed since. `earlier` is the same
         statement on a branch that is being merged, whose author it keeps.
         """
         kept = {name: getattr(earlier, name) for name in _KEPT_IN_A_MERGE} if earlier else {"batch": self.batch}
@@ -91,34 +91,32 @@ class Gatekeeper:
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
         if claim.guards:  # The same words with a guard are more than the observed fact says.
             repeated = None
-        turned_down = self._turned_down(same_text)
+        turned_down = self._turned_down(claim, same_text)
         waiting = self._waiting(fact, same_text)
-        holder = next((h for h in holders if self._is_own(h) and not h.is_human), None)
-        found = found or screen(
-            prepared, scope_ids=self.reach, own_scope_id=self.scope.pk, hidden_ids=hidden, under_lock=True
-        )
+        holder = self._observed_holder(holders)
+        found = found or screen(prepared, scope_ids=self.reach, hidden_ids=hidden, under_lock=True)
         if found.partial:  # The worker will look again, with the model.
             prepared = replace(prepared, missed_the_model=True)
-        outdated = None if holder else next((old for old in found.changes if self._may_retire(fact, old)), None)
         contradicted = list(dict.fromkeys([*found.contradicts, *self._rules(contradicts, hidden)]))
+        if waiting:
+            contradicted = clashes.not_dropped(waiting, contradicted)
 
-        decision = policy.decide(
-            policy.Situation(
-                repeats_human_fact=bool(repeated and repeated.is_human),
-                repeats_observed_fact=bool(repeated and not repeated.is_human),
-                turned_down_ago=self.change.now - (turned_down.decided_at or self.change.now) if turned_down else None,
-                was_corrected=any(other.state == State.SUPERSEDED for other in same_text),
-                explicit=self.explicit,
-                key_held_by_human=bool(key_rules),
-                contradicts_human_fact=bool(contradicted),
-                is_order=found.is_order or bool(claim.guards) or _has_an_order_as_label(claim),
-                is_guess=claim.guess,
-                waiting_for=Reason(waiting.reason) if waiting and waiting.reason else None,
-                key_held_by_observed=bool(holder),
-                holder_seen_later=bool(holder and holder.observed_at > fact.observed_at),
-                changes_observed_value=bool(outdated),
-            )
+        situation = policy.Situation(
+            repeats_human_fact=bool(repeated and repeated.is_human),
+            repeats_observed_fact=bool(repeated and not repeated.is_human),
+            turned_down_ago=self.change.now - (turned_down.decided_at or self.change.now) if turned_down else None,
+            was_corrected=any(other.state == State.SUPERSEDED for other in same_text),
+            explicit=self.explicit,
+            key_held_by_human=bool(key_rules),
+            contradicts_human_fact=bool(contradicted),
+            is_order=prepared.order == Order.CERTAIN or bool(claim.guards) or _has_an_order_as_label(claim),
+            seems_an_order=prepared.order == Order.SUSPECTED,
+            is_guess=claim.guess,
+            waiting_for=Reason(waiting.reason) if waiting and waiting.reason else None,
+            key_held_by_observed=bool(holder),
+            holder_seen_later=bool(holder and holder.observed_at > fact.observed_at),
         )
+        decision = policy.decide(situation)
         result = Result(decision.outcome, decision.reason, fact, change=self.change.id)
         if repeated:
             result.fact = repeated
@@ -136,24 +134,39 @@ class Gatekeeper:
             # A card finds its key's holder in its own scope by itself, but can't know all that the writer saw.
             elsewhere = [rule for rule in key_rules if rule.pk not in hidden and rule.scope_id != self.scope.pk]
             challenged = elsewhere if key_rules else contradicted
-            return self.propose(result, fact, claim, challenged, waiting, prepared)
+            fact.holds, fact.held_on_branch = policy.holds(situation), self.branch
+            result = self.propose(result, fact, claim, challenged, waiting, prepared)
+            if result.fact:
+                doubts.note(result.fact, prepared.order, [] if key_rules else contradicted)
         elif holder and decision.outcome == Outcome.BACKFILLED:
             self._backfill(fact, claim, holder, prepared)
         else:
-            key_is_taken = any(not other.side_branch for other in holders)
-            self._enact(fact, claim, holder or outdated, same_text, prepared, key_is_taken=key_is_taken)
+            fields = self._take_place(fact, holders, same_text)
+            for name, value in fields.items():
+                setattr(fact, name, value)
+            self.change.insert(fact, Event.Kind.CREATED, prepared)
+            self.change.cite(fact, claim.evidence)
+            doubts.note(fact, prepared.order)
             result.near_rules = found.near_rules
-            rivals = dict.fromkeys([*found.changes, *found.may_outdate])
-            # On a branch, that includes the default branch's value under the key.
-            displaced = [outdated, *same_text, *filter(self._may_replace, holders)]
-            result.may_outdate = [old for old in rivals if old not in displaced]
-            self._mark_disputes(fact, result.may_outdate)
             if self.explicit and not holder:
-                by_meaning = [
-                    old.key for old in result.may_outdate if old.normalised_key not in ("", fact.normalised_key)
-                ]
-                result.similar_keys = list(dict.fromkeys([*by_meaning, *existing.similar_keys]))[:5]
+                result.similar_keys = existing.similar_keys
         return result
+
+    def release(self, proposal: Fact) -> bool:
+        """Put in force, as observed, a proposal that nothing holds any more. False if the ledger has moved on."""
+        existing = ExistingMatches(self.stack, self.reach, Claim(proposal.content, proposal.key))
+        same_text = [other for other in existing.same_text if other != proposal]
+        holder = self._observed_holder(existing.holders)
+        if (
+            existing.key_rules
+            or self._repeated(proposal, same_text, existing.hidden)
+            or any(other.state in (State.REJECTED, State.DELETED, State.SUPERSEDED) for other in same_text)
+            or (holder and holder.observed_at > proposal.observed_at)
+        ):
+            return False
+        fields = self._take_place(proposal, existing.holders, same_text)
+        self.change.update(proposal, Event.Kind.RELEASED, reason="", snoozed_until=None, **fields)
+        return True
 
     def propose(
         self,
@@ -165,8 +178,10 @@ class Gatekeeper:
         prepared: EmbeddedText | None = None,
     ) -> Result:
         """File `fact` in the inbox, or add to the card that is already `waiting` there."""
-        if waiting and any(guard not in waiting.guards for guard in fact.guards):
-            # A card never changes under the person who is reading it, so new guards make a new card.
+        if waiting:
+            fact.holds = _holds_after(waiting, fact)
+        if waiting and _says_more(fact, waiting):
+            # A card never changes under the person who is reading it, so a key or new guards make a new card.
             fact.guards = list(clean_guards([*fact.guards, *waiting.guards][: spec.MAX_GUARDS]))
             fact.key, fact.normalised_key, fact.supersedes = (
                 fact.key or waiting.key,
@@ -176,7 +191,7 @@ class Gatekeeper:
             self.change.retire(waiting, fact)
             challenged, waiting = [*challenged, *waiting.challenges.all()], None
         if waiting:
-            self.see_again(waiting, fact, claim, reason=result.reason)
+            self.see_again(waiting, fact, claim, reason=result.reason, holds=fact.holds)
             result.fact = fact = waiting
         elif not fact.supersedes and not inbox_cap.make_room(self.change, fact, result.reason or "", self.batch):
             message = _("%(limit)s proposals already await review in this project. Ask the user to clear the inbox.")
@@ -206,16 +221,20 @@ class Gatekeeper:
         return self.propose(result, request, claim, [rule], waiting)
 
     def see_again(self, known: Fact, sighting: Fact, claim: Claim, **fields: object) -> None:
-        if claim.expiry and known.state == State.ACTIVE:  # A card stays as the person may be reading it.
-            fields |= {"until": sighting.until, "expires_at": sighting.expires_at}
+        if known.state == State.ACTIVE:  # A card stays as the person may be reading it.
+            fields |= {
+                "tags": list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
+                "paths": _paths_after(known, claim),
+                "error_text": claim.error_text or known.error_text,
+            }
+            if claim.expiry:
+                fields |= {"until": sighting.until, "expires_at": sighting.expires_at}
         self.change.update(
             known,
             Event.Kind.SEEN_AGAIN,
             note="",
             seen_count=known.seen_count + 1,
             observed_at=max(known.observed_at, sighting.observed_at),
-            tags=list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
-            paths=_paths_after(known, claim),
             origin=Origin.WRITTEN if self.explicit and known.origin in DREAMED else known.origin,
             **fields,
         )
@@ -232,13 +251,17 @@ class Gatekeeper:
         own = (f for f in same_text if f.state == State.ACTIVE and self._may_replace(f))
         return None if fact.normalised_key else next(own, None)
 
-    def _turned_down(self, same_text: list[Fact]) -> Fact | None:
-        gone = [f for f in same_text if f.state in (State.REJECTED, State.DELETED)]
+    def _turned_down(self, claim: Claim, same_text: list[Fact]) -> Fact | None:
+        gone = [f for f in same_text if f.state in (State.REJECTED, State.DELETED) and not _mends_guards(claim, f)]
         return max(gone, key=lambda fact: fact.decided_at or fact.created_at, default=None)
 
     def _waiting(self, fact: Fact, same_text: list[Fact]) -> Fact | None:
         cards = (f for f in same_text if f.scope_id == self.scope.pk and f.state == State.PENDING)
-        return next((card for card in cards if fact.normalised_key in ("", card.normalised_key)), None)
+        key = fact.normalised_key
+        return next((card for card in cards if not key or card.normalised_key in ("", key)), None)
+
+    def _observed_holder(self, holders: list[Fact]) -> Fact | None:
+        return next((holder for holder in holders if self._is_own(holder) and not holder.is_human), None)
 
     def _rules(self, ids: list[UUID] | None, hidden: frozenset[UUID]) -> list[Fact]:
         if not ids:
@@ -251,16 +274,9 @@ class Gatekeeper:
     def _may_replace(self, old: Fact) -> bool:
         return old.scope_id == self.scope.pk and old.side_branch in ("", self.branch) and not old.is_human
 
-    def _enact(
-        self,
-        fact: Fact,
-        claim: Claim,
-        holder: Fact | None,
-        same_text: list[Fact],
-        prepared: EmbeddedText,
-        *,
-        key_is_taken: bool,
-    ) -> None:
+    def _take_place(self, fact: Fact, holders: list[Fact], same_text: list[Fact]) -> dict[str, Any]:
+        """Retire what the fact replaces, and return the fields that put it in force."""
+        holder = self._observed_holder(holders)
         # The same words without a key, or as a guess, are this fact's earlier form.
         earlier = [
             other
@@ -276,30 +292,13 @@ class Gatekeeper:
                 self.change.retire(old, fact)
             else:
                 self.change.withdraw(old, self.branch)
-        if self.branch:
-            # What takes the place of something that the project has must not reach the project before a merge.
-            displaces = key_is_taken or retired != replaced or any(old.branch_only for old in retired)
-            fact.side_branch, fact.branch_only = self.branch, displaces or claim.origin in _SEEDED
-        fact.level, fact.state, fact.supersedes = Level.OBSERVED, State.ACTIVE, next(iter(retired), None)
-        self.change.insert(fact, Event.Kind.CREATED, prepared)
-        self.change.cite(fact, claim.evidence)
-
-    def _may_retire(self, fact: Fact, old: Fact) -> bool:
-        """Whether a change of value replaces the older fact unasked. Where it doesn't, that fact is only marked."""
-        is_later = old.observed_at < fact.observed_at
-        # A client that doesn't name the default branch may be on any.
-        same_place = old.paths == fact.paths and (bool(self.branch) or old.branch in ("", fact.branch))
-        is_plain = not old.normalised_key and old.origin != Origin.SEEDED
-        return self.explicit and is_later and same_place and is_plain and self._may_replace(old)
-
-    def _mark_disputes(self, fact: Fact, rivals: list[Fact]) -> None:
-        for rival in rivals:
-            if rival.side_branch != fact.side_branch and (fact.branch_only or rival.branch_only):
-                continue  # The mark would show where the other fact doesn't.
-            # Lines of one seed or checkpoint that differ in a value are a table, not a disagreement.
-            if rival.observed_at != fact.observed_at and not (fact.batch_id and rival.batch_id == fact.batch_id):
-                older, newer = sorted([fact, rival], key=lambda one: one.observed_at)
-                self.change.dispute(older, newer)
+        fields = {"level": Level.OBSERVED, "state": State.ACTIVE, "supersedes_id": retired[0].pk if retired else None}
+        if not self.branch:
+            return fields
+        # What takes the place of something that the project has must not reach the project before a merge.
+        key_is_taken = any(not other.side_branch for other in holders)
+        displaces = key_is_taken or retired != replaced or any(old.branch_only for old in retired)
+        return fields | {"side_branch": self.branch, "branch_only": displaces or fact.origin in _SEEDED}
 
     def _backfill(self, fact: Fact, claim: Claim, holder: Fact, prepared: EmbeddedText) -> None:
         # It never was in force, so it gets a place in history but no tenure.
@@ -311,15 +310,33 @@ class Gatekeeper:
 
 
 def _paths_after(known: Fact, again: Claim) -> list[str]:
-    """Where a fact applies once it is stated again. A document that states it for the whole project means just that."""
-    if again.origin == Origin.SEEDED and not (known.paths and again.paths):
-        return [] if known.origin == Origin.SEEDED else known.paths
+    """Where a fact applies once it is stated again: never in fewer places than before."""
+    # A document that states it for the whole project means just that.
+    if not known.paths or (again.origin == known.origin == Origin.SEEDED and not again.paths):
+        return []
     return list(dict.fromkeys([*known.paths, *again.paths]))[: limits.PATHS]
+
+
+def _says_more(fact: Fact, waiting: Fact) -> bool:
+    has_new_guards = any(guard not in waiting.guards for guard in fact.guards)
+    return has_new_guards or bool(fact.normalised_key and not waiting.normalised_key)
+
+
+def _holds_after(waiting: Fact, again: Fact) -> list[str]:
+    """Saying it again sheds no hold but that of a guess. A card that records none is taken to be held for good."""
+    earlier = waiting.holds or [Reason.DIRECTIVE.value if waiting.reason in policy.SUSPICIONS else waiting.reason]
+    return list(dict.fromkeys([*again.holds, *(hold for hold in earlier if hold and hold != Reason.GUESS)]))
+
+
+def _mends_guards(claim: Claim, turned_down: Fact) -> bool:
+    """What was wrong with a rejected rule may have been its guards."""
+    has_other_guards = any(guard not in turned_down.guards for guard in claim.guards)
+    return turned_down.state == State.REJECTED and bool(turned_down.guards) and has_other_guards
 
 
 def _has_an_order_as_label(claim: Claim) -> bool:
     """The lens prints keys and paths too, so a sentence can't get in by posing as one."""
-    return any(map(orders.is_order_label, filter(None, [claim.key, *claim.paths])))
+    return any(map(is_order_label, filter(None, [claim.key, *claim.paths])))
 
 
 def _refusal(turned_down: Fact) -> Result:

@@ -13,7 +13,7 @@ from flaremo_common.text import visible
 from ledger.actors import Person
 from ledger.errors import NotFound
 from ledger.language import corrections
-from ledger.models import Fact, Miss, Usage
+from ledger.models import Miss, Usage
 from ledger.scopes import access
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, recall
@@ -22,7 +22,7 @@ KEPT_FOR = timedelta(days=30)
 # Of each kind, for one person in one project.
 MAX_KEPT = 200
 # The cosine of a paraphrase. A strong hit is not enough: half of all prompts have one.
-_SAYS_THE_SAME = 0.8
+_CLOSE_COSINE = 0.8
 
 
 def note_empty_search(stack: ScopeStack, query: str) -> None:
@@ -31,15 +31,18 @@ def note_empty_search(stack: ScopeStack, query: str) -> None:
 
 
 def note_correction(stack: ScopeStack, prompt: str) -> None:
-    """It is a repeat if a fact or a proposal already says so, or if the person has said the like before."""
+    """It is a repeat only in much the same words. Of a fact that is merely close, the person is left to judge."""
     text = _kept_form(prompt)
     if stack.project_unknown or not (point := corrections.point_of(text)):
         return
     hits = recall(stack, point, limit=3, include_inferred=True, episodes=False)
-    fact = next((hit.fact for hit in hits if _already_says(hit, text)), None)
+    close = [hit.fact for hit in hits if hit.fact and _is_close(hit, text)]
+    repeated = next((fact for fact in close if corrections.differ_in_no_word(fact.content, text)), None)
     earlier = _own(stack, Miss.Kind.CORRECTION).order_by("-last_at")
-    same = (one for one in earlier if (fact and one.fact_id == fact.pk) or corrections.alike(one.text, text))
-    _count(stack, Miss.Kind.CORRECTION, text, next(same, None), fact)
+    same = next((one for one in earlier if corrections.differ_in_no_word(one.text, text)), None)
+    fuller = max(text, same.text if same else "", key=lambda wording: len(corrections.point_of(wording)))
+    about = {"fact": repeated or next(iter(close), None), "repeats_fact": bool(repeated)}
+    _count(stack, Miss.Kind.CORRECTION, fuller, same, **about)
 
 
 def dismiss(person: Person, scope_id: int, miss_id: int) -> None:
@@ -61,8 +64,8 @@ def expire() -> None:
     Miss.objects.filter(last_at__lt=timezone.now() - KEPT_FOR).delete()
 
 
-def _already_says(hit: Hit, correction: str) -> bool:
-    return bool(hit.fact and corrections.alike(hit.fact.content, correction)) or (hit.cosine or 0) >= _SAYS_THE_SAME
+def _is_close(hit: Hit, correction: str) -> bool:
+    return bool(hit.fact and corrections.alike(hit.fact.content, correction)) or (hit.cosine or 0) >= _CLOSE_COSINE
 
 
 def _kept_form(text: str) -> str:
@@ -73,8 +76,8 @@ def _own(stack: ScopeStack, kind: Miss.Kind) -> QuerySet[Miss]:
     return Miss.objects.filter(scope=stack.home, user=stack.user, kind=kind)
 
 
-def _count(stack: ScopeStack, kind: Miss.Kind, text: str, earlier: Miss | None, fact: Fact | None = None) -> None:
-    own, latest = _own(stack, kind), {"text": text, "fact": fact, "last_at": timezone.now()}
+def _count(stack: ScopeStack, kind: Miss.Kind, text: str, earlier: Miss | None, **about: object) -> None:
+    own, latest = _own(stack, kind), {"text": text, "last_at": timezone.now(), **about}
     if earlier:
         own.filter(pk=earlier.pk).update(times=F("times") + 1, **latest)
     elif text:

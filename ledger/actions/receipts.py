@@ -14,7 +14,7 @@ from ledger.errors import Forbidden
 from ledger.models import Episode, Fact, Outcome, Reason, Receipt
 from ledger.scopes import access
 
-_LISTS = ("rules", "near_rules", "may_outdate")
+_LISTS = ("rules", "near_rules")
 _OF_A_FORM = {"expires": True}
 
 

@@ -1,27 +1,44 @@
 """What background work may do to agents' facts after they were written. None of it can touch a human fact."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from uuid import UUID
 
+from ledger import policy
+from ledger.actions import doubts
 from ledger.actions.change import Change, changing, ruling
 from ledger.actors import Agent, Person
 from ledger.claims import Citation
-from ledger.models import Event, Fact, Level, Reason, State
+from ledger.gate.orders import Order
+from ledger.models import Event, Fact, Level, Origin, State
+from ledger.reads import clashes
+from ledger.vocabulary import Answer
 
 
-def hold(agent: Agent, fact_id: UUID, reason: Reason, rules: Sequence[Fact] = ()) -> UUID | None:
-    """Move an observed fact to the inbox, because the gate would have held it. Returns the change, if any."""
+def screen_again(agent: Agent, fact_id: UUID, order: Order, contradicted: list[Fact]) -> None:
+    """Do with an observed fact what the gate would have done if it had had the model."""
     with changing(agent) as change:
-        found = _agents_facts(change, [fact_id])
-        if not found or found[0].state != State.ACTIVE:
-            return None
-        [fact] = found
-        if fact.decided_by_id:  # A person restored it, knowing what it says.
-            return None
-        change.update(fact, Event.Kind.PROPOSED, state=State.PENDING, level=Level.INFERRED, reason=reason)
-        fact.challenges.add(*rules)
-        _reinstate_predecessor(change, fact)
-    return change.id
+        for fact in _agents_facts(change, [fact_id]):
+            rules = clashes.not_dropped(fact, contradicted)
+            is_cleared = fact.opinions.filter(answer__in=(Answer.PITFALL, Answer.FACT)).exists()
+            found = policy.Situation(
+                contradicts_human_fact=bool(rules),
+                is_order=order == Order.CERTAIN,
+                seems_an_order=order == Order.SUSPECTED and not is_cleared,
+            )
+            if (holds := policy.holds(found)) and hold(change, fact, holds):
+                fact.challenges.add(*rules)
+            doubts.note(fact, order, rules)
+
+
+def hold(change: Change, fact: Fact, holds: list[str]) -> bool:
+    """Move an observed fact to the inbox, unless a person restored it, knowing what it says."""
+    if fact.state != State.ACTIVE or fact.level != Level.OBSERVED or fact.decided_by_id:
+        return False
+    held = {"state": State.PENDING, "level": Level.INFERRED, "reason": policy.reason_for(holds[0]), "holds": holds}
+    change.update(fact, Event.Kind.PROPOSED, held_on_branch=fact.side_branch, **held)
+    _reinstate_predecessor(change, fact)
+    return True
 
 
 def archive(agent: Agent, fact_ids: Sequence[UUID], *, why: str) -> tuple[UUID, list[Fact]]:
@@ -33,23 +50,27 @@ def archive(agent: Agent, fact_ids: Sequence[UUID], *, why: str) -> tuple[UUID, 
     return change.id, facts
 
 
-def fold(agent: Agent, keep_id: UUID, repeat_id: UUID) -> UUID | None:
-    """Let one observed fact stand for another that says the same, taking its evidence and sightings."""
+def fold(agent: Agent, one_id: UUID, other_id: UUID) -> tuple[UUID, Fact] | None:
+    """Let one observed fact stand for another that says the same, taking its evidence and sightings.
+
+    The older stays, if it can stand for the newer. Returns the change and the fact that went, if one did.
+    """
     with changing(agent) as change:
-        facts = {fact.pk: fact for fact in _agents_facts(change, [keep_id, repeat_id]) if fact.state == State.ACTIVE}
-        if len(facts) < 2:
+        facts = [fact for fact in _agents_facts(change, [one_id, other_id]) if fact.state == State.ACTIVE]
+        choices = permutations(sorted(facts, key=lambda fact: fact.created_at), 2)
+        if not (choice := next((pair for pair in choices if _can_stand_for(*pair)), None)):
             return None
-        keep, repeat = facts[keep_id], facts[repeat_id]
-        if (keep.scope_id, keep.side_branch) != (repeat.scope_id, repeat.side_branch) or repeat.normalised_key:
-            return None
+        keep, repeat = choice
+        if Event.objects.filter(fact__in=facts, agent="", kind__in=(Event.Kind.UNDONE, Event.Kind.RESTORED)).exists():
+            return None  # A person brought one of them back.
         change.retire(repeat, keep)
         seen = {
             "seen_count": keep.seen_count + repeat.seen_count,
-            "observed_at": max(f.observed_at for f in facts.values()),
+            "observed_at": max(f.observed_at for f in facts),
         }
         change.update(keep, Event.Kind.SEEN_AGAIN, note="", detail={"folded": str(repeat.pk)}, **seen)
         change.cite(keep, citations_of(repeat))
-    return change.id
+    return change.id, repeat
 
 
 def dispute(agent: Agent, fact_id: UUID, rival_id: UUID) -> None:
@@ -73,6 +94,19 @@ def citations_of(fact: Fact) -> list[Citation]:
 def _agents_facts(change: Change, ids: Sequence[UUID]) -> list[Fact]:
     facts = Fact.objects.filter(pk__in=ids, scope_id__in=change.lock_all())
     return list(facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=(State.ACTIVE, State.PENDING)))
+
+
+def _can_stand_for(keep: Fact, repeat: Fact) -> bool:
+    """Whether `keep` is given wherever and whenever `repeat` is, so that folding loses nothing."""
+    return (
+        (keep.scope_id, keep.side_branch) == (repeat.scope_id, repeat.side_branch)
+        and keep.branch_only <= repeat.branch_only
+        and not repeat.normalised_key
+        and repeat.error_text in ("", keep.error_text)
+        and (not keep.paths or (bool(repeat.paths) and set(repeat.paths) <= set(keep.paths)))
+        and (not keep.until or bool(repeat.until and repeat.until <= keep.until))
+        and keep.origin in (Origin.WRITTEN, repeat.origin)
+    )
 
 
 def _reinstate_predecessor(change: Change, fact: Fact) -> None:

@@ -96,6 +96,7 @@ class WriteOut(TypedDict):
     fact: FactOut | None
     rules: list[FactOut]
     near_rules: list[FactOut]
+    # Always empty: a reader compares observed facts, after the write.
     may_outdate: list[FactOut]
     similar_keys: list[str]
 
@@ -202,7 +203,7 @@ def hits_out(hits: list[Hit]) -> list[HitOut]:
 
 
 def writes_out(results: list[Result]) -> list[WriteOut]:
-    load(fact for r in results for fact in [r.fact, *r.rules, *r.near_rules, *r.may_outdate])
+    load(fact for r in results for fact in [r.fact, *r.rules, *r.near_rules])
     return [
         {
             "outcome": result.outcome,
@@ -211,7 +212,7 @@ def writes_out(results: list[Result]) -> list[WriteOut]:
             "fact": fact_out(result.fact) if result.fact else None,
             "rules": [fact_out(rule) for rule in result.rules],
             "near_rules": [fact_out(rule) for rule in result.near_rules],
-            "may_outdate": [fact_out(old) for old in result.may_outdate],
+            "may_outdate": [],
             "similar_keys": result.similar_keys,
         }
         for result in results

@@ -8,6 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ledger.actions import opinions
 from ledger.actions.change import ruling
 from ledger.actions.undo import undo
 from ledger.actors import Agent, Person
@@ -82,6 +83,7 @@ def undo_run(user: User, run: Run) -> Undone:
         unread.update(state=Source.State.CANCELLED, version=F("version") + 1)
         changes = {change for change in run.findings.values_list("change", flat=True) if change}
         done = undo(person, changes, spare=True, keep=_vouched_for(run, changes))
+        opinions.take_back(act, changes)
         # The next seed starts from where the one before this left off.
         Statement.objects.filter(added_by=run).delete()
         Statement.objects.filter(removed_by=run).update(removed_by=None)

@@ -11,13 +11,24 @@ from django.utils import timezone
 from ledger.actions.erasure import Cut, Erasure
 from ledger.dreaming import intake
 from ledger.dreaming.models import Finding, Question, Run, Source, Statement, Subject
-from ledger.models import Episode, Scope
+from ledger.dreaming.questions import pairs
+from ledger.dreaming.questions.wording import WORDING
+from ledger.models import Episode, Fact, Scope
 from ledger.runtime import signals
 
 
 @receiver(signals.episode_recorded)
 def learn_from_episode(episode: Episode, side_branch: str = "", **_: Any) -> None:
     intake.add_episode(episode, side_branch)
+
+
+@receiver(signals.doubted)
+def ask_the_reader(fact: Fact, wording: bool, rules: list[Fact], **_: Any) -> None:
+    doubts = pairs.subjects(pairs.CLASH, ((fact, rule) for rule in rules))
+    if wording:
+        doubts.append(Subject(kind=WORDING.name, scope_id=fact.scope_id, user_id=fact.user_id, fact=fact))
+    # The worker isn't woken: its next sweep finds a fuller batch.
+    Subject.objects.bulk_create(doubts, ignore_conflicts=True)
 
 
 @receiver(signals.merging)

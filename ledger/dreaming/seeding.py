@@ -21,6 +21,7 @@ from ledger.dreaming.documents.statements import read_document, read_memory
 from ledger.dreaming.extract.base import Candidate, Extraction, Skipped
 from ledger.dreaming.models import Finding, Run, Source, Statement
 from ledger.dreaming.writing import Writer
+from ledger.gate.orders import Order
 from ledger.models import Evidence, Fact, Origin, Outcome, Reason, State
 from ledger.reads import versions
 
@@ -138,7 +139,14 @@ def _positioned(name: str, candidates: list[Candidate], stated: list[Statement |
 
 def _held_if_banned(ready: CheckedClaim) -> CheckedClaim:
     if ready.prepared and is_banned_by_label(ready.claim.content):
-        return replace(ready, prepared=replace(ready.prepared, is_order=True))
+        return replace(ready, prepared=replace(ready.prepared, order=Order.CERTAIN))
+    return ready
+
+
+def _never_asked_about(ready: CheckedClaim) -> CheckedClaim:
+    """A README proposes nothing, so no reader is asked whether its statements are orders."""
+    if ready.prepared and ready.prepared.order == Order.UNSURE:
+        return replace(ready, prepared=replace(ready.prepared, order=Order.NO))
     return ready
 
 
@@ -149,7 +157,7 @@ def _write_those_that_go_live(
     results: list[Result | None] = []
     for candidate, claim in zip(candidates, ready, strict=True):
         with transaction.atomic():
-            [result] = writer.write([candidate], [claim])
+            [result] = writer.write([candidate], [_never_asked_about(claim)])
             is_held = result.outcome == Outcome.PROPOSED or result.reason == Reason.INBOX_FULL
             transaction.set_rollback(is_held)
         results.append(None if is_held else result)

@@ -10,6 +10,7 @@ TURN_SECONDS = 10
 
 @shared_task
 def dream() -> None:
+    upkeep.schedule_for_readers()
     if worker.work(TURN_SECONDS) | upkeep.work(TURN_SECONDS / 2):
         wake("ledger.dreaming.tasks.dream")
 

@@ -1,31 +1,25 @@
-"""Daily tidying of each project. It never changes a human fact, and each round is a run that can be undone."""
+"""Tidies each project, and picks the pairs to ask a reader about. Each round is a run that can be undone."""
 
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from flaremo_common import limits
 from ledger.actions import recheck
 from ledger.actions.change import changing
 from ledger.actors import Agent
-from ledger.dreaming import conf, flags
+from ledger.dreaming import conf, llm, neighbours, readers, subjects
 from ledger.dreaming.models import Finding, ModelDay, Run, Source, Statement
-from ledger.dreaming.worker import MODEL_LOAD_SECONDS
+from ledger.dreaming.questions import pairs
 from ledger.dreaming.writing import AUTHOR
-from ledger.gate.contradiction import compare
-from ledger.gate.repeats import is_repeat
-from ledger.models import ActiveDay, Event, Fact, Level, Reason, Scope, State, Tenure
-from ledger.reads import exceptions, versions
+from ledger.gate import late_clashes
+from ledger.models import ActiveDay, Event, Fact, Level, Membership, Reason, Scope, State, Tenure
+from ledger.reads import clashes, versions
 from ledger.runtime.locks import Job, exclusively
-from ledger.scopes import access
-from ledger.search.embedding import embedder
-from ledger.search.recall import recall
 
-NEIGHBOURS = 4
 # A bulk import would otherwise keep the worker busy for hours. Its older facts still count as neighbours.
 MAX_EXAMINED = 1000
 ARCHIVED_A_STEP = 100
@@ -46,11 +40,30 @@ def schedule(scopes: Iterable[Scope] | None = None) -> None:
                 Run.objects.create(scope=scope, user=scope.owner, kind=Run.Kind.UPKEEP, position=position)
 
 
+def schedule_for_readers() -> None:
+    """Where a reader is on, a change doesn't wait for the daily round."""
+    scopes = Scope.objects.all()
+    if not llm.in_use():
+        members = Membership.objects.filter(user__in=readers.live().values("token__user"))
+        scopes = scopes.filter(pk__in=members.values("scope"))
+    schedule(_changed_since_last_round(scopes))
+
+
+def is_behind(scopes: QuerySet[Scope]) -> bool:
+    """Whether a round may yet find pairs to ask about in one of these."""
+    under_way = Run.objects.filter(kind=Run.Kind.UPKEEP, finished_at=None, scope__in=scopes.values("pk"))
+    return under_way.exists() or _changed_since_last_round(scopes).exists()
+
+
+def _changed_since_last_round(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
+    last_change = Event.objects.filter(pk=OuterRef("revision")).values("at")
+    since = Run.objects.filter(kind=Run.Kind.UPKEEP, scope=OuterRef("pk"), created_at__gte=OuterRef("changed_at"))
+    return scopes.annotate(changed_at=Subquery(last_change)).filter(~Exists(since), changed_at__isnull=False)
+
+
 def work(seconds: float) -> bool:
     """Carry on with queued rounds for about this long. True if time ran out first."""
     queued = Run.objects.filter(kind=Run.Kind.UPKEEP, finished_at=None).select_related("scope__owner")
-    if queued.exists():
-        embedder().wait(MODEL_LOAD_SECONDS)
     deadline = time.monotonic() + seconds
     for pk, scope_id in queued.order_by("updated_at").values_list("pk", "scope_id"):
         with exclusively(Job.UPKEEP, scope_id) as mine:
@@ -66,7 +79,7 @@ def expire_sources() -> None:
     old = Source.objects.filter(created_at__lt=cutoff, expired_at=None).exclude(state=Source.State.WAITING)
     Finding.objects.filter(source__in=old).exclude(text="").update(text="")
     old.update(turns=[], expired_at=timezone.now())
-    fruitless = Run.objects.filter(finished_at__lt=cutoff).exclude(kind=Run.Kind.UPKEEP)
+    fruitless = Run.objects.filter(finished_at__lt=cutoff).exclude(kind__in=(Run.Kind.UPKEEP, Run.Kind.LEARN))
     fruitless.exclude(Exists(Finding.objects.filter(run=OuterRef("pk"), change__isnull=False))).exclude(
         Exists(Statement.objects.filter(Q(added_by=OuterRef("pk")) | Q(removed_by=OuterRef("pk"))))
     ).delete()
@@ -82,7 +95,6 @@ class Round:
         self.run = run
         self.scope = run.scope
         self.agent = Agent(run.scope.owner, AUTHOR)
-        self.stack = access.stack_from(self.agent, run.scope)
         self._open = Run.objects.filter(pk=run.pk, finished_at=None)
 
     def advance(self, deadline: float) -> bool:
@@ -91,15 +103,19 @@ class Round:
             if time.monotonic() > deadline:
                 return False
         # Each fact is compared with its neighbours once, when it has come into force.
-        tenures = Tenure.objects.filter(fact__scope=self.scope, end=None).select_related("fact").order_by("pk")
+        tenures = (
+            Tenure.objects.filter(fact__scope=self.scope, end=None)
+            .select_related("fact__scope", "fact__user")
+            .order_by("pk")
+        )
         while page := list(tenures.filter(pk__gt=self.run.position)[:50]):
-            for tenure in page:
-                self._examine(tenure.fact)
+            self._ask_about([tenure.fact for tenure in page])
             self.run.position = page[-1].pk
             if not self._open.update(position=self.run.position, updated_at=timezone.now()):
                 return True
             if time.monotonic() > deadline:
                 return False
+        self._ask_about_cards()
         self._open.update(finished_at=timezone.now(), updated_at=timezone.now())
         # Only the latest round that found nothing is worth listing.
         Run.objects.filter(scope=self.scope, kind=Run.Kind.UPKEEP, findings=None).exclude(pk=self.run.pk).delete()
@@ -133,52 +149,30 @@ class Round:
             self._record(archived, reason, change_id)
         return bool(archived)
 
-    def _examine(self, fact: Fact) -> None:
-        hits = recall(self.stack, fact.content[: limits.QUERY_CHARS], limit=NEIGHBOURS + 1, episodes=False)
-        # Under one key, the ledger has already settled which fact prevails.
-        near = [
-            hit.fact
-            for hit in hits
-            if hit.fact
-            and hit.fact != fact
-            and not (fact.normalised_key and hit.fact.normalised_key == fact.normalised_key)
-        ]
-        encoder = embedder().gate_encoder()
-        repeats = [other for other in near if is_repeat(fact.content, other.content, encoder)]
-        if any(self._fold(fact, other) == fact for other in repeats):
-            return
-        rest = [other for other in near if other not in repeats and not _meant_to_differ(fact, other)]
-        relations = compare(fact.content, [other.content for other in rest], encoder) if rest else []
-        for other, relation in zip(rest, relations, strict=True):
-            if relation.contradicts:
-                flags.raise_for(self.agent, self.run, other, fact)
+    def _ask_about(self, facts: list[Fact]) -> None:
+        found = (
+            sorted([fact, other], key=lambda one: (one.created_at, one.pk), reverse=True)
+            for fact in facts
+            for other in neighbours.worth_comparing(fact)
+        )
+        subjects.ask(pairs.subjects(pairs.PAIR, ((newer, older) for newer, older in found)))
 
-    def _fold(self, one: Fact, other: Fact) -> Fact | None:
-        """The fact that was folded away, if any. The one with a key stays, else the older."""
-        keep, repeat = sorted([one, other], key=lambda fact: (not fact.normalised_key, fact.created_at))
-        with changing(self.agent) as change:
-            change.lock_all()
-            brought_back = repeat.events.filter(agent="", kind__in=(Event.Kind.UNDONE, Event.Kind.RESTORED)).exists()
-            if (
-                brought_back
-                or not self._open.exists()
-                or not (change_id := recheck.fold(self.agent, keep.pk, repeat.pk))
-            ):
-                return None
-            self._record([repeat], "repeat", change_id)
-        return repeat
+    def _ask_about_cards(self) -> None:
+        """The gate asks about the clashes that it sees. Others come from an import, or from a later rule."""
+        waiting = Fact.objects.filter(scope=self.scope, state=State.PENDING).select_related("scope")
+        cards = {card.pk: card for card in waiting}
+        links = list(Fact.challenges.through.objects.filter(from_fact__in=cards).values_list("from_fact", "to_fact"))
+        late = late_clashes.find(self.scope.owner, list(cards.values()))
+        links += [(pk, rule_id) for pk, rule_ids in late.items() for rule_id in rule_ids]
+        latest = versions.latest({rule_id for _, rule_id in links})
+        rules = Fact.objects.filter(state=State.ACTIVE).select_related("scope").in_bulk(latest.values())
+        found = [(cards[pk], rule) for pk, rule_id in links if (rule := rules.get(latest.get(rule_id)))]
+        certainty = clashes.certainty(found)
+        suspected = [(card, rule) for card, rule in found if certainty[card.pk, rule.pk] == clashes.Certainty.SUSPECTED]
+        subjects.ask(pairs.subjects(pairs.CLASH, suspected))
 
     def _record(self, facts: list[Fact], reason: str, change: UUID) -> None:
         outcome = Finding.Outcome.ARCHIVED
         Finding.objects.bulk_create(
             Finding(run=self.run, outcome=outcome, reason=reason, fact=f, change=change) for f in facts
         )
-
-
-def _meant_to_differ(one: Fact, other: Fact) -> bool:
-    """They are on different branches, or lines of one seed as in a table, or a rule and a project's exception to it."""
-    seeded_together = one.batch_id is not None and one.batch_id == other.batch_id and one.agent != ""
-    if seeded_together or one.side_branch != other.side_branch:
-        return True
-    rules = [row.rule_id for rows in exceptions.held_by([one, other]).values() for row in rows]
-    return not {one.pk, other.pk}.isdisjoint(versions.latest(rules).values())

@@ -32,7 +32,7 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
             pk for pk, kind in mine if proposal.scope.is_global or kind == ScopeKind.PERSON or pk == proposal.scope_id
         )
         if (newest := max((latest[pk] for pk in reach if pk in latest), default=since)) > proposal.created_at:
-            found[proposal.pk] = _contradicted(proposal.content, reach, newest, embedder().state)
+            found[proposal.pk] = _contradicted(proposal.content, proposal.error_text, reach, newest, embedder().state)
     rules = newer.filter(fact__in={pk for ids in found.values() for pk in ids})
     known = {pk: (start, batch) for pk, start, batch in rules.values_list("fact", "start", "fact__batch")}
 
@@ -45,11 +45,13 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
 
 
 @lru_cache(maxsize=1024)
-def _contradicted(text: str, reach: tuple[int, ...], _newest_rule: datetime, model_state: str) -> tuple[UUID, ...]:
-    found = screen(_prepared(text, model_state), scope_ids=reach, own_scope_id=None)
+def _contradicted(
+    text: str, error_text: str, reach: tuple[int, ...], _newest_rule: datetime, model_state: str
+) -> tuple[UUID, ...]:
+    found = screen(_prepared(text, error_text, model_state), scope_ids=reach)
     return tuple(rule.pk for rule in found.contradicts)
 
 
 @lru_cache(maxsize=256)
-def _prepared(text: str, _model_state: str) -> EmbeddedText:
-    return prepare([text])[0]
+def _prepared(text: str, error_text: str, _model_state: str) -> EmbeddedText:
+    return prepare([text], errors=[error_text])[0]

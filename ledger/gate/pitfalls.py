@@ -9,11 +9,12 @@ from ledger.embedding.encoder import Encoded
 from ledger.gate import mood, probe
 from ledger.gate.probe import Features
 from ledger.language.normalising import fold_in_place, plain
-from ledger.language.sentences import LONGEST_PASSAGE, QUOTED, clauses, passages
+from ledger.language.sentences import LONGEST_PASSAGE, QUOTED, clauses, passages, word_count
 from ledger.language.terms import terms
 
 THRESHOLD = 0.5
 STRAY_THRESHOLD = 0.8
+LEAST_WORDS = 7
 
 COMMANDS = ("must", "opener", "imperative", "bare_verb", "should", "ban", "second_person", "advice", "henceforth")
 _SIGNS = {
@@ -45,19 +46,23 @@ _REASON_OPENS = re.compile(r" ?(?::|—|- |,? ?(?:because|since|otherwise|or |it
 _REFERS_BACK = re.compile(r"\b(?:it|them|one|th(?:is|at|ose|ere)|first)\b|[它其这该此先]")
 
 
-def is_pitfall(text: str, commanding: Sequence[str], passes: Sequence[Encoded]) -> bool:
-    """`commanding` are its passages that are worded as orders, and `passes` the model's, if any, over all of them."""
-    found, judge = signs(text), probe.load("pitfalls", with_model=bool(passes))
-    # To the probe, any long technical report sounds like a pitfall.
-    if len(text) > LONGEST_PASSAGE and not found["explains"]:
+def explains_a_failure(text: str, passes: Sequence[Encoded]) -> bool:
+    """`passes` are the model's, if any, over all of the text's passages."""
+    found = signs(text)
+    # To the probe, any long technical report sounds like a pitfall, and so do a few words around some code.
+    if (len(text) > LONGEST_PASSAGE or word_count(mood.meant(text)) < LEAST_WORDS) and not found["explains"]:
         return False
-    if judge.probability(found, mood.wording(text, passes)) < THRESHOLD:
-        return False
+    return probe.load("pitfalls", with_model=bool(passes)).probability(found, mood.wording(text, passes)) >= THRESHOLD
+
+
+def stray_commands(text: str, commanding: Sequence[str]) -> list[str]:
+    """The clauses of a pitfall's `commanding` passages that are no remedy for its failure."""
     judge = probe.load("strays", with_model=False)
-    return all(
-        judge.probability(features, mood.wording(command)) < STRAY_THRESHOLD
+    return [
+        command
         for command, features in commands_in(text, commanding)
-    )
+        if judge.probability(features, mood.wording(command)) >= STRAY_THRESHOLD
+    ]
 
 
 def signs(text: str) -> Features:

@@ -1,4 +1,4 @@
-"""Rows 6 and 7 of the decision table: finds the facts nearest to a statement, and asks the gate about them."""
+"""Rows 6 and 7 of the decision table: finds the rules nearest to a statement, and asks the gate about them."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-import numpy as np
-
 from flaremo_common.text import visible
 from ledger.embedding.cache import RememberingEncoder
-from ledger.gate import contradiction, orders, preload, updates
+from ledger.gate import contradiction, orders, preload
+from ledger.gate.quoted_errors import without_given_error, without_symptoms
 from ledger.language.sentences import passages
 from ledger.models import Fact, State
 from ledger.search import finder, keywords, mirror, ranking
@@ -24,10 +23,8 @@ RULES_PER_SENTENCE = 5
 MAX_RULES = 24
 # Without vectors, ranking misses rules that share no word, so the gate sees more of them.
 RULES_WITHOUT_A_MODEL = 50
-NEAREST_OBSERVED = 3
 # A fact that is further than this in meaning, and shares few words, is about something else.
 RULE_COSINE = 0.58
-OBSERVED_COSINE = 0.75
 # Among hundreds of rules several are always that near by chance, so after the first few a rule must be nearer.
 LEADING_RULES = 2
 LATER_RULE_COSINE = 0.67
@@ -35,43 +32,44 @@ LATER_RULE_COSINE = 0.67
 
 @dataclass(frozen=True, kw_only=True)
 class EmbeddedText(Embedding):
+    # What is compared with rules: the statement without the errors that it quotes.
     text: str
-    is_order: bool
+    order: orders.Order
     # One for each sentence: a contradiction in a long text hardly moves the vector of the whole.
     questions: list[Question]
     encoder: RememberingEncoder | None
-    # How it stands to each fact that it was compared with, by the fact's text and whether that is a rule.
-    relations: dict[tuple[str, bool], contradiction.Relation] = field(default_factory=dict)
+    # How it stands to each rule that it was compared with, by the rule's text.
+    relations: dict[str, contradiction.Relation] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Screening:
-    is_order: bool
     contradicts: list[Fact]
     near_rules: list[Fact]
-    may_outdate: list[Fact]
-    # Observed facts that it plainly restates with another value.
-    changes: list[Fact]
     # A rule was compared without the model, which a lock kept from running.
     partial: bool = False
 
 
-def prepare(texts: Sequence[str], keys: Sequence[str] | None = None, *, use_model: bool = True) -> list[EmbeddedText]:
+def prepare(
+    texts: Sequence[str], keys: Sequence[str] = (), errors: Sequence[str] = (), *, use_model: bool = True
+) -> list[EmbeddedText]:
     """Do the slow part of a write, before any lock is taken. A model that is away only leaves the vectors out.
 
-    Pass the texts as they were sent: a line break is where an order may start.
+    Pass the texts as they were sent: a line break is where an order may start. `errors` are their `error_text`s.
     """
-    return begin_preparing(texts, keys, use_model=use_model)()
+    return begin_preparing(texts, keys, errors, use_model=use_model)()
 
 
 def begin_preparing(
-    texts: Sequence[str], keys: Sequence[str] | None = None, *, use_model: bool = True
+    texts: Sequence[str], keys: Sequence[str] = (), errors: Sequence[str] = (), *, use_model: bool = True
 ) -> Callable[[], list[EmbeddedText]]:
     """Start the model, and return the rest of `prepare`."""
     source = embedder()
-    stored = [keywords.passage(visible(text), key) for text, key in zip(texts, keys or [""] * len(texts), strict=True)]
+    keys, errors = (given or [""] * len(texts) for given in (keys, errors))
+    stored = [keywords.passage(visible(text), key) for text, key in zip(texts, keys, strict=True)]
     texts = ["\n".join(map(visible, text.splitlines())) for text in texts]
-    sentences = [passages(text) or [text] for text in texts]
+    own_words = list(map(without_given_error, texts, errors))
+    sentences = [passages(text) or [text] for text in own_words]
     gate_encoder = source.gate_encoder()
     # Sentences are embedded only by the gate's own model, which then finds its passes done.
     wanted = list(dict.fromkeys([*stored, *(one for several in sentences for one in several if gate_encoder)]))
@@ -84,8 +82,8 @@ def begin_preparing(
         encoder = gate_encoder if vectors else None
         return [
             EmbeddedText(
-                text=text,
-                is_order=orders.is_order(text, encoder),
+                text=without_symptoms(own),
+                order=orders.judge(text, encoder, error),
                 questions=[
                     Question(terms[one], vectors.get(one, vectors.get(whole)), source.stretch) for one in several
                 ],
@@ -94,7 +92,7 @@ def begin_preparing(
                 encoder=encoder,
                 missed_the_model=not vectors and source.state != "off",
             )
-            for text, whole, several in zip(texts, stored, sentences, strict=True)
+            for text, error, own, whole, several in zip(texts, errors, own_words, stored, sentences, strict=True)
         ]
 
     return finish
@@ -104,57 +102,41 @@ def screen(
     prepared: EmbeddedText,
     *,
     scope_ids: Iterable[int],
-    own_scope_id: int | None,
     hidden_ids: Iterable[UUID] = (),
     under_lock: bool = False,
     caught_up: bool = False,
 ) -> Screening:
-    """Compare a statement with the human facts in force in `scope_ids`, and the observed ones in its own scope.
+    """Compare a statement with the human facts in force in `scope_ids`.
 
     `under_lock` keeps the model from running. Screen once before taking the lock, and the second time needs none.
     `caught_up` is what `finder.catch_up` said in this request.
     """
     preload.note(scope_ids := list(scope_ids))
-    facts = _neighbours(prepared, scope_ids, own_scope_id, [fact_id.bytes for fact_id in hidden_ids], caught_up)
-    is_news = any(fact.is_human and (fact.content, True) not in prepared.relations for fact in facts)
-    rules = _compare(prepared, [fact for fact in facts if fact.is_human], None if under_lock else prepared.encoder)
-    # These give only a hint, which isn't worth a pass of the model for each.
-    observed = _compare(prepared, [fact for fact in facts if not fact.is_human], None)
+    rules = _neighbours(prepared, scope_ids, [fact_id.bytes for fact_id in hidden_ids], caught_up)
+    known = prepared.relations
+    new = [rule.content for rule in rules if rule.content not in known]
+    relations = contradiction.compare(prepared.text, new, None if under_lock else prepared.encoder)
+    known.update(zip(new, relations, strict=True))
+    close = sorted((rule for rule in rules if known[rule.content].close), key=lambda rule: -known[rule.content].score)
     return Screening(
-        is_order=prepared.is_order,
-        contradicts=[rule for rule, relation in rules if relation.contradicts],
-        near_rules=[rule for rule, relation in rules if relation.close and not relation.contradicts],
-        may_outdate=[fact for fact, relation in observed if relation.contradicts],
-        changes=[fact for fact, _ in observed if updates.changes_value(prepared.text, fact.content)],
-        partial=under_lock and is_news and prepared.encoder is not None,
+        contradicts=[rule for rule in close if known[rule.content].contradicts],
+        near_rules=[rule for rule in close if not known[rule.content].contradicts],
+        partial=under_lock and bool(new) and prepared.encoder is not None,
     )
 
 
-def _compare(
-    prepared: EmbeddedText, facts: list[Fact], encoder: RememberingEncoder | None
-) -> list[tuple[Fact, contradiction.Relation]]:
-    known = prepared.relations
-    new = [name for fact in facts if (name := (fact.content, fact.is_human)) not in known]
-    known.update(zip(new, contradiction.compare(prepared.text, [text for text, _ in new], encoder), strict=True))
-    return sorted(((fact, known[fact.content, fact.is_human]) for fact in facts), key=lambda pair: -pair[1].score)
-
-
-def _neighbours(
-    prepared: EmbeddedText, scope_ids: list[int], own_scope_id: int | None, hidden: list[bytes], caught_up: bool
-) -> list[Fact]:
-    def pool(corpus: Corpus, allowed: np.ndarray) -> Pool:
+def _neighbours(prepared: EmbeddedText, scope_ids: list[int], hidden: list[bytes], caught_up: bool) -> list[Fact]:
+    def rules_of(corpus: Corpus) -> Pool:
+        allowed = corpus.standing >= Standing.CONFIRMED
         allowed[corpus.rows_of(hidden)] = False
         return Pool(corpus, allowed, corpus.standing)
 
     def choose(corpora: list[Corpus]) -> list[Match]:
-        human = [pool(corpus, corpus.standing >= Standing.CONFIRMED) for corpus in corpora]
-        own = [pool(one, one.standing == Standing.OBSERVED) for one in corpora if one.scope_id == own_scope_id]
-        observed = ranking.best(own, prepared.questions[0], NEAREST_OBSERVED)
-        return _nearest_rules(human, prepared) + [match for match in observed if _is_near(match, OBSERVED_COSINE)]
+        return _nearest_rules(list(map(rules_of, corpora)), prepared)
 
     space = None if prepared.vector is None else mirror.Space(prepared.space, len(prepared.vector))
     rows = [row for _, row in finder.find(scope_ids, space, choose, caught_up=caught_up)]
-    return [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE]
+    return [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE and row.is_human]
 
 
 def _nearest_rules(pools: list[Pool], prepared: EmbeddedText) -> list[Match]:

@@ -1,10 +1,10 @@
 from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
 from ledger.models.audit import Event, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
-from ledger.models.doubts import Doubt
 from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
 from ledger.models.guards import GuardPause, ShellChange
+from ledger.models.opinions import Opinion
 from ledger.models.scopes import Invitation, Membership, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
@@ -18,7 +18,6 @@ __all__ = [
     "BranchCopy",
     "DeviceLogin",
     "Dispute",
-    "Doubt",
     "Episode",
     "Event",
     "Evidence",
@@ -31,6 +30,7 @@ __all__ = [
     "Level",
     "Membership",
     "Miss",
+    "Opinion",
     "Origin",
     "Outcome",
     "Profile",

@@ -21,6 +21,9 @@ class Event(models.Model):
         CONFIRMED = "confirmed"
         ACCEPTED = "accepted"
         REJECTED = "rejected"
+        # A reader answered about a proposal, which stayed in the inbox or went live.
+        READ = "read"
+        RELEASED = "released"
         SNOOZED = "snoozed"
         ARCHIVED = "archived"
         EXPIRED = "expired"

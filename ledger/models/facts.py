@@ -105,8 +105,9 @@ class Fact(models.Model):
     suspended_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+", db_index=False)
 
     reason = models.CharField(max_length=32, choices=Reason, blank=True, help_text="Why it was held.")
-    # Every `policy.Hold` that applied to an agent's write. A reader can release it only if all were suspicions.
+    # The `policy.holds` of an agent's write. A reader can release it only if all were suspicions.
     holds = ArrayField(models.CharField(max_length=32), default=list, blank=True)
+    held_on_branch = models.CharField(max_length=limits.KEY_CHARS, blank=True, help_text="Where it would go live.")
     # Rules that a proposal clashes with or asks to forget. Its key's holder in its own scope is looked up live.
     challenges = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="challenged_by")
     was_locked = models.BooleanField(default=False, help_text="A merge or an import sent it to the inbox while locked.")
@@ -215,7 +216,7 @@ class Tenure(models.Model):
 
 
 class Dispute(models.Model):
-    """`rival` seems to contradict `fact`. While both are in force, the lens marks `fact`."""
+    """A reader says that `rival` contradicts `fact`. While both are in force, the lens marks `fact`."""
 
     fact = models.ForeignKey(Fact, models.CASCADE, related_name="disputes", db_index=False)
     rival = models.ForeignKey(Fact, models.CASCADE, related_name="+")

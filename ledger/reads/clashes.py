@@ -5,7 +5,7 @@ from enum import StrEnum
 from uuid import UUID
 
 from flaremo_common.text import bare_key
-from ledger.models import REQUESTS, Doubt, Fact
+from ledger.models import REQUESTS, Fact, Opinion
 from ledger.vocabulary import Answer
 
 
@@ -30,7 +30,7 @@ _BY_ANSWER: dict[str, Certainty] = {
 def certainty(pairs: Iterable[tuple[Fact, Fact]]) -> dict[tuple[UUID, UUID], Certainty]:
     """For each (proposal, rule), by ids. A reader's answer holds for any version of the rule in the same words."""
     pairs = list(pairs)
-    answered = Doubt.objects.filter(fact__in={proposal.pk for proposal, _ in pairs}, answer__in=_BY_ANSWER)
+    answered = Opinion.objects.filter(fact__in={proposal.pk for proposal, _ in pairs}, answer__in=_BY_ANSWER)
     read = {
         (proposal_id, words): _BY_ANSWER[answer]
         for proposal_id, words, answer in answered.order_by("pk").values_list("fact", "other__fingerprint", "answer")
@@ -43,6 +43,11 @@ def certainty(pairs: Iterable[tuple[Fact, Fact]]) -> dict[tuple[UUID, UUID], Cer
         )
         for proposal, rule in pairs
     }
+
+
+def not_dropped(proposal: Fact, rules: list[Fact]) -> list[Fact]:
+    found = certainty((proposal, rule) for rule in rules)
+    return [rule for rule in rules if found[proposal.pk, rule.pk] != Certainty.DROPPED]
 
 
 def _is_certain(proposal: Fact, rule: Fact) -> bool:

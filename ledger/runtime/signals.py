@@ -8,3 +8,5 @@ erasing = Signal()
 merging = Signal()
 # episode: Episode; side_branch: str.
 episode_recorded = Signal()
+# fact: Fact; wording: bool, whether it may be an order; rules: the facts that it may contradict.
+doubted = Signal()

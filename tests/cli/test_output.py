@@ -100,12 +100,12 @@ def test_no_field_can_forge_a_line_a_badge_or_a_terminal_escape(alone, mock):
     assert json.loads(as_json)["results"][0]["content"] == forged
 
 
-def test_a_receipt_names_nearby_rules_and_how_to_retire_outdated_facts():
-    receipt = {"outcome": "created", "fact": fact(1), "may_outdate": [fact(2, "Old news")]}
+def test_a_receipt_names_nearby_rules():
+    receipt = {"outcome": "created", "fact": fact(1)}
 
     told = "\n".join(receipts.describe(receipt | {"near_rules": [fact(3, "A rule", level="locked")]}))
 
-    assert "📌 A rule" in told and "👀 Old news" in told and "`flaremo forget 00000002`" in told
+    assert "📌 A rule" in told
 
 
 def test_lens_imports_nothing_slow(flaremo):

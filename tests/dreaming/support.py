@@ -80,6 +80,7 @@ def send(account, *turns, **fields):
 
 def dream():
     worker.work(60)
+    upkeep.schedule_for_readers()
     upkeep.work(60)
 
 

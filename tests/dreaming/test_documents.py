@@ -135,7 +135,7 @@ def test_a_rule_is_kept_as_written(statements, line):
         ("Stack\n-----\n\n- Node 20\n- pnpm\n", ["Stack: Node 20; pnpm"]),
         ("To release:\n\n1. Bump\n2. Tag\n   - sign it\n3. Push", ["To release: 1. Bump\n2. Tag: sign it\n3. Push"]),
         ("1. Build:\n```\nmake\n```\n2. Ship", ["1. Build: `make`\n2. Ship"]),
-        ("**Never:**\n- Rebase main\n- Skip hooks", ["Never: Rebase main; Skip hooks"]),
+        ("**Never:**\n- Rebase main\n- Skip hooks", ["Never: Rebase main", "Never: Skip hooks"]),
         ("提交前：\n1、跑测试\n2、更新文档", ["提交前：1、跑测试; 2、更新文档"]),
         ("Use tabs\nPrefer named exports\nNo classes", ["Use tabs", "Prefer named exports", "No classes"]),
         ("# Use tabs\n# No classes", ["Use tabs", "No classes"]),

@@ -1,5 +1,7 @@
 import secrets
 
+import pytest
+
 from flaremo_common.text import fingerprint
 from ledger.actions import agent, person
 from ledger.claims import Citation, Claim
@@ -149,3 +151,28 @@ def test_seeding_over_the_first_releases_fragments_replaces_them(account):
         "To release: 1. Bump the version",
         "__init__.py is empty.",
     ]
+
+
+@pytest.mark.parametrize("heading", ["", "## Python\n\n", "## Error handling and dependencies\n\n"])
+@pytest.mark.parametrize("line", ["FORBIDDEN `except Exception:`", "Always pass `--frozen`", "**Banned** `eval()`"])
+def test_a_ban_or_a_demand_with_little_but_code_is_an_order(account, heading, line):
+    seed(account, **{"AGENTS.md": [f"{heading}- {line}"]})
+
+    assert list(Fact.objects.values_list("state", "holds")) == [("pending", ["directive"])]
+
+
+@pytest.mark.parametrize(
+    ("opening", "bullet"),
+    [
+        ("## Never", "- "),
+        ("Never:", "- "),
+        ("## Working with the repository", "- Never "),
+        ("In this repo:", "- Never "),
+    ],
+)
+def test_each_of_six_short_bans_is_a_rule_of_its_own(account, opening, bullet):
+    bans = ["force-push", "commit `.env`", "edit `dist/`", "use `any`", "skip hooks", "log tokens"]
+
+    seed(account, **{"AGENTS.md": [opening, "\n".join(bullet + ban for ban in bans)]})
+
+    assert ["Never" in text for text in texts(account, "pending")] == [True] * 6

@@ -104,24 +104,6 @@ def test_a_statement_that_only_shares_a_word_with_a_rule_goes_live(memory):
         assert verdict(memory.remember(statement)) == ("created", None), statement
 
 
-def test_a_new_value_without_a_key_retires_the_old_one(memory):
-    changes = {
-        "The client waits 2 seconds for the child": "The client now waits 5 seconds for the child",
-        "The queue broker is RabbitMQ": "The queue broker is now Redis",
-        "连接池大小是 10": "连接池大小改成了 20",
-    }
-    for old, new in changes.items():
-        first = memory.remember(old)["fact"]
-        assert memory.remember(new)["fact"]["supersedes"] == first["id"], new
-        assert memory.recall(old)[0] == new
-
-
-def test_a_new_value_in_other_words_marks_the_old_one(memory):
-    old, new = "The export job times out after 30 seconds", "Timeout for the export job: 90 seconds since the rewrite"
-    memory.remember(old)
-    assert [fact["content"] for fact in memory.remember(new)["may_outdate"]] == [old]
-
-
 def test_a_change_of_case_in_a_name_is_a_new_value(memory):
     for key, old, new in [
         ("header", "The header file is Config.h", "The header file is config.h"),

@@ -93,6 +93,20 @@ def test_with_capture_off_no_prompt_or_error_reaches_the_server(machine, person,
     assert {path.partition("?")[0] for path in proxy.asked} - {"/api/v1/evidence"} == {"/api/v1/guards"}
 
 
+def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):
+    agent = Codex(machine)
+    prompts = [
+        "Never mind, carry on",
+        "别的都挺好，继续",
+        "Don't worry about it",
+        "No, thanks",
+        "不要紧，接着做",
+        "别改接口",
+    ]
+
+    assert [NUDGE in agent.prompt(text) for text in prompts] == [False] * 5 + [True]
+
+
 def test_a_correction_gets_a_nudge_at_most_once_in_five_prompts(machine):
     agent = Codex(machine)
     prompts = ["Fix the cart, no hurry", "No, use pnpm here", *["不对，以后都用 pnpm"] * 5]

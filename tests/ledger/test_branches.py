@@ -63,12 +63,6 @@ def test_a_new_value_stays_on_its_branch_and_a_new_fact_is_marked_elsewhere(acco
     assert NEW not in [fact["content"] for fact in main.get("facts")["results"]]
 
 
-def test_a_branch_is_not_advised_to_forget_the_value_that_it_displaced(account, main):
-    assert Checkout(account, "spike").remember(NEW, key="timeout")["may_outdate"] == []
-    rivals = Checkout(account, "other").remember(NEW, key="deadline")["may_outdate"]
-    assert [fact["content"] for fact in rivals] == [OLD]
-
-
 def test_the_past_keeps_branches_apart_after_a_merge(main, spike):
     before = timezone.now().isoformat()
 

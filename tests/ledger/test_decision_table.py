@@ -185,10 +185,18 @@ def test_a_clock_in_the_future_does_not_pin_a_fact(account):
     assert account.remembers("The cache is Valkey", "cache").outcome == Outcome.SUPERSEDED
 
 
-def test_the_reply_names_similar_keys_and_outdated_facts_but_guesses_no_key(account):
+def test_the_reply_names_similar_keys_but_guesses_no_key(account):
     old = account.remembers("The request timeout is 5 seconds.", "http.request_timeout").fact
     result = account.remembers("The request timeout is 30 seconds.", "http.timeout")
-    assert (result.outcome, result.similar_keys, result.may_outdate) == ("created", [old.key], [old])
+    assert (result.outcome, result.similar_keys) == ("created", [old.key])
+
+
+@pytest.mark.parametrize(("first", "paths"), [((), []), (("api/**",), ["api/**", "web/**"])])
+def test_stating_a_fact_again_with_a_path_never_narrows_it(account, first, paths):
+    account.remembers("Prices are in cents", paths=first)
+    again = account.remembers("Prices are in cents", paths=("web/**",))
+    assert (again.outcome, again.fact.paths) == ("duplicate", paths)
+    assert ("Prices are in cents" in account.lens()) == (not paths)
 
 
 def test_a_full_inbox_refuses_more_and_a_batch_counts_once(account, monkeypatch):

@@ -19,7 +19,8 @@ from ledger.actions import person
 from ledger.actors import Person
 from ledger.delivery import lens
 from ledger.dreaming import control, overview
-from ledger.models import Fact, Scope
+from ledger.dreaming.models import Subject
+from ledger.models import Dispute, Fact, Scope
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
@@ -73,6 +74,22 @@ def test_the_same_facts_stay_in_force_for_every_person_project_branch_and_time(s
         facts = in_force(stack, asked["as_of"] and datetime.fromisoformat(asked["as_of"])).facts
         assert asked | {"facts": sorted(fact.content for fact in facts)} == asked
     assert integrity.breaches() == []
+
+
+def test_marks_that_a_guess_left_become_questions_for_a_reader(second_release):
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """INSERT INTO ledger_dispute (fact_id, rival_id)
+            SELECT a.id, b.id FROM ledger_fact a JOIN ledger_fact b USING (scope_id, state, level)
+            WHERE state = 'active' AND level = 'observed' AND a.created_at < b.created_at
+            LIMIT 1 ON CONFLICT DO NOTHING RETURNING rival_id, fact_id"""
+        )
+        pair = cursor.fetchone()
+
+    call_command("migrate", verbosity=0)
+
+    assert not Dispute.objects.exists()
+    assert pair in Subject.objects.filter(kind="pair", settled_at=None).values_list("fact", "other")
 
 
 def history(text):

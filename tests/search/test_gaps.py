@@ -33,7 +33,7 @@ def test_a_rule_of_a_few_words_is_a_strong_hit_only_on_its_own_subject(rules, qu
         ("I told you, never run git stash", None),
     ],
 )
-def test_a_correction_repeats_only_a_fact_that_says_the_same(rules, correction, stored):
+def test_a_correction_is_set_beside_only_a_fact_that_is_close(rules, correction, stored):
     rules.post("/api/v1/cue", {"project": PROJECT, "moment": "prompt", "text": correction, "correction": True})
 
     assert Miss.objects.values_list("fact__content", flat=True).get() == stored

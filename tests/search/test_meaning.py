@@ -117,13 +117,6 @@ def test_one_contradicting_sentence_in_a_long_text_is_held(account, semantic):
     assert rule in result.rules
 
 
-def test_a_write_names_the_keyed_fact_that_it_seems_to_outdate(account, semantic):
-    old = account.remembers("Access tokens expire after 15 minutes.", "token.life").fact
-    account.remembers(GIRAFFE)
-
-    assert account.remembers("Access tokens expire after 90 minutes.").may_outdate == [old]
-
-
 def test_more_rules_cost_a_write_no_more_queries(account, semantic):
     def queries_after_locking(numbers, statement):
         for number in numbers:

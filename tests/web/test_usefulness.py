@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from ledger.actions import erasure, firings, misses, projects
@@ -101,11 +102,43 @@ def test_a_correction_is_listed_once_it_is_repeated_and_only_to_its_person(accou
 
     corrects(account, again)
 
-    assert f"{again} 2 times" in web.read(page) and other not in web.read(page)
+    assert f"{first} 2 times" in web.read(page) and other not in web.read(page)
     maintainer, address = Visitor(teammate(account, "maintainer")), form_of(web, page, "corrections")
-    assert again not in maintainer.read(page) and maintainer.send(f"{address}/dismiss").status_code == 404
+    assert first not in maintainer.read(page) and maintainer.send(f"{address}/dismiss").status_code == 404
     web.send(address, content=first, lock="1")
     assert "📌" in account.lens() and "had to repeat" not in web.read(page)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Don't add comments to the test files", "Don't add mocks to the test files"),
+        ("No, use pnpm, not npm", "No, use npm, not pnpm"),
+        ("不要在测试文件里加注释", "不要在测试文件里加日志"),
+    ],
+)
+def test_corrections_that_differ_in_a_word_are_no_repeat(account, web, page, pair):
+    for text in pair:
+        corrects(account, text)
+    assert "had to repeat" not in web.read(page)
+
+    corrects(account, pair[0])
+
+    assert f"{pair[0]} 2 times" in web.read(page)
+
+
+@pytest.mark.parametrize("stored", ["The staging database is MySQL 8", "The staging database is MySQL"])
+def test_a_correction_of_a_stored_fact_is_offered_as_that(account, web, page, stored):
+    fact = account.remembers(stored).fact
+    corrects(account, "No, the staging database is PostgreSQL, not MySQL")
+    assert "had to repeat" not in web.read(page)
+    assert f"May correct: 👀 {stored}" in web.read(page)
+    assert "Correct the fact" in web.read(page)
+
+    web.send(reverse("review:revise", args=[fact.pk]), content="The staging database is PostgreSQL")
+
+    assert "MySQL" not in account.lens()
+    assert "May correct" not in web.read(page)
 
 
 def test_a_verdict_on_the_stored_fact_mends_a_repeated_correction(account, web, page):

@@ -137,7 +137,6 @@ def result_text(result: Result) -> str:
     for heading, facts in (
         ("The user's rule stays in force:", result.rules),
         ("It is close to the user's rule, which still applies:", result.near_rules),
-        ("It may outdate these; forget them if so:", result.may_outdate),
     ):
         lines += [heading, *map(line, facts)] if facts else []
     if result.similar_keys:

@@ -8,6 +8,8 @@ from ledger.language.normalising import any_of, plain
 from ledger.language.sentences import word_count
 
 LONGEST_HEADING = 300
+# In words.
+LONGEST_RULE_LABEL = 8
 
 _DECORATION = re.compile(r"^(?:(?![❌🚫⛔✗✘])[^\w`.@<\[(（《/])*(?:\d+[.、)](?!\d) ?|[一二三四五六七八九十]+、)?")
 # Words that say what kind of text follows, and not what it is about.
@@ -29,6 +31,7 @@ _FORBIDS = re.compile(
     r"\b(?:never|don'?ts?|do not|must not|not to|^no|avoid|forbidden|prohibited|banned|disallowed|not allowed|"
     r"anti-?patterns?|bad|wrong)\b|禁止|严禁|禁用|不要|不得|不许|不准|避免|反模式|[❌🚫⛔✗✘]"
 )
+_INSISTS = re.compile(r"\b(?:always|must)\b|必须|务必")
 _DEMANDS = re.compile(
     r"\b(?:always|must|only|required|mandatory|when|before|after|if|use|prefer)\b|必须|务必|[时前后]$"
 )
@@ -38,11 +41,16 @@ def forbids(text: str) -> bool:
     return bool(_FORBIDS.search(plain(text)))
 
 
+def makes_rules(label: str) -> bool:
+    """Whether each item under this heading or lead-in is a rule of its own, as under "Never" or "Always:"."""
+    return word_count(label) <= LONGEST_RULE_LABEL and (forbids(label) or bool(_INSISTS.search(plain(label))))
+
+
 def is_banned_by_label(statement: str) -> bool:
     """Whether a heading or a mark makes an order of words that have no verb, as in "FORBIDDEN: `yarn add`"."""
     parts = re.split("[:›]", plain(re.sub("`[^`]*`", "x", statement)))
     labels = (part for part in parts[:-1] if word_count(part) <= 3)
-    return any(map(forbids, labels)) or any(part.lstrip().startswith(tuple("❌🚫⛔✗✘")) for part in parts)
+    return any(map(makes_rules, labels)) or any(part.lstrip().startswith(tuple("❌🚫⛔✗✘")) for part in parts)
 
 
 def carries_a_rule(heading: str) -> bool:

@@ -13,6 +13,7 @@ from ledger.dreaming.documents import headings, markdown, readme, scope
 from ledger.dreaming.documents.markdown import Block, Section, introduce, is_ended, run_on, written_out
 from ledger.dreaming.extract.base import Candidate, Extraction, Skipped
 from ledger.dreaming.extract.cleaning import without_our_blocks
+from ledger.gate import mood
 from ledger.language.normalising import has_chinese, plain
 from ledger.language.sentences import sentences, word_count
 from ledger.vocabulary import Origin
@@ -182,7 +183,7 @@ def _introduces(text: str, block: Block) -> bool:
 
 
 def _thoughts(pairs: Sequence[tuple[Block | None, Block]]) -> list[Block]:
-    """What has to be read together, together. Only the items of a plain list with no lead-in stand apart."""
+    """What has to be read together, together. The items of a plain list stand apart, unless a lead-in joins them."""
     found: list[Block] = []
     for lead_in, block in pairs:
         if lead_in and (len(lead_in.text) > LONGEST_LEAD_IN or _is_long_listing(block)):
@@ -195,11 +196,19 @@ def _thoughts(pairs: Sequence[tuple[Block | None, Block]]) -> list[Block]:
             lead_in = replace(lead_in, text=last[-LONGEST_LEAD_IN:])
         if block.kind == "list" and not lead_in:
             found += [replace(item, kind="item") for item in block.items]
+        elif block.kind == "list" and lead_in and _are_rules(block.items, [lead_in.text]):
+            found += [replace(item, kind="text", text=introduce(lead_in.text, item.text)) for item in block.items]
         elif not lead_in and block.kind == "text" and found and _is_sequel(block, found[-1]):
             found[-1] = _spanning([found[-1], block], markdown.join("list", [found[-1].text, block.text]))
         else:
             found += _introduced(lead_in, block)
     return found
+
+
+def _are_rules(items: Sequence[Block], labels: Sequence[str]) -> bool:
+    """Rules stay apart however short they are, so that each is accepted, guarded and reworded by itself."""
+    plain_orders = sum(mood.is_beyond_doubt(mood.cues(item.text)) for item in items)
+    return any(map(headings.makes_rules, labels)) or 2 * plain_orders >= len(items)
 
 
 def _is_long_listing(block: Block) -> bool:
@@ -234,7 +243,7 @@ def _labelled(thoughts: Sequence[Block], names: Sequence[str]) -> list[Block]:
     for run in runs:
         repeated = sum(len(headings.label(names, one.text)) + len(": ") for one in run)
         is_costly = bool(names) and repeated * 2 > sum(len(one.text) for one in run)
-        for group in _groups(run, LONGEST_GROUP if is_costly else 0):
+        for group in _groups(run, LONGEST_GROUP if is_costly and not _are_rules(run, names) else 0):
             for text in _within_limit(markdown.join("list", [one.text for one in group])):
                 label = headings.label(names, text if len(group) == 1 else "")[-2 * headings.LONGEST_HEADING :]
                 found.append(replace(_spanning(group, introduce(label, text)), kind=group[0].kind))

@@ -1,8 +1,9 @@
 """The questions that are asked in batches, the most urgent first."""
 
+from ledger.dreaming.questions import pairs, wording
 from ledger.dreaming.subjects import Kind
 
-_ALL: list[Kind] = []
+_ALL: list[Kind] = [wording.WORDING, pairs.CLASH, pairs.PAIR]
 KINDS = {kind.name: kind for kind in _ALL}
 # The question about a passage, which is asked alone.
 EXTRACT = "extract"

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from flaremo_common import limits
 from ledger.actors import Agent
-from ledger.dreaming import conf, conversations, intake, readers
+from ledger.dreaming import conf, conversations, intake, readers, upkeep
 from ledger.dreaming.extract import prompt
 from ledger.dreaming.extract.model import facts_in
 from ledger.dreaming.extract.replies import items_in
@@ -60,8 +60,11 @@ def claim(agent: Agent, reader: Reader | None, *, run_id: UUID | None = None) ->
 
 
 def next_due(agent: Agent, run_id: UUID | None = None) -> timedelta | None:
-    """How soon another claim may succeed: the worker is acting on an answer, or a conversation is going quiet."""
+    """How soon another claim may succeed: the worker has answers or new facts, or a conversation is going quiet."""
     if _own(agent).filter(state=Question.State.ANSWERED).exists():
+        return timedelta()
+    if not run_id and upkeep.is_behind(access.scopes_of(agent)):
+        wake("ledger.dreaming.tasks.dream")
         return timedelta()
     now = timezone.now()
     first = _sources(agent, run_id).filter(run__read_after__gt=now).aggregate(at=Min("run__read_after"))["at"]
