@@ -39,6 +39,10 @@ GROUPS = {
         "off": ("stop giving agents memory and learning from them", "停止向 Agent 提供记忆，也不再从对话中学习"),
         "on": ("start again after `off`", "在 `off` 之后重新开启"),
         "capture": ("turn learning from conversations on or off", "开启或关闭对话采集"),
+        "reader": (
+            "let your own agent read conversations for what to keep",
+            "让你自己的 Agent 阅读对话，找出该记的内容",
+        ),
         "timely": ("choose when hooks bring up memory unasked", "选择钩子在哪些时机主动给出记忆"),
         "seed": ("learn facts from this repository's documents", "从本仓库的文档提炼事实"),
         "import": ("bring in an agent's own memory files", "导入 Agent 自带的记忆文件"),

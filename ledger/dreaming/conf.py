@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
+from flaremo_common.headless import PROGRAMS
 from ledger.runtime.environment import StartupError, number
 
 SOURCES_KEPT_FOR = timedelta(days=30)
@@ -23,7 +24,6 @@ LEASE = timedelta(minutes=10)
 MAX_BAD_REPLIES = 3
 # A conversation that never goes quiet is read this long after its oldest unread turn.
 LONGEST_WAIT_FOR_QUIET = timedelta(hours=2)
-PROGRAMS = ("claude-code", "codex")
 
 
 @dataclass(frozen=True)

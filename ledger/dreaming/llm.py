@@ -1,9 +1,10 @@
 """Which language model Dreaming asks, if any: the variables decide, and else an admin's switch on the page."""
 
+from flaremo_common import headless
 from ledger.dreaming import conf
 from ledger.dreaming.extract.base import Asker, Extractor, Meter
 from ledger.dreaming.extract.model import ModelExtractor
-from ledger.dreaming.extract.programs import PROGRAMS
+from ledger.dreaming.extract.programs import InstalledAgent
 from ledger.dreaming.models import ProgramSwitch
 
 
@@ -16,7 +17,7 @@ def in_use() -> conf.Model | None:
 
 def on_offer() -> list[str]:
     """The installed agents that an admin could turn on."""
-    return [] if conf.is_model_set() else [name for name, program in PROGRAMS.items() if program.path()]
+    return [] if conf.is_model_set() else headless.installed()
 
 
 def extractor(model: conf.Model, meter: Meter) -> Extractor:
@@ -25,7 +26,7 @@ def extractor(model: conf.Model, meter: Meter) -> Extractor:
 
 def asker(model: conf.Model, meter: Meter) -> Asker:
     if isinstance(model, conf.Program):
-        return PROGRAMS[model.program](model, meter)
+        return InstalledAgent(model, meter)
     from ledger.dreaming.extract.chat import Chat  # The openai library is slow to import, and often not needed.
 
     assert isinstance(model, conf.Endpoint)

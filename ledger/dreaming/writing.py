@@ -108,6 +108,8 @@ class Writer:
             observed_at=source.observed_at,
             branch=source.branch,
             paths=candidate.paths,
+            error_text=candidate.error_text,
+            guards=candidate.guards,
             origin=candidate.origin,
             position=candidate.position,
         )

@@ -120,7 +120,7 @@ def test_a_cap_of_three_calls_holds_against_a_failing_endpoint_and_loses_nothing
 
 
 def test_the_token_cap_stops_a_call_that_could_overrun_it(account, chat, monkeypatch):
-    monkeypatch.setenv("FLAREMO_LLM_DAILY_TOKENS", "4500")
+    monkeypatch.setenv("FLAREMO_LLM_DAILY_TOKENS", "6000")
     chat.answer = lambda _: completion([], tokens=2000)
     converse(account, SAID, session="one")
     run = converse(account, SAID, session="two")

@@ -35,7 +35,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture(params=conf.PROGRAMS)
+@pytest.fixture(params=["claude-code", "codex"])
 def program(request, home, monkeypatch):
     monkeypatch.setenv("FLAREMO_LLM", request.param)
     return request.param

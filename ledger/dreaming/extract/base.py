@@ -56,6 +56,8 @@ class Candidate:
     paths: tuple[str, ...] = ()
     origin: str = Origin.MODEL
     position: float = 0
+    error_text: str = ""
+    guards: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ LONGEST_WAIT = 86_400
 # Servers differ in the options that they take. Those that one accepted are used for this long before we try ours again.
 OPTIONS_KEPT_FOR = 3600
 
+_SCHEMA_FORMAT: dict[str, Any] = {"type": "json_schema"}
 _accepted: dict[Endpoint, tuple[float, dict[str, Any]]] = {}
 
 
@@ -32,8 +33,11 @@ class Chat:
         until, options = _accepted.get(self.endpoint, (0, {}))
         if until <= time.monotonic():
             until = time.monotonic() + OPTIONS_KEPT_FOR
-            shape = {"type": "json_schema", "json_schema": {"name": "facts", "strict": True, "schema": schema}}
-            options = {"temperature": 0, "max_tokens": self.endpoint.reply_tokens, "response_format": shape}
+            options = {"temperature": 0, "max_tokens": self.endpoint.reply_tokens, "response_format": _SCHEMA_FORMAT}
+        if options.get("response_format", {}).get("type") == "json_schema":
+            # Not strict, which would make every field of a guard required.
+            shape = _SCHEMA_FORMAT | {"json_schema": {"name": "reply", "schema": schema}}
+            options = options | {"response_format": shape}
         while True:
             reserve(self.meter, self.endpoint, instructions + message)
             try:

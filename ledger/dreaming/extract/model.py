@@ -5,8 +5,9 @@ import re
 import unicodedata
 from typing import Any
 
+from flaremo_common import globs, limits
 from flaremo_common.text import visible
-from ledger.dreaming.extract import retractions
+from ledger.dreaming.extract import guards, retractions
 from ledger.dreaming.extract.base import USER, Asker, Candidate, Extraction, Passage, Skipped, Turn, Unreadable
 from ledger.dreaming.extract.prompt import INSTRUCTIONS, SCHEMA
 from ledger.dreaming.extract.remarks import speeches
@@ -75,9 +76,12 @@ def facts_in(reply: str) -> list[dict[str, Any]] | None:
 
 
 def _turn_quoted(quote: str, passage: Passage) -> Turn | None:
+    """A single word proves something only as the person's whole answer, as "always" may be."""
     if word_count(quote) < 2:
-        return None
-    holders = [turn for turn in passage.turns if holds_quote(turn.text, quote)]
+        holders = [turn for turn in passage.turns if turn.role == USER and holds_quote(quote, turn.text)]
+    else:
+        holders = list(passage.turns)
+    holders = [turn for turn in holders if holds_quote(turn.text, quote)]
     return min(holders, key=lambda turn: turn.role != USER, default=None)
 
 
@@ -88,14 +92,36 @@ def holds_quote(text: str, quote: str) -> bool:
 
 
 def _candidate(item: dict[str, Any], content: str, turn: Turn, passage: Passage) -> Candidate:
-    key, numbers = item.get("key"), item.get("contradicts")
+    key, numbers, error = item.get("key"), item.get("contradicts"), item.get("error_text")
     numbers = numbers if isinstance(numbers, list) else []
+    turns = [*passage.earlier, *passage.turns]
+    everything = "\n".join(one.text for one in turns)
+    # "Yes, always" has its subject in the turn that it answers.
+    answered = turns[: turns.index(turn)][-1:] if turn.role == USER else []
+    context = "\n".join(one.text for one in [*answered, turn])
+    is_quoted_error = isinstance(error, str) and len(error) <= limits.ERROR_CHARS and holds_quote(everything, error)
     return Candidate(
         content,
         (visible(item["quote"]),),
         speaker=turn.role,
         key=key.strip() if isinstance(key, str) and re.fullmatch(r"\s*\w[\w. -]{0,99}", key) else "",
         # A real quote beside a fact about something else proves nothing.
-        guess=not set(terms(content)) & set(terms(turn.text)),
+        guess=not set(terms(content)) & set(terms(context)),
         contradicts=tuple(fact.id for number, fact in enumerate(passage.known, 1) if number in numbers),
+        paths=_paths(item.get("paths"), everything),
+        error_text=item["error_text"].strip() if is_quoted_error else "",
+        guards=tuple(guards.usable(item.get("guards"))) if turn.role == USER else (),
     )
+
+
+def _paths(written: object, said: str) -> tuple[str, ...]:
+    """None unless the conversation bears out all: a fact under the wrong paths is never seen, and one with none is."""
+    if not isinstance(written, list) or len(written) > limits.PATHS:
+        return ()
+    if not all(isinstance(path, str) and len(path) < limits.PATH_CHARS - len("**") for path in written):
+        return ()
+    try:
+        paths = tuple(map(globs.clean, written))
+    except ValueError:
+        return ()
+    return paths if all(name in said for path in paths for name in re.findall(r"[\w-]+", path)) else ()

@@ -1,0 +1,1 @@
+"""This machine as a reader: the person's own agent answers the questions of their server's Dreaming."""
