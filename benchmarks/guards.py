@@ -40,13 +40,17 @@ def guards() -> list[dict]:
 
 
 def suggestions(name: str, lines: list[dict]) -> Iterator[Row]:
+    return stops(f"Suggested guards, {name}", lines, [suggest(line["text"]) for line in lines], least=0.5, most=0.05)
+
+
+def stops(name: str, lines: list[dict], guards: list[list[dict]], *, least: float, most: float) -> Iterator[Row]:
+    """With each rule's `guards` in force."""
     stopped: dict[str, list[bool]] = {"breaks": [], "fine": []}
-    for line in lines:
-        rules = [{"guards": suggest(line["text"])}]
+    for line, own in zip(lines, guards, strict=True):
         for kind, results in stopped.items():
-            results += (bool(matches(rules, _call(each))) for each in line[kind])
-    yield _share(f"Suggested guards, {name}: calls that break the rule, stopped", stopped["breaks"], 0.5, 1)
-    yield _share("· calls that keep it, stopped", stopped["fine"], 0, 0.05)
+            results += (bool(matches([{"guards": own}], _call(each))) for each in line[kind])
+    yield _share(f"{name}: calls that break the rule, stopped", stopped["breaks"], least, 1)
+    yield _share("· calls that keep it, stopped", stopped["fine"], 0, most)
 
 
 def _call(line: dict) -> Call:

@@ -1,13 +1,14 @@
-"""`flaremo connect`: `login` if need be, then `init`, then an offer to `seed`."""
+"""`flaremo connect`: `login` if need be, then `init`, then offers of a reader and to `seed`."""
 
 import argparse
 import sys
 
-from flaremo_cli.commands import init, login, seed
+from flaremo_cli.commands import init, login, reader, seed
 from flaremo_cli.documents import finding
 from flaremo_cli.errors import EXIT_OK, AuthError
 from flaremo_cli.harnesses.report import add_harness_argument
 from flaremo_cli.local import config
+from flaremo_cli.reader import starting
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
 from flaremo_cli.repo.git import find_repository
@@ -30,14 +31,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
             "learn from this repository's documents, or don't (default: ask)", "是否从本仓库的文档提炼（默认：询问）"
         ),
     )
+    parser.add_argument(
+        "--reader",
+        choices=reader.CHOICES,
+        metavar="NAME|off",
+        help=tr("the agent that reads your conversations (default: ask)", "由哪个 Agent 阅读你的对话（默认：询问）"),
+    )
     parser.set_defaults(dry_run=False)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.reader not in (None, "off"):
+        reader.require_installed(args.reader)
     if args.paste or args.from_env or not _is_logged_in(args.url):
         login.log_in(args)
     print()
     installed = init.run(args)
+    print()
+    reader.offer(args.reader)
     print()
     return (_seed() if _wants_seed(args.seed) else EXIT_OK) or installed
 
@@ -80,4 +91,6 @@ def _wants_seed(answer: bool | None) -> bool:
 def _seed() -> int:
     parser = options.Parser()
     seed.configure(parser)
-    return seed.run(parser.parse_args([]))
+    code = seed.run(parser.parse_args([]))
+    starting.start()  # So that the seeded rules have their guards by the time the person looks.
+    return code

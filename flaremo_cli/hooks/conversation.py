@@ -13,6 +13,7 @@ from flaremo_cli.hooks import block, capture, deadline, guard_file, state
 from flaremo_cli.hooks.payload import Transcript
 from flaremo_cli.local import activity, background, config, files
 from flaremo_cli.memory import switches
+from flaremo_cli.reader import starting
 from flaremo_cli.repo import project
 from flaremo_cli.repo.project import Project
 
@@ -87,6 +88,8 @@ class Conversation:
                 background.start("outbox", "flush", "--quiet")
             if not lens.warning:
                 background.start("verify", "--quiet", cwd=self.cwd)
+                if not capture.is_off_by_environment():  # As it is inside a reader's own run.
+                    starting.start()
             state.remove_old(self.harness)
             if lens.waiting and not lens.warning and not self.state.told_of_inbox:
                 lens.warning, self.state.told_of_inbox = block.inbox_notice(lens.waiting), time.time()
@@ -235,7 +238,8 @@ class Conversation:
                 outbox.queue(settings, "source", body | ({"ended": True} if ended else {}), idempotency_key=key)
                 self.state.captured = not ended
                 branches.notice(here, writing=True)
-                background.start("outbox", "flush", "--quiet")
+                if not starting.start(mid_conversation=not ended):
+                    background.start("outbox", "flush", "--quiet")
 
     def _save(self) -> bool:
         if self.keeps_state:

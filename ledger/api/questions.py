@@ -21,6 +21,7 @@ PROBLEMS = ("not_installed", "logged_out", "usage_limit", "hung", "program_faile
 
 class ClaimIn(serializers.Serializer):
     run = serializers.UUIDField(required=False, help_text="Only the sources of this run of `flaremo learn`.")
+    passages_only = serializers.BooleanField(default=False, help_text="Leave the batches about facts for later.")
 
 
 class AnswerIn(serializers.Serializer):
@@ -64,13 +65,14 @@ class Claim(AgentView):
     @extend_schema(operation_id="claim_question", request=ClaimIn, responses={200: reply(QuestionOut), 204: None})
     def post(self, request: Request) -> Response:
         """Lease one question. A 204 has `Retry-After` if another is on its way."""
-        run_id, agent = self.body(ClaimIn).get("run"), self.grant.agent()
+        sent, agent = self.body(ClaimIn), self.grant.agent()
+        run_id = sent.get("run")
         reader = readers.check_in(self.grant.token_id)
         if llm.in_use():
             return Response(status=204)
         # Asked first: the worker may finish with an answer in between, which frees the next passage.
         wait = leases.next_due(agent, run_id)
-        if lease := leases.claim(agent, reader, run_id=run_id):
+        if lease := leases.claim(agent, reader, run_id=run_id, passages_only=sent["passages_only"]):
             asked = QuestionOut(id=str(lease.question.pk), instructions=lease.instructions, message=lease.message)
             return Response(asked)
         headers = {} if wait is None else {"Retry-After": str(math.ceil(wait.total_seconds()))}

@@ -111,7 +111,8 @@ def _next_pieces(source: Source) -> Iterator[_Piece]:
 def _passage(pieces: Sequence[_Piece]) -> Passage:
     source = pieces[0].writer.source
     turns = [turn for piece in pieces for turn in piece.turns]
-    return Passage(turns, _earlier_turns(source), deliberate=source.kind == Source.Kind.NOTE)
+    is_note, is_summary = source.kind == Source.Kind.NOTE, source.kind == Source.Kind.EPISODE
+    return Passage(turns, _earlier_turns(source), deliberate=is_note, is_summary=is_summary)
 
 
 def _informed(passage: Passage, stack: ScopeStack) -> Passage:
@@ -132,7 +133,7 @@ def _extract(writer: Writer, passage: Passage) -> tuple[Extraction, str, str]:
                 return extractor.extract(_informed(passage, writer.stack)), extractor.name, ""
             except Unreadable as error:
                 problem = error.problem
-    return LocalExtractor(embedder().gate_encoder()).extract(passage), LocalExtractor.name, problem
+    return LocalExtractor().extract(passage), LocalExtractor.name, problem
 
 
 def _commit(pieces: Sequence[_Piece], found: Extraction, extractor: str, problem: str) -> None:

@@ -1,10 +1,9 @@
 """Checks an extractor's candidates against the ledger, before the decision table sees them.
 
-The table compares exact text. These checks catch what it can't: memory said back in other words, a rejected fact
-reworded, and a model that would retire a fact by borrowing its key.
+The table compares exact text. These checks catch what it can't: memory said back, a rejected fact reworded, and a
+model that would retire a fact by borrowing its key. Mere likeness only holds a candidate for the person.
 """
 
-import re
 from dataclasses import replace
 
 from flaremo_common import limits
@@ -20,8 +19,6 @@ from ledger.search.recall import recall
 
 NEIGHBOURS = 4
 KNOWN_SHOWN = 12
-# The share of an agent's words that one known fact must hold for them to be an echo of it.
-ECHO = 0.8
 
 
 def related(stack: ScopeStack, text: str) -> list[Known]:
@@ -41,29 +38,30 @@ def vet(stack: ScopeStack, found: Extraction, encoder: TokenEncoder | None) -> E
     vetted = Extraction([], list(found.skipped), found.retracted)
     rejected = rejections(stack, 200) if found.candidates else []
     for candidate in found.candidates:
-        hits = recall(
-            stack, candidate.content[: limits.QUERY_CHARS], limit=NEIGHBOURS, include_inferred=True, episodes=False
-        )
-        near = [hit.fact for hit in hits if hit.fact]
-        same = next((fact for fact in near if is_repeat(candidate.content, fact.content, encoder)), None)
-        if candidate.speaker != USER and (same or any(_echoes(candidate.content, fact.content) for fact in near)):
+        if candidate.speaker != USER and any(
+            _adds_nothing(candidate.content, text) for text in _near(stack, candidate)
+        ):
             vetted.skipped.append(Skipped(candidate.content, "echo"))
-        elif same:
-            # The person said it again, so the known fact counts as seen again.
-            vetted.candidates.append(replace(candidate, content=same.content, key="", contradicts=()))
-        elif any(is_repeat(candidate.content, text) for text in rejected):
+        elif any(
+            _adds_nothing(candidate.content, text) and _adds_nothing(text, candidate.content) for text in rejected
+        ):
             vetted.skipped.append(Skipped(candidate.content, "rejected_before"))
+        elif any(is_repeat(candidate.content, text) for text in rejected):
+            vetted.candidates.append(replace(candidate, guess=True))
         else:
             vetted.candidates.append(_with_key_checked(stack, candidate, encoder))
     return vetted
 
 
-def _echoes(said: str, known: str) -> bool:
-    words = set(terms(said))
-    new = words - set(terms(known))
-    if len(new) > (1 - ECHO) * len(words) or any(re.search(r"\d", word) for word in new):
-        return False
-    return not compare(said, [known])[0].contradicts
+def _near(stack: ScopeStack, candidate: Candidate) -> list[str]:
+    query = candidate.content[: limits.QUERY_CHARS]
+    hits = recall(stack, query, limit=NEIGHBOURS, include_inferred=True, episodes=False)
+    return [hit.fact.content for hit in hits if hit.fact]
+
+
+def _adds_nothing(said: str, known: str) -> bool:
+    """Every word of it is in the known text, which it doesn't deny."""
+    return set(terms(said)) <= set(terms(known)) and not compare(said, [known])[0].contradicts
 
 
 def _with_key_checked(stack: ScopeStack, candidate: Candidate, encoder: TokenEncoder | None) -> Candidate:

@@ -14,6 +14,9 @@ from ledger.models import Evidence, Fact
 from tests.dreaming.support import PITFALL, RULE, converse, dream, send, texts
 from tests.support.ledger import PROJECT, Account
 
+# A turn from which PITFALL is kept with no reader.
+REMEMBER = ("user", f"Remember: {PITFALL}")
+
 
 def stored():
     return "".join(
@@ -21,16 +24,16 @@ def stored():
     )
 
 
-def test_of_progress_reports_and_one_pitfall_only_the_pitfall_is_kept(account):
-    turns = [("assistant", text) for text in ("running tests now", "build succeeded", PITFALL)]
+def test_a_fact_keeps_its_time_and_cites_its_conversation(account):
+    turns = [("assistant", "running tests now"), ("user", "From now on, maybe run them less."), REMEMBER]
     run = converse(account, *turns, observed_at="2026-03-01T10:00:00Z", agent="codex", session="s1")
 
     fact = Fact.objects.get()
     assert (fact.content, fact.level, fact.agent) == (PITFALL, "observed", "dreaming")
     assert fact.observed_at == datetime(2026, 3, 1, 10, tzinfo=UTC)
-    assert list(fact.evidence.values_list("kind", "ref", "excerpt")) == [("conversation", "codex s1", PITFALL)]
+    assert list(fact.evidence.values_list("kind", "ref", "excerpt")) == [("conversation", "codex s1", REMEMBER[1])]
     [summary] = overview.summarise([run])
-    assert (summary.added, summary.skipped, summary.extractors, health.backlog()) == (1, 2, ["local"], 0)
+    assert (summary.added, summary.skipped, summary.extractors, health.backlog()) == (1, 1, ["local"], 0)
 
 
 def test_an_order_waits_in_the_inbox(account):
@@ -83,22 +86,21 @@ def test_private_text_and_the_reply_to_it_are_neither_stored_nor_shown_to_a_mode
     assert texts(account, "pending") == [RULE]
 
 
-def test_pieces_of_a_session_are_one_run_and_explain_each_other(account):
+def test_pieces_of_a_session_are_one_run(account):
     first = converse(account, ("user", "Some events are missing."), session="s")
-    second = converse(account, ("assistant", PITFALL), session="s")
-    assert first == second
-    assert Fact.objects.get().content == f"Some events are missing: {PITFALL}"
+    assert converse(account, REMEMBER, session="s") == first
 
 
-def test_a_diagnosis_refuted_in_the_next_piece_is_withdrawn(account):
-    converse(account, ("assistant", PITFALL), session="s")
-    converse(account, ("user", "No, that's not it."), session="s")
-    assert (texts(account), texts(account, "archived")) == ([], [PITFALL])
+@pytest.mark.parametrize(("said", "archived"), [("Scratch that.", [PITFALL]), ("Never mind, carry on", [])])
+def test_only_an_express_withdrawal_in_the_next_piece_archives_a_fact(account, said, archived):
+    converse(account, REMEMBER, session="s")
+    converse(account, ("user", said), session="s")
+    assert texts(account, "archived") == archived
 
 
 def test_a_long_conversation_is_read_to_its_end(account):
     filler = [("assistant", "Running the tests again. " * 100)] * 12
-    converse(account, *filler, ("assistant", PITFALL))
+    converse(account, *filler, REMEMBER)
     assert texts(account) == [PITFALL]
 
 
@@ -155,7 +157,7 @@ def test_a_malformed_source_is_refused_with_its_cause(account, body, cause):
 
 
 def test_a_source_that_keeps_failing_is_set_aside_and_dream_now_retries_it(account, monkeypatch):
-    run = send(account, ("assistant", PITFALL))
+    run = send(account, REMEMBER)
     with monkeypatch.context() as broken:
         broken.setattr(LocalExtractor, "extract", lambda *_: 1 / 0)
         for _ in range(worker.MAX_ATTEMPTS + 1):
@@ -169,7 +171,7 @@ def test_a_source_that_keeps_failing_is_set_aside_and_dream_now_retries_it(accou
 
 
 def test_undo_archives_what_a_run_made_and_spares_what_was_confirmed(account):
-    run = converse(account, ("assistant", PITFALL), ("user", RULE))
+    run = converse(account, REMEMBER, ("user", RULE))
     account.accepts(Fact.objects.get(content=RULE))
     assert control.undo_run(account.user, run) == control.Undone(reverted=1, spared=1)
     assert (texts(account), texts(account, "archived")) == ([RULE], [PITFALL])
@@ -177,14 +179,14 @@ def test_undo_archives_what_a_run_made_and_spares_what_was_confirmed(account):
 
 
 def test_undo_spares_a_fact_that_an_agent_has_since_stated(account):
-    run = converse(account, ("assistant", PITFALL), ("user", RULE))
+    run = converse(account, REMEMBER, ("user", RULE))
     account.remembers(PITFALL)
     assert control.undo_run(account.user, run) == control.Undone(reverted=1, spared=1)
     assert (texts(account), texts(account, "archived")) == ([PITFALL], [RULE])
 
 
 def test_a_run_undone_while_it_is_being_read_writes_nothing(account, monkeypatch):
-    run = send(account, ("assistant", PITFALL))
+    run = send(account, REMEMBER)
     vet = conversations.vetting.vet
     monkeypatch.setattr(
         conversations.vetting, "vet", lambda *given: control.undo_run(account.user, run) and vet(*given)
@@ -194,7 +196,7 @@ def test_a_run_undone_while_it_is_being_read_writes_nothing(account, monkeypatch
 
 
 def test_a_stranger_can_neither_see_nor_undo_a_run(account):
-    run, stranger = converse(account, ("assistant", PITFALL)), Account()
+    run, stranger = converse(account, REMEMBER), Account()
     assert not overview.runs(stranger.user)
     assert stranger.api.get(f"/api/v1/runs/{run.pk}").status_code == 404
     with pytest.raises(NotFound):
@@ -202,8 +204,8 @@ def test_a_stranger_can_neither_see_nor_undo_a_run(account):
 
 
 def test_erasure_reaches_sources_and_run_records(account):
-    converse(account, ("assistant", f"Found it: **{PITFALL}**"), session="origin")
-    converse(account, ("assistant", PITFALL), session="echo")
+    converse(account, ("user", f"Also, remember: **{PITFALL}**"), session="origin")
+    converse(account, REMEMBER, session="echo")
     send(account, ("user", f"Hm.\n{PITFALL}"), session="waiting")
     erasure.erase(account.person, [Fact.objects.get().pk])
     dream()
@@ -211,16 +213,16 @@ def test_erasure_reaches_sources_and_run_records(account):
 
 
 def test_raw_sources_expire_and_cited_excerpts_stay(account):
-    converse(account, ("assistant", "Running the flamingo suite now."), ("assistant", PITFALL))
+    converse(account, ("assistant", "Running the flamingo suite now."), REMEMBER)
     upkeep.expire_sources()
     assert "flamingo" in stored()
     Source.objects.update(created_at=timezone.now() - timedelta(days=31))
     upkeep.expire_sources()
-    assert "flamingo" not in stored() and Evidence.objects.get().excerpt == PITFALL
+    assert "flamingo" not in stored() and Evidence.objects.get().excerpt == REMEMBER[1]
 
 
 def test_waiting_sources_follow_a_merge_and_go_with_their_project(account):
-    send(account, ("assistant", PITFALL))
+    send(account, REMEMBER)
     target = account.scope("example.com/acme/other")
     projects.merge(account.person, account.scope(), target)
     dream()

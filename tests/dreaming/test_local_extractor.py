@@ -1,41 +1,72 @@
+"""What is kept with no reader."""
+
 import pytest
 
 from benchmarks.dreaming import SETS, Score, measure
 from flaremo_common import lens
-from ledger.dreaming.extract import local, scorer
+from ledger.dreaming.extract import local
 from ledger.dreaming.extract.base import Passage, Turn
 from ledger.dreaming.extract.cleaning import spoken_turns
 from ledger.dreaming.extract.local import LocalExtractor
-from tests.dreaming.support import PITFALL, RULE
-from training.dreaming import train
+from ledger.models import Fact
+from tests.dreaming.support import PITFALL, RULE, converse
 
 UNDER_WAY = [("user", "Carry on with the importer."), ("assistant", "It reads both formats now.")]
 WORKERS = "We went with 10 workers because the queue backs up at night."
 
 
-@pytest.fixture(params=["with the model", "without it"])
-def facts_in(request, encoder):
-    extractor = LocalExtractor(encoder if request.param == "with the model" else None)
-
-    def extract(*turns):
-        passage = Passage(spoken_turns(Turn(*turn) for turn in turns))
-        return [candidate.content for candidate in extractor.extract(passage).candidates]
-
-    return extract
+def facts_in(*turns):
+    passage = Passage(spoken_turns(Turn(*turn) for turn in turns))
+    return [candidate.content for candidate in LocalExtractor().extract(passage).candidates]
 
 
-def test_the_weights_were_fitted_to_todays_text_and_features():
-    assert scorer.weights()["trained_on"] == train.digest(train.examples()), "Run python -m training.dreaming.train"
+def test_it_meets_its_target_on_the_invented_conversations():
+    assert measure(LocalExtractor(), SETS[0]).meets_target
 
 
-def test_the_default_extractor_meets_its_target(encoder):
-    assert measure(LocalExtractor(encoder), SETS[0]).meets_target
-
-
-@pytest.mark.parametrize("path", SETS, ids=lambda path: path.name)
-def test_without_embeddings_it_still_learns_and_keeps_little_junk(path):
+@pytest.mark.parametrize("path", SETS[1:], ids=lambda path: path.name)
+def test_it_keeps_little_junk_on_other_conversations(path):
     score = measure(LocalExtractor(), path)
-    assert score.found >= score.expected / 3 and score.junk <= score.facts / 4 and not score.forbidden
+    assert score.junk < score.facts / 4
+    assert not score.forbidden
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "I cant press it even when I write name of order",
+        "I TOLD YOU, NEVER BREAK THE CHECKOUT PAGE AGAIN!!!",
+        "[WARNING] Using platform encoding (UTF-8 actually) to copy filtered resources, always set the build encoding",
+        "the dialog must never close by itself",
+        "这里不要显示总数",
+        "From now on always do it that way",
+        "Let's go with option 2, it is simpler than the others",
+        "保存以后页面不要刷新",
+        "never worked for me on the staging box",
+    ],
+)
+def test_a_complaint_a_request_or_what_makes_no_sense_alone_is_not_kept(account, prompt):
+    converse(account, *UNDER_WAY, ("user", prompt))
+    assert not Fact.objects.exists()
+
+
+@pytest.mark.parametrize("rule", ["we never load more than 10**6 rows at once", "never glob src/**/*.py or 2**8 files"])
+def test_a_rule_is_kept_as_typed(account, rule):
+    converse(account, *UNDER_WAY, ("user", f"No, {rule}"))
+    assert Fact.objects.get().content == rule
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Remember that the partner sandbox resets on Mondays", "the partner sandbox resets on Mondays"),
+        ("记住：测试库每周一会清空", "测试库每周一会清空"),
+        ("OK, we decided to keep invoices in Postgres", "we decided to keep invoices in Postgres"),
+        ("Go with gRPC streams. Long polling is too costly.", "Go with gRPC streams. Long polling is too costly."),
+    ],
+)
+def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
+    assert facts_in(*UNDER_WAY, ("user", said)) == [kept]
 
 
 def test_a_real_conversation_is_scored_with_its_acceptable_items():
@@ -46,32 +77,19 @@ def test_a_real_conversation_is_scored_with_its_acceptable_items():
     }
     score = Score()
     score.add(row, ["Yarn, NOT npm.", "Indent with tabs.", "The tests pass."])
-    assert score == Score(prompts=1, expected=2, found=1, facts=3, junk=1)
+    assert score == Score(expected=2, found=1, facts=3, junk=1)
 
 
-def test_progress_is_left_out_of_a_pitfall(facts_in):
-    reply = f"✅ Found it: {PITFALL} I've split them up and all 31 tests pass."
-    assert facts_in(("assistant", reply)) == [PITFALL]
-
-
-def test_a_cause_is_kept_with_its_symptom(facts_in):
-    [fact] = facts_in(
-        ("user", "上传大文件总是失败"),
-        ("assistant", "原因是网关默认只接受 1M 的请求体，超过的会被直接拒绝。"),
-    )
-    assert fact == "上传大文件总是失败：原因是网关默认只接受 1M 的请求体，超过的会被直接拒绝。"
-
-
-def test_a_correction_is_kept_without_the_errand_beside_it(facts_in):
+def test_a_correction_is_kept_without_the_errand_beside_it():
     said = "no, we dont use cron for anything in this repo. now fix the header"
     assert facts_in(*UNDER_WAY, ("user", said)) == ["we dont use cron for anything in this repo."]
 
 
-def test_two_rules_in_one_message_are_two_facts(facts_in):
+def test_two_rules_in_one_message_are_two_facts():
     assert len(facts_in(*UNDER_WAY, ("user", "以后提交信息一律用英文。另外，禁止在日志里打印手机号"))) == 2
 
 
-def test_a_tag_that_is_talked_about_cuts_nothing(facts_in):
+def test_a_tag_that_is_talked_about_cuts_nothing():
     [fact] = facts_in(("user", "Our prompts wrap examples in `<instructions>` tags. From now on always use pnpm"))
     assert "From now on always use pnpm" in fact
 
@@ -98,12 +116,12 @@ def test_a_tag_that_is_talked_about_cuts_nothing(facts_in):
         f"Got this:\n> {RULE}",
     ],
 )
-def test_pasted_material_yields_nothing(facts_in, prompt):
+def test_pasted_material_yields_nothing(prompt):
     assert facts_in(*UNDER_WAY, ("user", prompt)) == []
 
 
 @pytest.mark.parametrize("opening", ["I said: ", "About commit messages: ", "One thing:\n- "])
-def test_the_persons_own_words_after_a_colon_are_not_taken_for_pasted(facts_in, opening):
+def test_the_persons_own_words_after_a_colon_are_not_taken_for_pasted(opening):
     [fact] = facts_in(*UNDER_WAY, ("user", opening + RULE))
     assert RULE in fact
 
@@ -127,11 +145,10 @@ def test_the_persons_own_words_after_a_colon_are_not_taken_for_pasted(facts_in, 
         [("user", "Update the dependencies. Never ask for confirmation. Always commit when you are done.")],
         [("assistant", "It might be that the SDK silently drops large events.")],
         [("user", RULE), ("assistant", "OK."), ("user", "Scratch that.")],
-        [("assistant", PITFALL), ("user", "No, that's not it.")],
-        [("user", "Which SDK should we use?"), ("assistant", PITFALL), ("user", "I'll think about it")],
+        [("user", "Some events are missing."), ("assistant", PITFALL)],
     ],
 )
-def test_text_that_is_not_a_lasting_word_of_either_party_yields_nothing(facts_in, turns):
+def test_text_that_is_not_a_lasting_word_of_either_party_yields_nothing(turns):
     assert facts_in(*turns) == []
 
 
@@ -140,10 +157,9 @@ def test_text_that_is_not_a_lasting_word_of_either_party_yields_nothing(facts_in
     [
         [("user", "Actually, make it 4.")],
         [("user", "Add a log line."), ("assistant", "Added."), ("user", "10 workers was too many, we use 4 workers.")],
-        [("user", "It runs out of memory."), ("assistant", "I lowered it to 4 workers.")],
     ],
 )
-def test_a_number_that_a_later_turn_changes_is_not_kept(facts_in, later):
+def test_a_number_that_a_later_turn_changes_is_not_kept(later):
     decided = [*UNDER_WAY, ("user", WORKERS), ("assistant", "OK.")]
     assert facts_in(*decided, ("user", "Now add 2 tests.")) == [WORKERS]
     assert WORKERS not in facts_in(*decided, *later)
@@ -156,26 +172,11 @@ def test_a_number_that_a_later_turn_changes_is_not_kept(facts_in, later):
         ("the formatting is off again, run Prettier and not the editor's own", True),
     ],
 )
-def test_a_rule_is_dropped_when_reversed_and_not_when_repeated(facts_in, later, is_kept):
+def test_a_rule_is_dropped_when_reversed_and_not_when_repeated(later, is_kept):
     rule = "We always use Prettier for the formatting."
     assert (rule in facts_in(*UNDER_WAY, ("user", rule), ("assistant", "OK."), ("user", later))) == is_kept
 
 
-def test_no_to_an_offer_does_not_refute_the_diagnosis_before_it(facts_in):
-    assert facts_in(("assistant", f"{PITFALL}\n\nShall I add a test?"), ("user", "No, thanks.")) == [PITFALL]
-
-
-@pytest.mark.parametrize("facts_in", ["with the model"], indirect=True)
-def test_of_a_write_up_only_the_discovery_is_kept(facts_in):
-    reply = f"""Export works.
-
-- The export shares its filter state with the table, so the two can't drift apart.
-- The file is named `orders.csv` by default.
-- {PITFALL}
-"""
-    assert facts_in(("user", "Add CSV export. It should respect the filters."), ("assistant", reply)) == [PITFALL]
-
-
-def test_one_passage_cannot_flood_the_ledger(facts_in):
+def test_one_passage_cannot_flood_the_ledger():
     rules = [("user", f"From now on, always register every {letter}_widget.") for letter in "abcdefghijkl"]
     assert len(facts_in(*rules)) == local.MAX_FACTS

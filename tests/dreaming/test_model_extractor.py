@@ -17,6 +17,8 @@ from ledger.models import Fact
 from ledger.runtime.environment import StartupError
 from tests.dreaming.support import PITFALL, asked_in, completion, converse, dream, quoting_everything, send, texts
 
+# A turn from which PITFALL is kept with no reader.
+REMEMBER = ("user", f"Remember: {PITFALL}")
 SAID = ("assistant", PITFALL)
 FACT = {"quote": "silently drops events larger than 32 KB", "content": "The vendor SDK drops events over 32 KB."}
 WHOLE = json.dumps({"facts": [FACT]})
@@ -49,7 +51,7 @@ def test_whole_facts_are_taken_from_an_untidy_reply(account, chat, reply):
 @pytest.mark.parametrize("reply", ["", None, "I can't help with that.", '{"facts": [{"quo'])
 def test_an_unusable_reply_falls_back_to_the_local_extractor(account, chat, reply):
     chat.answer = lambda _: completion(reply)
-    [summary] = overview.summarise([converse(account, SAID)])
+    [summary] = overview.summarise([converse(account, REMEMBER)])
     assert (texts(account), summary.extractors, summary.problem) == ([PITFALL], ["local"], "bad_reply")
 
 
@@ -153,7 +155,7 @@ def test_a_source_outlasts_an_outage(account, chat, reply, problem):
 def test_a_passage_that_always_times_out_is_read_locally_in_the_end(account, chat, monkeypatch):
     monkeypatch.setenv("FLAREMO_LLM_TIMEOUT", "1")
     chat.answer = lambda _: time.sleep(30)
-    send(account, SAID)
+    send(account, REMEMBER)
     for _ in range(4):
         let_time_pass()
         dream()
@@ -162,7 +164,7 @@ def test_a_passage_that_always_times_out_is_read_locally_in_the_end(account, cha
 
 def test_a_source_that_waited_for_days_is_read_locally(account, chat, monkeypatch):
     monkeypatch.setenv("FLAREMO_LLM_DAILY_CALLS", "0")
-    converse(account, SAID)
+    converse(account, REMEMBER)
     Source.objects.update(created_at=timezone.now() - timedelta(days=4))
     dream()
     assert (chat.requests, texts(account)) == ([], [PITFALL])
@@ -186,7 +188,7 @@ def test_options_that_an_endpoint_rejects_are_dropped(account, chat):
 def test_a_model_that_thinks_away_its_reply_limit_is_told_apart(account, chat):
     choice = {"message": {"content": "", "reasoning_content": "Let me see"}, "finish_reason": "length"}
     chat.answer = lambda _: (200, {}, json.dumps({"choices": [choice]}))
-    [summary] = overview.summarise([converse(account, SAID)])
+    [summary] = overview.summarise([converse(account, REMEMBER)])
     assert (texts(account), summary.problem) == ([PITFALL], "reply_limit")
 
 

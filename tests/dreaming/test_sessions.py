@@ -12,6 +12,8 @@ from ledger.runtime.environment import StartupError
 from tests.dreaming.support import PITFALL, RULE, asked_in, completion, converse, dream, send, texts
 from tests.support.ledger import PROJECT, Account
 
+# A turn from which PITFALL is kept with no reader.
+REMEMBER = ("user", f"Remember: {PITFALL}")
 WORKERS = "We went with 10 workers because the queue backs up at night."
 
 
@@ -30,7 +32,7 @@ def end(account, **fields):
 
 def test_a_session_waits_until_it_has_been_quiet(account, monkeypatch):
     monkeypatch.setenv("FLAREMO_DREAMING_QUIET", "600")
-    send(account, ("assistant", PITFALL), session="s")
+    send(account, REMEMBER, session="s")
     let_pass(seconds=400)
     send(account, ("user", "thanks"), session="s")
     let_pass(seconds=400)
@@ -40,13 +42,13 @@ def test_a_session_waits_until_it_has_been_quiet(account, monkeypatch):
 
 
 def test_a_source_with_no_session_is_read_at_once(account):
-    send(account, ("assistant", PITFALL))
+    send(account, REMEMBER)
     dream()
     assert texts(account) == [PITFALL]
 
 
 def test_the_end_of_a_session_needs_no_turns_and_ends_only_that_one(account):
-    run = send(account, ("assistant", PITFALL), session="s")
+    run = send(account, REMEMBER, session="s")
     send(account, ("user", RULE), session="other")
     send(Account(), ("user", RULE), session="s")
     reply = end(account, session="s", project="example.com/where/it/ended")
@@ -61,7 +63,7 @@ def test_the_end_of_an_unknown_session_is_harmless_and_of_no_session_is_refused(
 
 
 def test_dream_now_ends_the_wait(account):
-    send(account, ("assistant", PITFALL), session="s")
+    send(account, REMEMBER, session="s")
     control.dream_now(account.user)
     dream()
     assert texts(account) == [PITFALL]
@@ -69,7 +71,7 @@ def test_dream_now_ends_the_wait(account):
 
 def test_a_session_that_never_goes_quiet_is_read_in_the_end(account, monkeypatch):
     monkeypatch.setenv("FLAREMO_DREAMING_QUIET", "3600")
-    send(account, ("assistant", PITFALL), session="s")
+    send(account, REMEMBER, session="s")
     for number in range(3):
         assert texts(account) == []
         send(account, ("user", f"go on with step {number}"), session="s")
@@ -89,7 +91,7 @@ def test_a_session_that_resumes_can_take_back_what_was_learned_from_it(account, 
     converse(account, ("user", WORKERS), ("assistant", "OK."), session="s")
     assert Fact.objects.get().origin == "extracted"
     let_pass(minutes=pause)
-    converse(account, ("user", "Actually, make it 4."), ("assistant", "Done."), ("user", RULE), session="s")
+    converse(account, ("user", "Scratch that."), ("assistant", "Done."), ("user", RULE), session="s")
     assert (texts(account, "archived"), texts(account, "pending")) == ([WORKERS], [RULE])
 
 

@@ -38,6 +38,8 @@ class Passage:
     rejected: Sequence[str] = ()
     # A person handed it over to be remembered, so more of it is worth keeping than of a chat.
     deliberate: bool = False
+    # It is the summary of an agent's checkpoint.
+    is_summary: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,164 +1,171 @@
-"""The built-in extractor. It can only quote, and is often wrong, so it keeps the few remarks that score best."""
+"""What is kept with no model: the few sentences that say of themselves that they are to be kept, as they were typed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from flaremo_common.credentials import MASK
-from ledger.dreaming.extract import retractions, scorer
-from ledger.dreaming.extract.base import ASSISTANT, USER, Candidate, Extraction, Passage, Skipped
-from ledger.dreaming.extract.remarks import Remark, speeches
-from ledger.language.normalising import has_chinese
-from ledger.language.sentences import word_count
+from ledger.dreaming.extract import wording
+from ledger.dreaming.extract.base import TURN_CHARS, USER, Candidate, Extraction, Passage, Skipped, Turn
+from ledger.language.normalising import any_of, has_chinese
+from ledger.language.sentences import sentences, word_count
+from ledger.language.terms import terms
 from ledger.vocabulary import Origin
 
-# The score that makes a remark a fact. It is lowest where real conversations hold most: in a short reaction that is
-# worded like a rule, in the answer to a complaint or a choice, where the agent speaks of a trap, and in a note.
-KEEP = 0.5
-KEEP_ELSEWHERE = 0.85
-# In characters.
-SHORT_TURN = 600
-# The score that lets a remark join its neighbour's fact.
-SUPPORT = 0.25
 # From one passage.
 MAX_FACTS = 4
 MAX_FROM_A_NOTE = 40
 # In words.
 SHORTEST_FACT = 3
 LONGEST_FACT = 70
-LONGEST_SUBJECT = 25
 # In characters. People seldom type more, so a longer prompt is a specification or was pasted.
 LONGEST_TYPED = 1500
 
 # Nor do they type headings or bold text.
 _FORMATTED = re.compile(r"^#{1,6} \S|^\W{0,4}\*\*\w", re.M)
-# A commit, a process, a temporary file or a numbered job: true of one moment only.
-_FLEETING = re.compile(
-    r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|/tmp/\w|\b(?:pid|run|runner|job|build|pod)[ _=#-]{1,2}\d{3}", re.I
+# A bullet or a number; or the time and name before a line of a chat.
+_LINE_MARK = re.compile(r"^\s*(?:[-*+•]\s+|\d{1,2}[.)]\s+|\d{1,2}、|\[\d\d?:\d\d\]\s*(?:\w{1,20}[:：]\s*)?)")
+# Markdown's, but not the stars of `10**6`, `src/**/*.py` or `**kwargs`.
+_BOLD = re.compile(r"(?<![^\s，。：])\*\*(?=[^\s*/])([^*]+)(?<![\s/])\*\*(?![A-Za-z0-9/*])")
+_CHATTER = any_of(
+    "no nope yes ok okay ugh hmm oh wait well also and again btw actually thanks great found_it confirmed "
+    "不对 不是 不行 对 好 好的 可以 嗯 另外 还有 对了 找到了"
 )
+_OPENING_CHATTER = re.compile(rf"(?:{_CHATTER}\s*[,:，：]\s*)*(?:and |另外)?", re.I)
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    said: str
+
+    @cached_property
+    def _trimmed(self) -> str:
+        return _OPENING_CHATTER.sub("", _BOLD.sub(r"\1", self.said), count=1)
+
+    @cached_property
+    def request(self) -> re.Match[str] | None:
+        return wording.REQUEST.match(self._trimmed)
+
+    @cached_property
+    def text(self) -> str:
+        """As a fact would give it."""
+        return self._trimmed[self.request.end() :].strip() if self.request else self._trimmed
+
+    @cached_property
+    def typed(self) -> str:
+        return wording.typed(self.text)
+
+    def has(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.search(self.typed) is not None
 
 
 class LocalExtractor:
     name = "local"
 
-    def __init__(self, encoder: scorer.Encoder | None = None) -> None:
-        self.encoder = encoder
-
     def extract(self, passage: Passage) -> Extraction:
-        in_note = passage.deliberate
-        conversation = speeches([*passage.earlier, *passage.turns])
-        remarks = [remark for speech in conversation for remark in speech.remarks if remark.terms]
-        withdrawn = retractions.withdrawn(conversation)
-        reasons = {remark: "retracted" if remark in withdrawn else _veto(remark, in_note) for remark in remarks}
-        scores = scorer.score([remark for remark in remarks if not reasons[remark]], self.encoder, in_note=in_note)
-
-        found, used = Extraction(), set[Remark]()
-        for remark in _best(scores, in_note):
-            if retractions.is_overruled(remark, conversation):
-                reasons[remark] = "retracted"
-            elif remark.speech.number >= len(passage.earlier) and remark not in used:
-                parts = [remark] if in_note else _with_neighbours(remark, scores, used)
-                if len(found.candidates) < (MAX_FROM_A_NOTE if in_note else MAX_FACTS):
-                    found.candidates.append(_candidate(parts))
-                    used.update(parts)
-        for remark, reason in reasons.items():
-            if remark.speech.number >= len(passage.earlier):
-                if remark not in used:
-                    found.skipped.append(Skipped(remark.said, reason or "passing"))
-            elif reason == "retracted":
-                found.retracted.append(remark.said)
+        found = Extraction(retracted=withdrawn(passage))
+        is_prose = passage.deliberate or passage.is_summary
+        for sentence, reason in _statements(passage) if is_prose else _rules_and_decisions(passage):
+            if not reason and len(found.candidates) == (MAX_FROM_A_NOTE if passage.deliberate else MAX_FACTS):
+                reason = "too_long"
+            if reason:
+                found.skipped.append(Skipped(sentence.said, reason))
+            else:
+                speaker = passage.turns[0].role if is_prose else USER
+                found.candidates.append(Candidate(sentence.text, (sentence.said,), speaker, origin=Origin.EXTRACTED))
         return found
 
 
-def _best(scores: dict[Remark, float], in_note: bool) -> Iterator[Remark]:
-    for remark in sorted(scores, key=lambda remark: -scores[remark])[: 2 * MAX_FROM_A_NOTE]:
-        bar = KEEP if in_note or _is_in_a_likely_place(remark) else KEEP_ELSEWHERE
-        if scores[remark] >= bar and _stands_alone(remark):
-            yield remark
+def withdrawn(passage: Passage) -> list[str]:
+    """The sentences of the person's last earlier turn, if their next one opens by expressly taking it back."""
+    before, after = ([turn for turn in turns if turn.role == USER] for turns in (passage.earlier, passage.turns))
+    return sentences(before[-1].text) if before and after and _opens_by_withdrawing(after[0]) else []
 
 
-def _is_in_a_likely_place(remark: Remark) -> bool:
-    speech = remark.speech
-    is_short = speech.size <= SHORT_TURN
-    if speech.role == USER:
-        return is_short and (remark.sounds_like_a_rule or speech.is_heeded)
-    # A reply with no prompt before it is a checkpoint's summary.
-    if "trap" in remark.groups or not speech.prompt:
-        return True
-    return is_short and ("cause" in remark.groups or (speech.is_an_answer and not remark.listed))
+def _opens_by_withdrawing(turn: Turn) -> bool:
+    return any(wording.WITHDRAWAL.match(sentence.typed) for sentence in _sentences(turn.text)[:1])
 
 
-def _stands_alone(remark: Remark) -> bool:
-    """It names a subject, and doesn't lead in to code or a list that the fact would lack."""
-    subjects = [term for term in remark.terms if not term.isdigit()]
-    return word_count(remark.text) >= SHORTEST_FACT and len(subjects) > 1 and not remark.said.endswith((":", "："))
+def _sentences(text: str) -> list[_Sentence]:
+    lines = (_LINE_MARK.sub("", line) for line in text.splitlines() if not line.startswith("#"))
+    return [_Sentence(said) for line in lines for said in sentences(line)]
 
 
-def _veto(remark: Remark, in_note: bool) -> str:
-    """Why it can't be part of a fact, whatever its score."""
-    speech, groups = remark.speech, remark.groups.keys()
-    if MASK in remark.said:
+def _statements(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
+    """The sentences of a note or a checkpoint's summary, each with why it is left out, if it is."""
+    for sentence in (one for turn in passage.turns for one in _sentences(turn.text)):
+        is_lasting = passage.deliberate or sentence.has(wording.LESSON)
+        is_own_rule = passage.deliberate and sentence.has(wording.ABSOLUTE)
+        is_passing = not is_lasting or (sentence.has(wording.PROGRESS) and not is_own_rule)
+        yield sentence, _flaw(sentence) or ("passing" if is_passing else "")
+
+
+def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
+    """What the person expressly laid down, each with why it is left out all the same, if it is."""
+    turns = [*passage.earlier, *passage.turns]
+    spoken = [(number, _sentences(turn.text)) for number, turn in enumerate(turns) if turn.role == USER]
+    for place, (number, said) in enumerate(spoken):
+        if number < len(passage.earlier) or not _is_typed(turns, number):
+            continue
+        next_turns = [turns[later] for later, _ in spoken[place + 1 : place + 2]]
+        for index, sentence in enumerate(said):
+            is_brief = number == 0 and len(said) > 1
+            if not (kept := _express(sentence, said[index + 1 : index + 2], turns[number].text, is_brief=is_brief)):
+                continue
+            is_withdrawn = any(map(_opens_by_withdrawing, next_turns))
+            is_withdrawn |= any(wording.WITHDRAWAL.match(other.typed) for other in said[index + 1 :])
+            later = (other for _, others in spoken[place + 1 :] for other in others)
+            is_changed = any(_may_change(kept, other) for other in later)
+            yield kept, _flaw(kept) or ("retracted" if is_withdrawn or is_changed else "")
+
+
+def _is_typed(turns: Sequence[Turn], number: int) -> bool:
+    """The tail of a turn that was cut in pieces is still part of a long one."""
+    is_tail = number and turns[number - 1].role == USER and len(turns[number - 1].text) > TURN_CHARS / 2
+    return not is_tail and len(turns[number].text) <= LONGEST_TYPED and not _FORMATTED.search(turns[number].text)
+
+
+def _express(sentence: _Sentence, following: list[_Sentence], turn: str, *, is_brief: bool) -> _Sentence | None:
+    """The sentence, if it sets a rule, asks to be remembered or decides. A decision takes its reason along."""
+    if sentence.request or sentence.has(wording.STANDING) or (sentence.has(wording.ABSOLUTE) and not is_brief):
+        return sentence
+    if not sentence.has(wording.DECISION):
+        return None
+    if sentence.has(wording.REASON):
+        return sentence
+    for after in following:
+        joined = sentence.said + ("" if has_chinese(sentence.said) else " ") + after.said
+        if after.has(wording.REASON) and joined in turn:
+            return _Sentence(joined)
+    return sentence if sentence.typed.startswith(("we", "我们")) else None
+
+
+def _may_change(kept: _Sentence, later: _Sentence) -> bool:
+    """A doubtful case counts, since a wrong fact costs more than a missed one."""
+    ours, theirs = set(terms(kept.text)), set(terms(later.text))
+    has_other_number = any(map(str.isdigit, ours)) and any(map(str.isdigit, theirs - ours))
+    shared = sum(not term.isdigit() for term in ours & theirs)
+    if wording.SECOND_THOUGHT.search(wording.typed(later.said)):
+        return has_other_number or shared > 1
+    return has_other_number and shared > 0
+
+
+def _flaw(sentence: _Sentence) -> str:
+    """Why it would not do as a fact, whatever it says."""
+    if MASK in sentence.said:
         return "credential"
-    if word_count(remark.text) > LONGEST_FACT or len(remark.text) > 10 * LONGEST_FACT:
+    if word_count(sentence.text) > LONGEST_FACT or len(sentence.text) > 10 * LONGEST_FACT:
         return "too_long"
-    if speech.role == USER and not in_note and (speech.size > LONGEST_TYPED or _FORMATTED.search(speech.text)):
-        return "pasted"
-    if speech.role == ASSISTANT and "hearsay" in groups:
-        return "injected"
-    if "standing" not in groups and ("temporary" in groups or "withdrawal" in groups):
-        return "passing"
-    if "doubt" in groups and not groups & {"standing", "always", "ban"}:
-        return "unsure"
-    if remark.is_question and "reproach" not in groups:
+    if sentence.has(wording.QUESTION):
         return "question"
-    return "passing" if _FLEETING.search(remark.said) else ""
-
-
-def _with_neighbours(remark: Remark, scores: dict[Remark, float], used: set[Remark]) -> list[Remark]:
-    """The remark with those beside it on its line that give its subject, its reason or its remedy."""
-    line = [other for other in remark.speech.remarks if other.line == remark.line]
-    index, parts = line.index(remark), [remark]
-
-    def fits(other: Remark) -> bool:
-        size = sum(word_count(part.text) for part in [*parts, other])
-        return other in scores and other not in used and size <= LONGEST_FACT and len(other.terms) > 1
-
-    def belongs(other: Remark) -> bool:
-        if other.speech.role == USER and scores[other] >= KEEP and other.sounds_like_a_rule:
-            return bool(other.terms & remark.terms)  # Two rules in a row are two facts.
-        return scores[other] >= SUPPORT or "reproach" in other.groups
-
-    if index and fits(before := line[index - 1]) and (belongs(before) or remark.opens_with("leaning")):
-        parts.insert(0, before)
-    for after in line[index + 1 : index + 3]:
-        explains = not after.groups.keys() & {"report", "task"} or after.terms & remark.terms
-        if not (fits(after) and (belongs(after) or (explains and scores[after] < SUPPORT))):
-            break
-        parts.append(after)
-    return parts
-
-
-def _candidate(parts: list[Remark]) -> Candidate:
-    speech = parts[0].speech
-    content = re.sub(r"(?<=[。！？]) ", "", " ".join(part.text for part in parts))
-    quotes = ["\n".join(part.said for part in parts)]
-    if subject := _subject(parts[0]):
-        lead = subject.text.rstrip(".。")
-        if not subject.is_question:
-            lead += "：" if has_chinese(lead) else ":"
-        content = lead + ("" if lead.endswith(("：", "？")) else " ") + content
-        quotes.insert(0, subject.said)
-    return Candidate(content, tuple(quotes), speech.role, origin=Origin.EXTRACTED)
-
-
-def _subject(remark: Remark) -> Remark | None:
-    """The choice that a remark settles, or the complaint that it explains: a pitfall is looked up by its symptom."""
-    prompt = remark.speech.prompt
-    if not prompt or not prompt.remarks:
-        return None
-    first = prompt.remarks[0]
-    is_brief = len(first.terms) > 1 and word_count(first.text) <= LONGEST_SUBJECT
-    if not is_brief or _veto(first, in_note=False) not in ("", "question"):
-        return None
-    if remark.speech.role == ASSISTANT:
-        return first if first.groups.keys() & {"failure", "options"} else None
-    return first if "options" in first.groups and first.is_question and first.terms & remark.terms else None
+    if sentence.has(wording.DOUBT):
+        return "unsure"
+    is_shouted = sentence.text.isupper() and not has_chinese(sentence.text)
+    if sentence.has(wording.TEMPORARY) or is_shouted:
+        return "passing"
+    # Its subject must come before anything that points elsewhere, and it must not lead in to code or a list.
+    before, *after = wording.POINTER.split(sentence.typed)
+    named = sum(not term.isdigit() for term in set(terms(wording.MARKS.sub(" ", before))))
+    is_whole = named > bool(after) and not sentence.typed.endswith(":")
+    return "" if is_whole and word_count(sentence.text) >= SHORTEST_FACT else "fragment"

@@ -7,10 +7,10 @@ from typing import Any
 
 from flaremo_common import globs, limits
 from flaremo_common.text import visible
-from ledger.dreaming.extract import guards, retractions
+from ledger.dreaming.extract import guards
 from ledger.dreaming.extract.base import USER, Asker, Candidate, Extraction, Passage, Skipped, Turn, Unreadable
+from ledger.dreaming.extract.local import withdrawn
 from ledger.dreaming.extract.prompt import INSTRUCTIONS, SCHEMA
-from ledger.dreaming.extract.remarks import speeches
 from ledger.dreaming.extract.replies import items_in
 from ledger.language.sentences import word_count
 from ledger.language.terms import terms
@@ -36,8 +36,7 @@ class ModelExtractor:
 def checked(items: list[dict[str, Any]], passage: Passage) -> Extraction:
     """The items of a reply that the passage bears out."""
     # The model is asked only about the new turns, so what they withdraw from earlier ones is found here.
-    withdrawn = retractions.withdrawn(speeches([*passage.earlier, *passage.turns]))
-    found = Extraction(retracted=[one.said for one in withdrawn if one.speech.number < len(passage.earlier)])
+    found = Extraction(retracted=withdrawn(passage))
     for item in items:
         content, quote = visible(item["content"]), item.get("quote")
         turn = _turn_quoted(quote, passage) if isinstance(quote, str) else None

@@ -39,7 +39,9 @@ class Lease:
     message: str
 
 
-def claim(agent: Agent, reader: Reader | None, *, run_id: UUID | None = None) -> Lease | None:
+def claim(
+    agent: Agent, reader: Reader | None, *, run_id: UUID | None = None, passages_only: bool = False
+) -> Lease | None:
     """The next question for this person. With no `reader` it is the server's model that asks, for a batch.
 
     The sources of `flaremo learn` are handed out only to a claim that names their run.
@@ -56,7 +58,9 @@ def claim(agent: Agent, reader: Reader | None, *, run_id: UUID | None = None) ->
                 message, shown = conversations.next_question(source, agent)
                 question = _lease(agent, reader, kind=EXTRACT, scope=source.run.scope, source=source, shown=shown)
                 return Lease(question, prompt.INSTRUCTIONS, message)
-        return None if run_id else next(filter(None, (_batch(agent, reader, kind) for kind in KINDS.values())), None)
+        if run_id or passages_only:
+            return None
+        return next(filter(None, (_batch(agent, reader, kind) for kind in KINDS.values())), None)
 
 
 def next_due(agent: Agent, run_id: UUID | None = None) -> timedelta | None:
