@@ -1,7 +1,7 @@
 """Routes by which a person's own machine answers Dreaming's questions."""
 
 import math
-from typing import TypedDict
+from typing import Any, TypedDict
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
@@ -11,9 +11,9 @@ from rest_framework.response import Response
 
 from flaremo_common import limits
 from ledger.api.base import AgentView
-from ledger.api.inputs import Text, optional_text
+from ledger.api.inputs import InProject, Text, optional_text
 from ledger.api.schema import reply
-from ledger.dreaming import llm, overview, readers
+from ledger.dreaming import llm, offers, overview, readers
 from ledger.dreaming.questions import leases
 
 PROBLEMS = ("not_installed", "logged_out", "usage_limit", "hung", "program_failed", "bad_reply", "cap_reached")
@@ -59,6 +59,16 @@ class ReadingOut(TypedDict):
     waiting: int
     # Sources of the last 30 days that no model read.
     read_without_model: int
+
+
+class OfferOut(TypedDict):
+    id: str
+    content: str
+    guards: list[dict[str, Any]]
+
+
+class OffersOut(TypedDict):
+    offers: list[OfferOut]
 
 
 class Claim(AgentView):
@@ -122,3 +132,12 @@ class OwnReader(AgentView):
         """Say that it no longer is one, so that nothing waits for it."""
         readers.turn_off(self.grant.token_id)
         return Response(status=204)
+
+
+class Offers(AgentView):
+    @extend_schema(operation_id="list_offered_guards", parameters=[InProject], responses=reply(OffersOut))
+    def get(self, request: Request) -> Response:
+        """The guards that a reader wrote for rules and proposals with none. They act only once a person takes them."""
+        found = offers.standing(self.look(self.query(InProject)).scope_ids)
+        listed = [OfferOut(id=str(one.fact_id), content=one.fact.content, guards=one.guards) for one in found]
+        return Response(OffersOut(offers=listed))

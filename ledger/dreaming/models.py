@@ -120,6 +120,7 @@ class Finding(models.Model):
         SKIPPED = "skipped"
         ARCHIVED = "archived"
         FLAGGED = "flagged"
+        OFFERED = "offered"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
     source = models.ForeignKey(Source, models.CASCADE, null=True, blank=True, related_name="findings")
@@ -235,6 +236,17 @@ class Subject(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.pk}"
+
+
+class GuardOffer(models.Model):
+    """The guards that a reader would give a rule. They are kept apart from it, so that no card changes."""
+
+    fact = models.OneToOneField(Fact, models.CASCADE, primary_key=True, related_name="+")
+    guards = models.JSONField()
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{len(self.guards)} guards"
 
 
 class ModelDay(models.Model):

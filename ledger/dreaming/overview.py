@@ -33,6 +33,7 @@ class Summary:
     skipped: int
     archived: int
     flagged: int
+    offered: int
 
     @property
     def awaits_quiet(self) -> bool:
@@ -40,7 +41,9 @@ class Summary:
 
     @property
     def can_undo(self) -> bool:
-        return not self.run.undone_at and bool(self.added or self.proposed or self.archived or self.waiting)
+        return not self.run.undone_at and bool(
+            self.added or self.proposed or self.archived or self.offered or self.waiting
+        )
 
 
 @dataclass(frozen=True)

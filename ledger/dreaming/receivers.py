@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from ledger.actions.erasure import Cut, Erasure
 from ledger.dreaming import intake
-from ledger.dreaming.models import Finding, Question, Run, Source, Statement, Subject
+from ledger.dreaming.models import Finding, GuardOffer, Question, Run, Source, Statement, Subject
 from ledger.dreaming.questions import pairs
 from ledger.dreaming.questions.wording import WORDING
 from ledger.models import Episode, Fact, Scope
@@ -44,6 +44,7 @@ def scrub(erasure: Erasure, **_: Any) -> None:
     # An answer may repeat the erased text in other words. What it was about is asked again.
     unfinished = Question.objects.filter(scope_id__in=erasure.scope_ids).exclude(state=Question.State.CLOSED)
     unfinished.update(state=Question.State.CLOSED, answer=[])
+    GuardOffer.objects.filter(fact_id__in=erasure.fact_ids).delete()
 
     sources = Source.objects.filter(run__scope_id__in=erasure.scope_ids, expired_at=None)
 

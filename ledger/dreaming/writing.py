@@ -15,9 +15,10 @@ from ledger.actions.change import changing
 from ledger.actions.gatekeeper import Result
 from ledger.actors import Agent
 from ledger.claims import UNSTORABLE, Citation, Claim
+from ledger.dreaming import offers
 from ledger.dreaming.extract.base import Candidate, Skipped
 from ledger.dreaming.models import Finding, Run, Source
-from ledger.models import Evidence, Outcome
+from ledger.models import Evidence, Origin, Outcome
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
 
@@ -72,6 +73,9 @@ class Writer:
             self.agent, self.address, ready, batch=self.run.batch, contradicts=dict(enumerate(contradicts))
         )
         Finding.objects.bulk_create(map(self._finding, candidates, results))
+        # A reader that heard a rule has already been asked for its guards.
+        unheard = [result for one, result in zip(candidates, results, strict=True) if one.origin != Origin.MODEL]
+        offers.ask_about(self.run, [result.fact for result in unheard if result.fact])
         return results
 
     def skip(self, skipped: Sequence[Skipped]) -> None:

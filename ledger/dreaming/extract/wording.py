@@ -61,7 +61,8 @@ LESSON = re.compile(
     _words(
         "silently gotcha quirk pitfall footgun undocumented by_default defaults_to unless ignores requires only "
         "must never always because otherwise turns_out instead_of rather_than decided chose cannot cant doesnt "
-        "does_not needs 静默 悄悄 坑 陷阱 默认 不支持 不会 只有 才会 才能 必须 不能 需要 否则 不然 因为 导致 决定 而不是"
+        "does_not needs "
+        "静默 悄悄 坑 陷阱 默认 不支持 不会 只有 才会 才能 必须 不能 需要 否则 不然 因为 导致 决定 而不是"
     )
 )
 PROGRESS = re.compile(

@@ -4,10 +4,11 @@ from typing import Any
 
 from ledger.actions import doubts, opinions
 from ledger.actors import Agent
+from ledger.dreaming import offers
 from ledger.dreaming.models import Finding, Run, Subject
 from ledger.dreaming.questions.choices import chosen, shown
 from ledger.dreaming.subjects import Kind
-from ledger.models import Level, State
+from ledger.models import Fact, Level, State
 from ledger.vocabulary import Answer
 
 _CHOICES = (Answer.ORDER, Answer.PITFALL, Answer.FACT)
@@ -43,6 +44,7 @@ def _apply(agent: Agent, run: Run, subject: Subject, reply: dict[str, Any]) -> N
         return
     outcome = Finding.Outcome.ADDED if effect.is_released else Finding.Outcome.PROPOSED
     Finding.objects.create(run=run, outcome=outcome, reason=f"read_{answer}", fact=subject.fact, change=effect.change)
+    offers.ask_about(run, Fact.objects.filter(pk=subject.fact_id))
 
 
 WORDING = Kind("wording", INSTRUCTIONS, {"kind": {"type": "string", "enum": _CHOICES}}, _describe, _apply, 30)
