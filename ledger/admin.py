@@ -17,7 +17,7 @@ from django.utils.text import Truncator
 from flaremo_common.text import visible
 from ledger.actions import accounts, erasure, person, projects, teams, verdicts, webhooks
 from ledger.actors import Person
-from ledger.errors import LedgerError
+from ledger.errors import LedgerError, Undecided
 from ledger.models import Event, Evidence, Fact, Invitation, Membership, Profile, Role, Scope, Token, Webhook
 from ledger.scopes import access
 from ledger.vocabulary import ScopeKind
@@ -176,6 +176,9 @@ def _ledger_action(name: str, description: str, act: Callable[[Person, list[UUID
     def run(model_admin: admin.ModelAdmin, request: HttpRequest, facts: QuerySet[Fact]) -> None:
         try:
             done = act(_person(request), list(facts.values_list("pk", flat=True)))
+        except Undecided as error:
+            text = f"{error.message} Nothing was changed. Do this on the fact's own page, which asks."
+            model_admin.message_user(request, text, messages.ERROR)
         except LedgerError as error:
             model_admin.message_user(request, error.message, messages.ERROR)
         else:
@@ -208,7 +211,7 @@ class InOwnScopes(ReadOnly, admin.ModelAdmin):
 
 @admin.register(Fact)
 class FactAdmin(InOwnScopes):
-    list_display = ["text", "key", "level", "state", "scope", "agent", "created_at"]
+    list_display = ["text", "key", "paths", "until", "guards", "level", "state", "scope", "agent", "created_at"]
     list_filter = ["level", "state", "reason"]
     search_fields = ["content", "key", "scope__key"]
     ordering = ["-created_at"]

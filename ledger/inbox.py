@@ -1,9 +1,10 @@
 """A proposal beside the rules it would displace, as one person may see them."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from uuid import UUID
@@ -14,13 +15,15 @@ from django.utils import timezone
 
 from flaremo_common.text import bare_key
 from ledger.actors import Person
+from ledger.claims import Claim, Guard, claim_of, distinct
 from ledger.gate import late_clashes
-from ledger.models import Fact, Level, Membership, Scope, State
-from ledger.reads import queries, versions
+from ledger.models import Fact, Level, Membership, Reason, Scope, State
+from ledger.reads import clashes, queries, suspensions, versions
+from ledger.reads.clashes import Certainty
 from ledger.reads.in_force import in_force
 from ledger.runtime import sql
 from ledger.scopes import access
-from ledger.vocabulary import ADJUDICATORS, RANK, REQUESTS
+from ledger.vocabulary import ADJUDICATORS, HUMAN_LEVELS, RANK, REQUESTS
 
 _COUNT = """
     SELECT count(*) FROM ledger_fact f JOIN ledger_membership m USING (scope_id)
@@ -32,8 +35,14 @@ _COUNT = """
 @dataclass
 class Card:
     proposal: Fact
-    # What a plain accept retires, the weightiest first.
+    # What it takes the place of, the weightiest first.
     retires: list[Fact] = field(default_factory=list)
+    # Those of them that only seem to clash with it. They go only if the person chooses so.
+    suspects: list[Fact] = field(default_factory=list)
+    # A reader has confirmed a clash.
+    is_confirmed: bool = False
+    # Suspended rules that wait for one of `retires` to end, by its id. A lasting replacement ends them too.
+    waiting: dict[UUID, list[Fact]] = field(default_factory=dict)
     # Clashing rules that stay in force whatever the verdict: another project's, or one this person can't adjudicate.
     stays: list[Fact] = field(default_factory=list)
     # Clashes with a teammate's global rules, which are private.
@@ -42,6 +51,53 @@ class Card:
     private_key_levels: list[str] = field(default_factory=list)
     # A teammate's agent wrote it, so it can't take the place of this person's global rule: accept is project-only.
     from_teammate: bool = False
+
+    @property
+    def claim(self) -> Claim:
+        """The rule as it will be, unless the person edits it or keeps the guards of a rule that it replaces."""
+        proposal = self.proposal
+        is_for_rule = proposal.reason == Reason.GUARD and bool(self.retires)
+        worded = self.retires[0] if is_for_rule else proposal
+        same = (rule for rule in self.retires if rule.fingerprint == worded.fingerprint)
+        guards = distinct(guard for holder in (proposal, *same) for guard in holder.guards)
+        return replace(claim_of(worded), guards=tuple(guards))
+
+    @property
+    def displaced(self) -> list[Fact]:
+        """`retires`, less the global rules that a teammate's proposal can only set aside."""
+        return [rule for rule in self.retires if not (self.from_teammate and rule in self.global_rules)]
+
+    @property
+    def suspends(self) -> list[Fact]:
+        """Those that come back after its last day."""
+        return [rule for rule in self._in_other_words if suspensions.outlasts(rule, self.proposal.expires_at)]
+
+    @property
+    def ends_for_good(self) -> list[Fact]:
+        """Suspended rules that would no longer come back."""
+        if self.proposal.reason in REQUESTS:
+            return []
+        waiting = (rule for old in self.displaced if old not in self.suspends for rule in self.waiting.get(old.pk, ()))
+        return [rule for rule in waiting if not suspensions.outlasts(rule, self.proposal.expires_at)]
+
+    @property
+    def brings_back(self) -> list[Fact]:
+        """Suspended rules that come back at once, because it asks to forget their replacement."""
+        forgotten = self.retires if self.proposal.reason == Reason.FORGET else []
+        return [rule for old in forgotten for rule in self.waiting.get(old.pk, ()) if rule.suspended_by_id == old.pk]
+
+    @property
+    def guards_at_stake(self) -> list[Guard]:
+        """Guards that were written for other words. The person chooses whether they stay."""
+        own, suspended = self.claim.guards, self.suspends
+        guards = (guard for rule in self._in_other_words if rule not in suspended for guard in rule.guards)
+        return [guard for guard in distinct(guards) if guard not in own]
+
+    @property
+    def _in_other_words(self) -> list[Fact]:
+        if self.proposal.reason in REQUESTS:
+            return []
+        return [rule for rule in self.displaced if rule.fingerprint != self.proposal.fingerprint]
 
     @property
     def global_rules(self) -> list[Fact]:
@@ -75,9 +131,25 @@ class Card:
 
     @property
     def seen(self) -> str:
-        """Changes when the rules on the card do. A verdict sends it back."""
-        state = sorted(f"{rule.pk}:{rule.level}" for rule in self.retires)
-        return hashlib.sha256(" ".join(state).encode()).hexdigest()[:16]
+        """A verdict sends it back. Its first part changes when the rules on the card do, and its second is `terms`."""
+        rules = [*self.retires, *(rule for waiting in self.waiting.values() for rule in waiting)]
+        state = sorted(f"{rule.pk}:{rule.level}:{rule in self.suspects}" for rule in rules)
+        return f"{_digest(state)}.{terms(self.proposal)}"
+
+    def sparing(self, kept: Iterable[Fact]) -> "Card":
+        """The card as if it did not clash with these."""
+        spared = set(kept)
+        retires, suspects = ([rule for rule in rules if rule not in spared] for rules in (self.retires, self.suspects))
+        return replace(self, retires=retires, suspects=suspects)
+
+
+def terms(proposal: Fact) -> str:
+    """A digest of all that can change about a proposal while a person is reading it."""
+    return _digest([proposal.key, proposal.paths, proposal.tags, str(proposal.until), proposal.guards])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -> QuerySet[Fact]:
@@ -126,7 +198,24 @@ def cards(user: User, proposals: Iterable[Fact], late: late_clashes.Clashes | No
     for proposal_id, rule_id in links:
         if (rule := rules.get(latest.get(rule_id))) and rule.pk != proposal_id:
             challenged[proposal_id].append(rule)
-    return [_card(user, roles, p, key_holders[p.pk], challenged[p.pk]) for p in proposals]
+    twins = list(active.filter(level__in=HUMAN_LEVELS, scope_id__in=roles, fingerprint__in=_wordings(proposals)))
+    at_stake = {p: _at_stake(p, [*key_holders[p.pk], *challenged[p.pk]], twins) for p in proposals}
+    sureness = clashes.certainty((p, rule) for p, rules in at_stake.items() for rule in rules)
+    waiting = suspensions.behind([rule for rules in at_stake.values() for rule in rules])
+    return [_card(user, roles, p, {rule: sureness[p.pk, rule.pk] for rule in at_stake[p]}, waiting) for p in proposals]
+
+
+def _wordings(proposals: list[Fact]) -> set[str]:
+    return {proposal.fingerprint for proposal in proposals if proposal.reason not in REQUESTS}
+
+
+def _at_stake(proposal: Fact, clashing: list[Fact], twins: list[Fact]) -> list[Fact]:
+    if proposal.reason == Reason.FORGET:  # It asks to forget these words, and not what has taken their place.
+        return [rule for rule in clashing if rule.fingerprint == proposal.fingerprint]
+    if proposal.reason == Reason.GUARD:
+        return clashing
+    same = (rule for rule in twins if (rule.scope_id, rule.fingerprint) == (proposal.scope_id, proposal.fingerprint))
+    return [*clashing, *(rule for rule in same if not (rule.key and proposal.key))]
 
 
 def _key_holders(proposal: Fact, exact: list[Fact], namesakes: list[Fact]) -> list[Fact]:
@@ -135,9 +224,11 @@ def _key_holders(proposal: Fact, exact: list[Fact], namesakes: list[Fact]) -> li
     return exact + [rule for rule in namesakes if has_key_of(rule, proposal) and rule.scope_id not in has_own_rule]
 
 
-def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact], challenged: list[Fact]) -> Card:
+def _card(
+    user: User, roles: dict[int, str], proposal: Fact, sureness: dict[Fact, Certainty], waiting: dict[UUID, list[Fact]]
+) -> Card:
     card = Card(proposal, from_teammate=proposal.user_id != user.pk)
-    rules = list(dict.fromkeys([*holders, *challenged]))
+    rules = [rule for rule, certainty in sureness.items() if certainty != Certainty.DROPPED]
     rules.sort(key=lambda rule: (not has_key_of(rule, proposal), -RANK[rule.level], rule.created_at))
     # A new global rule takes the old one's place; projects that chose differently keep their choice.
     replaces_global = proposal.scope.is_global and any(rule.scope.is_global and rule.is_human for rule in rules)
@@ -151,6 +242,13 @@ def _card(user: User, roles: dict[int, str], proposal: Fact, holders: list[Fact]
             card.stays.append(rule)
         else:
             card.retires.append(rule)
+    card.suspects = [rule for rule in card.retires if sureness[rule] == Certainty.SUSPECTED]
+    card.is_confirmed = Certainty.CONFIRMED in sureness.values()
+    card.waiting = {
+        rule.pk: [one for one in waiting[rule.pk] if one.scope_id in roles]
+        for rule in card.retires
+        if rule.pk in waiting
+    }
     return card
 
 

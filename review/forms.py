@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from flaremo_common import limits
-from flaremo_common.guards.matching import ACTIONS
 from flaremo_common.when import parse_moment
 from ledger.claims import Expiry
 from ledger.errors import Invalid
@@ -21,14 +20,13 @@ from review import labels, listing
 from review.middleware import known_zones
 
 MAX_AT_ONCE = listing.MAX_MATCHING
-_TRIED_CHARS = 10_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def valid(form_class: type[forms.Form], data: QueryDict) -> dict[str, Any]:
+def valid(form_class: type[forms.Form], data: QueryDict, *, prefix: str = "") -> dict[str, Any]:
     """The cleaned fields. Raises `Invalid`, naming the first field that is wrong."""
-    form = form_class(data)
+    form = form_class(data, prefix=prefix)
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
         raise Invalid(_("%(field)s: %(problem)s") % {"field": form[name].label, "problem": errors[0]})
@@ -123,25 +121,7 @@ class FactForm(forms.Form):
     project = forms.CharField(label=gettext_lazy("Project"), required=False)
     lock = forms.BooleanField(required=False)
     replace_holder = forms.BooleanField(required=False)
-
-
-class GuardForm(forms.Form):
-    """A change to a rule's guards. `number` says which guard, counted from 0."""
-
-    change = one_of("add", "suggested", "edit", "remove", "pause", "resume", *ACTIONS, label=gettext_lazy("Action"))
-    number = forms.IntegerField(required=False, min_value=0)
-    kind = one_of("command", "edit", label=gettext_lazy("When the agent"), required=False)
-    pattern = forms.CharField(label=gettext_lazy("Command or path pattern"), required=False)
-    unless = forms.CharField(label=gettext_lazy("Unless it has"), required=False)
-    branch = forms.CharField(label=gettext_lazy("Only on branch"), required=False)
-    adds = forms.CharField(label=gettext_lazy("Only if the file gains"), required=False)
-    action = one_of(*ACTIONS, label=gettext_lazy("Then"), required=False)
-
-
-class TrialForm(forms.Form):
-    call = forms.CharField(label=gettext_lazy("Try a command or a path"), required=False, max_length=_TRIED_CHARS)
-    added = forms.CharField(label=gettext_lazy("Text that it adds"), required=False, max_length=_TRIED_CHARS)
-    branch = forms.CharField(label=gettext_lazy("Branch"), required=False, max_length=limits.KEY_CHARS)
+    keep_guards = forms.NullBooleanField()
 
 
 class SelectionForm(forms.Form):
@@ -165,31 +145,12 @@ class FactActionForm(SelectionForm):
     action = one_of("lock", "unlock", "confirm", "delete", "restore", "move", "erase", label=gettext_lazy("Action"))
     project = forms.CharField(label=gettext_lazy("Project"), required=False)
     replace_holder = forms.BooleanField(required=False)
-
-
-class VerdictForm(forms.Form):
-    verdict = one_of("accept", "lock", "project", "both", "reject", "snooze", "wake", label=gettext_lazy("Verdict"))
-    seen = forms.CharField(required=False)
-    content = forms.CharField(label=gettext_lazy("Text"), required=False)
-    key = forms.CharField(label=gettext_lazy("Key"), required=False)
-    note = forms.CharField(label=gettext_lazy("Reason"), required=False)
-    days = forms.IntegerField(label=gettext_lazy("Days"), required=False, min_value=1, max_value=365)
-    until = MomentField(label=gettext_lazy("Until"), end_of_day=False)
-
-
-class JointVerdictForm(VerdictForm):
-    """A verdict on a selection, or on a batch that had `size` proposals when it was drawn."""
-
-    verdict = one_of("accept", "reject", "snooze", "wake", label=gettext_lazy("Verdict"))
-    ids = IdsField(label=gettext_lazy("Selection"), required=False)
-    batch = forms.UUIDField(label=gettext_lazy("Batch"), required=False)
-    size = forms.IntegerField(required=False)
-    # The batch's lines that the card showed, and those of them that are still ticked.
-    listed = IdsField(required=False)
-    ticked = IdsField(required=False)
+    keep_guards = forms.NullBooleanField()
 
 
 class InboxForm(forms.Form):
+    # A batch's proposals as a card each.
+    each = forms.BooleanField(required=False)
     batch = forms.UUIDField(label=gettext_lazy("Batch"), required=False)
     card = forms.UUIDField(label=gettext_lazy("Proposal"), required=False)
     before = forms.IntegerField(label=gettext_lazy("Page"), required=False, min_value=1)

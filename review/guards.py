@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -11,17 +11,19 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, ngettext
 from django.utils.translation import gettext as _
 
-from flaremo_common.guards import patterns, words
-from flaremo_common.guards.matching import Call, matches
+from flaremo_common.guards import kinds, patterns, trial, words
+from flaremo_common.guards.changes import FileChange
+from flaremo_common.guards.judge import judge
 from ledger.claims import Guard
 from ledger.gate.suggestions import suggest
-from ledger.models import Fact, Firing, Level, State
+from ledger.models import REQUESTS, Fact, Firing, Level, State
 from ledger.reads import queries
-from review import replies, text
+from review import labels, replies, text
 from review.requests import Request
 
 MAX_RULES_READ = 2000
 _MAX_GUARDS_IN_A_TOAST = 3
+_DUTIES = ("run", "also")
 
 
 class Trial(NamedTuple):
@@ -29,6 +31,12 @@ class Trial(NamedTuple):
 
     outcome: str
     guard: Guard | None = None
+
+    @property
+    def sentence(self) -> str:
+        if self.outcome != "none" and self.guard and kinds.kind(self.guard) in _DUTIES:
+            return _("The agent would have more to do before it finishes.")
+        return str(labels.TRIALS[self.outcome])
 
 
 def as_text(guard: Guard) -> str:
@@ -47,19 +55,33 @@ def first_branch(guards: Sequence[Guard]) -> str:
     return next((patterns.choices(guard["branch"])[0] for guard in guards if "branch" in guard), "")
 
 
-def try_call(guards: Sequence[Guard], *, call: str, branch: str, added: str) -> Trial:
-    """One word may be a command or a path, so it is tried as both."""
-    edits = [(call, added)] if len(call.split()) == 1 else []
-    tried = Call(call, edits, branch=lambda folder: branch or None)
-    if fired := matches([{"guards": guards}], tried):
-        return Trial(fired[0][1]["action"], fired[0][1])
-    paused = (guard for guard in guards if matches([{"guards": [guard | {"paused": False}]}], tried))
-    return Trial("none", next(paused, None))
+def try_call(rule: Fact, guards: Sequence[Guard], *, call: str, branch: str, added: str) -> Trial:
+    """What the hooks would make of a line that the person typed, if the rule had these guards."""
+
+    def fired(some: Sequence[Guard]) -> list[Guard]:
+        tried = {"guards": list(some), "paths": rule.paths}
+        name = rule.scope.key.rpartition("/")[2]
+        return trial.try_call(tried, call, added=added, branch=branch, project_name=name) or _owed(
+            tried, call, added, branch
+        )
+
+    if acting := fired(guards):
+        return Trial(acting[0]["action"], acting[0])
+    return Trial("none", next((guard for guard in guards if fired([guard | {"paused": False}])), None))
+
+
+def _owed(rule: dict[str, Any], path: str, added: str, branch: str) -> list[Guard]:
+    """The guards that would send the agent back at the end of a turn in which it changed only this file."""
+    changes = [FileChange.between(path, kind, "", added) for kind in kinds.CHANGES]
+    broken = judge([rule], changes, branch=branch or None, has_run=lambda _guard, _paths: False)
+    return [violation.guard for violation in broken if kinds.kind(violation.guard) in _DUTIES]
 
 
 def suggested(fact: Fact) -> list[Guard]:
-    """For a person's rule in force that has no guards."""
-    return _suggest(fact.content) if fact.is_human and fact.state == State.ACTIVE and not fact.guards else []
+    """For a person's rule in force, or a proposed one, that has no guards."""
+    is_rule = fact.is_human and fact.state == State.ACTIVE
+    is_proposed = fact.state == State.PENDING and fact.reason not in REQUESTS
+    return _suggest(fact.content) if (is_rule or is_proposed) and not fact.guards else []
 
 
 def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:

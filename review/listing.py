@@ -110,7 +110,7 @@ def _matching(filters: Filters) -> QuerySet[Any]:
     """Facts, each with `level_then` and the `listed_at` that orders it."""
     facts: QuerySet[Any]
     if filters.as_of:
-        facts = queries.active(filters.scope_ids, filters.as_of).annotate(listed_at=F("tenure_then__start"))
+        facts = queries.active(filters.scope_ids, filters.as_of).annotate(listed_at=F("since"))
         facts = facts if filters.state == ANY_STATE else facts.filter(state=filters.state)
     else:
         facts = Fact.objects.filter(scope_id__in=filters.scope_ids, state__in=filters.states)

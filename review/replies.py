@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlencode, urlsplit
 from uuid import UUID
 
@@ -17,14 +17,21 @@ from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from flaremo_common.credentials import find_credential
 from flaremo_common.text import visible
+from ledger.actions.person import Done
 from ledger.actions.receipts import is_first_sending
-from ledger.errors import KeyTaken, LedgerError, Stale
+from ledger.errors import ClashUndecided, GuardsUndecided, KeyTaken, LedgerError, Stale
 from ledger.models import Fact
 from review.requests import Request
 
 _TYPED_FIELDS = ("content", "note", "key", "tags", "paths", "pattern", "text", "name")
 # A toast that has to outlast a redirect travels in a cookie.
 _UNDOS_IN_A_COOKIE = 30
+
+
+class Answer(NamedTuple):
+    field: str
+    value: str
+    label: str
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,9 @@ class Toast:
     link: str = ""
     # The id of a rule whose suggested guards it offers.
     guard: str = ""
-    # The fields to send again, with `replace_holder`, if the person insists.
+    # The fields to send again, with one of `answers`.
     retry: Sequence[tuple[str, str]] = ()
+    answers: Sequence[Answer] = ()
     log_in: bool = False
 
 
@@ -84,10 +92,30 @@ def next_version(request: Request, fact: Fact, *, instead_of: Sequence[Fact]) ->
 
 
 def refuse(request: Request, error: LedgerError) -> HttpResponse:
-    may_insist = isinstance(error, KeyTaken) and "may_replace" in request.POST
-    retry = [(name, value) for name in request.POST for value in request.POST.getlist(name)] if may_insist else []
-    response = explain(request, Toast(error.message, "error", retry=retry), error.status)
+    answers = _answers_to(request, error)
+    retry = [(name, value) for name in request.POST for value in request.POST.getlist(name)] if answers else []
+    response = explain(request, Toast(error.message, "error", retry=retry, answers=answers), error.status)
     return trigger_client_event(response, "ledger:changed") if isinstance(error, Stale) else response
+
+
+def _answers_to(request: Request, error: LedgerError) -> list[Answer]:
+    if isinstance(error, GuardsUndecided):
+        field, yes, no = "keep_guards", _("Keep its guards"), _("Drop its guards")
+    elif isinstance(error, ClashUndecided):
+        field, yes, no = "replace_suspects", _("Replace the rule"), _("Keep both")
+    elif isinstance(error, KeyTaken) and "may_replace" in request.POST:
+        return [Answer("replace_holder", "1", _("Replace it"))]
+    else:
+        return []
+    return [Answer(field, "true", yes), Answer(field, "false", no)]
+
+
+def replacement(done: Done) -> str:
+    """What a new fact did to those before it, as sentences that each follow a space."""
+    text = " " + _("It replaces “%(text)s”.") % {"text": quote(done.retired[0])} if done.retired else ""
+    for rule in done.suspended:
+        text += " " + _("“%(text)s” comes back after %(day)s.") % {"text": quote(rule), "day": done.facts[0].until}
+    return text
 
 
 def log_in_again(request: Request) -> HttpResponse:

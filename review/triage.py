@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
@@ -12,14 +13,16 @@ from django.db.models import Exists, Min, OuterRef, QuerySet, Subquery
 from flaremo_common import limits
 from ledger import inbox
 from ledger.actions import inbox_cap
+from ledger.claims import Guard
 from ledger.models import REQUESTS, Batch, Event, Fact, Reason, State, Tally
 from ledger.reads import queries
 from ledger.vocabulary import ABOUT_A_RULE
+from review import guards
 from review.requests import Place
 
 CARDS_ON_A_PAGE = 30
-# Each line is two fields of a form, and Django takes a thousand.
-BATCH_PREVIEW = 400
+# Each line is up to three fields of a form, and Django takes a thousand.
+BATCH_PREVIEW = 300
 VERDICTS = (Event.Kind.ACCEPTED, Event.Kind.REJECTED)
 _URGENCY: dict[str, int] = {**dict.fromkeys(ABOUT_A_RULE, 0), Reason.GUESS: 2}
 
@@ -41,9 +44,15 @@ class InboxRow:
     senders: list[str]
 
     @property
-    def keeps_guards(self) -> bool:
-        retiring = set(self.card.retires) - set(self.card.global_rules if self.card.from_teammate else ())
-        return self.card.proposal.reason not in REQUESTS and any(rule.guards for rule in retiring)
+    def offered(self) -> list[Guard]:
+        card = self.card
+        return [] if card.claim.guards or card.guards_at_stake else guards.suggested(card.proposal)
+
+    @property
+    def inherits_tags(self) -> bool:
+        card = self.card
+        replaced = [] if card.proposal.reason in REQUESTS else set(card.displaced) - set(card.suspends)
+        return any(tag not in card.proposal.tags for rule in replaced if rule.is_human for tag in rule.tags)
 
 
 @dataclass
@@ -61,6 +70,10 @@ class Group:
     def lines(self) -> list[Fact]:
         """Those that need the verdict first, so that they show without scrolling."""
         return [*self.preview, *sorted(self.in_force, key=lambda fact: fact.position)]
+
+    @cached_property
+    def offers(self) -> dict[UUID, list[Guard]]:
+        return {fact.pk: offered for fact in self.preview if (offered := guards.suggested(fact))}
 
     @property
     def unshown(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 
 from ledger.actions.change import Ruling
-from ledger.actions.person import retire_and_inherit
+from ledger.actions.replacing import guards_after, retire_and_inherit
 from ledger.language.identifiers import differ_in_case
 from ledger.models import (
     ActiveDay,
@@ -92,8 +92,9 @@ def _keep_once(act: Ruling, incoming: Fact, standing: Fact) -> None:
     if not twin.is_human:
         act.change.retire(twin, kept)
         return
+    guards = guards_after(kept, [twin])
     fields: dict[str, Any] = retire_and_inherit(act, kept, [twin], lock=kept.level == Level.LOCKED)
-    fields["supersedes_id"] = kept.supersedes_id or twin.pk
+    fields |= {"guards": guards, "supersedes_id": kept.supersedes_id or twin.pk}
     if not kept.is_human or not twin.until or (kept.until and twin.until > kept.until):
         fields |= {"until": twin.until, "expires_at": twin.expires_at}
     act.change.update(kept, Event.Kind.LOCKED if fields["level"] == Level.LOCKED else Event.Kind.CONFIRMED, **fields)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import visible
 from ledger.actions.change import Ruling, ruling
 from ledger.actions.recheck import citations_of
+from ledger.actions.replacing import enact, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
 from ledger.actors import Person
-from ledger.claims import Claim, Expiry, Guard, clean_guards, clean_note, distinct
+from ledger.claims import Claim, Expiry, Guard, claim_of, clean_note
 from ledger.errors import KeyTaken, NotFound, Stale
 from ledger.gate.screening import EmbeddedText, prepare
 from ledger.language.identifiers import differ_in_case
-from ledger.models import REQUESTS, Event, Fact, Level, Scope, State
+from ledger.models import Event, Fact, Level, Scope, State
 from ledger.reads import versions
 from ledger.vocabulary import RANK
 
@@ -33,10 +33,17 @@ class Done:
     retired: list[Fact] = field(default_factory=list)
     # Asked for, but not in a state that the action applies to.
     skipped: list[Fact] = field(default_factory=list)
+    # Rules that come back after the new fact's last day.
+    suspended: list[Fact] = field(default_factory=list)
+    # Why the first of `skipped` was, where that needs saying.
+    why: str = ""
 
 
-def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False) -> Done:
-    """State a fact. It replaces its key's holder, keeping a lock. The same words, if already there, are promoted."""
+def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False, keep_guards: bool | None = None) -> Done:
+    """State a fact. It replaces its key's holder, keeping a lock. The same words, if already there, are promoted.
+
+    Here and below, `keep_guards` answers `GuardsUndecided`, which is raised when a guarded rule's words would change.
+    """
     claim, prepared = ready(claim)
     with ruling(person) as act:
         act.check(scope.pk)
@@ -58,9 +65,12 @@ def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False) -> Do
                 list(dict.fromkeys([*same.tags, *fact.tags]))[: limits.TAGS],
                 fact.paths or same.paths,
             )
-        enact(act, fact, rivals, lock=lock, prepared=prepared)
+            fact.error_text = fact.error_text or same.error_text
+        suspended = suspend_for(fact, rivals)
+        fact.guards = guards_after(fact, rivals, suspended, keep_guards)
+        enact(act, fact, rivals, lock=lock, prepared=prepared, suspending=suspended)
         act.change.cite(fact, [*claim.evidence, *(citations_of(same) if same else ())])
-        return Done(act.change.id, [fact], rivals)
+        return Done(act.change.id, [fact], [old for old in rivals if old not in suspended], suspended=suspended)
 
 
 def revise(
@@ -69,18 +79,21 @@ def revise(
     *,
     content: str | None = None,
     key: str | None = None,
+    error_text: str | None = None,
     tags: Iterable[str] | None = None,
     paths: Iterable[str] | None = None,
     guards: Iterable[Guard] | None = None,
     expiry: Expiry | Literal[False] | None = None,
     scope: Scope | None = None,
     replace_holder: bool = False,
+    keep_guards: bool | None = None,
 ) -> Done:
     """Correct a fact's text, labels, guards or scope, as a new version. Raises `KeyTaken` if its key is taken.
 
     What is None stays as it is. An `expiry` of False takes its last day away.
     """
-    changes: dict[str, Any] = {name: text for name, text in (("content", content), ("key", key)) if text is not None}
+    texts = (("content", content), ("key", key), ("error_text", error_text))
+    changes: dict[str, Any] = {name: text for name, text in texts if text is not None}
     lists = (("tags", tags), ("paths", paths), ("guards", guards))
     changes |= {name: tuple(items) for name, items in lists if items is not None}
     changes |= {} if expiry is None else {"expiry": expiry or None}
@@ -98,12 +111,18 @@ def revise(
         rivals = [rival for rival in rivals_of(fact) if rival != old]
         if not replace_holder:
             _refuse_taken_key(fact, rivals)
-        enact(act, fact, [old, *rivals], prepared=prepared, inherit_guards=guards is None)
+        suspended = suspend_for(fact, rivals)
+        if guards is None:
+            fact.guards = []
+            fact.guards = guards_after(fact, [old, *rivals], suspended, keep_guards)
+        enact(act, fact, [old, *rivals], prepared=prepared, suspending=suspended)
         act.change.cite(fact, citations_of(old))
-        return Done(act.change.id, [fact], [old, *rivals])
+        return Done(act.change.id, [fact], [old, *(one for one in rivals if one not in suspended)], suspended=suspended)
 
 
-def move(person: Person, ids: Iterable[UUID], scope: Scope, *, replace_holder: bool = False) -> Done:
+def move(
+    person: Person, ids: Iterable[UUID], scope: Scope, *, replace_holder: bool = False, keep_guards: bool | None = None
+) -> Done:
     """Give facts a new version in another scope, at the level they have. Raises `KeyTaken` if a key is taken there."""
     with ruling(person) as act:
         act.check(scope.pk)
@@ -121,14 +140,15 @@ def move(person: Person, ids: Iterable[UUID], scope: Scope, *, replace_holder: b
                 continue
             if not replace_holder:
                 _refuse_taken_key(fact, rivals)
-            fields = retire_and_inherit(act, fact, [old, *rivals], lock=False) | {
-                "state": State.ACTIVE,
-                "level": old.level,
-            }
-            _insert(act, fact, fields if old.is_human else fields | _UNSIGNED)
+            suspended = suspend_for(fact, rivals)
+            fact.guards = guards_after(fact, rivals, suspended, keep_guards)
+            fields = retire_and_inherit(act, fact, [old, *rivals], lock=False, suspending=suspended)
+            fields |= {"state": State.ACTIVE, "level": old.level}
+            insert(act, fact, fields if old.is_human else fields | _UNSIGNED)
             act.change.cite(fact, citations_of(old))
             done.facts.append(fact)
-            done.retired += [old, *rivals]
+            done.retired += [old, *(rival for rival in rivals if rival not in suspended)]
+            done.suspended += suspended
         return done
 
 
@@ -154,7 +174,9 @@ def delete(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
     return apply_to_facts(person, ids, lambda fact: fact.state in (State.ACTIVE, State.ARCHIVED), take_out)
 
 
-def restore(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False) -> Done:
+def restore(
+    person: Person, ids: Iterable[UUID], *, replace_holder: bool = False, keep_guards: bool | None = None
+) -> Done:
     """Bring facts back: to force, or for proposals to the inbox. An old version returns as a new one.
 
     Raises `KeyTaken`, changing nothing, if another fact holds one of their keys and `replace_holder` is off.
@@ -173,70 +195,13 @@ def restore(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False
                 act.change.update(fact, Event.Kind.RESTORED, note="", verdict_note="", **reopen)
                 done.facts.append(fact)
             else:
-                _restore_to_force(act, fact, done, replace_holder)
+                _restore_to_force(act, fact, done, replace_holder, keep_guards)
         return done
-
-
-def enact(
-    act: Ruling,
-    fact: Fact,
-    retiring: list[Fact],
-    *,
-    lock: bool = False,
-    prepared: EmbeddedText | None,
-    inherit_guards: bool = True,
-) -> None:
-    """Put a person's new fact in force in the place of `retiring`."""
-    fields = retire_and_inherit(act, fact, retiring, lock=lock) | {"state": State.ACTIVE}
-    _insert(act, fact, fields if inherit_guards else fields | {"guards": fact.guards}, prepared)
-
-
-def _insert(act: Ruling, fact: Fact, fields: dict[str, Any], prepared: EmbeddedText | None = None) -> None:
-    for name, value in fields.items():
-        setattr(fact, name, value)
-    act.change.insert(fact, Event.Kind.CREATED, prepared)
-
-
-def retire_and_inherit(act: Ruling, fact: Fact, retiring: list[Fact], *, lock: bool) -> dict[str, Any]:
-    """Retire facts in favour of `fact`, and return the fields that it takes on from them."""
-    in_force = [old for old in retiring if old.state == State.ACTIVE]
-    locked = lock or any(old.level == Level.LOCKED for old in in_force)
-    for old in retiring:
-        act.change.retire(old, fact)
-    return {
-        "level": Level.LOCKED if locked else Level.CONFIRMED,
-        "supersedes_id": next((old.pk for old in in_force or retiring), fact.supersedes_id),
-        "guards": list(clean_guards(distinct(guard for holder in (fact, *in_force) for guard in holder.guards))),
-        **act.signed(),
-    }
-
-
-def rivals_of(fact: Fact) -> list[Fact]:
-    """What can't stand beside `fact` in its scope: its key's holder, and the same words under no other key."""
-    twins = Q(fingerprint=fact.fingerprint, state__in=(State.ACTIVE, State.PENDING)) & ~Q(reason__in=REQUESTS)
-    twins &= (
-        Q(normalised_key__in=("", fact.normalised_key))
-        if fact.normalised_key
-        else Q(state=State.ACTIVE) | Q(normalised_key="")
-    )
-    # Another branch's value stays where it is: a rule outranks it, and meets it when the branch is merged.
-    holder = Q(normalised_key=fact.normalised_key, state=State.ACTIVE, side_branch=fact.side_branch) & ~Q(
-        normalised_key=""
-    )
-    twins &= Q(side_branch=fact.side_branch) if fact.side_branch else Q(branch_only=False)
-    rivals = Fact.objects.filter(twins | holder, scope_id=fact.scope_id).exclude(pk=fact.pk).select_related("scope")
-    return sorted(rivals, key=lambda rival: (rival.normalised_key != fact.normalised_key, -RANK[rival.level]))
 
 
 def ready(claim: Claim) -> tuple[Claim, EmbeddedText]:
     claim = claim.cleaned()
     return claim, prepare([claim.content], [claim.key])[0]
-
-
-def claim_of(fact: Fact) -> Claim:
-    """What a person's new version starts from. It is their own wording, so it is no longer a document's."""
-    labels: dict[str, Any] = {"branch": fact.branch, "attributes": fact.attributes, "paths": tuple(fact.paths)}
-    return Claim(fact.content, fact.key, tuple(fact.tags), guards=tuple(fact.guards), expiry=Expiry.of(fact), **labels)
 
 
 def find(person: Person, fact_id: UUID) -> Fact:
@@ -295,16 +260,19 @@ def _set_level(act: Ruling, fact: Fact, level: Level) -> None:
     act.change.update(fact, kind, note="", level=level, **act.signed())
 
 
-def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool) -> None:
+def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool, keep_guards: bool | None) -> None:
+    is_locked = fact.level == Level.LOCKED
     if fact.state == State.SUPERSEDED:
-        return _restate(act, fact, done, lock=fact.level == Level.LOCKED, replace_holder=replace_holder)
-    rivals = rivals_of(fact)
+        return _restate(act, fact, done, lock=is_locked, replace_holder=replace_holder, keep_guards=keep_guards)
+    rivals, latest = rivals_of(fact), versions.latest_of(fact)
     if not replace_holder:
         _refuse_taken_key(fact, rivals)
-    rivals = _with_latest(act, fact, versions.latest_of(fact), rivals)
+    if guards_after(fact, [latest, *rivals], keep=keep_guards) != fact.guards:  # A version's guards never change.
+        return _restate(act, fact, done, lock=is_locked, replace_holder=True, keep_guards=keep_guards)
+    rivals = _with_latest(act, fact, latest, rivals)
     # It comes back at the level it had, unless it takes the place of a person's fact.
     takes_over = any(rival.is_human for rival in rivals)
-    fields = retire_and_inherit(act, fact, rivals, lock=fact.level == Level.LOCKED)
+    fields = retire_and_inherit(act, fact, rivals, lock=is_locked)
     fields["level"] = fields["level"] if takes_over else fact.level
     back = {"state": State.ACTIVE, "superseded_by_id": None, "verdict_note": ""}
     act.change.update(fact, Event.Kind.RESTORED, note="", **back, **fields)
@@ -312,14 +280,16 @@ def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool)
     done.retired.extend(rivals)
 
 
-def _restate(act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: bool | None) -> None:
+def _restate(
+    act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: bool | None, keep_guards: bool | None = None
+) -> None:
     """Put a fact's words in force as its latest version. With None, only a person's hold on the key stops it."""
     latest = versions.latest_of(old)
     claim = replace(
         claim_of(old),
         key=latest.key or old.key,
         tags=tuple(dict.fromkeys([*latest.tags, *old.tags]))[: limits.TAGS],
-        guards=tuple(latest.guards if latest.is_human and not latest.erased_at else old.guards),
+        guards=tuple(latest.guards if latest.is_human and latest.fingerprint == old.fingerprint else old.guards),
     )
     fact = act.change.draft(old.scope, claim)
     rivals = rivals_of(fact)
@@ -329,6 +299,7 @@ def _restate(act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: 
         _refuse_taken_key(
             fact, [rival for rival in rivals if rival != latest or rival.normalised_key == old.normalised_key]
         )
+    fact.guards = guards_after(fact, [latest, *rivals], keep=keep_guards)
     rivals = _with_latest(act, fact, latest, rivals)
     enact(act, fact, rivals, lock=lock, prepared=None)
     act.change.cite(fact, [*citations_of(old), *citations_of(latest)])
@@ -343,7 +314,7 @@ def _with_latest(act: Ruling, fact: Fact, latest: Fact, rivals: list[Fact]) -> l
     act.check(latest.scope_id)
     if latest.state in (State.ACTIVE, State.PENDING):
         return [latest, *rivals]
-    act.change.update(latest, Event.Kind.SUPERSEDED, superseded_by_id=fact.pk)
+    act.change.update(latest, Event.Kind.SUPERSEDED, superseded_by_id=fact.pk, suspended_by_id=None)
     fact.supersedes_id = latest.pk
     return rivals
 

@@ -1,36 +1,42 @@
 """A person's verdicts on proposals. Each rechecks its card under the lock, and raises `Stale` if it has changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 
+from flaremo_common import limits
 from flaremo_common.text import normalise_key
 from ledger import inbox
 from ledger.actions.change import Ruling, ruling
-from ledger.actions.person import (
-    Done,
-    apply_to_facts,
-    claim_of,
-    enact,
-    find,
-    key_taken,
-    ready,
-    retire_and_inherit,
-    rivals_of,
-)
+from ledger.actions.person import Done, apply_to_facts, find, key_taken, ready
 from ledger.actions.recheck import citations_of
+from ledger.actions.replacing import enact, guards_after, retire_and_inherit, rivals_of, suspend_for
 from ledger.actors import Person
-from ledger.claims import Claim, clean_key, clean_note, refuse_credentials
-from ledger.errors import Invalid, Stale
-from ledger.gate import late_clashes
+from ledger.claims import Claim, Expiry, Guard, claim_of, clean_key, clean_note, refuse_credentials
+from ledger.errors import ClashUndecided, Invalid, Stale
+from ledger.gate import late_clashes, mutual_clashes
 from ledger.gate.screening import EmbeddedText
 from ledger.inbox import Card
-from ledger.models import REQUESTS, Event, Fact, Reason, State
+from ledger.models import REQUESTS, Event, Fact, Reason, Scope, State
 from ledger.reads import queries
 from ledger.scopes import access
+
+
+class Edits(TypedDict, total=False):
+    """The rule as the person wants it. With all of `_TERMS`, what has happened to the proposal since is no matter."""
+
+    content: str
+    paths: tuple[str, ...]
+    tags: tuple[str, ...]
+    expiry: Expiry | None
+    guards: tuple[Guard, ...]
+
+
+_TERMS = {"paths", "tags", "expiry", "guards"}
 
 
 def accept(
@@ -39,63 +45,86 @@ def accept(
     *,
     seen: str,
     lock: bool = False,
-    content: str | None = None,
     project_only: bool = False,
+    replace_suspects: bool | None = None,
+    keep_guards: bool | None = None,
+    **edits: Unpack[Edits],
 ) -> Done:
-    """Put a proposal in force, from now, in the place of its card's `retires`. `seen` is the card's, as drawn.
+    """Put a card's rule in force, from now, in the place of its `retires`. `seen` is the card's, as drawn.
 
     Replacing a locked rule keeps the lock. Replacing a global rule makes the proposal global, unless `project_only`
-    leaves that rule in force everywhere else. `content` is the person's own wording.
+    leaves that rule in force everywhere else. A choice that the card asks for and that is None raises `Undecided`.
     """
-    wording = _own_wording(person, proposal_id, content)
+    prepared = _embed_edited(person, proposal_id, edits)
     late = _late_clashes(person, [proposal_id])
     with ruling(person) as act:
-        card = _recheck(act, proposal_id, seen, late)
+        card = _recheck(act, proposal_id, seen, late, edits)
         if card.proposal.reason == Reason.FORGET:
             return _grant_forget(act, card)
+        claim = _edited(card, edits)
         if card.proposal.reason == Reason.GUARD:
-            return _grant_guards(act, card, lock=lock)
-        return _accept(act, card, lock=lock, wording=wording, project_only=project_only)
+            return _grant_guards(act, card, claim, lock=lock, prepared=prepared)
+        if card.suspects and replace_suspects is None:
+            raise ClashUndecided(_("This clash is only suspected. Does the proposal replace the rule?"))
+        card = card if replace_suspects else card.sparing(card.suspects)
+        choices: dict[str, Any] = {"lock": lock, "project_only": project_only, "keep_guards": keep_guards}
+        return _accept(act, card, replace(claim, key=_inherited_key(card)), prepared, **choices)
 
 
-def keep_both(person: Person, proposal_id: UUID, *, seen: str, key: str = "", lock: bool = False) -> Done:
-    """Accept a proposal and retire nothing. If a rule holds its key, it takes `key` instead, or goes without."""
+def keep_both(
+    person: Person, proposal_id: UUID, *, seen: str, key: str = "", lock: bool = False, **edits: Unpack[Edits]
+) -> Done:
+    """Accept a proposal beside the rules it clashes with. If one holds its key, it takes `key`, or goes without."""
     refuse_credentials(key)
     key = clean_key(key)
+    prepared = _embed_edited(person, proposal_id, edits)
     late = _late_clashes(person, [proposal_id])
     with ruling(person) as act:
-        card = _recheck(act, proposal_id, seen, late)
+        card = _recheck(act, proposal_id, seen, late, edits)
         proposal = card.proposal
         if proposal.reason in REQUESTS:
             raise Invalid(_("A request about a rule can only be accepted or rejected."))
         clashing = [rule for rule in card.retires if rule.scope.is_global or not proposal.scope.is_global]
         if not key and not any(inbox.has_key_of(rule, proposal) for rule in clashing):
             key = proposal.key
-        normalised_key = normalise_key(key)
-        rivals = rivals_of(_as_if(proposal, key=key))
+        claim = replace(_edited(card, edits), key=key)
         # Under one key only one fact is shown, even if the other is in another scope.
         beside = act.roles if proposal.scope.is_global else [proposal.scope_id, access.global_scope(person.user).pk]
-        for holder in [
-            *(r for r in rivals if normalised_key and r.normalised_key == normalised_key),
-            *queries.rules_under(beside, [key]),
-        ]:
+        holders = queries.active([proposal.scope_id]).filter(normalised_key=normalise_key(key), side_branch="")
+        for holder in [*holders.exclude(normalised_key=""), *queries.rules_under(beside, [key])]:
             if holder.fingerprint != proposal.fingerprint:
                 raise key_taken(holder)
-        return _put_in_force(act, proposal, _as_if(proposal, key=key), rivals, lock=lock or proposal.was_locked)
+        twins = [r for r in card.retires if (r.scope_id, r.fingerprint) == (proposal.scope_id, proposal.fingerprint)]
+        return _accept(act, replace(card, retires=twins), claim, prepared, lock=lock)
 
 
-def accept_together(person: Person, ids: Iterable[UUID]) -> Done:
-    """Accept many proposals as one change. Cards that challenge a human fact are skipped: each needs its own look."""
-    late = _late_clashes(person, ids := list(ids))
+def accept_together(
+    person: Person,
+    ids: Iterable[UUID],
+    *,
+    shown: Mapping[UUID, str] | None = None,
+    guards: Mapping[UUID, Iterable[Guard]] | None = None,
+) -> Done:
+    """Accept many proposals as one change. `guards` are ones that the person chose to add.
+
+    A card is skipped, since it needs a look of its own, if it challenges a rule or one that was just accepted, or if
+    its `inbox.terms` are not those in `shown`.
+    """
+    waiting = _waiting(person, ids := list(ids))
+    late, mutual = late_clashes.find(person.user, waiting), mutual_clashes.find(waiting)
     with ruling(person) as act:
-        done = Done(act.change.id)
+        done, accepted = Done(act.change.id), set[UUID]()
         for proposal in act.facts(ids):
             proposal.refresh_from_db()
             [card] = inbox.cards(person.user, [proposal], late)
-            if proposal.state != State.PENDING or proposal.reason in REQUESTS or card.challenges_human:
+            clashes = card.challenges_human or card.suspects or accepted & mutual.get(proposal.pk, set())
+            if not _is_pending(proposal) or proposal.reason in REQUESTS or clashes or _is_unseen(proposal, shown):
                 done.skipped.append(proposal)
                 continue
-            one = _accept(act, card, lock=False, wording=None, project_only=False)
+            added = tuple((guards or {}).get(proposal.pk, ()))
+            claim = _edited(card, {"guards": (*card.claim.guards, *added)})
+            one = _accept(act, card, replace(claim, key=_inherited_key(card)), None)
+            accepted.add(proposal.pk)
             done.facts += one.facts
             done.retired += one.retired
         return done
@@ -122,87 +151,112 @@ def _is_pending(fact: Fact) -> bool:
     return fact.state == State.PENDING
 
 
+def _is_unseen(proposal: Fact, shown: Mapping[UUID, str] | None) -> bool:
+    """A batch can be longer than its card. A line that the card left out may be accepted, but not with guards."""
+    if shown is None:
+        return False
+    return shown[proposal.pk] != inbox.terms(proposal) if proposal.pk in shown else bool(proposal.guards)
+
+
+def _waiting(person: Person, ids: list[UUID]) -> list[Fact]:
+    proposals = Fact.objects.filter(state=State.PENDING, scope__memberships__user=person.user)
+    found = proposals.select_related("scope").in_bulk(ids)
+    return [found[pk] for pk in dict.fromkeys(ids) if pk in found]
+
+
 def _late_clashes(person: Person, ids: list[UUID]) -> late_clashes.Clashes:
-    proposals = Fact.objects.filter(pk__in=ids, state=State.PENDING, scope__memberships__user=person.user)
-    return late_clashes.find(person.user, list(proposals.select_related("scope")))
+    return late_clashes.find(person.user, _waiting(person, ids))
 
 
-def _recheck(act: Ruling, proposal_id: UUID, seen: str, late: late_clashes.Clashes) -> Card:
+def _recheck(act: Ruling, proposal_id: UUID, seen: str, late: late_clashes.Clashes, edits: Edits) -> Card:
     [proposal] = act.facts([proposal_id])
     if not _is_pending(proposal):
         raise Stale(_("This proposal has already been decided."), code="already_decided")
     [card] = inbox.cards(act.change.actor.user, [proposal], late)
-    if card.seen != seen:
+    if card.seen.partition(".")[0] != seen.partition(".")[0]:
         raise Stale(_("The rule that this proposal challenges has changed. Look at it again."))
+    if card.seen != seen and not edits.keys() >= _TERMS:
+        raise Stale(_("This proposal has changed since it was shown. Look at it again."))
     return card
 
 
-def _own_wording(person: Person, proposal_id: UUID, content: str | None) -> tuple[Claim, EmbeddedText] | None:
-    """The person's wording of a proposal, if it differs, embedded before the lock is taken."""
-    if content is None:
-        return None
+def _embed_edited(person: Person, proposal_id: UUID, edits: Edits) -> EmbeddedText | None:
+    """The person's own words, embedded before the lock is taken."""
     proposal = find(person, proposal_id)
-    if content.replace("\r\n", "\n").strip() == proposal.content:
+    if (content := edits.get("content", proposal.content)) == proposal.content:
         return None
-    return ready(replace(claim_of(proposal), content=content))
+    return ready(Claim(content, proposal.key))[1]
+
+
+def _edited(card: Card, edits: Edits) -> Claim:
+    claim = replace(card.claim, **edits)
+    return claim if claim == card.claim else claim.cleaned()
+
+
+def _inherited_key(card: Card) -> str:
+    """It takes over the key of the rule it replaces, so that the key stays guarded."""
+    proposal = card.proposal
+    keys = (rule.key for rule in card.retires if rule.key and (not proposal.key or inbox.has_key_of(rule, proposal)))
+    return next(keys, proposal.key)
 
 
 def _accept(
-    act: Ruling, card: Card, *, lock: bool, wording: tuple[Claim, EmbeddedText] | None, project_only: bool
+    act: Ruling,
+    card: Card,
+    claim: Claim,
+    prepared: EmbeddedText | None,
+    *,
+    lock: bool = False,
+    project_only: bool = False,
+    keep_guards: bool | None = None,
 ) -> Done:
-    proposal, retiring = card.proposal, card.retires
-    # It takes over the key of the rule it replaces, so that the key stays guarded.
-    keys = (rule.key for rule in retiring if rule.key and (not proposal.key or inbox.has_key_of(rule, proposal)))
-    target = _as_if(proposal, key=next(keys, proposal.key))
-    if excepted := card.global_rules if project_only or card.from_teammate else []:
-        retiring = [rule for rule in retiring if rule not in excepted]
-    elif card.global_rules:
-        target.scope = access.global_scope(act.change.actor.user)
-    rivals = [rival for rival in rivals_of(target) if rival not in retiring]
-    if unseen := [rival for rival in rivals if rival.is_human and rival.fingerprint != proposal.fingerprint]:
-        # The key it would take belongs to a rule that the card didn't show; it goes without instead.
-        rivals, target.key, target.normalised_key = [rival for rival in rivals if rival not in unseen], "", ""
-    retiring, lock = [*retiring, *rivals], lock or card.keeps_lock
+    proposal = card.proposal
+    excepted = card.global_rules if project_only or card.from_teammate else []
+    scope = access.global_scope(act.change.actor.user) if card.global_rules and not excepted else proposal.scope
+    fact = _draft(act, scope, claim, proposal)
+    named = [rule for rule in card.retires if rule not in excepted]
+    displaced = [*named, *_unnamed_rivals(fact, [proposal, *named])]
+    suspended = suspend_for(fact, displaced)
+    retired = [old for old in displaced if old not in suspended]
+    # The card showed the guards of a rule in the same words as its own, so the claim has those that stay.
+    reworded = [old for old in displaced if old.fingerprint != proposal.fingerprint]
+    fact.guards = guards_after(fact, reworded, suspended, keep_guards)
+    fact.tags = list(dict.fromkeys([*fact.tags, *(tag for old in retired if old.is_human for tag in old.tags)]))
+    del fact.tags[limits.TAGS :]
+    lock = lock or card.keeps_lock
 
-    if wording is None:
-        done = _put_in_force(act, proposal, target, retiring, lock=lock)
-    else:
-        done = _put_reworded_in_force(act, proposal, target, retiring, wording, lock=lock)
+    if replace(claim_of(fact), key=proposal.key) == claim_of(proposal):
+        fields = retire_and_inherit(act, proposal, displaced, lock=lock, suspending=suspended)
+        fields |= {"state": State.ACTIVE, "scope": scope, "key": fact.key, "snoozed_until": None}
+        act.change.update(fact := proposal, Event.Kind.ACCEPTED, **fields)
+    else:  # A new version, so that the proposal stays as it was for an undo.
+        enact(act, fact, displaced, lock=lock, prepared=prepared, suspending=suspended)
+        superseded = {"state": State.SUPERSEDED, "superseded_by_id": fact.pk, **act.signed()}
+        is_edited = replace(claim, key=proposal.key) != replace(card.claim, key=proposal.key)
+        act.change.update(proposal, Event.Kind.ACCEPTED, note="", detail={"edited": is_edited}, **superseded)
+        act.change.cite(fact, citations_of(proposal))
     for rule in excepted:
-        act.change.grant_exception(done.facts[0], rule.pk)
-    return done
+        act.change.grant_exception(fact, rule.pk)
+    return Done(act.change.id, [fact], retired, suspended=suspended)
 
 
-def _put_reworded_in_force(
-    act: Ruling, proposal: Fact, target: Fact, retiring: list[Fact], wording: tuple[Claim, EmbeddedText], *, lock: bool
-) -> Done:
-    claim, prepared = wording
-    edited = act.change.draft(target.scope, replace(claim, key=target.key))
-    twins = [rival for rival in rivals_of(edited) if rival not in (*retiring, proposal)]
-    enact(act, edited, [*retiring, *twins], lock=lock, prepared=prepared)
-    superseded = {"state": State.SUPERSEDED, "superseded_by_id": edited.pk}
-    act.change.update(proposal, Event.Kind.ACCEPTED, note="", detail={"edited": True}, **superseded, **act.signed())
-    act.change.cite(edited, citations_of(proposal))
-    return Done(act.change.id, [edited], retiring)
+def _draft(act: Ruling, scope: Scope, claim: Claim, proposal: Fact) -> Fact:
+    """While the words are still the agent's, so is the fact."""
+    if claim.content != proposal.content:
+        return act.change.draft(scope, claim)
+    author = {name: getattr(proposal, name) for name in ("user", "agent", "batch_id", "observed_at", "seen_count")}
+    return act.change.draft(scope, replace(claim, origin=proposal.origin, position=proposal.position), **author)
 
 
-def _put_in_force(act: Ruling, proposal: Fact, target: Fact, retiring: list[Fact], *, lock: bool) -> Done:
-    fields = retire_and_inherit(act, target, retiring, lock=lock)
-    fields |= {"state": State.ACTIVE, "scope": target.scope, "key": target.key, "snoozed_until": None}
-    act.change.update(proposal, Event.Kind.ACCEPTED, **fields)
-    return Done(act.change.id, [proposal], retiring)
-
-
-def _as_if(proposal: Fact, *, key: str) -> Fact:
-    """A stand-in for the proposal as it will be, so that its own row still shows how it was."""
-    return Fact(
-        pk=proposal.pk,
-        scope=proposal.scope,
-        fingerprint=proposal.fingerprint,
-        key=key,
-        normalised_key=normalise_key(key),
-        guards=proposal.guards,
-    )
+def _unnamed_rivals(fact: Fact, named: list[Fact]) -> list[Fact]:
+    """What else has to make way for `fact`. It is never a person's rule, since the card didn't show that."""
+    rivals = [rival for rival in rivals_of(fact) if rival not in named]
+    if not (rule := next((rival for rival in rivals if rival.is_human), None)):
+        return rivals
+    if rule.fingerprint == fact.fingerprint:
+        raise Invalid(_("Another rule already has these words. Change them, or reject the proposal."))
+    fact.key = fact.normalised_key = ""  # That rule has the key, so it goes without.
+    return _unnamed_rivals(fact, named)
 
 
 def _grant_forget(act: Ruling, card: Card) -> Done:
@@ -212,12 +266,13 @@ def _grant_forget(act: Ruling, card: Card) -> Done:
     return Done(act.change.id, [card.proposal], card.retires)
 
 
-def _grant_guards(act: Ruling, card: Card, *, lock: bool) -> Done:
+def _grant_guards(act: Ruling, card: Card, claim: Claim, *, lock: bool, prepared: EmbeddedText | None) -> Done:
     if not card.retires:
         raise Stale(_("The rule that these guards are for is no longer in force."))
     act.change.update(card.proposal, Event.Kind.ACCEPTED, state=State.ARCHIVED, **act.signed())
     rule = card.retires[0]
-    guarded = act.change.draft(rule.scope, replace(claim_of(rule), guards=tuple(card.proposal.guards)))
-    enact(act, guarded, [rule], lock=lock, prepared=None)
+    guarded = act.change.draft(rule.scope, claim.cleaned())
+    retired = [rule, *_unnamed_rivals(guarded, [rule])]
+    enact(act, guarded, retired, lock=lock, prepared=prepared)
     act.change.cite(guarded, citations_of(rule))
-    return Done(act.change.id, [guarded], [rule])
+    return Done(act.change.id, [guarded], retired)

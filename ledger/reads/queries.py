@@ -24,17 +24,22 @@ from ledger.vocabulary import REQUESTS
 
 
 def active(scope_ids: Sequence[int], as_of: datetime | None = None) -> QuerySet[Fact]:
-    """Facts that these scopes hold now or at `as_of`, past or future, each with its level then as `level_then`."""
+    """Facts that these scopes hold now or at `as_of`, past or future, each with its level then as `level_then`.
+
+    With `as_of`, each also has `since`, the start of that time in force.
+    """
     facts = Fact.objects.filter(scope_id__in=scope_ids)
     if as_of is None:
         return facts.filter(state=State.ACTIVE).annotate(level_then=F("level"))
     if as_of > timezone.now():
         by_then = Q(state=State.ACTIVE) | Q(suspended_by__expires_at__lte=as_of)
-        return facts.filter(by_then).exclude(expires_at__lte=as_of).annotate(level_then=F("level"))
+        since = Coalesce("suspended_by__expires_at", "valid_from")
+        return facts.filter(by_then).exclude(expires_at__lte=as_of).annotate(level_then=F("level"), since=since)
     covers = Q(tenures__start__lte=as_of) & (Q(tenures__end=None) | Q(tenures__end__gt=as_of))
     facts = facts.exclude(state=State.ACTIVE, expires_at__lte=as_of)
     facts = facts.annotate(tenure_then=FilteredRelation("tenures", condition=covers))
-    return facts.filter(tenure_then__isnull=False, erased_at=None).annotate(level_then=F("tenure_then__level"))
+    facts = facts.filter(tenure_then__isnull=False, erased_at=None)
+    return facts.annotate(level_then=F("tenure_then__level"), since=F("tenure_then__start"))
 
 
 def tally(scope_ids: Sequence[int]) -> Counter[tuple[str, str]]:

@@ -14,11 +14,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from flaremo_common.text import BADGES, visible
+from ledger import inbox
 from ledger.actions.erasure import MARK, Cut
 from ledger.dreaming.overview import Summary
 from ledger.language import dates
 from ledger.models import Episode, Event, Fact
-from review import diff, forms, guards, keyboard, labels, replies, text, triage
+from review import card_forms, diff, forms, guard_forms, guards, keyboard, labels, replies, text, triage
 from review.requests import Place, Request
 
 register = template.Library()
@@ -30,6 +31,9 @@ register.filter("actions", keyboard.actions_for)
 register.filter("in_words", guards.as_html)
 register.filter("suggested_guards", guards.suggested)
 register.filter("first_branch", guards.first_branch)
+register.filter("as_shown", card_forms.shown)
+register.simple_tag(card_forms.offer, name="guard_offer")
+register.simple_tag(guard_forms.layout, name="guard_layout")
 register.simple_tag(keyboard.shortcuts)
 register.simple_tag(replies.toasts, name="waiting_toasts")
 register.simple_tag(triage.waiting_count, name="waiting_count")
@@ -82,6 +86,22 @@ def level_name(level: str) -> SafeString:
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """In a template, `mapping.items` would find an entry that someone named "items"."""
     return list(mapping.items())
+
+
+@register.filter
+def entry(mapping: dict[Any, Any], key: object) -> Any:
+    return mapping.get(key)
+
+
+@register.simple_tag
+def joined(*parts: object) -> str:
+    return "".join(map(str, parts))
+
+
+@register.filter
+def terms(proposal: Fact) -> str:
+    """What a joint verdict sends back, as `card_forms.TermsField` reads it."""
+    return f"{proposal.pk.hex}:{inbox.terms(proposal)}"
 
 
 @register.filter

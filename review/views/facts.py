@@ -47,18 +47,25 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     proposals = Fact.objects.filter(against, scope_id__in=ids, state=State.PENDING).exclude(pk=pk)
     fired = guards.firings_in(ids).filter(rule__in=history)
     home = request.reach.place(fact.scope_id)
+    latest = next((other for other in history if other.state == State.ACTIVE and other != fact), None)
+    # A stopped call links to the version that stopped it, and the guards to look at are those that act now.
+    current = latest if latest and (fact.guards or latest.guards) else fact
     context = {
         "fact": fact,
         "place": home,
         "is_exception": bool(exceptions.held_by([fact])),
-        "may_guard": home.decides and fact.is_human and fact.state == State.ACTIVE,
+        "current": current,
+        "suspended": Fact.objects.filter(suspended_by=fact, scope_id__in=ids),
+        "may_guard": request.reach.place(current.scope_id).decides
+        and current.is_human
+        and current.state == State.ACTIVE,
         "guard_actions": labels.GUARD_ACTIONS,
         "firings": fired[:_FIRINGS_SHOWN],
         "firing_count": fired.count(),
         "firing_days": firings.KEPT_FOR.days,
         "versions": shown[::-1],
         "version_count": len(history),
-        "latest": next((other for other in history if other.state == State.ACTIVE and other != fact), None),
+        "latest": latest,
         "forgotten_on": fact.withdrawals.filter(end=None).values_list("branch", flat=True),
         "evidence": fact.evidence.select_related("episode"),
         "events": fact.events.filter(scope_id__in=ids).select_related("user").order_by("-pk")[:_EVENTS_SHOWN],
@@ -77,7 +84,8 @@ def revise(request: Request, pk: UUID) -> HttpResponse:
         changes["expiry"] = fields["until"] or False
     if place := request.reach.chosen(fields["project"]):
         changes["scope"] = place.scope
-    done = person.revise(request.person, pk, replace_holder=fields["replace_holder"], **changes)
+    changes |= {name: fields[name] for name in ("replace_holder", "keep_guards")}
+    done = person.revise(request.person, pk, **changes)
     if not done.facts:
         replies.say(request, _("Nothing was changed."))
         return replies.done(request)
@@ -115,14 +123,14 @@ def _selection(request: Request) -> QueryDict:
     return sent
 
 
-def _carry_out(request: Request, *, action: str, ids: list[UUID], project: str, replace_holder: bool) -> person.Done:
+def _carry_out(request: Request, *, action: str, ids: list[UUID], project: str, **answers: Any) -> person.Done:
     if action in _SIMPLE_ACTIONS:
         return _SIMPLE_ACTIONS[action](request.person, ids)
     if action == "restore":
-        return person.restore(request.person, ids, replace_holder=replace_holder)
+        return person.restore(request.person, ids, **answers)
     if not project:
         raise Invalid(_("Choose where to move them."))
-    return person.move(request.person, ids, request.reach.place(project).scope, replace_holder=replace_holder)
+    return person.move(request.person, ids, request.reach.place(project).scope, **answers)
 
 
 def _follow(request: Request, facts: Sequence[Fact]) -> HttpResponse:

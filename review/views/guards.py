@@ -1,20 +1,23 @@
 """拦截: the rules that have guards or could have, a person's changes to them, and trying a call."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
+from ledger import inbox
 from ledger.actions import person
 from ledger.claims import Guard
-from ledger.errors import Invalid
-from ledger.models import Fact
-from review import forms, guards, labels, replies
+from ledger.errors import Invalid, LedgerError, Stale
+from ledger.models import Fact, State
+from ledger.reads import versions
+from review import forms, guard_forms, guards, replies
 from review.requests import Request
 
 _RULES_ON_A_PAGE = 30
@@ -50,45 +53,68 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
 
 @require_POST
 def change(request: Request, pk: UUID) -> HttpResponse:
-    rule, fields = request.reach.fact(pk), forms.valid(forms.GuardForm, request.POST)
-    done = person.revise(request.person, pk, guards=_changed(rule, fields))
+    shown, fields = request.reach.fact(pk), forms.valid(guard_forms.ChangeForm, request.POST)
+    rule = request.reach.fact(versions.latest_of(shown).pk)
+    if rule.guards != shown.guards or (fields["change"] == "suggested" and rule != shown):
+        raise Stale(_("This rule has changed since it was shown. Look at it again."))
+    done = person.revise(request.person, rule.pk, guards=_changed(rule, fields, request.POST))
     if not done.facts:
         replies.say(request, _("Nothing was changed."))
         return replies.done(request)
     replies.say(request, str(_REPORTS.get(fields["change"], _("Changed the guard."))), undo=[done.change])
-    return replies.done(request, to=replies.next_version(request, done.facts[0], instead_of=[rule]))
+    return replies.done(request, to=replies.next_version(request, done.facts[0], instead_of=[rule, shown]))
 
 
 @require_POST
 def try_call(request: Request, pk: UUID) -> HttpResponse:
     """It changes nothing. It is a POST because a command may hold a secret, and addresses are logged."""
     fact = request.reach.fact(pk)
-    fields = forms.valid(forms.TrialForm, request.POST)
+    if "draft" in request.POST:
+        return _try_draft(request, fact, request.POST["draft"])
+    fields = forms.valid(guard_forms.TrialForm, request.POST)
     if not fields["call"]:
         return HttpResponse() if request.htmx else replies.done(request)
-    trial = guards.try_call(fact.guards or guards.suggested(fact), **fields)
+    trial = guards.try_call(fact, _guards_to_try(request, fact), **fields)
     if request.htmx:
-        return render(request, "review/guards/answer.html", {"trial": trial})
-    replies.say(request, f"{labels.TRIALS[trial.outcome]} {guards.as_text(trial.guard) if trial.guard else ''}")
+        return render(request, "review/guards/answer.html", {"trial": trial, "guard": trial.guard})
+    replies.say(request, f"{trial.sentence} {guards.as_text(trial.guard) if trial.guard else ''}")
     return replies.done(request)
 
 
-def _changed(rule: Fact, fields: dict[str, Any]) -> list[Guard]:
+def _guards_to_try(request: Request, fact: Fact) -> Sequence[Guard]:
+    if fact.state == State.PENDING:
+        return inbox.cards(request.user, [fact], late={})[0].claim.guards
+    return fact.guards or guards.suggested(fact)
+
+
+def _try_draft(request: Request, fact: Fact, prefix: str) -> HttpResponse:
+    """Put a guard into words while it is being written, or say what is wrong with it."""
+    if guard_forms.is_blank(request.POST, prefix):
+        return HttpResponse()
+    try:
+        guard = guard_forms.read(request.POST, prefix)
+        fields = forms.valid(guard_forms.TrialForm, request.POST, prefix=f"{prefix}-try" if prefix else "try")
+    except LedgerError as error:
+        return render(request, "review/guards/answer.html", {"problem": error.message})
+    fields["branch"] = guards.first_branch([guard])
+    trial = guards.try_call(fact, [guard], **fields) if fields["call"] else None
+    return render(request, "review/guards/answer.html", {"trial": trial, "guard": guard})
+
+
+def _changed(rule: Fact, fields: dict[str, Any], sent: QueryDict) -> list[Guard]:
     """A version's guards never change, so a guard's number is enough to name it."""
     change, number = fields["change"], fields["number"]
     if change == "suggested":
         return rule.guards or guards.suggested(rule)
-    typed = {name: fields[name] for name in ("adds", "unless", "branch", "action")}
-    typed[fields["kind"] or "command"] = fields["pattern"]
     if change == "add":
-        return [*rule.guards, typed]
+        return [*rule.guards, guard_forms.read(sent)]
     if number is None or number >= len(rule.guards):
         raise Invalid(_("This rule has no such guard."))
     changed = list(rule.guards)
     if change == "remove":
         del changed[number]
     elif change == "edit":
-        changed[number] = typed | {"paused": changed[number].get("paused")}
+        changed[number] = guard_forms.read(sent, was=changed[number])
     elif change in ("pause", "resume"):
         changed[number] = changed[number] | {"paused": change == "pause"}
     else:

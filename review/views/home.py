@@ -33,7 +33,7 @@ def connect(request: Request) -> HttpResponse:
 def undo(request: Request) -> HttpResponse:
     done = undo_changes(request.person, forms.valid(forms.SelectionForm, request.POST)["ids"], spare=True)
     if done.skipped and not done.facts:
-        raise Stale(_("This can't be undone, because one of its facts has changed since."))
+        raise Stale(done.why)
     text = _("Undone.")
     if done.skipped:
         text += " " + _("Left as they are, having changed since: %(count)s.") % {"count": len(done.skipped)}

@@ -17,11 +17,12 @@ from ledger.actions import verdicts
 from ledger.actions.person import Done
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, Level, Reason, State
-from ledger.reads import exceptions
-from review import budget, forms, guards, labels, replies, triage
+from ledger.reads import exceptions, versions
+from review import budget, card_forms, forms, guards, labels, replies, triage
 from review.requests import Request
 
 _VERDICTS_ON_A_PAGE = 50
+_UNTICKED_KEPT = 1000
 
 
 @require_safe
@@ -31,18 +32,21 @@ def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
     proposals = inbox.pending(request.user, snoozed=snoozed)
     if place := request.reach.chosen(request.GET.get("project")):
         proposals = proposals.filter(scope=place.scope)
-    if batch:
-        proposals = proposals.filter(batch_id=batch)
-    if card:
-        proposals = proposals.filter(pk=card)
-    groups = triage.arrange(proposals, fold_batches=not (batch or snoozed))
+    narrowed = proposals.filter(batch_id=batch) if batch else proposals
+    if card:  # New guards make a new version of a card, and a link may be older than that.
+        narrowed = narrowed.filter(pk__in=versions.latest([card]).values())
+    # Once that part is decided, the rest of the inbox follows.
+    is_narrowed = bool(batch or card) and narrowed.exists()
+    is_unfolded = snoozed or (is_narrowed and fields["each"])
+    groups = triage.arrange(narrowed if is_narrowed else proposals, fold_batches=not is_unfolded)
     page = Paginator(groups, triage.CARDS_ON_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "tab": "snoozed" if snoozed else "waiting",
         "groups": triage.draw(request.user, page),
         "page": page,
         "chosen": place,
-        "is_narrowed": bool(batch or card),
+        "is_narrowed": is_narrowed,
+        "unticked": set(request.session.get("unticked", ())),
         "snoozed_count": inbox.pending(request.user, snoozed=True).count(),
         "full": triage.full_inboxes([place] if place else request.reach.decided),
         "only_member_of": [place for place in request.reach.places if not place.decides],
@@ -67,14 +71,15 @@ def decided(request: Request) -> HttpResponse:
 
 @require_POST
 def decide(request: Request, pk: UUID) -> HttpResponse:
-    fields = forms.valid(forms.VerdictForm, request.POST)
+    fields = forms.valid(card_forms.VerdictForm, request.POST)
     proposal, verdict = request.reach.fact(pk), fields["verdict"]
     if proposal.state != State.PENDING:
         raise _already_decided(proposal)
     if verdict in ("reject", "snooze", "wake"):
         return _set_aside(request, [pk], fields)
+    edits = card_forms.edits(request.POST, fields, pk)
     if verdict == "both":
-        done = verdicts.keep_both(request.person, pk, seen=fields["seen"], key=fields["key"])
+        done = verdicts.keep_both(request.person, pk, seen=fields["seen"], key=fields["key"], **edits)
     else:
         done = verdicts.accept(
             request.person,
@@ -82,7 +87,9 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
             seen=fields["seen"],
             lock=verdict == "lock",
             project_only=verdict == "project",
-            content=fields["content"] if "content" in request.POST else None,
+            replace_suspects=verdict in ("replace", "project") or fields["replace_suspects"],
+            keep_guards=fields["keep_guards"],
+            **edits,
         )
     replies.say(request, _describe_acceptance(proposal, done, verdict), undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
@@ -92,7 +99,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
 
 @require_POST
 def decide_together(request: Request) -> HttpResponse:
-    fields = forms.valid(forms.JointVerdictForm, request.POST)
+    fields = forms.valid(card_forms.JointVerdictForm, request.POST)
     ids = fields["ids"]
     if fields["batch"]:
         ids = triage.folded(inbox.pending(request.user), fields["batch"])
@@ -100,24 +107,32 @@ def decide_together(request: Request) -> HttpResponse:
             raise Stale(_("This batch has changed since it was shown. Look at it again."))
         unticked = set(fields["listed"]) - set(fields["ticked"])
         ids = [pk for pk in ids if pk not in unticked]
+        _remember_unticked(request, fields["listed"], unticked)
     if not ids:
         raise Invalid(_("Select at least one."))
     if fields["verdict"] != "accept":
         return _set_aside(request, ids, fields)
-    done = verdicts.accept_together(request.person, ids)
+    done = verdicts.accept_together(request.person, ids, shown=fields["terms"], guards=fields["offers"])
     if count := len(done.facts):
         text = ngettext("Accepted %(count)s proposal.", "Accepted %(count)s proposals.", count)
         replies.say(request, text % {"count": count}, undo=[done.change])
     if count := sum(fact.state == State.PENDING for fact in done.skipped):
         text = ngettext(
-            "%(count)s proposal challenges a rule, so it needs its own verdict.",
-            "%(count)s proposals challenge rules, so each needs its own verdict.",
+            "%(count)s proposal challenges a rule or has changed, so it needs its own verdict.",
+            "%(count)s proposals challenge rules or have changed, so each needs its own verdict.",
             count,
         )
         replies.warn(request, text % {"count": count})
     elif not done.facts:
         raise _already_decided(done.skipped[0])
     return replies.done(request)
+
+
+def _remember_unticked(request: Request, listed: list[UUID], unticked: set[UUID]) -> None:
+    """They keep waiting, and the next press of the same key must not take them after all."""
+    drawn = {pk.hex for pk in listed}
+    earlier = [pk for pk in request.session.get("unticked", ()) if pk not in drawn]
+    request.session["unticked"] = [*earlier, *(pk.hex for pk in unticked)][-_UNTICKED_KEPT:]
 
 
 def _set_aside(request: Request, ids: list[UUID], fields: dict[str, Any]) -> HttpResponse:
@@ -151,7 +166,9 @@ def _snooze_end(fields: dict[str, Any]) -> datetime:
 def _describe_acceptance(proposal: Fact, done: Done, verdict: str) -> str:
     fact = done.facts[0]
     if fact.reason == Reason.FORGET:
-        return _("Deleted the rule “%(text)s”.") % {"text": replies.quote(fact)}
+        if not done.retired:
+            return _("That rule was no longer in force, so nothing was deleted.")
+        return _("Deleted the rule “%(text)s”.") % {"text": replies.quote(done.retired[0])}
     if proposal.reason == Reason.GUARD:
         return _("The guard is in force from each agent's next prompt.")
     if verdict == "both":
@@ -162,9 +179,8 @@ def _describe_acceptance(proposal: Fact, done: Done, verdict: str) -> str:
         text = _("Accepted and locked.") if fact.level == Level.LOCKED else _("Accepted.")
     if fact.scope.is_global:
         text += " " + _("It is in force in every project.")
-    if done.retired:
-        text += " " + _("It replaces “%(text)s”.") % {"text": replies.quote(done.retired[0])}
-    if proposal.guards:
+    text += replies.replacement(done)
+    if fact.guards:
         text += " " + _("The guard is in force from each agent's next prompt.")
     return text
 

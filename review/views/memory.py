@@ -53,13 +53,11 @@ def add_to(request: Request, place: Place) -> None:
     """Add the fact in the request's form, and say so."""
     fields = forms.valid(forms.FactForm, request.POST)
     claim = Claim(fields["content"], fields["key"], fields["tags"], paths=fields["paths"], expiry=fields["until"])
-    done = person.add(request.person, place.scope, claim, lock=fields["lock"])
+    done = person.add(request.person, place.scope, claim, lock=fields["lock"], keep_guards=fields["keep_guards"])
     is_locked = done.facts[0].level == Level.LOCKED
     text = _("Added to “%(project)s” and locked.") if is_locked else _("Added to “%(project)s”.")
     text %= {"project": place.label}
-    if done.retired:
-        text += " " + _("It replaces “%(text)s”.") % {"text": replies.quote(done.retired[0])}
-    replies.say(request, text, undo=[done.change])
+    replies.say(request, text + replies.replacement(done), undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
     guards.offer(request, done.facts)
 

@@ -51,7 +51,7 @@ def test_a_guard_for_a_standing_rule_is_a_request_that_keeps_its_lock_and_follow
     request = proposal(write(account, route, key="git.force", content=rule.content, guards=[MIRROR]))
     assert acting(account) == [("Never force-push", [FORCE])]
 
-    person.revise(account.person, rule.pk, content="Never rewrite pushed history")
+    person.revise(account.person, rule.pk, content="Never rewrite pushed history", keep_guards=True)
     done = account.accepts(request)
 
     assert acting(account) == [("Never rewrite pushed history", [MIRROR, FORCE])]
@@ -72,9 +72,11 @@ def test_a_card_does_not_gain_a_guard_while_the_person_reads_it(account):
 
 
 @pytest.mark.parametrize("weaker", [[], [FORCE | {"action": "remind"}], [FORCE | {"paused": True}]])
-def test_accepting_an_agent_s_new_wording_weakens_no_guard(account, weaker):
+def test_a_guard_that_is_kept_is_not_weakened_by_the_proposal_s_own(account, weaker):
     account.locks("Never force-push", "git.force", guards=(FORCE,))
-    account.accepts(proposal(write(account, content="Avoid force-pushes", key="git.force", guards=weaker)))
+    account.accepts(
+        proposal(write(account, content="Avoid force-pushes", key="git.force", guards=weaker)), keep_guards=True
+    )
     assert acting(account) == [("Avoid force-pushes", [FORCE])]
 
 

@@ -32,7 +32,7 @@ def test_accepting_retires_the_rule_and_keeps_its_lock(account, proposal):
 
 def test_accepting_a_keyless_contradiction_retires_the_rule_and_takes_its_key(account):
     account.confirms("The request timeout is 5 seconds.", "http.timeout")
-    account.accepts(account.remembers("The request timeout is 30 seconds.").fact)
+    account.accepts(account.remembers("The request timeout is 30 seconds.").fact, replace_suspects=True)
     assert seen(account) == {("confirmed", "http.timeout", "The request timeout is 30 seconds.")}
 
 

@@ -26,7 +26,8 @@ def edit(account, fact, **changes):
 
 def test_an_exception_outlasts_edits_and_restores_of_the_global_rule(account):
     rule = account.locks("Always squash commits when merging", project="")
-    account.accepts(account.remembers("Never squash commits when merging").fact, project_only=True, lock=True)
+    proposal = account.remembers("Never squash commits when merging").fact
+    account.accepts(proposal, project_only=True, lock=True, replace_suspects=True)
 
     tagged = edit(account, rule, tags=["git"])
     assert "Always" not in account.lens() and "Never" in account.lens()
@@ -43,7 +44,7 @@ def test_restoring_a_first_version_leaves_one_in_force_with_what_the_rule_has_ga
     if deleted:
         person.delete(account.person, [second.pk])
 
-    [third] = person.restore(account.person, [first.pk]).facts
+    [third] = person.restore(account.person, [first.pk], keep_guards=True).facts
 
     assert in_force(account) == ["Deploy on Tuesdays"]
     assert (third.key, third.tags, third.guards, third.evidence.count()) == ("deploy.day", ["ops"], [GUARD], 1)
@@ -73,15 +74,16 @@ def test_adding_a_rule_again_with_a_tag_keeps_the_rest(account):
     assert again.evidence.count() == 1 and in_force(account) == ["Never force-push"]
 
 
-def test_a_request_to_forget_follows_an_edit_and_says_so(account):
+def test_a_request_to_forget_follows_a_new_tag_but_lapses_with_new_words(account):
     web, rule = Visitor(account), account.locks("Deploy on Tuesdays")
     request = agent.forget(account.agent, ProjectRef.of(PROJECT), reference=str(rule.pk)).fact
-    edited = edit(account, rule, content="Deploy on Thursdays")
+    tagged = edit(account, rule, tags=["ops"])
+    assert account.card(request).retires == [tagged]
 
-    assert "reworded since" in web.read("/review")
-    web.decide(request, "accept")
+    edited = edit(account, tagged, content="Deploy on Thursdays")
 
-    assert standing(edited)[0] == "deleted"
+    assert web.decide(request, "accept").status_code == 409
+    assert standing(edited)[0] == "active"
 
 
 def test_earlier_versions_are_erased_unless_unticked(account):
@@ -105,5 +107,5 @@ def test_a_rule_edited_in_two_ledgers_is_put_to_the_person_on_import(account):
     load(account, dump(other))
 
     assert in_force(account) == ["Deploy on Thursdays"]
-    account.accepts(Fact.objects.get(state="pending"))
+    account.accepts(Fact.objects.get(state="pending"), replace_suspects=True)
     assert in_force(account) == ["Deploy on Mondays"]

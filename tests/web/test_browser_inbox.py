@@ -10,6 +10,7 @@ from tests.web.support import batch_of, standing, teammate
 
 pytestmark = pytest.mark.browser
 VERDICTS = re.compile("/review/[0-9a-f-]{36}$")
+AFTER_MOVE_MS = 320
 OTHER = "example.com/acme/other"
 
 
@@ -19,6 +20,15 @@ def card(page, fact):
 
 def toast(page, text):
     return page.locator("#toasts .toast", has_text=text).last
+
+
+def tap(page, keys, then=""):
+    """Press shortcuts one at a time, as a person does, and `then` type. A key acts only if it stands alone."""
+    for key in keys:
+        page.keyboard.press(key, delay=AFTER_MOVE_MS if key in "jkx?" else 0)
+        expect(page.locator(".armed")).to_have_count(0)
+    for key in then:
+        page.keyboard.press({"\n": "Enter", "\t": "Tab"}.get(key, key))
 
 
 def intercept_verdicts(page, handler):
@@ -46,8 +56,7 @@ def test_every_verdict_works_by_keyboard_alone_and_the_focus_moves_on(live, owne
     for left, (item, keys) in enumerate(zip([*proposals, batch], presses, strict=True)):
         expect(card(page, item)).to_be_focused()
         expect(page.locator("#waiting")).to_have_text(str(11 - left))
-        for key in keys:
-            page.keyboard.press({"\n": "Enter", "\t": "Tab"}.get(key, key))
+        tap(page, keys[0], then=keys[1:])
         expect(card(page, item)).to_have_count(0)
 
     expect(page.get_by_text("All clear")).to_be_visible()
@@ -70,9 +79,9 @@ def test_keys_pressed_without_waiting_each_decide_their_own_card_and_undo_in_tur
     held = []
     intercept_verdicts(page, lambda route: held.append(route))
 
-    page.keyboard.type("ajr")
+    tap(page, "ajr")
     expect(page.locator("[data-item][aria-busy]")).to_have_count(2)
-    page.keyboard.press("z")
+    tap(page, "z")
     deadline = time.monotonic() + 60
     while len(held) < 2:
         assert time.monotonic() < deadline
@@ -99,11 +108,11 @@ def test_moving_selecting_help_and_going_to_another_page(live, owner, browse):
     page.keyboard.type("?a")
     expect(page.get_by_role("dialog")).to_contain_text("Accept and lock")
     page.keyboard.press("Escape")
-    page.keyboard.type("xjxr")
+    tap(page, "xjxr")
 
     expect(toast(page, "Rejected 2 proposals.")).to_be_visible()
     assert [standing(fact)[0] for fact in facts] == ["pending", "rejected", "rejected"]
-    page.keyboard.type("gl")
+    tap(page, "gl")
     page.wait_for_url("**/lens")
     assert standing(facts[0])[0] == "pending"
 
@@ -116,7 +125,7 @@ def test_keys_never_fire_in_a_field_during_composition_with_a_modifier_or_when_h
 
     for event in ({"isComposing": True}, {"keyCode": 229}, {"repeat": True}, {"ctrlKey": True}, {"metaKey": True}):
         card(page, fact).dispatch_event("keydown", {"key": "a", **event})
-    page.keyboard.type("e all right")
+    tap(page, "e", then=" all right")
     ime = page.context.new_cdp_session(page)
     ime.send("Input.imeSetComposition", {"text": "zhong", "selectionStart": 5, "selectionEnd": 5})
     ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229})
@@ -133,7 +142,7 @@ def test_of_two_tabs_deciding_one_card_the_second_is_told_and_keeps_its_text(liv
     first = browse(live, owner, "/review")
     second = first.context.new_page()
     second.goto("/review")
-    second.keyboard.type("e My wording.")
+    tap(second, "e", then=" My wording.")
 
     first.keyboard.press("r")
     expect(toast(first, "Rejected 1 proposal.")).to_be_visible()
@@ -151,7 +160,7 @@ def test_typed_text_outlasts_a_lost_connection_an_error_an_expired_log_in_and_a_
     faults = [lambda route: route.abort(), lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>")]
     intercept_verdicts(page, lambda route: faults.pop(0)(route) if faults else route.continue_())
     field, wording = card(page, proposal).locator("textarea"), "The pool limit is 20. My wording."
-    page.keyboard.type("e My wording.")
+    tap(page, "e", then=" My wording.")
 
     def fails_with(explanation):
         page.keyboard.press("Enter")
@@ -247,7 +256,7 @@ def test_verdicts_and_undo_work_without_javascript(live, owner, browse):
         if panel:
             scope.locator("summary", has_text=panel).click()
             scope = scope.locator("details[open]")
-            scope.get_by_role("textbox").fill(text)
+            scope.get_by_role("textbox").first.fill(text)
         scope.get_by_role("button", name=button, exact=True).click()
         expect(card(page, proposal)).to_have_count(0)
 
@@ -277,10 +286,10 @@ def test_a_guard_is_tried_accepted_with_one_key_and_then_softened(live, owner, b
         return [guard["action"] for rule in rules for guard in rule["guards"]]
 
     expect(card(page, proposal)).to_be_focused()
-    page.keyboard.type("tgit push origin")
-    expect(page.locator("output")).to_have_text("It would go ahead.")
+    tap(page, "t", then="git push origin")
+    expect(page.locator("form.trial output")).to_have_text("It would go ahead.")
     page.keyboard.type(" -f")
-    expect(page.locator("output")).to_contain_text("It would be stopped.")
+    expect(page.locator("form.trial output")).to_contain_text("It would be stopped.")
     assert actions() == []
     page.keyboard.press("Escape")
     page.keyboard.press("a")
@@ -295,3 +304,49 @@ def test_a_guard_is_tried_accepted_with_one_key_and_then_softened(live, owner, b
     toast(page, "Changed the guard").get_by_role("button", name="Undo").click()
     expect(page.get_by_role("button", pressed=True)).to_have_text("Stop")
     assert actions() == ["deny"]
+
+
+def test_no_run_of_ordinary_typing_gives_a_verdict(live, owner, browse):
+    facts = guesses(owner, 3)
+    page = browse(live, owner, "/review")
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    # With the clock in hand, a busy machine can't put a pause between two keys.
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+
+    for text in ("ls -la\n", "are you sure", "no\n", "exit\n", "ja", "a\n", "git status", "rr", "zsh"):
+        for key in text:
+            page.keyboard.press("Enter" if key == "\n" else key)
+            page.clock.run_for(250)
+        page.clock.run_for(3000)
+
+    expect(toast(page, "looked like typing")).to_be_visible()
+    assert posts == []
+    page.keyboard.press("r")
+    page.clock.resume()
+    expect(toast(page, "Rejected 1 proposal.")).to_be_visible()
+    assert [standing(fact)[0] for fact in facts] == ["pending", "rejected", "pending"]
+
+
+def test_the_old_guards_are_dropped_by_key_and_a_new_one_is_written_and_tried_on_the_card(live, owner, browse):
+    owner.locks("Use npm", "js", guards=({"command": "pnpm"},))
+    owner.remembers("Use pnpm", "js")
+    page = browse(live, owner, "/review")
+
+    tap(page, "a")
+    expect(toast(page, "Do its guards stay?")).to_be_visible()
+    tap(page, "2e")
+    page.get_by_text("Add a guard").click()
+    page.get_by_label("When the agent").select_option("run")
+    page.get_by_role("textbox", name="Files", exact=True).fill("package.json")
+    expect(page.locator("output")).to_have_text("Fill in “Command that must succeed”.")
+    page.get_by_label("Command that must succeed").fill("pnpm install")
+    page.get_by_label("Try it before you save").fill("package.json")
+    page.keyboard.press("Enter")
+    expect(page.locator("output")).to_contain_text("more to do")
+    page.get_by_role("button", name="Save and accept").click()
+
+    expect(page.get_by_text("All clear")).to_be_visible()
+    rule = Fact.objects.get(user=owner.user, state="active")
+    assert rule.guards == [{"edit": "package.json", "run": "pnpm install", "action": "deny"}]

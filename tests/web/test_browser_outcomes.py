@@ -12,7 +12,7 @@ from ledger.scopes.access import ProjectRef
 from review.requests import DEMO_KEY
 from tests.support.ledger import PASSWORD
 from tests.web.support import standing, teammate
-from tests.web.test_browser_inbox import OTHER, card, toast
+from tests.web.test_browser_inbox import OTHER, card, tap, toast
 from tests.web.test_promises import fill_inbox
 
 pytestmark = pytest.mark.browser
@@ -37,7 +37,7 @@ def test_keeping_both_under_a_global_rules_key_is_refused_by_name(owner, visit):
     proposal = owner.remembers("The limit is 20", "limit").fact
     page = visit("/review")
 
-    page.keyboard.type("breview.time\n")
+    tap(page, "b", then="review.time\n")
 
     expect(toast(page, "Reviews take a day")).to_be_visible()
     expect(page.locator(f"#key-{proposal.pk}")).to_have_value("review.time")

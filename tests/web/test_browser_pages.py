@@ -9,6 +9,7 @@ from ledger.actions import accounts
 from ledger.models import Fact
 from tests.support.ledger import PROJECT
 from tests.web.support import furnish, pages_of, standing
+from tests.web.test_browser_inbox import tap
 
 pytestmark = pytest.mark.browser
 MARKUP = "\"'></textarea></pre><x-evil hx-get=/x onclick=f()>{{7}}\u202e"
@@ -49,7 +50,7 @@ def test_every_page_keeps_markup_as_text_fits_the_screen_and_passes_axe(live, ow
     page.keyboard.press("a")
     expect(page.locator(".toast")).to_contain_text("<x-evil")
     expect(page.locator("[aria-busy]")).to_have_count(0)
-    page.keyboard.type("e")
+    tap(page, "e")
     findings += serious_findings(page)
     assert findings == []
     assert showing >= 20
@@ -82,15 +83,15 @@ def test_facts_are_added_confirmed_corrected_and_deleted_by_keyboard(live, owner
     page = browse(live, owner, f"/memory?project={older.scope_id}")
     focused = page.locator("[data-item]:focus:not([aria-busy])")
 
-    page.keyboard.type("jc")
+    tap(page, "jc")
     expect(focused.get_by_role("img")).to_have_accessible_name("Confirmed")
-    page.keyboard.press("d")
+    tap(page, "d")
     expect(focused).to_contain_text("The pool is 5.")
-    page.keyboard.press("z")
+    tap(page, "z")
     expect(focused).to_contain_text("The queue is 5.")
     assert standing(newer) == ("active", "confirmed")
 
-    page.keyboard.type("e Or 6.")
+    tap(page, "e", then=" Or 6.")
     page.get_by_role("textbox", name="Key").locator("visible=true").fill("pool")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Replace it").click()
@@ -98,7 +99,7 @@ def test_facts_are_added_confirmed_corrected_and_deleted_by_keyboard(live, owner
     expect(page.locator(".toast.warning, .toast.error")).to_have_count(0)
     assert "[pool] The queue is 5. Or 6." in owner.lens()
 
-    page.keyboard.type("nA new rule.\n")
+    tap(page, "n", then="A new rule.\n")
     expect(page.locator("[data-item]")).to_have_count(2)
     expect(page.get_by_label("Add a rule or a fact")).to_be_empty()
     assert Fact.objects.get(scope=older.scope, content="A new rule.").level == "confirmed"
@@ -108,7 +109,7 @@ def test_a_pasted_note_becomes_a_run_that_can_be_undone(live, owner, browse):
     page = browse(live, owner, f"/dreaming?project={owner.scope().pk}")
     page.on("dialog", lambda dialog: dialog.accept())
 
-    page.keyboard.press("n")
+    tap(page, "n")
     page.keyboard.insert_text("We chose Celery over RQ because we need scheduled jobs.")
     page.get_by_role("button", name="Learn from it").click()
     expect(page.locator("#runs")).to_contain_text("Added 1")

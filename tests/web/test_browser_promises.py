@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.support import batch_of, standing
-from tests.web.test_browser_inbox import card, guesses, toast
+from tests.web.test_browser_inbox import card, guesses, tap, toast
 
 pytestmark = pytest.mark.browser
 
@@ -24,9 +24,9 @@ def test_a_reason_for_ticked_cards_rejects_them_and_stray_typing_decides_nothing
     page.keyboard.type("xjx")
 
     page.keyboard.type("bad idea")
-    page.wait_for_timeout(1100)
+    page.wait_for_timeout(2100)
     assert {standing(fact)[0] for fact in facts} == {"pending"}
-    page.keyboard.type("nbad idea\n")
+    tap(page, "n", then="bad idea\n")
 
     expect(toast(page, "Rejected 2 proposals")).to_be_visible()
     assert [(standing(fact)[0], fact.verdict_note) for fact in facts] == [
@@ -38,7 +38,7 @@ def test_a_reason_for_ticked_cards_rejects_them_and_stray_typing_decides_nothing
 def test_the_focus_is_kept_after_going_back(owner, visit):
     facts = guesses(owner, 3)
     page = visit("/review")
-    page.keyboard.type("jjo")
+    tap(page, "jjo")
     page.wait_for_url(f"**/memory/{facts[2].pk}")
 
     page.go_back()
@@ -96,7 +96,7 @@ def test_keys_during_an_input_methods_composition_give_no_verdict(owner, visit):
     [fact] = guesses(owner, 1)
     page = visit("/review")
     keyboard = page.context.new_cdp_session(page)
-    page.keyboard.press("n")
+    tap(page, "n")
 
     keyboard.send("Input.imeSetComposition", {"text": "bu dui", "selectionStart": 6, "selectionEnd": 6})
     for key in ("a", "Escape", "Enter"):

@@ -46,18 +46,20 @@ def test_a_batch_and_a_replacement_show_the_guards_that_accepting_brings(account
 
     page = web.read("/review")
 
-    assert re.search("git push --force.*keeps the old one's guards.*A batch of 2.*git push --mirror", page)
+    assert re.search("git push --force.*Keep its guards.*A batch of 2.*git push --mirror", page)
 
 
 def test_a_request_for_a_guard_shows_the_rule_as_it_stands(account, web):
     rule = account.locks("Never force-push", guards=(FORCE,))
     request = ask_for(account, rule, MIRROR)
-    person.revise(account.person, rule.pk, content="Never rewrite pushed history")
+    person.revise(account.person, rule.pk, content="Never rewrite pushed history", keep_guards=True)
 
     page = web.read("/review")
 
-    assert re.search("Asks to guard a rule.*Never rewrite pushed history.*--force.*--mirror.*Accepting adds", page)
-    assert not re.search("retires|Keep both|Edit|Accept and lock", page)
+    assert re.search(
+        "Asks to guard a rule.*Never rewrite pushed history.*--mirror.*already.*--force.*Accepting adds", page
+    )
+    assert not re.search("retires|Keep both|Accept and lock", page)
     assert "replaces" not in words(web.decide(request, "accept"))
     assert acting(account) == [MIRROR, FORCE]
 
@@ -152,7 +154,7 @@ def test_a_change_that_cannot_be_made_is_refused_with_the_reason(account, web):
     change(web, old, "remove", number=0)
     rule, member = in_force(account), Visitor(teammate(account, "member"))
 
-    assert "no longer in force" in words(change(web, old, "remove", number=0))
+    assert "has changed since" in words(change(web, old, "remove", number=0))
     assert "no such guard" in words(change(web, rule, "pause", number=1))
     assert "nearly every command" in words(change(web, rule, "add", pattern="*"))
     assert "credential" in words(change(web, rule, "add", pattern=f"curl {fake_token()}"))

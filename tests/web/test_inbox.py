@@ -121,7 +121,8 @@ def test_a_batch_is_one_card_in_its_own_order_with_its_clashes_apart(account, we
 
     assert web.listed("/review") == ids(facts[-1], batch)
     assert re.findall(r"Statement number \d\.", web.read("/review")) == texts
-    assert web.listed("/review", batch=batch.pk) == ids(facts[-1], *facts[:-1])
+    assert web.listed("/review", batch=batch.pk) == ids(facts[-1], batch)
+    assert web.listed("/review", batch=batch.pk, each="on") == ids(facts[-1], *facts[:-1])
 
     accepted = web.send("/review/together", verdict="accept", batch=batch.pk, size=6)
     assert [standing(fact)[0] for fact in facts] == ["active"] * 6 + ["pending"]

@@ -22,11 +22,11 @@ def test_a_card_meets_a_rule_that_was_locked_after_it_was_held(account, web):
     drawn_before = account.card(proposal).seen
     rule = account.locks("Never deploy on Fridays")
 
-    assert "Accepting retires “Never deploy on Fridays”" in web.read("/review")
+    assert "only suspected" in web.read("/review")
     assert "needs its own verdict" in words(web.send("/review/together", verdict="accept", ids=ids(proposal)))
     assert web.decide(proposal, "accept", seen=drawn_before).status_code == 409
     assert standing(proposal)[0] == "pending"
-    web.decide(proposal, "accept")
+    web.decide(proposal, "replace")
     assert (standing(rule)[0], standing(proposal)) == ("superseded", ("active", "locked"))
 
 

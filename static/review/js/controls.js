@@ -60,6 +60,9 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "pick-all" || (target.id === "pick-matching" && target.checked)) {
     for (const box of picks()) box.checked = target.checked && isStrong(box);
   }
+  if (target.dataset.ticks) {
+    for (const box of target.form.querySelectorAll(`[name=${target.dataset.ticks}]`)) box.checked = target.checked;
+  }
   if (target.dataset.limit) target.setCustomValidity(target.files[0]?.size > target.dataset.limit ? words("large") : "");
   if (target.matches("[data-sends]")) target.form.requestSubmit();
   const follower = document.getElementById(target.dataset.leads);

@@ -3,18 +3,20 @@ import { currentItem, neighbours } from "./items.js";
 import { showToast, words } from "./toasts.js";
 
 const byId = (id) => document.getElementById(id);
-const isBox = (field) => field.type === "checkbox";
+const EDITABLE = ".panel :is(textarea, select, [type=text], [name=last_day], .remove):not(.trial *)";
+const isBox = (field) => ["checkbox", "radio"].includes(field.type);
 
 function isChanged(field) {
-  if (field.tagName === "SELECT") return field.selectedIndex > 0 && !field.selectedOptions[0].defaultSelected;
+  if (field.tagName === "SELECT") return field.selectedIndex !== Math.max([...field.options].findIndex((one) => one.defaultSelected), 0);
   return isBox(field) ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
 }
 
-// A field of `places` with typed text that sending `form` by `button` would throw away.
+// A field of `places` with an edit that sending `form` by `button` would throw away.
 export function textAtRisk(places, form, button) {
-  const fields = places.flatMap((place) => [...place.querySelectorAll(".panel :is(textarea, [type=text])")]);
+  const fields = places.flatMap((place) => [...place.querySelectorAll(EDITABLE)]);
   const isSent = (field) => field.form === form && [undefined, button?.value].includes(field.dataset.onlyFor);
-  return fields.find((field) => isChanged(field) && field.value.trim() && !isSent(field));
+  const holdsAnEdit = (field) => isChanged(field) && (field.value.trim() || field.defaultValue);
+  return fields.find((field) => holdsAnEdit(field) && !isSent(field));
 }
 
 export function saveDrafts(region) {

@@ -125,7 +125,7 @@ on("htmx:afterRequest", (event) => {
   if (xhr.getResponseHeader("HX-Redirect")) return;
   const succeeded = xhr.status === 200 && isToast(xhr);
   if (!isToast(xhr)) explainFailure(xhr.status);
-  // "Replace it", in a toast, sends again what another form holds.
+  // An answer in a toast sends again what another form holds.
   if (succeeded && form.closest(".toast.error") && lastRefused) tidyUp(...lastRefused);
   if (succeeded) tidyUp(form, subjects);
   else handBack(form, subjects);
@@ -151,9 +151,10 @@ function tidyUp(form, subjects) {
   form.removeAttribute("aria-busy");
   form.closest(".toast")?.remove();
   document.querySelector(".toast.error:has(form)")?.remove();
-  const sent = [...form.elements, ...subjects.flatMap((item) => [...item.querySelectorAll("input, textarea")])];
+  const sent = [...form.elements, ...subjects.flatMap((item) => [...item.querySelectorAll("input, textarea, select")])];
   for (const field of sent) {
-    if (field.type === "checkbox") field.checked = field.defaultChecked;
+    if (["checkbox", "radio"].includes(field.type)) field.checked = field.defaultChecked;
+    else if (field.tagName === "SELECT" && field.closest(".guard-form")) resetSelect(field);
     else if (["text", "textarea", "date"].includes(field.type)) field.value = field.defaultValue;
   }
   const panel = form.closest("details.panel") ?? form.querySelector("details.panel[open]");
@@ -161,8 +162,12 @@ function tidyUp(form, subjects) {
   panel?.removeAttribute("open");
 }
 
+function resetSelect(select) {
+  for (const option of select.options) option.selected = option.defaultSelected;
+}
+
 function handBack(form, subjects) {
-  lastRefused = [form, subjects];
+  if (!form.closest(".toast")) lastRefused = [form, subjects];
   for (const element of [form, ...subjects]) element.removeAttribute("aria-busy");
   if (document.activeElement.matches("textarea, [type=text]") && !form.contains(document.activeElement)) return;
   const field = form.querySelector("textarea, [type=text]");

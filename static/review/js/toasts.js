@@ -34,7 +34,8 @@ function welcome(toasts) {
   for (const old of good.slice(0, -MOST_KEPT)) old.remove();
   const warnings = [...tray.querySelectorAll(".warning:not(:has(textarea))")];
   const offers = [...tray.querySelectorAll(".info")];
-  for (const old of [...warnings.slice(0, -1), ...offers.slice(0, -1)]) old.remove();
+  const questions = [...tray.querySelectorAll(".error:has(form)")];
+  for (const old of [warnings, offers, questions].flatMap((kind) => kind.slice(0, -1))) old.remove();
 }
 
 welcome(tray.children);
