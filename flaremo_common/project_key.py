@@ -38,6 +38,25 @@ def project_name(key: str) -> str:
     return key.rstrip("/").rpartition("/")[2] or key
 
 
+def is_organisation_key(key: str) -> bool:
+    """Whether it is a prefix such as `github.com/acme/*`."""
+    return key.endswith("/*") and not is_path(key)
+
+
+def covers(organisation_key: str, key: str) -> bool:
+    return key.lower().startswith(organisation_key.removesuffix("*").lower())
+
+
+def organisation_name(key: str) -> str:
+    return project_name(key.removesuffix("*"))
+
+
+def organisation_key_for(key: str) -> str:
+    """The narrowest prefix that covers a repository's key, or "" for a folder or a bare name."""
+    above = key.rpartition("/")[0]
+    return f"{above}/*" if above and not is_path(key) else ""
+
+
 def _remote(host: str, path: str) -> str:
     host = _HOST_ALIASES.get(host.lower(), host.lower())
     parts = [part for part in path.split("/") if part]

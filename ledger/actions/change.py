@@ -221,7 +221,10 @@ class Change:
 
     def grant_exception(self, fact: Fact, rule_id: uuid.UUID, *, granted_by: User | None = None) -> None:
         """Have the rule give way to `fact` in that fact's project."""
+        if exceptions.beyond(self.actor.user, [rule_id]):
+            raise Forbidden(_("Only the organisation's owner and maintainers can grant an exception to its rule."))
         granted = {"scope_id": fact.scope_id, "granted_by": granted_by or self.actor.user, "start": self.now}
+        granted["granted_until"] = fact.expires_at
         if RuleException.objects.get_or_create(fact=fact, rule_id=rule_id, end=None, defaults=granted)[1]:
             self.log(fact.scope_id, Event.Kind.EXCEPTED, fact=fact, detail={"rule": str(rule_id)})
 

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from ledger.models import Event, Fact, Reason, State
-from ledger.reads import queries, suspensions, versions
+from django.utils.translation import gettext as _
+
+from ledger.errors import Forbidden
+from ledger.models import Event, Fact, Reason, RuleException, ScopeKind, State
+from ledger.reads import exceptions, queries, suspensions, versions
 
 if TYPE_CHECKING:
     from ledger.actions.change import Change
@@ -19,12 +22,29 @@ def follow_up(change: "Change", scope_ids: Collection[int]) -> None:
         _settle(change, rule, versions.latest_of(rule.suspended_by))
     if change.retired_a_rule:
         _lapse_forget_requests(change, scope_ids)
+    _renew_widened_exceptions(change, scope_ids)
+
+
+def _renew_widened_exceptions(change: "Change", scope_ids: Collection[int]) -> None:
+    """An organisation grants an exception for certain words and days. Other words or more days take a new grant."""
+    rows = RuleException.objects.filter(scope_id__in=scope_ids, end=None, rule__scope__kind=ScopeKind.ORGANISATION)
+    for row, fact in exceptions.with_standing_facts(rows.select_related("fact")):
+        lasts_longer = row.granted_until and not (fact.expires_at and fact.expires_at <= row.granted_until)
+        if not lasts_longer and fact.fingerprint == row.fact.fingerprint:
+            continue
+        if not exceptions.beyond(change.actor.user, [row.rule_id]):
+            change.end_exception(row)
+            change.grant_exception(fact, row.rule_id)
+        elif fact.decided_at == change.now:
+            raise Forbidden(_("This is an exception to an organisation's rule. Only its maintainers can widen it."))
+        else:
+            change.end_exception(row)
 
 
 def _settle(change: "Change", rule: Fact, replacement: Fact) -> None:
     """The version that suspended the rule is gone, and `replacement` is what became of it."""
     stands = replacement.state == State.ACTIVE or replacement.suspended_by_id not in (None, rule.pk)
-    if stands and (replacement.scope_id == rule.scope_id or replacement.scope.is_global):
+    if stands and (replacement.scope_id == rule.scope_id or not replacement.scope.is_project):
         _give_way(change, rule, replacement)
     elif rule.expires_at and rule.expires_at <= change.now:
         change.update(rule, Event.Kind.EXPIRED, suspended_by_id=None)

@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 
+from django.contrib.auth.models import User
 from django.db import IntegrityError, OperationalError
 from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 
 from flaremo_common import limits
-from flaremo_common.project_key import is_path, project_name
-from ledger.actions import combining
+from flaremo_common.project_key import is_path, organisation_name, project_name
+from ledger.actions import combining, organisations
 from ledger.actions.change import Change, Ruling, changing, ruling
 from ledger.actions.erasure import erasing
 from ledger.actors import Actor, Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound
-from ledger.models import Event, Fact, Membership, Role, Scope, State, Tally, Webhook
+from ledger.models import Event, Fact, Membership, Role, Scope, ScopeKind, State, Tally, Webhook
 from ledger.runtime.locks import unless_busy
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
@@ -28,7 +29,7 @@ def enter(change: Change, address: ProjectRef, earlier: ScopeStack | None = None
     An `earlier` stack of the address saves a query.
     """
     stack = earlier if earlier and earlier.project else access.stack_of(change.actor, address)
-    while stack.project:
+    while stack.project or stack.organisations:
         locked = stack.scope_ids
         change.lock(locked)
         # It may have been merged away, or the account removed from it, while we waited.
@@ -36,9 +37,7 @@ def enter(change: Change, address: ProjectRef, earlier: ScopeStack | None = None
         if stack.scope_ids == locked:
             break
     if stack.project_unknown:
-        if access.is_limited(change.actor):
-            raise Forbidden(_("This token is limited to other projects."))
-        stack = replace(stack, project=_create(change, address.key))
+        stack = replace(stack, project=_start(change, stack))
     if stack.project and _has_news(change.actor, stack):
         _adopt(change, stack, stack.project)
     return stack
@@ -55,8 +54,10 @@ def resolve_and_adopt(actor: Actor, address: ProjectRef, *, adopt: bool = True) 
 
 
 def create(person: Person, key: str) -> Scope:
-    """The person's project with this key, new if need be. An empty key gives their global scope."""
+    """The person's project or organisation with this key, new if need be. An empty key gives their global scope."""
     address = ProjectRef.of(key)
+    if address.is_organisation:
+        return organisations.create(person, address.key)
     refuse_credentials(address.key)
     with changing(person) as change:
         return enter(change, address).home
@@ -67,7 +68,7 @@ def rename(person: Person, scope: Scope, name: str) -> None:
     name = clean_name(name)
     with ruling(person) as act:
         check_owner(act, scope)
-        scope.name = name or project_name(scope.key)
+        scope.name = name or (organisation_name if scope.is_organisation else project_name)(scope.key)
         scope.save(update_fields=["name"])
         act.change.log(scope.pk, Event.Kind.RENAMED)
 
@@ -80,7 +81,7 @@ def clean_name(name: str) -> str:
 def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
     """Move all of `source` into `target`. Returns the facts that were sent to the inbox.
 
-    `target` is the person's too, and then answers to both keys, or is a team's that already answers to the source's.
+    `target` is the person's too, and then answers to both keys, or is a team's that shares a key with the source.
     Members of `source` are not carried over: the owner decides who joins `target`.
     """
     with ruling(person) as act:
@@ -89,10 +90,14 @@ def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
             raise NotFound(_("There is no such project."))
         source.refresh_from_db()
         target.refresh_from_db()
-        if source == target:
+        if source == target or not (source.is_project and target.is_project):
             raise Invalid(_("Choose two different projects."))
-        if not target.answers_to(source.key):
+        if not target.answers_to(source.key, *source.aliases):
             check_owner(act, target)
+        # An exception was granted to one project, and only those who can grant it may carry it to another.
+        granted = source.exceptions.filter(end=None, rule__scope__kind=ScopeKind.ORGANISATION)
+        for exception in granted.exclude(rule__scope_id__in=act.scope_ids):
+            act.change.end_exception(exception)
         held = combining.combine(act, source, target)
         members = target.memberships.values("user")
         target.tokens.add(*source.tokens.filter(user__in=members))
@@ -101,7 +106,7 @@ def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
             target.aliases = [key for key in keys if key != target.key]
             target.save(update_fields=["aliases"])
         Scope.objects.filter(pk__in=[source.pk, *source.absorbed.values_list("pk", flat=True)]).update(
-            merged_into=target
+            merged_into=target, organisation=None
         )
         source.memberships.all().delete()
         source.invitations.all().delete()
@@ -112,7 +117,7 @@ def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
 
 def add_alias(person: Person, scope: Scope, key: str) -> None:
     """Have the project answer to one more key, for everyone in it."""
-    if not (key := access.clean_project_key(key)):
+    if not (key := access.clean_project_key(key)) or not scope.is_project or ProjectRef(key).is_organisation:
         raise Invalid(_("Give the project's git remote or the path of its folder."))
     refuse_credentials(key)
     with ruling(person) as act:
@@ -133,7 +138,7 @@ def remove_alias(person: Person, scope: Scope, key: str) -> None:
 
 
 def remove(person: Person, scope: Scope) -> None:
-    """Erase a project with all its facts, history and audit events. This can't be undone."""
+    """Erase a project with all its facts, history and audit events, for good. An organisation's projects stay."""
     # Readers and the indexer write rows about its facts without its lock, so either side may have to start again.
     for _attempt in range(_REMOVAL_RETRIES):
         try:
@@ -147,6 +152,7 @@ def remove(person: Person, scope: Scope) -> None:
 def _remove(person: Person, scope: Scope) -> None:
     with ruling(person) as act, erasing():
         check_owner(act, scope)
+        organisations.release(act.change, scope.projects.all())
         gone = [(scope.pk, scope.created_at), *scope.absorbed.values_list("pk", "created_at")]
         # A global rule outlives the project's facts that it once replaced, and the other way round.
         for orphan in Fact.objects.filter(superseded_by__scope=scope, state=State.SUPERSEDED).exclude(scope=scope):
@@ -166,9 +172,15 @@ def is_free(actor: Actor, key: str) -> bool:
 def own_twin(act: Ruling, team: Scope) -> Scope:
     """The person's own project beside a team's, new if need be."""
     twins = access.stack_of(act.change.actor, ProjectRef(team.key, also=tuple(team.aliases))).twins
-    own = next((twin for twin in twins if act.roles.get(twin.pk) == Role.OWNER), None) or _create(act.change, team.key)
-    act.roles[own.pk] = Role.OWNER
-    return own
+    own = (twin for twin in twins if act.roles.get(twin.pk) == Role.OWNER and not twin.organisation_id)
+    return next(own, None) or start_own(act, team.key)
+
+
+def start_own(act: Ruling, key: str) -> Scope:
+    """A new project of the person's alone, even under an organisation's prefix."""
+    scope = _create(act.change, key, act.change.actor.user)
+    act.roles[scope.pk] = Role.OWNER
+    return scope
 
 
 def check_owner(act: Ruling, scope: Scope) -> None:
@@ -177,10 +189,28 @@ def check_owner(act: Ruling, scope: Scope) -> None:
         raise Forbidden(_("Only a project's owner can do that."))
 
 
-def _create(change: Change, key: str) -> Scope:
-    user = change.actor.user
-    scope = Scope.objects.create(owner=user, key=key, name=project_name(key), created_at=change.now)
-    Membership.objects.create(scope=scope, user=user, role=Role.OWNER)
+def _start(change: Change, stack: ScopeStack) -> Scope:
+    """The project for a first write: the nearest organisation's if the repository is under its prefix."""
+    address = stack.address
+    if address.is_organisation:
+        raise access.no_such_organisation(address.key)
+    for organisation in stack.organisations:
+        # A fork is under the prefix by its upstream's key.
+        key = next(filter(organisation.covers, [address.key, *address.also]), None)
+        if key and access.may_write(change.actor, organisation):
+            project = _create(change, key, organisation.owner, organisation)
+            organisations.pass_down_roles(organisation, [project.pk])
+            change.log(organisation.pk, Event.Kind.JOINED, detail={"project": project.pk})
+            return project
+    if access.is_limited(change.actor):
+        raise Forbidden(_("This token is limited to other projects."))
+    return _create(change, address.key, change.actor.user)
+
+
+def _create(change: Change, key: str, owner: User, organisation: Scope | None = None) -> Scope:
+    names = {"key": key, "name": project_name(key)}
+    scope = Scope.objects.create(owner=owner, organisation=organisation, created_at=change.now, **names)
+    Membership.objects.create(scope=scope, user=owner, role=Role.OWNER, own_role=Role.OWNER)
     return scope
 
 
@@ -188,9 +218,16 @@ def _has_news(actor: Actor, stack: ScopeStack) -> bool:
     """Whether the address tells something about its project that the project may keep."""
     project = stack.project
     # A limited token could otherwise claim a key, and read what is later written under it.
-    if not project or access.is_limited(actor):
+    if not (project and project.is_project) or access.is_limited(actor):
         return False
-    return _lacks_root(stack, project) or _got_a_remote(stack, project) or bool(_new_aliases(stack, project))
+    has_new_key = _got_a_remote(stack, project) or _new_aliases(stack, project) or _unmatched_twins(stack, project)
+    return _lacks_root(stack, project) or bool(has_new_key)
+
+
+def _unmatched_twins(stack: ScopeStack, project: Scope) -> list[Scope]:
+    """One's own projects for this repository, as a fork or a folder, that no key yet shows to be the team's twins."""
+    private = (twin for twin in stack.twins if twin.is_private and len(twin.aliases) < limits.PROJECT_NAMES)
+    return [] if project.is_private else [twin for twin in private if not project.answers_to(twin.key, *twin.aliases)]
 
 
 def _lacks_root(stack: ScopeStack, project: Scope) -> bool:
@@ -208,7 +245,7 @@ def _new_aliases(stack: ScopeStack, project: Scope) -> list[str]:
     known = [project, *stack.twins]
     keys = [key for key in (stack.address.key, *stack.address.also) if not is_path(key)]
     keys = [key for key in dict.fromkeys(keys) if not any(scope.answers_to(key) for scope in known)]
-    if not keys or project.memberships.count() > 1:
+    if not keys or not project.is_private:
         return []
     return keys[: max(limits.PROJECT_NAMES - len(project.aliases), 0)]
 
@@ -227,6 +264,8 @@ def _adopt(change: Change, stack: ScopeStack, project: Scope) -> None:
         _set_aliases(change, project, [*project.aliases, folder])
     if aliases := _new_aliases(stack, project):
         _set_aliases(change, project, [*project.aliases, *aliases])
+    for twin in _unmatched_twins(stack, project):
+        _set_aliases(change, twin, [*twin.aliases, project.key])
 
 
 def _set_aliases(change: Change, scope: Scope, aliases: list[str]) -> None:

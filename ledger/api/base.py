@@ -19,6 +19,7 @@ from ledger.api.auth import ACCOUNT_HEADER, Grant
 from ledger.claims import refuse_credentials
 from ledger.errors import Invalid
 from ledger.gate import preload
+from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
 
 logger = logging.getLogger(__name__)
@@ -74,9 +75,11 @@ class AgentView(APIView):
 
     def address(self, fields: dict[str, Any]) -> ProjectRef:
         address = ProjectRef.of(fields.get("project"), fields.get("project_path"))
-        address = address.on(fields.get("branch", ""), fields.get("default_branch", ""))
+        address = address.on(fields.get("branch", ""), fields.get("default_branch", ""), fields.get("cut_from", ()))
         names = {name: fields.get(f"project_{name}", ()) for name in ("also", "within", "near")}
-        return replace(address, root_commit=fields.get("root_commit", ""), **names) if address.key else address
+        if address.key and not address.is_organisation:
+            address = replace(address, root_commit=fields.get("root_commit", ""), **names)
+        return access.organisation_of(self.agent(fields), address) if fields.get("organisation") else address
 
     def look(self, fields: dict[str, Any]) -> ScopeStack:
         stack = projects.resolve_and_adopt(self.agent(fields), self.address(fields), adopt=not self.grant.read_only)

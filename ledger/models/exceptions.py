@@ -19,6 +19,8 @@ class RuleException(models.Model):
     granted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
     start = models.DateTimeField()
     end = models.DateTimeField(null=True, blank=True)
+    # When `fact` was to leave force as this was granted. Later versions may not outlast it without a new grant.
+    granted_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from uuid import UUID
 
-from ledger.models import Fact, RuleException
+from django.contrib.auth.models import User
+
+from ledger.models import Fact, RuleException, ScopeKind, State
 from ledger.reads import versions
+from ledger.scopes import access
 
 
 def held_by(facts: Iterable[Fact]) -> dict[UUID, list[RuleException]]:
@@ -18,6 +21,29 @@ def held_by(facts: Iterable[Fact]) -> dict[UUID, list[RuleException]]:
         if scope_of.get(latest[row.fact_id]) == row.scope_id:
             held[latest[row.fact_id]].append(row)
     return dict(held)
+
+
+def against(rule: Fact) -> list[tuple[RuleException, Fact]]:
+    """The exceptions that hold now against any version of a rule, each with the fact that stands in its place."""
+    rows = RuleException.objects.filter(rule__in=versions.all_of(rule), end=None).select_related("scope", "granted_by")
+    return with_standing_facts(rows.order_by("scope__name", "pk"))
+
+
+def with_standing_facts(rows: Iterable[RuleException]) -> list[tuple[RuleException, Fact]]:
+    """Those whose fact is in force in their project, each with its latest version."""
+    rows = list(rows)
+    latest = versions.latest({row.fact_id for row in rows})
+    facts = Fact.objects.filter(state=State.ACTIVE).in_bulk(latest.values())
+    pairs = ((row, facts.get(latest[row.fact_id])) for row in rows)
+    return [(row, fact) for row, fact in pairs if fact and fact.scope_id == row.scope_id]
+
+
+def beyond(user: User, rule_ids: Collection[UUID]) -> set[UUID]:
+    """Those of these rules that are now an organisation's in which this person can't grant exceptions."""
+    latest = versions.latest(set(rule_ids))
+    rules = Fact.objects.filter(pk__in=latest.values(), scope__kind=ScopeKind.ORGANISATION)
+    barred = set(rules.exclude(scope__in=access.adjudicated_by(user)).values_list("pk", flat=True))
+    return {pk for pk in rule_ids if latest.get(pk) in barred}
 
 
 def rules_by_version(scope_ids: Collection[int]) -> dict[UUID, list[UUID]]:

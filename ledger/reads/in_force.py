@@ -1,14 +1,15 @@
 """What is in force for an actor, project and branch. Everything that shows or enforces facts asks `in_force`.
 
 An active fact is not in force in a stack of scopes if another wins its key, the project has an exception to it, the
-branch has forgotten it, or only another branch sees it.
+branch has forgotten it, or only another branch sees it. Under one key the higher level wins, then the narrower scope,
+but an organisation's locked rule gives way only to an exception. A branch sees what the branches it was cut from see.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
@@ -77,7 +78,7 @@ class InForce:
     @property
     def with_shadowed(self) -> QuerySet[Fact]:
         # There may be thousands of facts on other branches, so this tests their columns and not their ids.
-        seen_here = Q(branch_only=False) | Q(side_branch=self.stack.branch) | ~Q(scope__in=self.stack.layers)
+        seen_here = Q(branch_only=False) | Q(side_branch__in=self.stack.lineage) | ~Q(scope__in=self.stack.layers)
         return queries.active(self.stack.scope_ids, self.as_of).filter(seen_here)
 
     @property
@@ -98,13 +99,13 @@ class InForce:
 
 def in_force(stack: ScopeStack, as_of: datetime | None = None, *, cached: bool = False) -> InForce:
     """A `cached` answer may be as old as the stack, so it is for a stack that was made for this very read."""
-    return InForce(stack, as_of, _precedence(stack, as_of, cached).on(stack.branch))
+    return InForce(stack, as_of, _precedence(stack, as_of, cached).on(stack.lineage))
 
 
 def hidden_by_branch(stack: ScopeStack) -> dict[str, frozenset[UUID]]:
     """`InForce.hidden` on the default branch, which is called "", and on each branch that differs from it."""
     precedence = _precedence(stack, None, cached=False)
-    return {name: InForce(stack, None, precedence.on(name)).hidden for name in sorted(precedence.branches)}
+    return {name: InForce(stack, None, precedence.on([name])).hidden for name in sorted(precedence.branches)}
 
 
 def returning(stack: ScopeStack) -> list[tuple[Fact, datetime]]:
@@ -129,15 +130,18 @@ def returning(stack: ScopeStack) -> list[tuple[Fact, datetime]]:
 
 def _precedence(stack: ScopeStack, as_of: datetime | None, cached: bool) -> "KeyPrecedence":
     layers = tuple(scope.pk for scope in stack.layers)
+    organisations = frozenset(scope.pk for scope in stack.layers if scope.is_organisation)
     if as_of or not cached or connection.in_atomic_block:
-        return KeyPrecedence(stack.user.pk, layers, as_of)
-    return _at_revisions(stack.user.pk, layers, tuple(scope.revision for scope in stack.layers))
+        return KeyPrecedence(stack.user.pk, layers, organisations, as_of)
+    return _at_revisions(stack.user.pk, layers, organisations, tuple(scope.revision for scope in stack.layers))
 
 
-@lru_cache(maxsize=64)
-def _at_revisions(user_id: int, layers: tuple[int, ...], revisions: tuple[int, ...]) -> "KeyPrecedence":
+@lru_cache(maxsize=256)
+def _at_revisions(
+    user_id: int, layers: tuple[int, ...], organisations: frozenset[int], revisions: tuple[int, ...]
+) -> "KeyPrecedence":
     """Every committed change moves a scope's revision."""
-    return KeyPrecedence(user_id, layers, None)
+    return KeyPrecedence(user_id, layers, organisations, None)
 
 
 class _Row(NamedTuple):
@@ -153,27 +157,29 @@ class _Row(NamedTuple):
 class KeyPrecedence:
     """The active facts that may give way in some layers of scopes, and which of them do on each branch."""
 
-    def __init__(self, user_id: int, layers: Sequence[int], as_of: datetime | None) -> None:
-        self._layers, self._as_of = layers, as_of
+    def __init__(
+        self, user_id: int, layers: Sequence[int], organisations: frozenset[int], as_of: datetime | None
+    ) -> None:
+        self._layers, self._organisations, self._as_of = layers, organisations, as_of
         self._rows: dict[UUID, _Row] = {}
         # The rules that the project is excepted from, and the facts that this very user put in their place.
         self._excepted: set[UUID] = set()
         self._granted_by_user: set[UUID] = set()
         self._withdrawals: dict[str, set[UUID]] | None = None
-        self._answers: dict[str, Hidden] = {}
+        self._answers: dict[tuple[str, ...], Hidden] = {}
         if len(layers) > 1:
             self._read(user_id)
 
-    @property
+    @cached_property
     def branches(self) -> set[str]:
         return {"", *(row.side_branch for row in self._rows.values()), *self._withdrawn()}
 
-    def on(self, branch: str) -> Hidden:
-        if branch and branch not in self._answers and branch not in self.branches:
-            branch = ""
-        if branch not in self._answers:
-            self._answers[branch] = self._decide(branch)
-        return self._answers[branch]
+    def on(self, lineage: Sequence[str]) -> Hidden:
+        """`lineage` is a side branch and then those that it was cut from."""
+        differing = tuple(branch for branch in lineage if branch and branch in self.branches)
+        if differing not in self._answers:
+            self._answers[differing] = self._decide(differing)
+        return self._answers[differing]
 
     def _read(self, user_id: int) -> None:
         at = self._as_of
@@ -193,27 +199,32 @@ class KeyPrecedence:
                 self._excepted |= (candidates[rule] & self._rows.keys()) - standing
                 self._granted_by_user |= standing if granter == user_id else set()
 
-    def _decide(self, branch: str) -> Hidden:
+    def _decide(self, lineage: tuple[str, ...]) -> Hidden:
         rows = self._rows
-        elsewhere = {row.id for row in rows.values() if row.branch_only and row.side_branch != branch}
-        withdrawn = self._withdrawn().get(branch, set()) if branch else set()
+        elsewhere = {row.id for row in rows.values() if row.branch_only and row.side_branch not in lineage}
+        withdrawn = {pk for branch in lineage for pk in self._withdrawn().get(branch, ())}
         rivals = defaultdict(list)
         for row in rows.values():
             if row.normalised_key and not (row.id in elsewhere or row.id in withdrawn or row.id in self._excepted):
                 rivals[row.normalised_key].append(row)
-        losers = {
-            row.id for held in rivals.values() for row in sorted(held, key=lambda row: self._rank(row, branch))[:-1]
-        }
+        ranked = (sorted(held, key=lambda row: self._rank(row, lineage)) for held in rivals.values())
+        # Otherwise anyone could set such a rule aside by founding an organisation of their own.
+        losers = {row.id for held in ranked for row in held[:-1] if not self._binds(row)}
         shadowed = frozenset(self._excepted | withdrawn | losers) - elsewhere
         levels = tuple(rows[pk].level if pk in rows else Level.OBSERVED for pk in shadowed)
         return Hidden(shadowed, levels, frozenset(elsewhere))
 
-    def _rank(self, row: _Row, branch: str) -> tuple[object, ...]:
+    def _binds(self, row: _Row) -> bool:
+        return row.level == Level.LOCKED and row.scope_id in self._organisations
+
+    def _rank(self, row: _Row, lineage: tuple[str, ...]) -> tuple[object, ...]:
         """Of the facts under one key, the highest wins it."""
         # One person's "this project only" doesn't speak for a teammate's own global rules.
         is_users_exception = row.id in self._granted_by_user
-        nearness = (row.side_branch == branch, not row.side_branch, -self._layers.index(row.scope_id))
-        return is_users_exception, RANK[row.level], nearness, row.created_at, row.id
+        branches = (*lineage, "")
+        distance = branches.index(row.side_branch) if row.side_branch in branches else len(branches)
+        nearness = (-distance, -self._layers.index(row.scope_id))
+        return self._binds(row), is_users_exception, RANK[row.level], nearness, row.created_at, row.id
 
     def _withdrawn(self) -> dict[str, set[UUID]]:
         """By branch. A fact that a person has since confirmed is beyond any branch."""

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Left, Length
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
-from flaremo_common.project_key import is_path, normalise_project_key, project_name
+from flaremo_common.project_key import is_organisation_key, is_path, normalise_project_key, project_name
 from flaremo_common.text import strip_markers
 from ledger.actors import Actor, Agent
 from ledger.claims import clean_label
-from ledger.errors import Forbidden, Invalid
+from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Scope
 from ledger.runtime import sql
 from ledger.vocabulary import ADJUDICATORS, ScopeKind
@@ -20,7 +21,7 @@ from ledger.vocabulary import ADJUDICATORS, ScopeKind
 
 @dataclass(frozen=True)
 class ProjectRef:
-    """A project as a caller names it. `path` is its work tree, by which it was known before it had a remote."""
+    """A project or organisation as a caller names it. `path` is its work tree, its key before it had a remote."""
 
     key: str = ""
     path: str = ""
@@ -33,17 +34,25 @@ class ProjectRef:
     root_commit: str = ""
     # The branch that is checked out, unless it is the default one.
     side_branch: str = ""
+    # The side branch that it was cut from, the one that that was cut from, and so on.
+    cut_from: tuple[str, ...] = ()
 
-    def on(self, branch: str, default_branch: str) -> "ProjectRef":
+    @property
+    def is_organisation(self) -> bool:
+        return is_organisation_key(self.key)
+
+    def on(self, branch: str, default_branch: str, cut_from: Iterable[str] = ()) -> "ProjectRef":
         """A client that doesn't name the default branch is taken to be on it."""
         branch, default = (clean_label(name, _("The branch"), limits.KEY_CHARS) for name in (branch, default_branch))
-        return replace(self, side_branch=branch if self.key and default and branch != default else "")
+        if not (self.key and branch and default) or branch == default or self.is_organisation:
+            return replace(self, side_branch="", cut_from=())
+        return replace(self, side_branch=branch, cut_from=tuple(name for name in cut_from if name != default))
 
     @classmethod
     def of(cls, project: str | None, path: str | None = None) -> "ProjectRef":
         """No project means the global scope."""
         key, path = clean_project_key(project), clean_project_key(path)
-        is_remote = "/" in key and not is_path(key)
+        is_remote = "/" in key and not (is_path(key) or is_organisation_key(key))
         return cls(key, path if is_remote and is_path(path) else "")
 
 
@@ -58,12 +67,14 @@ class ScopeStack:
     user: User
     address: ProjectRef
     global_scope: Scope
-    # None when the request is global, or names a project that doesn't exist yet.
+    # The project or organisation that is named. None when the request is global, or it doesn't exist yet.
     project: Scope | None = None
     # The same repository under another entry: one's own from before joining a team, or from before it had a remote.
     twins: tuple[Scope, ...] = ()
     # The projects of the folders around it, or of a submodule's superproject.
     enclosing: tuple[Scope, ...] = ()
+    # The account's organisations whose prefix covers it, the narrowest first.
+    organisations: tuple[Scope, ...] = ()
     # Added by `from_scope` or `all_projects`. They neither shadow nor are shadowed.
     borrowed: tuple[Scope, ...] = ()
     # For what goes into the repository, which must be the same whichever teammate asks.
@@ -72,9 +83,9 @@ class ScopeStack:
     @property
     def layers(self) -> list[Scope]:
         """In the order that breaks a tie on a key."""
-        if self.only_shared and self.project:
-            return [self.project]
-        return [*self.own_projects, *self.enclosing, self.global_scope]
+        if self.only_shared and (self.project or self.organisations):
+            return [*self.own_projects[:1], *self.organisations]
+        return [*self.own_projects, *self.enclosing, *self.organisations, self.global_scope]
 
     @property
     def own_projects(self) -> list[Scope]:
@@ -98,6 +109,11 @@ class ScopeStack:
         return self.address.side_branch
 
     @property
+    def lineage(self) -> tuple[str, ...]:
+        """The side branches whose facts are seen here, the nearest first."""
+        return (self.branch, *self.address.cut_from) if self.branch else ()
+
+    @property
     def project_unknown(self) -> bool:
         return bool(self.address.key) and self.project is None
 
@@ -106,8 +122,17 @@ def scopes_of(actor: Actor) -> QuerySet[Scope]:
     """Every scope that the actor may read, each with the account's `role` in it."""
     scopes = Scope.objects.filter(memberships__user=actor.user).annotate(role=F("memberships__role"))
     if isinstance(actor, Agent) and actor.only is not None:
-        return scopes.filter(pk__in=actor.only) | scopes.filter(kind=ScopeKind.PERSON)
+        prefix = Left(OuterRef("key"), Length(OuterRef("key")) - 1)
+        beneath = Scope.objects.filter(Q(organisation=OuterRef("pk")) | Q(key__istartswith=prefix), pk__in=actor.only)
+        wider = Q(kind=ScopeKind.PERSON) | Q(Exists(beneath), kind=ScopeKind.ORGANISATION)
+        return scopes.filter(Q(pk__in=actor.only) | Q(organisation__in=actor.only) | wider)
     return scopes
+
+
+def may_write(actor: Actor, scope: Scope) -> bool:
+    """Whether a token's limit allows writing to a scope that it reads. A limit to an organisation has its projects."""
+    only = actor.only if isinstance(actor, Agent) else None
+    return only is None or scope.pk in only or scope.organisation_id in only
 
 
 def adjudicated_by(user: User) -> QuerySet[Scope]:
@@ -120,32 +145,74 @@ def global_scope(user: User) -> Scope:
 
 # Raw, because every request runs it.
 _CANDIDATES = f"""
-    SELECT {", ".join(f"s.{name}" for name in sql.SCOPE_FIELDS)}
+    SELECT {", ".join(f"s.{name}" for name in sql.SCOPE_FIELDS)},
+        s.organisation_id IS NULL AND NOT EXISTS (
+            SELECT FROM ledger_membership WHERE scope_id = s.id AND user_id <> s.owner_id
+        )
     FROM ledger_scope s JOIN ledger_membership m ON m.scope_id = s.id AND m.user_id = %(user)s
-    WHERE s.kind = 'person' OR EXISTS (
+    WHERE s.kind <> 'project' OR EXISTS (
         SELECT FROM unnest(s.aliases || s.key::text) name
         WHERE lower(name) = ANY(string_to_array(lower(%(names)s), E'\\n'))
     )
-    ORDER BY s.owner_id = %(user)s, m.id
+    ORDER BY s.organisation_id IS NOT NULL, s.owner_id = %(user)s, m.id
 """
 
 
 def stack_of(actor: Actor, address: ProjectRef) -> ScopeStack:
-    """A team's project comes before one's own of the same key, and the key before any other name."""
-    names = "\n".join([address.key, address.path, *address.also, *address.within])
-    rows = sql.rows(_CANDIDATES, {"user": actor.user.pk, "names": names})
-    found = [Scope.from_db("default", sql.SCOPE_FIELDS, row) for row in rows]
+    """A team's project comes before one's own by any name, and otherwise the key before any other name."""
+    found = _candidates(actor.user, [address.key, address.path, *address.also, *address.within])
     everywhere = next(scope for scope in found if scope.is_global)
-    projects = [scope for scope in found if not scope.is_global]
-    if isinstance(actor, Agent) and actor.only is not None:
-        projects = [scope for scope in projects if scope.pk in actor.only]
-    own = _answering(projects, [address.key, *address.also])
+    organisations = sorted((scope for scope in found if scope.is_organisation), key=lambda scope: -len(scope.key))
+    if address.is_organisation and (above := _readable(actor, [s for s in organisations if s.covers(address.key)])):
+        named = next((scope for scope in above if scope.answers_to(address.key)), None)
+        return ScopeStack(actor.user, address, everywhere, named, organisations=tuple(s for s in above if s != named))
+    projects = [scope for scope in found if scope.is_project and may_write(actor, scope)]
+    own = sorted(_answering(projects, [address.key, *address.also]), key=lambda scope: scope.is_private)
     # A path that a project has left behind may hold another repository by now.
     own += [scope for scope in projects if scope.key.lower() == address.path.lower() and scope not in own]
     enclosing = [scope for scope in _answering(projects, address.within) if scope not in own]
-    if address.key and is_limited(actor) and not (own or enclosing):
+    above = [scope for scope in organisations if _is_above(actor, scope, address, [*own, *enclosing])]
+    if address.key and is_limited(actor) and not (own or enclosing or above):
         raise Forbidden(_("This token is limited to other projects."))
-    return ScopeStack(actor.user, address, everywhere, own[0] if own else None, tuple(own[1:]), tuple(enclosing))
+    project, twins = own[0] if own else None, tuple(own[1:])
+    return ScopeStack(actor.user, address, everywhere, project, twins, tuple(enclosing), tuple(above))
+
+
+def _candidates(user: User, names: list[str]) -> list[Scope]:
+    found = []
+    for *fields, is_private in sql.rows(_CANDIDATES, {"user": user.pk, "names": "\n".join(names)}):
+        found.append(scope := Scope.from_db("default", sql.SCOPE_FIELDS, fields))
+        scope.is_private = is_private
+    return found
+
+
+def _readable(actor: Actor, scopes: list[Scope]) -> list[Scope]:
+    return [scope for scope in scopes if not is_limited(actor) or scopes_of(actor).filter(pk=scope.pk).exists()]
+
+
+def _is_above(actor: Actor, organisation: Scope, address: ProjectRef, projects: list[Scope]) -> bool:
+    """A limited token gets an organisation's rules by its own projects, and not by a key that it merely names."""
+    if may_write(actor, organisation) and organisation.covers(address.key, *address.also, *address.within):
+        return True
+    return any(one.organisation_id == organisation.pk or organisation.covers(one.key) for one in projects)
+
+
+def organisation_of(actor: Actor, address: ProjectRef) -> ProjectRef:
+    """The organisation of the repository at `address`."""
+    stack = stack_of(actor, address)
+    if stack.home.is_organisation:
+        return address
+    if not stack.organisations:
+        raise no_such_organisation(address.key)
+    own = (scope for scope in stack.organisations if scope.pk == stack.home.organisation_id)
+    return ProjectRef(next(own, stack.organisations[0]).key)
+
+
+def no_such_organisation(key: str) -> NotFound:
+    message = _(
+        "You are in no organisation for %(key)s. A person creates one from a project's page, or joins by its link."
+    )
+    return NotFound(message % {"key": strip_markers(key)}, code="no_organisation")
 
 
 def _answering(projects: list[Scope], keys: Iterable[str]) -> list[Scope]:
@@ -161,7 +228,7 @@ def stack_from(actor: Actor, scope: Scope) -> ScopeStack:
     stack = stack_of(actor, ProjectRef(scope.key))
     if scope.is_global:
         return stack
-    return replace(stack, project=scope, twins=tuple(s for s in stack.layers[:-1] if s != scope))
+    return replace(stack, project=scope, twins=tuple(s for s in stack.own_projects if s != scope))
 
 
 def named(actor: Actor, name: str) -> list[Scope]:

@@ -69,8 +69,8 @@ class _Export:
         self.scopes = scopes
         self.keys = {scope.pk: scope.key for scope in scopes}
         # One's own project beside a team's goes under the team's key, and is marked.
-        teams = [scope for scope in scopes if scope.owner_id != actor.user.pk]
-        own = (scope for scope in scopes if scope.owner_id == actor.user.pk)
+        own = [scope for scope in scopes if scope.owner_id == actor.user.pk and not scope.organisation_id]
+        teams = [scope for scope in scopes if scope not in own]
         self.private = {scope.pk: team.key for scope in own for team in teams if team.answers_to(scope.key)}
         self.keys |= self.private
         # Old events name the projects that were merged into these.
@@ -81,6 +81,7 @@ class _Export:
         for scope in self.scopes:
             if not scope.is_global:
                 names = {"key": self.keys[scope.pk], "name": scope.name, "aliases": scope.aliases}
+                names["organisation"] = self.keys.get(scope.organisation_id or 0, "")
                 yield _line("project", names | {"root_commit": scope.root_commit, "private": scope.pk in self.private})
 
     def reports(self) -> Iterator[str]:

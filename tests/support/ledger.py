@@ -13,16 +13,18 @@ from django.test import Client
 from flaremo_site import postgres
 from flaremo_site.backup import run_on_database
 from ledger import inbox
-from ledger.actions import accounts, agent, person, projects, verdicts
+from ledger.actions import accounts, agent, person, projects, teams, verdicts
 from ledger.actions.change import changing
 from ledger.actors import Agent, Person
 from ledger.claims import Claim
 from ledger.delivery import lens
 from ledger.models import Fact
+from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef
 
 PROJECT = "example.com/acme/shop"
+ORGANISATION = "example.com/acme/*"
 PASSWORD = "correct horse battery staple"
 _hashed = cache(make_password)
 _databases = itertools.count(1)
@@ -64,6 +66,18 @@ class Account:
     def remembers(self, content, key="", project=PROJECT, idempotency_key=None, on="main", **fields):
         claim = Claim(content, key, **fields)
         return agent.remember(self.agent, ProjectRef.of(project).on(on, "main"), claim, idempotency_key=idempotency_key)
+
+    def remembers_at(self, address, content, key=""):
+        return agent.remember(self.agent, address, Claim(content, key))
+
+    def admits(self, scope, role="member"):
+        """A new account that has joined this one's project or organisation."""
+        newcomer = Account(role)
+        teams.join(newcomer.person, teams.invite(self.person, scope, role))
+        return newcomer
+
+    def in_force(self, project=PROJECT):
+        return sorted(fact.content for fact in in_force(self.view(project)).facts)
 
     def card(self, proposal):
         proposal.refresh_from_db()

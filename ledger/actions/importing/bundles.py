@@ -6,8 +6,9 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from flaremo_common.project_key import is_organisation_key
 from flaremo_common.text import visible
-from ledger.actions import projects
+from ledger.actions import organisations, projects
 from ledger.actions.change import Ruling, ruling
 from ledger.actions.importing import merging, tidying
 from ledger.actions.importing.identity import Identities, identify
@@ -16,6 +17,7 @@ from ledger.actions.importing.report import BadFile, Progress, Report, quotable
 from ledger.actions.importing.storing import Store
 from ledger.actors import Person
 from ledger.models import Event, Fact, Scope
+from ledger.reads import exceptions
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef
 from ledger.vocabulary import ADJUDICATORS, Level, Role, State
@@ -48,28 +50,35 @@ def _rows(bundle: ImportBundle) -> list[FactRecord | EpisodeRecord | BatchRecord
 def _open_scopes(act: Ruling, bundle: ImportBundle) -> dict[str, Scope]:
     """The scope for each key in the file, new if need be. Rows take its own spelling of the key."""
     scopes: dict[str, Scope] = {}
-    created = []
-    for key in dict.fromkeys([*(one.key for one in bundle.projects), *(row.project for row in _rows(bundle))]):
-        scope = projects.enter(act.change, ProjectRef(key)).home
+    known = set(act.roles)
+    keys = dict.fromkeys([*(one.key for one in bundle.projects), *(row.project for row in _rows(bundle))])
+    # The exporter had kept these out of any organisation, so they don't join one here either.
+    apart = {one.key for one in bundle.projects} - {one.key for one in bundle.projects if one.organisation}
+    for key in sorted(keys, key=lambda key: not is_organisation_key(key)):
+        if is_organisation_key(key):
+            scope = organisations.create(Person(act.change.actor.user, act.change.from_shell), key)
+        elif key in apart and projects.is_free(act.change.actor, key):
+            scope = projects.start_own(act, key)
+        else:
+            scope = projects.enter(act.change, ProjectRef(key)).home
         if scope.pk not in act.roles:
-            act.roles[scope.pk] = Role.OWNER
-            created.append(scope)
+            act.roles[scope.pk] = scope.memberships.get(user=act.change.actor.user).role
         scopes[key] = scopes.setdefault(scope.key, scope)
     for record in sorted(bundle.projects, key=lambda record: not record.private):
         scope = scopes[record.key]
         if act.roles[scope.pk] == Role.OWNER and not scope.is_global:
-            _describe(act, scope, record, is_new=scope in created)
+            _describe(act, scope, record, is_new=scope.pk not in known)
     for row in _rows(bundle):
         scope = scopes[row.project]
         row.project = scope.key
-        if row.private and act.roles[scope.pk] != Role.OWNER:  # The team must not get it.
+        if row.private and (act.roles[scope.pk] != Role.OWNER or scope.organisation_id):  # The team must not get it.
             row.project = _("%(project)s (your own)") % {"project": scope.key}
             scopes[row.project] = scopes.get(row.project) or projects.own_twin(act, scope)
     return scopes
 
 
 def _describe(act: Ruling, scope: Scope, record: ProjectRecord, *, is_new: bool) -> None:
-    aliases = dict.fromkeys(map(access.clean_project_key, record.aliases))
+    aliases = dict.fromkeys(map(access.clean_project_key, record.aliases if scope.is_project else ()))
     scope.aliases += [alias for alias in aliases if projects.is_free(act.change.actor, alias)]
     scope.root_commit = scope.root_commit or record.root_commit
     if is_new:
@@ -95,7 +104,15 @@ def _merge(act: Ruling, bundle: ImportBundle, scopes: dict[str, Scope]) -> Ident
     bundle.facts = [fact for fact in bundle.facts if fact.id not in ids.known and fact.id not in bundle.gaps]
     tidying.close_chains(bundle, set(ids.known))
     merging.scrub(bundle, erased)
+    _refuse_ungranted_exceptions(act, bundle, ids)
     return ids
+
+
+def _refuse_ungranted_exceptions(act: Ruling, bundle: ImportBundle, ids: Identities) -> None:
+    rules = {ids.known[pk]: fact for fact in bundle.facts for pk in fact.overrides if pk in ids.known}
+    for pk in exceptions.beyond(act.change.actor.user, rules):
+        message = _("Only the organisation's owner and maintainers can grant an exception to its rule.")
+        raise BadFile(rules[pk].line, message)
 
 
 def _remark_on_retired(bundle: ImportBundle, known: dict[UUID, UUID]) -> None:

@@ -54,6 +54,8 @@ class ProjectRecord(Record):
     name: ProjectKey = ""
     aliases: list[ProjectKey] = field(default_factory=list)
     root_commit: Annotated[str, Field(pattern="^[0-9a-f]{0,64}$")] = ""
+    # The key of the organisation that it belongs to.
+    organisation: ProjectKey = ""
 
 
 @dataclass(slots=True, kw_only=True)
