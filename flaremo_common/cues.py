@@ -4,12 +4,14 @@ A search always has a best hit, and most errors and prompts have no fact worth a
 on evidence: names and phrases that it shares with the text, and on the server translations and nearness in meaning.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import pairwise
 
 from flaremo_common import limits
+from flaremo_common.text import without_colour
 
 MOMENTS = ("error", "file", "prompt")
 MAX_FACTS = 3
@@ -19,7 +21,6 @@ MAX_EXCLUDED = 2000
 
 _CJK = "\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_CJK}]+|[A-Za-z0-9]+(?:(?:[-./@']|_+|::)[A-Za-z0-9]+)*")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _COMPLAINT = re.compile(
     r"(?i)(?:error|exception)\b|\berr[_!]|^E\s|\b(?:fail\w*|fatal|panic\w*|denied|refused|cannot|can't|could not"
     r"|couldn't|unable|not found|no such|invalid|timed out|unrecognized|unknown|missing|unsupported)\b"
@@ -91,6 +92,14 @@ _USUAL_COSINE, _PER_COSINE = 0.6, 8.0
 # Where it can't, the names and the meaning that the fact does share count for more.
 _MAX_TRANSLATED, _UNTRANSLATED, _CONCEPTS_ACROSS = 4, 1.3, 2.0
 _ENOUGH = 2.0
+# At a first prompt, a hit is measured by its lead over these places in the ranking, or what they score if empty.
+_ALSO_RANS, _USUAL_SCORE = slice(2, 8), 0.2
+_PER_SHARED, _MAX_SHARED, _PER_LENGTH = 0.27, 0.5, 0.04
+_ENOUGH_LEAD, _SHARE_OF_BEST_LEAD = 0.1, 0.4
+# About three telling words. Any fact that has one of fewer stands out.
+_SHORTEST_TASK = 1.5
+# With no model, the shared terms that are as good as that lead.
+_ENOUGH_BY_WORDS = 0.8
 
 # Gives, for a text and some facts, the evidence from the words that each translates; None if it can't tell now.
 Translator = Callable[[str, list[str]], list[float] | None]
@@ -99,13 +108,27 @@ Translator = Callable[[str, list[str]], list[float] | None]
 class Candidate:
     """A search's hit. `coverage` is the share of the query that it has; `cosine` is None where there is no model."""
 
-    def __init__(self, text: str, *, strong: bool, coverage: float, cosine: float | None = None) -> None:
+    def __init__(
+        self,
+        text: str,
+        *,
+        strong: bool,
+        coverage: float,
+        cosine: float | None = None,
+        score: float = 0.0,
+        is_seeded: bool = False,
+        has_error_text: bool = False,
+    ) -> None:
         self.text = text.strip()
         self.weights = _weights(text)
         self.phrases = _phrases(text)
         self.is_chinese = _is_chinese(text)
         self.strong = strong
         self.coverage = coverage
+        self.cosine = cosine
+        self.score = score
+        self.is_seeded = is_seeded
+        self.has_error_text = has_error_text
         self.from_meaning = 0.0 if cosine is None else max(_PER_COSINE * (cosine - _USUAL_COSINE), -_WORD)
 
 
@@ -121,10 +144,12 @@ class _Line:
         self.names = self.quoted or {term for term, weight in _weights(rest).items() if weight > _COMMON}
 
     def quoted_by(self, fact: Candidate) -> float:
+        return _PHRASE * min(len(self.own & fact.phrases), _MAX_PHRASES) + _CLAUSE * self.has_clause_in(fact)
+
+    def has_clause_in(self, fact: Candidate, apart_from: Set[tuple[str, str]] = frozenset()) -> bool:
         """A stock wording counts only together with what it names."""
         has_stock = self.stock and self.stock <= fact.phrases and self.names & fact.weights.keys()
-        has_clause = has_stock or any(clause <= fact.phrases for clause in self.clauses)
-        return _PHRASE * min(len(self.own & fact.phrases), _MAX_PHRASES) + _CLAUSE * bool(has_clause)
+        return bool(has_stock) or any(clause <= fact.phrases and clause - apart_from for clause in self.clauses)
 
     def is_about_another(self, fact: Candidate) -> bool:
         return bool(self.stock and self.quoted) and not self.quoted & fact.weights.keys()
@@ -135,25 +160,18 @@ def query(moment: str, text: str) -> str:
     return (_message_of(text) if moment == "error" else _BACK_REFERENCE.sub(" ", text))[: limits.QUERY_CHARS]
 
 
-def choose(
-    moment: str, text: str, command: str, candidates: Sequence[Candidate], translator: Translator | None = None
-) -> list[int]:
-    """The places of the candidates that are worth giving, best first."""
-    return _for_error(text, command, candidates, translator) if moment == "error" else _for_prompt(text, candidates)
-
-
-def shorten(output: str) -> str:
+def shorten(output: str, most: int) -> str:
     """As much of a command's output as is worth sending: its complaints, and its end."""
-    output = _COLOUR.sub("", output)
-    if len(output) <= TEXT_CHARS:
+    output = without_colour(output)
+    if len(output) <= most:
         return output
-    complaints = _message_of(output)
-    return f"{complaints}\n{output[len(complaints) + 1 - TEXT_CHARS :]}"
+    complaints = _message_of(output)[: most * 2 // 3]
+    return f"{complaints}\n{output[len(complaints) + 1 - most :]}"
 
 
 def _message_of(output: str) -> str:
     """The lines that say what went wrong, without stack frames and progress."""
-    lines = [line[:_LINE_CHARS] for line in _COLOUR.sub("", output).splitlines() if not _FRAME.match(line)]
+    lines = [line[:_LINE_CHARS] for line in without_colour(output).splitlines() if not _FRAME.match(line)]
     lines = list(dict.fromkeys(line.strip() for line in lines if _TOKEN.search(line)))
     complaints = [n for n, line in enumerate(lines) if _COMPLAINT.search(line)]
     # The cause often stands on the line after its heading, and a short output may have no telling word at all.
@@ -162,14 +180,27 @@ def _message_of(output: str) -> str:
     return "\n".join(lines[n] for n in sorted({*chosen[:half], *chosen[-half:]}))
 
 
-def _for_error(output: str, command: str, candidates: Sequence[Candidate], translator: Translator | None) -> list[int]:
+def for_error(
+    output: str, command: str, candidates: Sequence[Candidate], translator: Translator | None = None
+) -> list[int]:
+    """The places of the candidates that are worth giving, best first."""
     message = _message_of(output)
     said, is_chinese = _weights(message), _is_chinese(message)
     around = {term: weight for term, weight in _weights(f"{command}\n{output}").items() if term not in said}
     holders = Counter(term for candidate in candidates for term in candidate.weights)
     lines = [_Line(line) for line in message.splitlines()]
+    complaints = [_Line(line) for line in message.splitlines() if _COMPLAINT.search(line)]
+    codes = {term for term, weight in said.items() if weight == _ERROR_CODE and re.search(r"\d|^err?_", term)}
+
+    def quotes_it(fact: Candidate) -> bool:
+        """An output often repeats the command, and so does any document that says how to run it."""
+        has_clause = any(line.has_clause_in(fact, apart_from=_phrases(command)) for line in complaints)
+        return has_clause or not codes.isdisjoint(fact.weights)
 
     def evidence(fact: Candidate, translated: float | None = None) -> float:
+        # `error_text` finds the first kind without a guess. Documents share names with most of a project's errors.
+        if fact.has_error_text or (fact.is_seeded and not quotes_it(fact)):
+            return 0
         quoted = max((line.quoted_by(fact) for line in lines), default=0)
         context = min(_CONTEXT_SHARE * _shared(around, fact, holders), _MAX_FROM_CONTEXT)
         quoted -= _IDENTIFIER * any(line.is_about_another(fact) for line in lines)
@@ -187,7 +218,35 @@ def _for_error(output: str, command: str, candidates: Sequence[Candidate], trans
     return _best(map(evidence, candidates))
 
 
-def _for_prompt(prompt: str, candidates: Sequence[Candidate]) -> list[int]:
+def for_first_prompt(prompt: str, candidates: Sequence[Candidate]) -> list[int]:
+    """Those of `for_prompt`, then the hits that stand out from the rest.
+
+    A task seldom uses the words of the decision that bears on it, and one wrong fact at the start costs little.
+    """
+    said = _weights(query("prompt", prompt))
+    if (size := sum(said.values())) < _SHORTEST_TASK:
+        return for_prompt(prompt, candidates)
+    holders = Counter(term for candidate in candidates for term in candidate.weights)
+    scores = sorted((candidate.score for candidate in candidates), reverse=True)
+    also_rans = [*scores, *[_USUAL_SCORE] * _ALSO_RANS.stop][_ALSO_RANS]
+    has_model = any(candidate.cosine is not None for candidate in candidates)
+
+    def lead(fact: Candidate) -> float:
+        shared = _shared(said, fact, holders) / max(1, size / _SHORT_PROMPT) ** 0.5
+        if not has_model:
+            return _ENOUGH_LEAD * shared / _ENOUGH_BY_WORDS
+        if size < _SHORT_PROMPT and shared <= _CJK_PAIR:  # A few common words, which many facts have all of.
+            return 0
+        ahead = fact.score - sum(also_rans) / len(also_rans)
+        return ahead + _PER_SHARED * min(shared, _MAX_SHARED) - _PER_LENGTH * math.log(1 + len(fact.weights))
+
+    ranked = sorted(enumerate(map(lead, candidates)), key=lambda pair: -pair[1])
+    leading = [place for place, ahead in ranked if ahead >= max(_ENOUGH_LEAD, ranked[0][1] * _SHARE_OF_BEST_LEAD)]
+    return list(dict.fromkeys([*for_prompt(prompt, candidates), *leading]))
+
+
+def for_prompt(prompt: str, candidates: Sequence[Candidate]) -> list[int]:
+    """The places of the candidates that a prompt all but names, best first."""
     said = _weights(query("prompt", prompt))
     if max(said.values(), default=0) <= _COMMON:  # "ok", "fix 4", "run the tests"
         return []

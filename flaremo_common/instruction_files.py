@@ -63,3 +63,7 @@ def imports(name: str, text: str) -> list[tuple[str, str]]:
     paths = dict.fromkeys(path.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*") for path in written)
     folder = posixpath.dirname(name)
     return [(posixpath.normpath(posixpath.join(folder, path)), posixpath.normpath(path)) for path in paths]
+
+
+def is_readme(name: str) -> bool:
+    return bool(re.match(r"readme(?![a-z])", name.rpartition("/")[2].lower()))

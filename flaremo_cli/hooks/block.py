@@ -32,9 +32,9 @@ class Block:
         return len(encoded) + _ENVELOPE_BYTES
 
 
-def lens_block(harness: str, cwd: Path, loaded: Sequence[str] = ()) -> Block:
-    """The lens, live or from the snapshot, or else a block that says why there is none."""
-    return deadline.within(deadline.LENS, lambda: _lens_or_notice(harness, cwd, loaded), _unreachable(""))
+def lens_block(harness: str, cwd: Path, loaded: Sequence[str], closing: dict) -> Block:
+    """The lens, live or from the snapshot, or else a block that says why there is none. `closing` is `get_lens`'s."""
+    return deadline.within(deadline.LENS, lambda: _lens_or_notice(harness, cwd, loaded, closing), _unreachable(""))
 
 
 def rules_block(harness: str, cwd: Path) -> Block:
@@ -85,9 +85,9 @@ def _inbox() -> str:
     return f"{config.load().url}/review"
 
 
-def _lens_or_notice(harness: str, cwd: Path, loaded: Sequence[str]) -> Block:
+def _lens_or_notice(harness: str, cwd: Path, loaded: Sequence[str], closing: dict) -> Block:
     try:
-        return _lens(harness, cwd, loaded)
+        return _lens(harness, cwd, loaded, closing=closing)
     except Unreachable as outage:
         return _unreachable(str(outage))
     except CliError as error:
@@ -101,7 +101,9 @@ def _lens_or_notice(harness: str, cwd: Path, loaded: Sequence[str]) -> Block:
         return Block("\n".join([OPENING, warning, advice, CLOSING]), warning)
 
 
-def _lens(harness: str, cwd: Path, loaded: Sequence[str] = (), rules_only: bool = False) -> Block:
+def _lens(
+    harness: str, cwd: Path, loaded: Sequence[str] = (), rules_only: bool = False, closing: dict | None = None
+) -> Block:
     from flaremo_cli.memory.lens import describe_age, get_lens
     from flaremo_cli.remote.client import Client
     from flaremo_cli.repo import project
@@ -119,6 +121,7 @@ def _lens(harness: str, cwd: Path, loaded: Sequence[str] = (), rules_only: bool 
             folder=here.relative(cwd) or "",
             loaded=loaded,
             rules_only=rules_only,
+            **(closing or {}),
         )
         block = Block(lens.text, ids=lens.reply["included"])
         block.waiting = lens.reply.get("waiting", 0)

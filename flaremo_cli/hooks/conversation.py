@@ -33,6 +33,7 @@ class Conversation:
     ) -> None:
         self.harness = harness
         self.session = session
+        self.id = files.digest(harness, session)
         self.cwd = Path(os.path.realpath(cwd if os.path.isabs(cwd) and "\0" not in cwd else os.getcwd()))
         self.headless = headless
         self.state = state.State({})
@@ -78,7 +79,7 @@ class Conversation:
             return block.Block("", block.off_notice() if upkeep else "")
         self.state.loaded = self._loads(self.project.root, self.cwd) if self._loads else []
         self.state.loaded += synced.loaded_rules(self.project.root, self.state.loaded)
-        lens = block.lens_block(self.harness, self.cwd, self.state.loaded)
+        lens = block.lens_block(self.harness, self.cwd, self.state.loaded, self._checkpoint(is_compacted=not upkeep))
         self.state.lens_given = files.digest(lens.text)
         if not resumed:
             self.state.in_lens, self.state.given, self.state.touched = [], [], []
@@ -144,6 +145,7 @@ class Conversation:
     def finish_turn(self, reply: str, recorded: Iterable[Turn] = (), *, ended: bool = False) -> None:
         """The agent has answered. `recorded` holds turns from the transcript, which may lag behind or overlap."""
         if self.state.prompted_at:
+            activity.claim_turn(self.project.key, self.id, self.harness, self.state.prompted_at)
             self.state.working_seconds += time.time() - self.state.prompted_at
             self.state.prompted_at = 0.0
         turns = [(role, capture.clean(text)) for role, text in self._without_private_replies(recorded)]
@@ -165,7 +167,7 @@ class Conversation:
         prompts = self.state.prompts
         long = prompts >= LONG_PROMPTS or (prompts >= 2 and self.state.working_seconds >= LONG_SECONDS)
         is_due = long and not self.state.reminded and not self.is_off
-        return is_due and activity.last_write(self.project.key) < self.state.started_at
+        return is_due and not self._writes(self.state.started_at)
 
     def reminder(self, *, own_turn: bool = True) -> str:
         """The wrap-up reminder if it is due, once. `own_turn` says that the agent's next reply answers it alone."""
@@ -180,10 +182,22 @@ class Conversation:
     def proposal_notice(self) -> str:
         """A line for the person, if an agent has proposed a rule here since they last heard of the inbox."""
         since = max(self.state.started_at, self.state.told_of_inbox)
-        if not self.keeps_state or activity.last_proposal(self.project.key) <= since:
+        if not self.keeps_state or not any(write.proposed_a_rule for write in self._writes(since)):
             return ""
         self.state.told_of_inbox = time.time()
         return block.proposal_notice()
+
+    def _writes(self, since: float) -> list[activity.Write]:
+        return activity.writes_of(self.project.key, self.id, since)
+
+    def _checkpoint(self, *, is_compacted: bool) -> dict:
+        """Which checkpoint closes its lens. One that another conversation has made meanwhile would pass for its own."""
+        made = [write for write in self._writes(self.state.started_at) if write.checkpoint]
+        made = [one for one in made if one.conversation] or [
+            one for one in made if one.agent in (self.harness, config.DEFAULT_AGENT)
+        ]
+        own = {"checkpoint": made[-1].checkpoint} if made else {}
+        return own | ({"started_at": self.state.started_at} if is_compacted and self.state.lens_given else {})
 
     def _note_project(self) -> None:
         self.state.project_key, self.state.project_root = self.project.key, str(self.project.root)
@@ -226,7 +240,7 @@ class Conversation:
         body = here.write_fields() | {
             "kind": "conversation",
             "agent": self.harness,
-            "session": files.digest(self.harness, self.session),
+            "session": self.id,
             "turns": [{"role": role, "text": text} for role, text in turns],
         }
         # The same words give the same key, so a hook that runs twice sends them once.

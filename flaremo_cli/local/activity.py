@@ -1,30 +1,85 @@
-"""When an agent last saved something to each project, so that hooks remind only those that saved nothing."""
+"""What agents lately saved to each project from this machine, and in which conversation.
+
+A command doesn't know its conversation. The hook that sees the command end, or else the turn, claims the write.
+"""
 
 import contextlib
+import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from flaremo_cli.local import config, files
 
-
-def record_write(project_key: str, *, proposed_a_rule: bool = False) -> None:
-    proposed_at = time.time() if proposed_a_rule else last_proposal(project_key)
-    with contextlib.suppress(OSError):
-        files.write_json(_path(project_key), {"at": time.time(), "proposed_at": proposed_at})
+_WRITES_KEPT = 200
+_WORDS_COMPARED = 6
+_LOCK_SECONDS = 0.5
 
 
-def last_write(project_key: str) -> float:
-    """Seconds since the epoch; 0 if never."""
-    return _moment(project_key, "at")
+class Write:
+    """Each attribute is saved under its own name. A saved value of another type is ignored."""
+
+    def __init__(self, saved: dict) -> None:
+        self.at = 0.0
+        self.agent = ""
+        self.words: list[str] = []  # Digests of its first words, to know it in a command. No text is kept.
+        self.conversation = ""  # Empty until one claims it.
+        self.proposed_a_rule = False
+        self.checkpoint = ""  # The episode's id.
+        for name, default in vars(self).items():
+            if type(saved.get(name)) is type(default):
+                setattr(self, name, saved[name])
 
 
-def last_proposal(project_key: str) -> float:
-    return _moment(project_key, "proposed_at")
+def record_write(project_key: str, agent: str, text: str, *, proposed_a_rule: bool = False, episode: str = "") -> None:
+    fields = {"at": time.time(), "agent": agent, "words": _digests(text)[:_WORDS_COMPARED]}
+    write = Write(fields | {"proposed_a_rule": proposed_a_rule, "checkpoint": episode})
+    _change(project_key, lambda writes: writes.append(write))
 
 
-def _moment(project_key: str, name: str) -> float:
-    at = files.read_json(_path(project_key)).get(name)
-    return at if isinstance(at, float) else 0.0
+def claim_command(project_key: str, conversation: str, command: str, since: float) -> None:
+    """A conversation has run `command`. It takes the writes whose text is in it."""
+    typed = set(_digests(command))
+
+    def claim(writes: list[Write]) -> None:
+        for write in writes:
+            if write.at >= since and not write.conversation and write.words and typed.issuperset(write.words):
+                write.conversation = conversation
+
+    _change(project_key, claim)
+
+
+def claim_turn(project_key: str, conversation: str, agent: str, since: float) -> None:
+    """A conversation's turn is over. It takes what was written meanwhile and that no other has claimed."""
+
+    def claim(writes: list[Write]) -> None:
+        for write in writes:
+            if write.at >= since and not write.conversation and write.agent in (agent, config.DEFAULT_AGENT):
+                write.conversation = conversation
+
+    if any(not write.conversation for write in writes_of(project_key, conversation, since)):
+        _change(project_key, claim)
+
+
+def writes_of(project_key: str, conversation: str, since: float) -> list[Write]:
+    """Those since a moment that are this conversation's or nobody's, oldest first."""
+    return [write for write in _read(project_key) if write.at >= since and write.conversation in ("", conversation)]
+
+
+def _digests(text: str) -> list[str]:
+    return [files.digest(word)[:8] for word in re.findall(r"\w+", text)]
+
+
+def _read(project_key: str) -> list[Write]:
+    saved = files.read_json(_path(project_key)).get("writes")
+    return [Write(one) for one in saved if isinstance(one, dict)] if isinstance(saved, list) else []
+
+
+def _change(project_key: str, change: Callable[[list[Write]], None]) -> None:
+    with contextlib.suppress(OSError), files.lock(_path(project_key).with_suffix(".lock"), _LOCK_SECONDS):
+        writes = _read(project_key)
+        change(writes)
+        files.write_json(_path(project_key), {"writes": list(map(vars, writes[-_WRITES_KEPT:]))})
 
 
 def _path(project_key: str) -> Path:

@@ -10,6 +10,7 @@ from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
 DEFAULT_URL = "http://127.0.0.1:8787"
+DEFAULT_AGENT = "cli"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -62,7 +63,7 @@ def account_of(token_digest: str) -> str | None:
 
 
 def agent_name(given: str | None = None) -> str:
-    return given or os.environ.get("FLAREMO_AGENT") or "cli"
+    return given or os.environ.get("FLAREMO_AGENT") or DEFAULT_AGENT
 
 
 def is_loopback(host: str) -> bool:

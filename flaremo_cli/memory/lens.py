@@ -39,10 +39,12 @@ def get_lens(
     folder: str = "",
     loaded: Sequence[str] = (),
     rules_only: bool = False,
+    checkpoint: str = "",
+    started_at: float | None = None,
 ) -> Lens:
     """Spends at most `timeout` on the network. Raises `Unreachable` only when there is no snapshot either.
 
-    The last three arguments are those of `flaremo_common.lens.Reader`.
+    The last five arguments are those of `flaremo_common.lens.Reader`.
     """
     seconds = default_timeout() if timeout is None else timeout
     deadline = time.monotonic() + seconds
@@ -51,11 +53,14 @@ def get_lens(
         "folder": folder or None,
         "loaded": "\n".join(loaded) or None,
         "rules_only": "true" if rules_only else None,
+        "checkpoint": checkpoint or None,
+        "started_at": started_at,
     }
     try:
         reply = client.get("/api/v1/lens", params, expect=("text", "included", "omitted"), timeout=seconds)
     except Unreachable as outage:
         reader = {"branch": params.get("branch", ""), "folder": folder, "loaded": loaded, "rules_only": rules_only}
+        reader |= {"checkpoint": checkpoint, "started_at": started_at}
         return _offline_lens(find_snapshot(client, project), project.side_branch, outage, max_chars, max_bytes, reader)
     if not rules_only:  # That lens could not stand in for a whole one.
         sync.after_lens(client, project, reply, min(sync.INLINE_SECONDS, deadline - time.monotonic()))

@@ -9,11 +9,12 @@ from flaremo_cli.memory.lens import find_snapshot
 from flaremo_cli.remote.client import Client
 from flaremo_cli.remote.snapshot import store
 from flaremo_cli.repo.project import Project
-from flaremo_common import cues, limits
+from flaremo_cli.terminal.messages import language
+from flaremo_common import cues, error_text, limits
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.lens import Reader, render_cue
 
-# Of a longer output, the start and the end are read.
+# A longer output is searched whole for stored errors, and otherwise read at its start and end.
 _OUTPUT_CHARS = 100_000
 
 
@@ -26,15 +27,16 @@ def cue(
     text: str = "",
     command: str = "",
     paths: Sequence[str] = (),
+    first: bool = False,
     correction: bool = False,
     exclude: Sequence[str] = (),
     loaded: Sequence[str] = (),
     timeout: float,
 ) -> tuple[str, list[str]]:
     """A block for the model, usually empty, and the ids of its facts. With no `timeout`, nothing leaves the machine."""
-    if len(text) > 2 * _OUTPUT_CHARS:
-        text = f"{text[:_OUTPUT_CHARS]}\n{text[-_OUTPUT_CHARS:]}"
-    text = _sendable(cues.shorten(text) if moment == "error" else text, cues.TEXT_CHARS)
+    if moment == "error" and len(text) > cues.TEXT_CHARS:
+        text = _shortened(text, _snapshot_facts(client, project))
+    text = _sendable(text, cues.TEXT_CHARS)
     command = _sendable(command, limits.CALL_CHARS)
     if timeout:
         body = project.read_params() | {
@@ -43,6 +45,7 @@ def cue(
             "moment": moment,
             "text": text,
             "command": command,
+            "first": first,
             "correction": correction,
             "paths": list(paths[: limits.PATHS]),
             "exclude": list(exclude[-cues.MAX_EXCLUDED :]),
@@ -51,10 +54,9 @@ def cue(
             reply = client.post("/api/v1/cue", body, expect=("text", "included"), timeout=timeout)
             return reply["text"], reply["included"]
     reader = Reader(branch=project.branches.get("branch", ""), loaded=loaded)
-    facts = _snapshot_facts(client, project)
-    found = _about_files(facts, paths, reader) if moment == "file" else _about_text(facts, moment, text, command)
+    found = _from_snapshot(_snapshot_facts(client, project), moment, text, command, paths, reader, first)
     fresh = [fact for fact in found if fact["id"] not in exclude]
-    block = render_cue(fresh, moment, most=cues.MAX_FACTS, reader=reader)
+    block = render_cue(fresh, moment, most=cues.MAX_FACTS, reader=reader, chinese=language() == "zh")
     return block.text, [fact["id"] for fact in block.included]
 
 
@@ -71,19 +73,43 @@ def _snapshot_facts(client: Client, project: Project) -> list[dict]:
         return []
 
 
-def _about_files(facts: list[dict], paths: Sequence[str], reader: Reader) -> list[dict]:
-    from flaremo_cli.remote.snapshot.search import is_about
+def _shortened(output: str, facts: list[dict]) -> str:
+    """As much of a long output as is sent. A stored error may stand in the part that is cut, so those come first."""
+    met = "\n".join(fact["error_text"] for fact in _quoting(facts, output)[: cues.MAX_FACTS])
+    if len(output) > 2 * _OUTPUT_CHARS:
+        output = f"{output[:_OUTPUT_CHARS]}\n{output[-_OUTPUT_CHARS:]}"
+    return f"{met}\n{cues.shorten(output, cues.TEXT_CHARS - len(met) - 1)}"
 
-    return [fact for fact in facts if any(is_about(fact, path) for path in paths) and reader.needs(fact)]
+
+def _quoting(facts: list[dict], output: str) -> list[dict]:
+    """The pitfalls whose stored error the output has, the fullest quotation first."""
+    pitfalls = [fact for fact in facts if "error_text" in fact]
+    errors = error_text.found_in(output, (fact["error_text"] for fact in pitfalls))
+    return [fact for error in errors for fact in pitfalls if fact["error_text"] == error]
 
 
-def _about_text(facts: list[dict], moment: str, text: str, command: str) -> list[dict]:
-    from flaremo_cli.remote.snapshot.search import search
+def _from_snapshot(
+    facts: list[dict], moment: str, text: str, command: str, paths: Sequence[str], reader: Reader, is_first: bool
+) -> list[dict]:
+    from flaremo_cli.remote.snapshot import search
 
-    hits = search(facts, cues.query(moment, text), key=None, limit=cues.CANDIDATES)
-    candidates = [
-        cues.Candidate(f"{hit['key'] or ''}\n{hit['content']}", strong=not hit["weak"], coverage=hit["score"])
-        for hit in hits
-    ]
+    if moment == "file":
+        return list(filter(reader.needs, search.about_files(facts, paths)))
     by_id = {fact["id"]: fact for fact in facts}
-    return [by_id[hits[place]["id"]] for place in cues.choose(moment, text, command, candidates)]
+    hits = search.search(facts, cues.query(moment, text), key=None, limit=cues.CANDIDATES)
+    found = [by_id[hit["id"]] for hit in hits]
+    candidates = list(map(_candidate, found, hits))
+    if moment == "error":
+        return [*_quoting(facts, text), *(found[place] for place in cues.for_error(text, command, candidates))]
+    chosen = (cues.for_first_prompt if is_first else cues.for_prompt)(text, candidates)
+    return [found[place] for place in chosen if reader.needs(found[place])]
+
+
+def _candidate(fact: dict, hit: dict) -> cues.Candidate:
+    return cues.Candidate(
+        f"{fact['key'] or ''}\n{fact['content']}",
+        strong=not hit["weak"],
+        coverage=hit["score"],
+        is_seeded="documents" in fact or "on_request" in fact,
+        has_error_text="error_text" in fact,
+    )

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from flaremo_cli.decoding import decode, read_bytes, read_text
-from flaremo_cli.documents.finding import work_tree_files
 from flaremo_cli.memory.evidence import MAX_EXCERPT, inside, split_reference
+from flaremo_cli.memory.searches import Searches
 from flaremo_common.text import visible
 from flaremo_common.textfile import NotText, decode_text
 
@@ -17,6 +17,7 @@ DISTINCTIVE_CHARS = 40
 DISTINCTIVE_CHARS_IF_FILE_IS_GONE = 10
 SEARCH_SECONDS = 20.0
 SEARCH_FILE_BYTES = 2 * 1024 * 1024
+_CLOCK_TICK = 0.02
 
 
 class Check:
@@ -49,8 +50,8 @@ class Check:
         return len(self._needle) >= (DISTINCTIVE_CHARS_IF_FILE_IS_GONE if self.file_is_gone else DISTINCTIVE_CHARS)
 
 
-def check_all(pieces: list[dict], root: Path) -> list[Check]:
-    checks = [Check(piece) for piece in pieces]
+def check_all(pieces: list[dict], searches: Searches) -> list[Check]:
+    checks, root = [Check(piece) for piece in pieces], searches.root
     read = cache(_squeezed_file)
     for check in checks:
         path = inside(root, root / check.name)
@@ -60,24 +61,47 @@ def check_all(pieces: list[dict], root: Path) -> list[Check]:
             check.verdict = "skipped"
         elif check.is_in(text):
             check.verdict = "intact"
-    _search_elsewhere([check for check in checks if check.verdict == "changed" and check.is_distinctive], root)
+    _search_elsewhere([check for check in checks if check.verdict == "changed" and check.is_distinctive], searches)
     return checks
 
 
-def _search_elsewhere(missing: list[Check], root: Path) -> None:
-    if not missing:
-        return
-    give_up_at = time.monotonic() + SEARCH_SECONDS
-    # An old copy in a build folder proves nothing, so what git ignores is left out.
-    for name in work_tree_files(root):
-        path = inside(root, root / name)
-        text = _searched_text(path, missing) if path else ""
-        for check in missing:
-            if check.is_in(text):
-                check.verdict, check.found_in = "moved", name
-        missing = [check for check in missing if not check.found_in]
-        if not missing or time.monotonic() > give_up_at:
-            return
+def _search_elsewhere(missing: list[Check], searches: Searches) -> None:
+    """Each file is read once for an excerpt, and again only after it has changed."""
+    searched_at: dict[Check, float] = {}
+    for check in missing:
+        last = searches.last(check.piece["id"])
+        if last and last["found_in"] and _look_in(searches.root, last["found_in"], [check]):
+            continue
+        if searches.is_due(check.piece["id"]):
+            searched_at[check] = last["at"] if last and not last["found_in"] else 0
+    give_up_at, waiting = time.monotonic() + SEARCH_SECONDS, list(searched_at)
+    for name in searches.files if waiting else ():
+        changed_at = _changed_at(os.path.join(searches.root, name))
+        if _look_in(searches.root, name, [check for check in waiting if changed_at >= searched_at[check]]):
+            waiting = [check for check in waiting if not check.found_in]
+        if not waiting or time.monotonic() > give_up_at:
+            break
+    for check in searched_at:
+        searches.note(check.piece["id"], check.found_in or "")
+
+
+def _look_in(root: Path, name: str, checks: list[Check]) -> bool:
+    if not (checks and (path := inside(root, root / name))):
+        return False
+    text = _searched_text(path, checks)
+    found = [check for check in checks if check.is_in(text)]
+    for check in found:
+        check.verdict, check.found_in = "moved", name
+    return bool(found)
+
+
+def _changed_at(path: str) -> float:
+    """Renaming counts too. File times come from a coarser clock than ours, so they are rounded up."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return -1
+    return max(stat.st_ctime, stat.st_mtime) + _CLOCK_TICK
 
 
 def _searched_text(path: Path, missing: list[Check]) -> str:

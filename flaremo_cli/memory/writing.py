@@ -106,13 +106,20 @@ def submit(kind: str, fields: dict, here: Project, args: argparse.Namespace) -> 
     client = Client()
     outbox.catch_up(client)
     branches.catch_up(client, here, writing=not everywhere)
+    statements = fields.get("items", [fields])
+    if not everywhere and any(one.get("paths") or re.search(r"\w\.[A-Za-z]", one["content"]) for one in statements):
+        from flaremo_cli.memory.gone_files import note_present  # Most writes name no file, and writes are timed.
+
+        note_present(here.root, statements)
+    text = fields.get("content") or fields["summary"]
     try:
         reply = outbox.send(client, kind, body, idempotency_key=args.idempotency_key)
     except outbox.Queued:
-        activity.record_write(here.key)
+        activity.record_write(here.key, body["agent"], text)
         raise
     is_rule = any(write.get("reason") == "directive" for write in reply.get("items", [reply]))
-    activity.record_write(here.key, proposed_a_rule=is_rule)
+    episode = (reply.get("episode") or {}).get("id", "")
+    activity.record_write(here.key, body["agent"], text, proposed_a_rule=is_rule, episode=episode)
     sync.after_write(client, here)
     return reply
 

@@ -1,14 +1,18 @@
 """Routes that write facts, and list them."""
 
+from datetime import datetime
 from typing import TypedDict
 
+from django.db.models import Prefetch, Q, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from flaremo_common.file_facts import named_in
 from flaremo_common.text import normalise_key
 from ledger.actions import agent as actions
+from ledger.actions.evidence import report_gone_files
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
@@ -17,6 +21,7 @@ from ledger.api.paging import page
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.errors import Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
+from ledger.models.facts import MAY_NAME_A_FILE
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
@@ -121,14 +126,51 @@ class FileEvidence(AgentView):
     def get(self, request: Request) -> Response:
         """File excerpts that the project's facts in force cite, for a client to check against its work tree."""
         asked = self.query(inputs.PageQuery)
-        # A global fact's excerpt came from some other repository.
-        stack = self.look(asked)
-        projects = [scope.pk for scope in stack.layers if not scope.is_global]
-        cited = Evidence.objects.filter(fact__scope_id__in=projects, fact__state=State.ACTIVE, kind=Evidence.Kind.FILE)
-        # A work tree says nothing of another branch's files.
-        cited = cited.filter(fact__side_branch=stack.branch)
+        cited = Evidence.objects.filter(fact__in=_checkable(self.look(asked)), kind=Evidence.Kind.FILE)
         found, following = page(request, cited, asked.get("cursor"), 500)
         return Response({"results": [replies.evidence_out(piece) for piece in found], "next": following})
+
+
+class NamedPathsOut(TypedDict):
+    fact_id: str
+    # The files that its text names, its globs, and those of either that are marked as gone.
+    files: list[str]
+    paths: list[str]
+    gone: list[str]
+    written_at: datetime
+
+
+class NamedPathsPage(TypedDict):
+    results: list[NamedPathsOut]
+    next: str | None
+
+
+class NamedPaths(AgentView):
+    @extend_schema(operation_id="list_named_paths", parameters=[inputs.PageQuery], responses=reply(NamedPathsPage))
+    def get(self, request: Request) -> Response:
+        """The files and globs that the project's facts in force name, for a client to look for in its work tree."""
+        asked = self.query(inputs.PageQuery)
+        facts = _checkable(self.look(asked)).filter(MAY_NAME_A_FILE | ~Q(paths=[]))
+        marks = Prefetch("evidence", Evidence.objects.filter(kind=Evidence.Kind.PATH))
+        found, following = page(request, facts.prefetch_related(marks), asked.get("cursor"), 500)
+        results = [
+            NamedPathsOut(
+                fact_id=str(fact.pk),
+                files=named_in(fact.content),
+                paths=fact.paths,
+                gone=[mark.ref for mark in fact.citations],
+                written_at=min(fact.created_at, fact.observed_at),
+            )
+            for fact in found
+        ]
+        named = [one for one in results if one["files"] or one["paths"]]
+        return Response(NamedPathsPage(results=named, next=following))
+
+
+def _checkable(stack: access.ScopeStack) -> QuerySet[Fact]:
+    """A work tree says nothing of a global fact's files, or of another branch's."""
+    projects = [scope.pk for scope in stack.layers if not scope.is_global]
+    return Fact.objects.filter(scope_id__in=projects, state=State.ACTIVE, side_branch=stack.branch)
 
 
 class Updated(TypedDict):
@@ -138,9 +180,10 @@ class Updated(TypedDict):
 class EvidenceChecks(AgentView):
     @extend_schema(operation_id="report_evidence", request=inputs.EvidenceChecksIn, responses=reply(Updated))
     def post(self, request: Request) -> Response:
-        """Report which excerpts are gone from the work tree and which are there. Their facts stay in force."""
+        """Report which excerpts and files have left the work tree and which are there. Their facts stay in force."""
         sent = self.body(inputs.EvidenceChecksIn)
-        count = actions.report_evidence(
-            self.agent(sent), self.look(sent), changed=sent["changed"], intact=sent["intact"]
-        )
+        agent, stack = self.agent(sent), self.look(sent)
+        count = actions.report_evidence(agent, stack, changed=sent["changed"], intact=sent["intact"])
+        if sent["paths"]:
+            count += report_gone_files(agent, stack, {one["fact_id"]: one["gone"] for one in sent["paths"]})
         return Response({"updated": count})

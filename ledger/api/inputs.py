@@ -172,7 +172,15 @@ class ForgetIn(WhichFact):
     reason = optional_text()
 
 
+class GoneFilesIn(serializers.Serializer):
+    fact_id = serializers.UUIDField()
+    gone = Few(
+        Text(max_length=limits.REF_CHARS), 2 * limits.PATHS, help_text="All that are gone. None clears the mark."
+    )
+
+
 class EvidenceChecksIn(InProject):
+    paths = Few(GoneFilesIn(), 1000, default=list)
     changed = Few(serializers.UUIDField(), 1000, default=list)
     intact = Few(serializers.UUIDField(), 1000, default=list)
 
@@ -221,6 +229,12 @@ class LensQuery(Reading):
     max_bytes = serializers.IntegerField(required=False, min_value=1, max_value=4_000_000)
     folder = optional_text("Where the conversation starts, from the repository's root.", max_length=limits.REF_CHARS)
     rules_only = serializers.BooleanField(default=False, help_text="Only locked and confirmed facts.")
+    checkpoint = optional_text(
+        "The id of the conversation's own checkpoint, which then closes the lens.", max_length=36
+    )
+    started_at = serializers.FloatField(
+        required=False, min_value=0, help_text="In Unix time. Other checkpoints since then don't close the lens."
+    )
 
 
 class CueIn(Reading):
@@ -228,6 +242,9 @@ class CueIn(Reading):
     text = optional_text("A failed command's output, or a prompt.", max_length=cues.TEXT_CHARS)
     command = optional_text("The command that failed.", max_length=limits.CALL_CHARS)
     paths = Few(Text(max_length=limits.REF_CHARS), limits.PATHS, default=list, help_text="From the repository's root.")
+    first = serializers.BooleanField(
+        default=False, help_text="The prompt opens a conversation, and so states its task."
+    )
     correction = serializers.BooleanField(default=False, help_text="The prompt corrects the agent. Its start is kept.")
     exclude = Few(serializers.UUIDField(), cues.MAX_EXCLUDED, default=list, help_text="Facts that were given before.")
 

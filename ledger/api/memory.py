@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from uuid import UUID
 
 from django.utils import timezone
+from django.utils.translation import get_language
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -31,7 +32,7 @@ from ledger.scopes import access, lookalikes
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, Query, recall_with_proposals
 
-_READER_FIELDS = ("branch", "folder", "loaded", "rules_only")
+_READER_FIELDS = ("branch", "folder", "loaded", "rules_only", "checkpoint", "started_at")
 
 
 def query_of(asked: dict[str, Any]) -> Query:
@@ -129,12 +130,16 @@ class Cue(AgentView):
         """At most three facts that bear on a failed command, a file or a prompt. Only a correction is stored."""
         sent = self.body(inputs.CueIn, masked=True)
         stack, reader, moment = self.look(sent), _reader(sent), sent["moment"]
+        text = mask_credentials(sent.get("text", ""))
         if moment == "file":
-            entries = list(filter(reader.needs, timely.about_files(stack, sent["paths"])))
+            entries = timely.about_files(stack, sent["paths"], reader)
+        elif moment == "error":
+            entries = timely.about_error(stack, text, sent.get("command", ""))
         else:
-            entries = timely.about_text(stack, moment, mask_credentials(sent.get("text", "")), sent.get("command", ""))
+            entries = timely.about_prompt(stack, text, reader, is_first=sent["first"])
         given = set(map(str, sent["exclude"]))
-        block = render_cue([one for one in entries if one["id"] not in given], moment, most=MAX_FACTS, reader=reader)
+        fresh = [one for one in entries if one["id"] not in given]
+        block = render_cue(fresh, moment, most=MAX_FACTS, reader=reader, chinese=get_language().startswith("zh"))
         ids = [entry["id"] for entry in block.included]
         return ResponseThen(CueOut(text=block.text, included=ids), partial(_note_cue, stack, sent, ids))
 

@@ -29,6 +29,7 @@ urlpatterns = [
     path("status", memory.Status.as_view()),
     path("installs", installs.Installs.as_view()),
     path("evidence", facts.FileEvidence.as_view()),
+    path("evidence/paths", facts.NamedPaths.as_view()),
     path("evidence/checks", facts.EvidenceChecks.as_view()),
     path("device", public.Device.as_view()),
     path("device/token", public.DeviceToken.as_view()),

@@ -84,7 +84,7 @@ def build(
         total -= sql.rows(_COUNT, arguments | {"ids": sql.array(unneeded - applying.hidden)})[0][0]
     notes = [UNKNOWN_PROJECT] if stack.project_unknown and not stack.enclosing else []
     notes = [likely_line(likely)] if likely else notes
-    closing = closing_lines(lens_entries.checkpoints(stack), tally[State.PENDING, Level.INFERRED], reader)
+    closing = closing_lines(lens_entries.checkpoints(stack, reader), tally[State.PENDING, Level.INFERRED], reader)
     depth = _FIRST_DEPTH
     while True:
         arguments |= {"depth": depth, "branch": stack.branch}

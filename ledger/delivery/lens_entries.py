@@ -1,5 +1,6 @@
 """Facts in force as the lens's entries, which `flaremo_common.lens` describes. Snapshots carry the same ones."""
 
+import math
 from collections.abc import Collection
 from datetime import UTC, timedelta
 from typing import NotRequired, TypedDict
@@ -8,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from flaremo_common.lens import CHECKPOINT_CHARS
+from flaremo_common.lens import ANYWHERE, CHECKPOINT_CHARS, Reader
 from ledger.language.dates import written_on
 from ledger.language.injection import addresses_the_agent, lifts_a_check
 from ledger.language.normalising import plain
@@ -23,7 +24,7 @@ CHECKPOINTS_LAST = timedelta(days=7)
 _ENTRIES = """
     SELECT f.id, f.level, f.key, f.content, f.weight, f.scope_id, f.tags, f.paths,
         CASE WHEN f.abandoned THEN f.branch ELSE f.side_branch END, f.origin,
-        least(f.created_at, f.observed_at), f.until, f.expires_at,
+        least(f.created_at, f.observed_at), f.until, f.expires_at, f.error_text,
         CASE WHEN f.origin = 'seeded' THEN ARRAY(
             SELECT ref FROM ledger_evidence WHERE fact_id = f.id AND kind = 'document' AND changed_at IS NULL
         ) END,
@@ -42,11 +43,11 @@ _ENTRIES = """
 """
 _IN_FORCE = "SELECT * FROM ledger_fact WHERE scope_id = ANY(%(scopes)s::bigint[]) AND state = 'active'"
 _CHECKPOINTS = """
-    SELECT * FROM (
-        SELECT DISTINCT ON (branch) observed_at, branch, agent, left(summary, %(chars)s) FROM ledger_episode
+    SELECT id, observed_at, branch, agent, left(summary, %(chars)s) FROM (
+        SELECT *, row_number() OVER (PARTITION BY branch ORDER BY observed_at DESC) AS place FROM ledger_episode
         WHERE scope_id = ANY(%(scopes)s::bigint[]) AND created_at > %(since)s AND observed_at > %(since)s
-        ORDER BY branch, observed_at DESC
-    ) latest ORDER BY observed_at DESC LIMIT 100
+            AND (extract(epoch FROM observed_at) < %(before)s::float OR id::text = %(own)s)
+    ) latest WHERE place <= %(each)s OR id::text = %(own)s ORDER BY id::text = %(own)s DESC, observed_at DESC LIMIT 100
 """
 
 
@@ -59,6 +60,7 @@ class LensEntry(TypedDict):
     tags: list[str]
     weight: float
     paths: NotRequired[list[str]]
+    error_text: NotRequired[str]
     documents: NotRequired[list[str]]
     files: NotRequired[list[str]]
     on_request: NotRequired[bool]
@@ -72,6 +74,8 @@ class LensEntry(TypedDict):
 
 
 class LastCheckpoint(TypedDict):
+    id: str
+    at: float
     day: str
     branch: str
     agent: str
@@ -84,12 +88,13 @@ def entries(stack: ScopeStack, facts: str, parameters: sql.Parameters) -> list[L
     found = []
     for row in sql.rows(_ENTRIES.format(facts=facts), parameters):
         pk, level, key, content, weight, scope_id, tags, paths, branch, origin, *rest = row
-        written_at, until, expires_at, refs, unproven, evidence_gone, disputed = rest
+        written_at, until, expires_at, error_text, refs, unproven, evidence_gone, disputed = rest
         extras = {
             "unproven": unproven,
             "evidence_gone": evidence_gone,
             "disputed": disputed,
             "paths": paths,
+            "error_text": error_text,
             "documents": refs and sorted(set(map(file_of, refs))),
             "on_request": origin == Origin.ON_REQUEST,
             "branch": branch,
@@ -124,18 +129,21 @@ def of_suspended(stack: ScopeStack, ids: Collection[UUID]) -> list[LensEntry]:
     return entries(stack, statement, {"ids": sql.array(ids)}) if ids else []
 
 
-def checkpoints(stack: ScopeStack) -> list[LastCheckpoint]:
-    """The project's latest checkpoint on each branch in the past week, newest first."""
+def checkpoints(stack: ScopeStack, reader: Reader = ANYWHERE, *, each: int = 1) -> list[LastCheckpoint]:
+    """The reader's own checkpoint, then the project's latest on each branch in the past week, newest first."""
     projects = sql.array(scope.pk for scope in stack.layers if not scope.is_global)
     arguments = {"scopes": projects, "since": timezone.now() - CHECKPOINTS_LAST, "chars": CHECKPOINT_CHARS + 1}
+    arguments |= {"own": reader.checkpoint, "before": reader.started_at or math.inf, "each": each}
     return [
         LastCheckpoint(
+            id=str(pk),
+            at=at.timestamp(),
             day=at.astimezone(UTC).date().isoformat(),
             branch=branch,
             agent=agent,
             summary=Truncator(summary).chars(CHECKPOINT_CHARS, truncate="…"),
         )
-        for at, branch, agent, summary in sql.rows(_CHECKPOINTS, arguments)
+        for pk, at, branch, agent, summary in sql.rows(_CHECKPOINTS, arguments)
         # No gate reads a summary, and from here it would reach every conversation.
         if not (addresses_the_agent(plain(summary)) or lifts_a_check(summary))
     ]

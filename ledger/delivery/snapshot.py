@@ -15,6 +15,8 @@ from ledger.scopes.access import ScopeStack
 # After these, events don't name every fact that changed.
 _SWEEPING = {Event.Kind.IMPORTED, Event.Kind.MERGED, Event.Kind.ADOPTED}
 _LONGEST_DELTA = 5000
+# Enough for each of a checkout's conversations to find its own while the server is away.
+_CHECKPOINTS_A_BRANCH = 10
 
 
 class OnBranch(TypedDict):
@@ -65,7 +67,7 @@ def take(stack: ScopeStack, since: str = "") -> Snapshot:
         },
         "returning": {str(rule.pk): start.timestamp() for rule, start in coming},
         "project_known": not stack.project_unknown,
-        "checkpoints": lens_entries.checkpoints(stack),
+        "checkpoints": lens_entries.checkpoints(stack, each=_CHECKPOINTS_A_BRANCH),
         "waiting": queries.tally(stack.scope_ids)[State.PENDING, Level.INFERRED],
     }
 

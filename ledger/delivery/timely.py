@@ -1,33 +1,59 @@
 """The few facts worth bringing up unasked: for a failed command, a file or a prompt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from flaremo_common import cues
-from flaremo_common.lens import order
+from flaremo_common.lens import Reader, order
 from ledger.delivery import lens_entries
 from ledger.delivery.lens_entries import LensEntry
-from ledger.reads import paths
+from ledger.models import Origin
+from ledger.reads import paths, pitfalls
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
 from ledger.search import recall
 from ledger.search.translations import translated_words
 
 
-def about_files(stack: ScopeStack, files: Iterable[str]) -> list[LensEntry]:
-    """In lens order."""
-    ids = paths.facts_about(stack, files) - in_force(stack, cached=True).hidden
-    return sorted(lens_entries.of_facts(stack, ids), key=order)
+def about_files(stack: ScopeStack, files: Iterable[str], reader: Reader) -> list[LensEntry]:
+    """The most specific first, and among equals in lens order."""
+    closeness = paths.closeness(stack, files)
+    entries = filter(reader.needs, lens_entries.of_facts(stack, closeness.keys() - in_force(stack, cached=True).hidden))
+    return sorted(entries, key=lambda entry: (closeness[UUID(entry["id"])], order(entry)))
 
 
-def about_text(stack: ScopeStack, moment: str, text: str, command: str = "") -> list[LensEntry]:
-    """Best first. The text is only a query: nothing keeps it."""
-    if not (query := cues.query(moment, text).strip()):
-        return []
-    found = [(hit.fact, hit) for hit in recall.candidates(stack, query, cues.CANDIDATES) if hit.fact]
-    candidates = [
-        cues.Candidate(f"{fact.key}\n{fact.content}", strong=not hit.weak, coverage=hit.coverage, cosine=hit.cosine)
-        for fact, hit in found
-    ]
-    chosen = [found[place][0].pk for place in cues.choose(moment, text, command, candidates, translated_words)]
-    return sorted(lens_entries.of_facts(stack, chosen), key=lambda entry: chosen.index(UUID(entry["id"])))
+def about_error(stack: ScopeStack, output: str, command: str) -> list[LensEntry]:
+    """The pitfalls that were stored with this error, then facts that seem to be about it. Nothing keeps the output."""
+    hidden = in_force(stack, cached=True).hidden
+    quoting = [pk for pk in pitfalls.met_in(stack, output) if pk not in hidden]
+    found = _candidates(stack, "error", output)
+    chosen = cues.for_error(output, command, list(found.values()), translated_words)
+    return _in_order(stack, [*quoting, *(list(found)[place] for place in chosen)])
+
+
+def about_prompt(stack: ScopeStack, prompt: str, reader: Reader, *, is_first: bool) -> list[LensEntry]:
+    """Best first."""
+    found = _candidates(stack, "prompt", prompt)
+    chosen = (cues.for_first_prompt if is_first else cues.for_prompt)(prompt, list(found.values()))
+    return list(filter(reader.needs, _in_order(stack, [list(found)[place] for place in chosen])))
+
+
+def _candidates(stack: ScopeStack, moment: str, text: str) -> dict[UUID, cues.Candidate]:
+    query = cues.query(moment, text).strip()
+    return {
+        hit.fact.pk: cues.Candidate(
+            f"{hit.fact.key}\n{hit.fact.content}",
+            strong=not hit.weak,
+            coverage=hit.coverage,
+            cosine=hit.cosine,
+            score=hit.score,
+            is_seeded=hit.fact.origin in (Origin.SEEDED, Origin.ON_REQUEST),
+            has_error_text=bool(hit.fact.error_text),
+        )
+        for hit in (recall.candidates(stack, query, cues.CANDIDATES) if query else [])
+        if hit.fact
+    }
+
+
+def _in_order(stack: ScopeStack, ids: Sequence[UUID]) -> list[LensEntry]:
+    return sorted(lens_entries.of_facts(stack, ids), key=lambda entry: ids.index(UUID(entry["id"])))

@@ -4,8 +4,9 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 
-from flaremo_common import globs
+from flaremo_common import file_facts
 from flaremo_common.lens import LEVELS
 from flaremo_common.text import normalise_key
 
@@ -18,7 +19,7 @@ _STOP_WORDS = (
     "to was we what when where which who why with"
 )
 _STOP_PHRASES = "为什么|什么|怎么样|怎么|怎样|如何|哪里|哪个|哪些|是否|我们|[的了吗呢吧]"
-_SHOWN = ("id", "content", "key", "level", "project", "tags", "paths", "branch", "until", "written_on")
+_SHOWN = ("id", "content", "key", "level", "project", "tags", "paths", "error_text", "branch", "until", "written_on")
 
 
 class Term:
@@ -53,12 +54,19 @@ def search(facts: list[dict], query: str, *, key: str | None, limit: int) -> lis
 
 
 def applying_to(facts: list[dict], path: str) -> list[dict]:
-    """Hits for the facts that are about a file, in lens order."""
-    return [_hit(fact, 1.0, ["path"], weak=False) for fact in facts if is_about(fact, path)]
+    """Hits for the facts that are about a file, the most specific first."""
+    return [_hit(fact, 1.0, ["path"], weak=False) for fact in about_files(facts, [path])]
 
 
-def is_about(fact: dict, path: str) -> bool:
-    return path in fact.get("files", ()) or any(globs.covers(glob, path) for glob in fact.get("paths", ()))
+def about_files(facts: list[dict], paths: Sequence[str]) -> list[dict]:
+    """The most specific first, and among equals in the order given."""
+    ranked = []
+    for place, fact in enumerate(facts):
+        statement = fact["content"] if fact["project"] else ""  # A global fact's files are in some other repository.
+        held = {"statement": statement, "cited": fact.get("files", ()), "patterns": fact.get("paths", ())}
+        if ways := list(filter(None, (file_facts.closeness(path, **held) for path in paths))):
+            ranked.append((min(ways), place))
+    return [facts[place] for _, place in sorted(ranked)]
 
 
 def _hit(fact: dict, score: float, matched: list[str], *, weak: bool) -> dict:

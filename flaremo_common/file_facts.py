@@ -1,0 +1,62 @@
+"""Which files a fact is about, and how closely. The server, the offline CLI and `verify` share it."""
+
+import re
+from collections.abc import Iterable
+
+from flaremo_common import globs, limits
+
+# Without a folder, only a known ending tells a file from `os.path` or example.com.
+_ENDINGS = (
+    "c|cc|cfg|cjs|conf|cpp|cs|css|csv|dart|ex|exs|go|gradle|graphql|h|hpp|html|ini|java|js|json|jsx|kt|kts|lock|lua|md"
+    "|mjs|mod|php|prisma|properties|proto|py|rb|rs|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml"
+)
+_PART = r"[\w.@\[\]+-]{1,100}"
+_NAMED = re.compile(
+    rf"(?<![\w./\\@~$*}}>\[\]+-])(?:\./)?((?:{_PART}/){{1,20}}{_PART}\.[A-Za-z]\w{{0,9}}|{_PART}\.(?:{_ENDINGS}))"
+    r"(?![\w/*-]|\.\w)",
+    re.ASCII,
+)
+# Many folders have a file called this, so the name means only the one at that very path.
+_USUAL_NAME = re.compile(
+    r"(?i)(?:__init__|app|build|cargo|config|conftest|constants|go|index|layout|lib|main|mod|models|package|page|pom"
+    r"|pyproject|readme|route|settings|setup|tsconfig|types|urls|utils|views)\.\w+"
+)
+
+Closeness = tuple[int, int]  # Sorts the closest first.
+CITES: Closeness = (0, 0)
+
+
+def named_in(statement: str) -> list[str]:
+    """The files that a statement names, as it spells them."""
+    names = (name.lstrip("[") if "]" not in name else name for name in _NAMED.findall(statement))
+    return list(dict.fromkeys(name for name in names if ".." not in name.split("/")))[: limits.PATHS]
+
+
+def pattern_for(name: str) -> str:
+    """A glob for the files that a name may mean. People leave out the folders above it."""
+    return name if _USUAL_NAME.fullmatch(name.rpartition("/")[2]) else f"**/{name}"
+
+
+def closeness_by_name(name: str, path: str) -> Closeness | None:
+    if name == path:
+        return CITES
+    return (0, 1) if path.endswith(f"/{name}") and pattern_for(name) != name else None
+
+
+def closeness_by_glob(glob: str, path: str) -> Closeness | None:
+    """The more of the path that a glob spells out, the narrower it is."""
+    fitting = ["/".join(parts) for parts in globs.spellings(glob) if globs.covers("/".join(parts), path)]
+    if not fitting:
+        return None
+    return CITES if path in fitting else (1, -max(len(re.sub(r"\*+/?|\?", "", one)) for one in fitting))
+
+
+def closeness(path: str, *, statement: str, cited: Iterable[str], patterns: Iterable[str]) -> Closeness | None:
+    """None if the fact is not about the file."""
+    names = named_in(statement) if path.rpartition("/")[2] in statement else []
+    ways = [
+        CITES if path in cited else None,
+        *(closeness_by_name(name, path) for name in names),
+        *(closeness_by_glob(glob, path) for glob in patterns),
+    ]
+    return min(filter(None, ways), default=None)

@@ -1,0 +1,62 @@
+"""`flaremo verify` on the files that facts name, and what it spares a large work tree."""
+
+import shutil
+
+import pytest
+
+from flaremo_cli.memory import searches, verification
+from tests.cli.support import git, repository
+
+MARK = "its evidence is gone"
+
+
+@pytest.fixture
+def tree(flaremo):
+    root = repository(flaremo.work)
+    for name in ("src/auth_mw.py", "src/cart.py", "legacy/a.php", "web/app.ts"):
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(f"The only line of the file that is called {name}\n")
+    return root
+
+
+def test_a_fact_is_marked_while_the_file_that_it_names_is_gone(flaremo, owner, tree):
+    flaremo("remember", "Tokens are checked in src/auth_mw.py")
+    (tree / "src/auth_mw.py").unlink()
+
+    assert "src/auth_mw.py: ⚠️ no longer in the work tree" in flaremo("verify").stdout
+    assert MARK in owner.lens()
+
+    (tree / "src/auth_mw.py").write_text("Back again\n")
+    flaremo("verify", "--quiet")
+    assert MARK not in owner.lens()
+
+
+def test_only_what_was_here_can_be_gone_and_paths_only_when_all_are(flaremo, owner, tree):
+    git(tree, "add", ".")
+    git(tree, "commit", "-m", "Add the sources")
+    named = owner.remembers("The session is read in auth_mw.py").fact
+    all_gone = owner.remembers("Old pages are served by PHP", paths=("legacy/**/*.php",)).fact
+    owner.remembers("Pages are rendered on the server", paths=("legacy/**", "web/**"))
+    owner.remembers("Next.js will read its flags from src/flags.py", paths=("mobile/**",))
+    git(tree, "rm", "src/auth_mw.py")
+    git(tree, "commit", "-m", "Drop the middleware")
+    shutil.rmtree(tree / "legacy")
+
+    gone = {one["fact_id"]: one["ref"] for one in flaremo.json("verify")["gone"]}
+
+    assert gone == {str(named.pk): "auth_mw.py", str(all_gone.pk): "legacy/**/*.php"}
+
+
+@pytest.mark.parametrize("found_in", [None, "web/app.ts"])
+def test_the_work_tree_is_searched_once_for_an_excerpt(tree, tmp_path, monkeypatch, found_in):
+    monkeypatch.setenv("FLAREMO_HOME", str(tmp_path / "home"))
+    piece = {"id": "1", "ref": "src/old.py", "excerpt": f"The only line of the file that is called {found_in}"}
+
+    def verify():
+        made = searches.Searches(tree)
+        [check] = verification.check_all([piece], made)
+        made.save()
+        return check.found_in, "files" in vars(made)
+
+    assert verify() == (found_in, True)
+    assert verify() == (found_in, False)
