@@ -86,8 +86,7 @@ def _recheck(fact: Fact) -> None:
         raise ModelUnavailable(embedder().problem)
     author = Agent(fact.user, fact.agent or "agent")
     stack = access.stack_from(author, fact.scope)
-    reach = stack.scope_ids if stack.project else access.scopes_of(author).values_list("pk", flat=True)
-    found = screening.screen(prepared, scope_ids=reach, hidden_ids=in_force(stack).hidden)
+    found = screening.screen(prepared, scope_ids=access.reach_of(stack), hidden_ids=in_force(stack).hidden)
     recheck.screen_again(author, fact.pk, prepared.order, found.contradicts)
 
 

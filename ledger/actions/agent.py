@@ -32,7 +32,7 @@ from ledger.claims import (
 from ledger.delivery import snapshot
 from ledger.errors import Forbidden, Invalid, LedgerError, NotFound
 from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
-from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
+from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, Scope, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.runtime import signals
@@ -69,7 +69,7 @@ def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key
     finish_preparing = begin_preparing([claim.content], [claim.key], [claim.error_text])
     # The model doesn't hold the GIL, so the database is read meanwhile.
     stack = access.stack_of(agent, address)
-    reach = _reach(stack)
+    reach = access.reach_of(stack)
     caught_up = finder.catch_up(reach)
     existing = ExistingMatches(stack, reach, claim)
     if not existing.holders:
@@ -193,7 +193,7 @@ def forget(agent: Agent, address: ProjectRef, *, reference: str = "", key: str =
     note = clean_note(note)
     with changing(agent) as change:
         fact = _find(agent, address, reference, key)
-        check_may_write(agent, is_global=fact.scope.is_global)
+        check_may_write(agent, fact.scope)
         change.lock([fact.scope_id])
         fact.refresh_from_db()
         if fact.state == State.ARCHIVED:
@@ -201,7 +201,7 @@ def forget(agent: Agent, address: ProjectRef, *, reference: str = "", key: str =
         if fact.state != State.ACTIVE:
             raise _not_in_force(fact)
         if not fact.is_human:
-            _take_out(change, fact, "" if fact.scope.is_global else address.side_branch, note)
+            _take_out(change, fact, address.side_branch if fact.scope.is_project else "", note)
             return Result(Outcome.ARCHIVED, fact=fact, change=change.id)
         return _gatekeeper_of(change, agent, fact).ask(fact, Reason.FORGET, note=note)
 
@@ -213,7 +213,7 @@ def propose_guards(
     guards = clean_guards(guards)
     refuse_credentials(list(guards))
     fact = _find(agent, address, reference, key, or_proposal=True)
-    check_may_write(agent, is_global=fact.scope.is_global)
+    check_may_write(agent, fact.scope)
     if fact.state not in (State.ACTIVE, State.PENDING) or fact.reason == Reason.FORGET:
         raise _not_in_force(fact)
     claim = replace(claim_of(fact), guards=guards, branch="")
@@ -229,7 +229,7 @@ def propose_guards(
 
 def report_evidence(agent: Agent, stack: ScopeStack, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
     """Mark excerpts that are gone from the work tree, and clear ones that are back. The facts stay as they are."""
-    scope_ids = [scope.pk for scope in stack.layers if agent.only is None or not scope.is_global]
+    scope_ids = [scope.pk for scope in stack.layers if scope.is_project]
     with changing(agent) as change:
         change.lock(scope_ids)
         files = Evidence.objects.filter(fact__scope_id__in=scope_ids, kind=Evidence.Kind.FILE).select_related("fact")
@@ -267,10 +267,11 @@ def _gatekeeper(
     stack: ScopeStack | None = None,
 ) -> Gatekeeper:
     refuse_credentials(agent.name, address.key, address.path, address.side_branch)
-    check_may_write(agent, is_global=not address.key)
+    if not address.key or address.is_organisation:  # It must obey the rules of every project that would see it.
+        change.lock_all()
     stack = projects.enter(change, address, stack)
-    reach = stack.scope_ids if stack.project else list(change.lock_all())
-    return Gatekeeper(change, stack, reach, explicit=explicit, batch=batch)
+    check_may_write(agent, stack.home)
+    return Gatekeeper(change, stack, access.reach_of(stack), explicit=explicit, batch=batch)
 
 
 def _gatekeeper_of(change: Change, agent: Agent, fact: Fact) -> Gatekeeper:
@@ -280,24 +281,20 @@ def _gatekeeper_of(change: Change, agent: Agent, fact: Fact) -> Gatekeeper:
 
 def _screen_ahead(stack: ScopeStack, statements: Sequence[EmbeddedText]) -> list[Screening]:
     """Run the model on each statement and the rules near it, while no lock is held."""
-    reach, hidden = _reach(stack), in_force(stack, cached=True).hidden
+    reach, hidden = access.reach_of(stack), in_force(stack, cached=True).hidden
     return [screen(one, scope_ids=reach, hidden_ids=hidden) for one in statements]
 
 
-def _reach(stack: ScopeStack) -> list[int]:
-    """A global fact would show in every project, so it must obey all their rules."""
-    return (
-        stack.scope_ids if stack.address.key else list(access.scopes_of(Agent(stack.user)).values_list("pk", flat=True))
-    )
-
-
 def _is_unchanged(before: ScopeStack, locked: ScopeStack) -> bool:
-    return bool(before.project) and snapshot.revision(locked) == snapshot.revision(before)
+    return before.home.is_project and snapshot.revision(locked) == snapshot.revision(before)
 
 
-def check_may_write(agent: Agent, *, is_global: bool) -> None:
-    if is_global and agent.only is not None:
-        raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
+def check_may_write(agent: Agent, scope: Scope) -> None:
+    if access.may_write(agent, scope):
+        return
+    if scope.is_organisation:
+        raise Forbidden(_("This token is limited to projects, so it can't write to their organisation."))
+    raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
 
 
 def _submit(

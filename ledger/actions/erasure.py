@@ -161,8 +161,8 @@ def _plan(act: Ruling, copies: list[Fact], everywhere: bool) -> Erasure:
     # A fact may join sentences that stood apart.
     parts = [part for text in (*wordings, *quotes) for part in (text, *passages(text))]
     texts = {*wordings, *(part for part in parts if word_count(part) >= _DISTINCTIVE_WORDS)}
-    # Every project was given a global fact.
-    was_everywhere = any(f.scope.is_global and word_count(f.content) >= _DISTINCTIVE_WORDS for f in copies)
+    # Every project may have been given a global fact, or an organisation's.
+    was_everywhere = any(not f.scope.is_project and word_count(f.content) >= _DISTINCTIVE_WORDS for f in copies)
     lived_in = {*Event.objects.filter(fact_id__in=ids).values_list("scope_id", flat=True), copies[0].scope_id}
     lived_in |= {piece.episode.scope_id for piece in evidence if piece.episode} | {fact.scope_id for fact in copies}
     scope_ids = [pk for pk in act.scope_ids if everywhere or was_everywhere or pk in lived_in]

@@ -20,7 +20,7 @@ def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resourc
     """
     if other == fact or not (other or resource):
         raise Invalid(_("A link needs another fact or a resource."))
-    check_may_write(agent, is_global=fact.scope.is_global)
+    check_may_write(agent, fact.scope)
     with changing(agent) as change:
         change.lock_all()
         fact.refresh_from_db()

@@ -8,12 +8,11 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Max
 
-from ledger.actors import Person
 from ledger.gate.screening import EmbeddedText, prepare, screen
-from ledger.models import Fact, Tenure
+from ledger.models import Fact, Scope, Tenure
 from ledger.scopes import access
 from ledger.search.embedding import embedder
-from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, ScopeKind
+from ledger.vocabulary import HUMAN_LEVELS, REQUESTS
 
 Clashes = dict[UUID, list[UUID]]
 
@@ -22,16 +21,16 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
     """It may run the model, so call it before taking a lock."""
     if not (proposals := [proposal for proposal in proposals if proposal.reason not in REQUESTS]):
         return {}
-    mine = list(access.scopes_of(Person(user)).values_list("pk", "kind"))
     since = min(proposal.created_at for proposal in proposals)
     newer = Tenure.objects.filter(start__gt=since, end=None, level__in=HUMAN_LEVELS)
-    latest = dict(newer.filter(fact__scope_id__in=dict(mine)).values_list("fact__scope_id").annotate(Max("start")))
+    latest = dict(newer.filter(fact__scope__memberships__user=user).values_list("fact__scope").annotate(Max("start")))
+    if not latest:
+        return {}
+    with_news = list(Scope.objects.filter(pk__in=latest).order_by("pk"))
     found = {}
     for proposal in proposals:
-        reach = tuple(
-            pk for pk, kind in mine if proposal.scope.is_global or kind == ScopeKind.PERSON or pk == proposal.scope_id
-        )
-        if (newest := max((latest[pk] for pk in reach if pk in latest), default=since)) > proposal.created_at:
+        reach = tuple(scope.pk for scope in with_news if access.are_seen_together(scope, proposal.scope))
+        if (newest := max((latest[pk] for pk in reach), default=since)) > proposal.created_at:
             found[proposal.pk] = _contradicted(proposal.content, proposal.error_text, reach, newest, embedder().state)
     rules = newer.filter(fact__in={pk for ids in found.values() for pk in ids})
     known = {pk: (start, batch) for pk, start, batch in rules.values_list("fact", "start", "fact__batch")}

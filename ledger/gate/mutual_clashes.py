@@ -6,6 +6,7 @@ from uuid import UUID
 from ledger.gate import contradiction
 from ledger.gate.screening import RULE_COSINE, RULES_PER_SENTENCE, EmbeddedText, prepare
 from ledger.models import Fact
+from ledger.scopes import access
 
 
 def find(proposals: Sequence[Fact]) -> dict[UUID, set[UUID]]:
@@ -27,7 +28,7 @@ def find(proposals: Sequence[Fact]) -> dict[UUID, set[UUID]]:
 
 
 def _would_meet(one: Fact, other: Fact) -> bool:
-    shares_a_project = one.scope_id == other.scope_id or one.scope.is_global or other.scope.is_global
+    shares_a_project = access.are_seen_together(one.scope, other.scope)
     return shares_a_project and not (one.batch_id and one.batch_id == other.batch_id)
 
 

@@ -231,6 +231,23 @@ def stack_from(actor: Actor, scope: Scope) -> ScopeStack:
     return replace(stack, project=scope, twins=tuple(s for s in stack.own_projects if s != scope))
 
 
+def reach_of(stack: ScopeStack) -> list[int]:
+    """The scopes whose rules a write must obey: those that it sees, and those in which it would be seen."""
+    if not stack.address.key:
+        return list(scopes_of(Agent(stack.user)).values_list("pk", flat=True))
+    if stack.home.is_organisation:
+        return [*stack.scope_ids, *stack.home.projects.values_list("pk", flat=True)]
+    return stack.scope_ids
+
+
+def are_seen_together(one: Scope, other: Scope) -> bool:
+    """Whether someone who is in both has the facts of both in one repository."""
+    return one == other or any(
+        wide.is_global or wide.covers(narrow.key) or wide.pk == narrow.organisation_id
+        for wide, narrow in ((one, other), (other, one))
+    )
+
+
 def named(actor: Actor, name: str) -> list[Scope]:
     """The project with this key or name in any letter case, with its twins. Raises if several are called so."""
     wanted = clean_project_key(name).casefold()

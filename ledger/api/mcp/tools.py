@@ -182,7 +182,7 @@ def _stack(agent: Agent, arguments: Arguments) -> ScopeStack:
 
 
 def _address(arguments: Arguments) -> ProjectRef:
-    """We have two kinds of scope, so a workspace's or an agent's is kept as the project that its key names."""
+    """A workspace's or an agent's scope is kept as the project or organisation that its key names."""
     key = arguments.get("scope_key") or arguments.get("project_key")
     if arguments.get("scope_type") == "global":
         return ProjectRef()

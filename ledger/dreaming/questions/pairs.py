@@ -38,9 +38,13 @@ def subjects(kind: Kind, pairs: Iterable[tuple[Fact, Fact]]) -> list[Subject]:
     for fact, other in pairs:
         private = next((one.scope for one in (fact, other) if one.scope.is_global), None)
         user_id = private.owner_id if private else fact.user_id
-        scope_id = other.scope_id if fact.scope.is_global and fact.state == State.ACTIVE else fact.scope_id
+        scope_id = other.scope_id if _is_wider(fact, other) and fact.state == State.ACTIVE else fact.scope_id
         found.append(Subject(kind=kind.name, scope_id=scope_id, user_id=user_id, fact=fact, other=other))
     return found
+
+
+def _is_wider(fact: Fact, other: Fact) -> bool:
+    return fact.scope.is_global or (fact.scope.is_organisation and other.scope.is_project)
 
 
 def _item(first: Fact, second: Fact) -> dict[str, Any]:
