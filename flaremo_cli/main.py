@@ -9,7 +9,7 @@ from importlib import import_module
 
 from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.terminal.messages import print_json, tr, warn
+from flaremo_cli.terminal.messages import discard_output, print_json, tr, warn
 
 EXIT_INTERRUPTED = 130
 
@@ -26,6 +26,7 @@ GROUPS = {
             "list, try or propose guards, which let a rule stop a call",
             "查看、试验或提议拦截（让规矩拦下工具调用）",
         ),
+        "check": ("check a change against the rules, as a linter would", "像 linter 一样按规矩检查改动"),
         "status": ("show the server, account, project and counts", "查看服务、账号、项目与条数"),
     },
     ("Set-up and upkeep", "配置与维护"): {
@@ -45,9 +46,11 @@ GROUPS = {
         ),
         "timely": ("choose when hooks bring up memory unasked", "选择钩子在哪些时机主动给出记忆"),
         "seed": ("learn facts from this repository's documents", "从本仓库的文档提炼事实"),
+        "sync": ("write the project's rules into the repository", "把项目的规矩写入仓库"),
         "import": ("bring in an agent's own memory files", "导入 Agent 自带的记忆文件"),
         "export": ("write the memory out", "导出记忆"),
         "verify": ("find facts whose evidence has left the work tree", "找出依据已从工作区消失的事实"),
+        "upkeep": ("re-read changed instruction files, try proposed guards", "重读有改动的指令文件，试验提议的拦截"),
         "branches": ("list the branches that hold unmerged facts", "列出留有未合并记忆的分支"),
         "outbox": ("list or send writes queued while offline", "查看或补发离线时排队的写入"),
         "snapshot": ("show, refresh or clear the offline copy", "查看、刷新或清除离线快照"),
@@ -79,8 +82,7 @@ def main(argv: list[str] | None = None) -> int:
     except CliError as error:
         return _report(error, as_json="--json" in arguments)
     except BrokenPipeError:
-        # The reader (`| head`) has what it wanted. Python flushes again at exit, so give it somewhere to write.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()  # The reader has what it wanted.
         return EXIT_OK
     except OSError as error:
         if arguments[0] in SERVER_COMMANDS:
@@ -136,8 +138,8 @@ def _overview() -> str:
         lines += ["", tr(*title), *(f"  {name:<12}{tr(*summary)}" for name, summary in commands.items())]
     closing = tr(
         "New here? Run `flaremo connect` in a repository.\n"
-        "Exit codes: 0 done, 1 refused or bad arguments, 3 server unreachable.",
-        "初次使用：在仓库里运行 `flaremo connect`。\n退出码：0 成功，1 被拒绝或参数错误，3 服务不可达。",
+        "Exit codes: 0 done, 1 refused or bad arguments, 2 a rule is broken, 3 server unreachable.",
+        "初次使用：在仓库里运行 `flaremo connect`。\n退出码：0 成功，1 被拒绝或参数错误，2 违反了规矩，3 服务不可达。",
     )
     return "\n".join([*lines, "", closing])
 

@@ -26,3 +26,4 @@ REJECTION_HOLDS_FOR = timedelta(days=30)
 CORRECTION_CHARS = 300
 # An idempotency key that starts so serves only for retries, and is forgotten in time. Any other is kept for good.
 RETRY_KEY_PREFIX = "flaremo-retry-"
+TRIAL_EXAMPLES = 3  # Commits shown on a proposed guard's card.

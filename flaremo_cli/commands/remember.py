@@ -5,12 +5,11 @@ import re
 import time
 
 from flaremo_cli.errors import EXIT_OK, CliError
-from flaremo_cli.memory import evidence, receipts, writing
+from flaremo_cli.memory import evidence, guards, receipts, writing
 from flaremo_cli.remote import outbox
 from flaremo_cli.repo import project
 from flaremo_cli.terminal.messages import print_json, tr
 from flaremo_common import limits
-from flaremo_common.text import strip_markers
 
 _REPEATABLE = (
     ("--path", "GLOB", "the files that it applies to; may be repeated", "它适用于哪些文件；可以给多个"),
@@ -54,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for flag, metavar, english, chinese in _REPEATABLE:
         add(flag, action="append", default=[], metavar=metavar, help=tr(english, chinese))
+    guards.add_option(parser)
     writing.add_options(parser)
 
 
@@ -97,17 +97,9 @@ def _until(text: str) -> dict:
 
 
 def _guards(args: argparse.Namespace, here: project.Project) -> list[dict]:
-    guards = [{"command": pattern} for pattern in args.guard_command]
-    guards += [{"edit": here.relative_name(glob)} for glob in args.guard_edit]
-    if not guards:
-        return []
-    from flaremo_common.guards import spec
-
-    outbox.refuse_credentials(guards)  # The message below may quote them.
-    try:
-        return [spec.clean(guard) for guard in guards]
-    except spec.BadGuard as error:
-        raise CliError(strip_markers(tr(error.english, error.chinese))) from None
+    given = [{"command": pattern} for pattern in args.guard_command]
+    given += [{"edit": here.relative_name(glob)} for glob in args.guard_edit]
+    return guards.cleaned(given, args.guard) if given or args.guard else []
 
 
 def _tags(arguments: list[str]) -> list[str]:

@@ -17,7 +17,7 @@ def usual_documents(root: Path) -> list[Path]:
     """Instruction files, the root's first, with the documents that they import; then the README."""
     # The root's own files count even when git ignores them, as it often does a personal CLAUDE.md.
     names = {*_walk(root, dot_folders_only=True), *work_tree_files(root)}
-    places = {name: place for name in names if (place := locate(name)) and _is_ours(place[0])}
+    places = {name: locate(name) for name in names if is_instruction_file(name)}
     rules = sorted((name for name in places if os.path.lexists(root / name)), key=lambda name: (places[name], name))
     at_the_top = {name.lower(): name for name in sorted(names) if "/" not in name and os.path.lexists(root / name)}
     readme = [at_the_top[name] for name in READMES if name in at_the_top][:1]
@@ -28,8 +28,17 @@ def with_imports(root: Path, paths: list[Path]) -> list[Path]:
     """An import of source code or data, such as @package.json, holds no statements and is left alone."""
     names = [path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)]
     imported = imported_files(root, [name for name in names if locate(name)])
-    documents = (name for name in imported if name.lower().endswith((*DOCUMENT_SUFFIXES, ".txt")) or locate(name))
-    return list(dict.fromkeys([*paths, *(root / name for name in documents)]))
+    return list(dict.fromkeys([*paths, *(root / name for name in imported if is_document(name))]))
+
+
+def is_instruction_file(name: str) -> bool:
+    """Not one that came with someone else's code."""
+    place = locate(name)
+    return place is not None and _is_ours(place[0])
+
+
+def is_document(name: str) -> bool:
+    return name.lower().endswith((*DOCUMENT_SUFFIXES, ".txt")) or locate(name) is not None
 
 
 def documents_in(folder: Path) -> list[Path]:

@@ -37,17 +37,27 @@ def _proposal(receipt: dict) -> list[str]:
         "rejected_before": tr("The user turned this down before.", "用户以前否决过这条。"),
     }
     reason = receipt.get("reason") or ""
+    closing = tr(
+        "It has no effect until the user accepts it. Tell them; don't retry or reword it.",
+        "用户采纳之前不会生效。请向用户汇报，不要重试或换个说法再写。",
+    )
     return [
         PROPOSED,
         f"  {reference(receipt['fact'])}",
         *guard_lines(receipt["fact"].get("guards", [])),
         f"  {reasons.get(reason, '')} ({strip_markers(reason)})",
         *(tr("  Still in force: ", "  仍然生效：") + reference(rule) for rule in receipt.get("rules") or []),
-        tr(
-            "  It has no effect until the user accepts it. Tell them; don't retry or reword it.",
-            "  用户采纳之前不会生效。请向用户汇报，不要重试或换个说法再写。",
-        ),
+        f"  {_better_guard(receipt['fact']) or closing}",
     ]
+
+
+def _better_guard(fact: dict) -> str:
+    if not fact.get("guards"):
+        return ""
+    from flaremo_common.guards import proposals
+
+    advice = proposals.advice(fact["content"], fact["guards"])
+    return "⚠️ " + strip_markers(tr(*advice)).replace("{", "--guard '{", 1) + "'" if advice else ""
 
 
 def _hints(receipt: dict) -> list[str]:

@@ -14,10 +14,22 @@ FIELDS = {
     "read": ("read", "unless", "branch"),
     "tool": ("tool", "branch"),
 }
-TEXT_FIELDS = (
-    *("command", "edit", "message", "read", "tool"),
-    *("change", "adds", "matches", "run", "also", "before", "unless", "branch"),
-)
+# What the API's and MCP's schemas say of each.
+TEXT_FIELDS = {
+    "command": "A command that breaks the rule, such as `git push --force|-f`. Not a regular expression.",
+    "edit": "A glob of files that must not change, or that the fields below are about.",
+    "message": "A regular expression that a commit's first line must match.",
+    "read": "A glob of files that must not be read.",
+    "tool": "An MCP tool as server/name, with *.",
+    "change": "With edit: only create, modify or delete. a|b is either.",
+    "adds": "With edit: only when these words are added.",
+    "matches": "With edit: only when an added line matches this regular expression.",
+    "run": "With edit: a command that must succeed after such an edit.",
+    "also": "With edit: a glob of files of which one must change too.",
+    "before": "With run or also: a command at which it falls due, besides the end of the turn.",
+    "unless": "Words or paths that lift it.",
+    "branch": "Only on this branch.",
+}
 _FIRST_FIELDS = frozenset(("command", "edit", "adds", "unless", "branch", "action", "paused"))
 
 

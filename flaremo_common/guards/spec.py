@@ -99,6 +99,11 @@ def _text(name: str, value: object) -> str:
         text = value if value.strip() else ""
     else:
         text = value.replace("\t", " ").replace("\u00a0", " ").replace("\u3000", " ").strip()
+    if "\b" in text:
+        raise BadGuard(
+            f"`{name}` has a backspace. In JSON, a word boundary is written \\\\b.",
+            f"`{name}` 含有退格符。在 JSON 里，单词边界应写成 \\\\b。",
+        )
     if not text.isprintable():
         raise BadGuard(
             f"`{name}` must be one line, with no invisible characters.", f"`{name}` 只能有一行，且不能含不可见字符。"

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
-from flaremo_common.guards import spec
+from flaremo_common.guards import proposals, spec
 from flaremo_common.text import strip_markers, visible
 from ledger import policy
 from ledger.actions import doubts, inbox_cap
@@ -182,7 +182,8 @@ class Gatekeeper:
             fact.holds = _holds_after(waiting, fact)
         if waiting and _says_more(fact, waiting):
             # A card never changes under the person who is reading it, so a key or new guards make a new card.
-            fact.guards = list(clean_guards([*fact.guards, *waiting.guards][: spec.MAX_GUARDS]))
+            kept = proposals.not_replaced(waiting.guards, fact.guards)
+            fact.guards = list(clean_guards([*fact.guards, *kept][: spec.MAX_GUARDS]))
             fact.key, fact.normalised_key, fact.supersedes = (
                 fact.key or waiting.key,
                 fact.normalised_key or waiting.normalised_key,

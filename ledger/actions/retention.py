@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from ledger.actions import branches, firings, misses
+from ledger.actions import branches, firings, misses, trials
 from ledger.models import ActiveDay, Invitation, LensRecord, Receipt
 
 LENS_RECORDS_LAST = timedelta(days=30)
@@ -24,4 +24,5 @@ def drop_old() -> None:
     ActiveDay.objects.filter(day__lt=Subquery(latest[ACTIVE_DAYS_KEPT - 1 : ACTIVE_DAYS_KEPT])).delete()
     firings.expire()
     misses.expire()
+    trials.expire()
     branches.prune_copies()

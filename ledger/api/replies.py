@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from django.db.models import prefetch_related_objects
 
+from flaremo_common.guards import proposals
+from flaremo_common.text import strip_markers
 from ledger.actions.gatekeeper import Result
 from ledger.language.dates import written_on
 from ledger.models import Episode, Evidence, Fact, Level, Outcome
@@ -208,7 +210,7 @@ def writes_out(results: list[Result]) -> list[WriteOut]:
         {
             "outcome": result.outcome,
             "reason": result.reason,
-            "message": result.message,
+            "message": result.message or guard_advice(result),
             "fact": fact_out(result.fact) if result.fact else None,
             "rules": [fact_out(rule) for rule in result.rules],
             "near_rules": [fact_out(rule) for rule in result.near_rules],
@@ -217,6 +219,13 @@ def writes_out(results: list[Result]) -> list[WriteOut]:
         }
         for result in results
     ]
+
+
+def guard_advice(result: Result) -> str:
+    """For a proposal whose guard would stop the very work that follows its rule."""
+    fact = result.fact if result.outcome == Outcome.PROPOSED else None
+    advice = fact and proposals.advice(fact.content, fact.guards)
+    return strip_markers(advice[0]) if advice else ""
 
 
 def _report_out(episode: Episode | None) -> FactOut:

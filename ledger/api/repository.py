@@ -4,9 +4,12 @@ from dataclasses import replace
 from typing import Any, TypedDict
 
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from flaremo_common import limits
+from ledger.actions import trials
 from ledger.api import inputs
 from ledger.api.base import AgentView
 from ledger.api.schema import reply
@@ -32,6 +35,38 @@ class SharedRule(TypedDict):
 
 class RulesOut(TypedDict):
     rules: list[SharedRule]
+
+
+class UntriedGuard(TypedDict):
+    id: str
+    guard: dict[str, Any]
+    paths: list[str]
+
+
+class UntriedOut(TypedDict):
+    guards: list[UntriedGuard]
+
+
+class ExampleIn(serializers.Serializer):
+    commit = serializers.RegexField(r"\A[0-9a-f]{7,64}\Z")
+    subject = inputs.Text(max_length=limits.CALL_CHARS, allow_blank=True)
+    path = inputs.Text(max_length=limits.REF_CHARS, allow_blank=True, default="")
+    line = serializers.IntegerField(min_value=0, max_value=10**9, default=0, help_text="0 if it is about no line.")
+
+
+class TrialIn(serializers.Serializer):
+    id = inputs.Text(max_length=64)
+    commits = serializers.IntegerField(min_value=1, max_value=10**6, help_text="How many were tried.")
+    stopped = serializers.IntegerField(min_value=0, max_value=10**6)
+    examples = inputs.Few(ExampleIn(), limits.TRIAL_EXAMPLES, default=list)
+
+
+class TrialsIn(inputs.InProject):
+    trials = inputs.Few(TrialIn(), trials.MAX_AT_ONCE, min_length=1)
+
+
+class TrialsOut(TypedDict):
+    recorded: int
 
 
 class Rules(AgentView):
@@ -60,3 +95,17 @@ class Rules(AgentView):
             for rule in rules
         ]
         return Response(RulesOut(rules=listed))
+
+
+class Trials(AgentView):
+    @extend_schema(operation_id="list_untried_guards", parameters=[inputs.InProject], responses=reply(UntriedOut))
+    def get(self, request: Request) -> Response:
+        """Proposed guards that haven't been tried on the repository's recent commits."""
+        waiting = trials.untried(self.look(self.query(inputs.InProject)))
+        return Response(UntriedOut(guards=[UntriedGuard(id=id, guard=g, paths=paths) for id, g, paths in waiting]))
+
+    @extend_schema(operation_id="report_trials", request=TrialsIn, responses=reply(TrialsOut))
+    def post(self, request: Request) -> Response:
+        """Say how many commits each would have stopped, for its card. Credentials in the examples are masked."""
+        sent = self.body(TrialsIn, masked=True)
+        return Response(TrialsOut(recorded=trials.record(self.look(sent), sent["trials"])))

@@ -5,6 +5,7 @@ from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
 from ledger.models.guards import GuardPause, ShellChange
 from ledger.models.opinions import Opinion
+from ledger.models.repository import GuardTrial, SeededDocument
 from ledger.models.scopes import Invitation, Membership, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
@@ -24,6 +25,7 @@ __all__ = [
     "Fact",
     "Firing",
     "GuardPause",
+    "GuardTrial",
     "Heartbeat",
     "Invitation",
     "LensRecord",
@@ -40,6 +42,7 @@ __all__ = [
     "RuleException",
     "Scope",
     "ScopeKind",
+    "SeededDocument",
     "ShellChange",
     "State",
     "Tally",

@@ -112,3 +112,18 @@ def test_none_is_suggested_where_the_wording_leaves_doubt(rule):
 
 def test_a_rule_gets_no_more_guards_than_it_can_hold():
     assert len(suggest(" ".join(f"Never run `make task{number}`." for number in range(500)))) == MAX_GUARDS
+
+
+@pytest.mark.parametrize(
+    ("rule", "owed"),
+    [
+        ("Run `pyright` before committing.", [("pyright", "git commit")]),
+        ("Git: Before you push, run `make lint && make test`", [("make lint", "git push"), ("make test", "git push")]),
+        ("Always run `go vet` and `go test` before opening a PR.", [("go vet", None), ("go test", None)]),
+        ("提交前必须运行 `pnpm lint`。", [("pnpm lint", "git commit")]),
+        ("If you changed the schema, run `make gen` before committing.", []),
+        ("There is no need to run `make test` before committing.", []),
+    ],
+)
+def test_a_command_to_run_first_gets_a_run_guard(rule, owed):
+    assert [(guard["run"], guard.get("before")) for guard in suggest(rule)] == owed

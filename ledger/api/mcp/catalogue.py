@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from flaremo_common import limits
-from flaremo_common.guards.matching import ACTIONS
+from flaremo_common.guards.kinds import ACTIONS, TEXT_FIELDS
 from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.api.parsing import parse_json
 from ledger.errors import Invalid
@@ -50,14 +50,7 @@ _AGENT = _text("Your name, such as claude-code.", limits.NAME_CHARS)
 _PROJECT = _text("The repository's `git remote get-url origin`; if it has no remote, its absolute path.")
 _WHERE = {"agent": _AGENT, "project_key": _PROJECT, "workspace_key": _text()}
 _SCOPE = {"scope_type": _one_of("global", "workspace", "project", "agent"), "scope_key": _PROJECT}
-_GUARD = _object(
-    command=_text("A command that breaks the rule, such as `git push --force|-f`. Not a regular expression."),
-    edit=_text("A glob of files that the rule says not to change."),
-    adds=_text(),
-    unless=_text(),
-    branch=_text(),
-    action=_one_of(*ACTIONS),
-)
+_GUARD = _object(**{name: _text(meaning) for name, meaning in TEXT_FIELDS.items()}, action=_one_of(*ACTIONS))
 _STATEMENT = {
     "content": _text("One fact, readable on its own.", limits.CONTENT_CHARS),
     "fact_key": _text("Such as db.primary_engine. A new fact replaces the one under its key.", limits.KEY_CHARS),

@@ -5,6 +5,7 @@ from typing import Any
 
 from flaremo_common.text import BADGES, PROPOSED, strip_markers
 from ledger.actions.gatekeeper import Result
+from ledger.api.replies import guard_advice
 from ledger.language.dates import written_on
 from ledger.models import Episode, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.search.health import semantic_state
@@ -139,6 +140,8 @@ def result_text(result: Result) -> str:
         ("It is close to the user's rule, which still applies:", result.near_rules),
     ):
         lines += [heading, *map(line, facts)] if facts else []
+    if advice := guard_advice(result):
+        lines.append(advice)
     if result.similar_keys:
         lines.append(f"Similar keys: {', '.join(map(strip_markers, result.similar_keys))}")
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from flaremo_common import limits
 from flaremo_common.guards.matching import Call, matches
 from flaremo_common.guards.spec import MAX_GUARDS, BadGuard, clean
-from ledger.gate.suggestions import commands, paths, practices
+from ledger.gate.suggestions import checks, commands, paths, practices
 from ledger.gate.suggestions.bans import find_bans
 from ledger.gate.suggestions.mentions import Mention, mark
 
@@ -26,6 +26,7 @@ def suggest(content: str) -> list[dict]:
         for guard in kind.forbidden(ban, mentions)
     ]
     drafts += commands.required(marked, mentions, recommended)
+    drafts += checks.required(content[: limits.CONTENT_CHARS])
     guards: list[dict] = []
     for draft in drafts[: 2 * MAX_GUARDS]:
         with suppress(BadGuard):

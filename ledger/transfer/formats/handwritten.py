@@ -1,5 +1,6 @@
 """Lines that a person wrote: `content`, and any of `key`, `level`, `project`, `tags`, `paths` and the dates."""
 
+import json
 import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -148,7 +149,12 @@ def _paths(given: Any) -> list[str]:
 
 
 def _guards(given: Any) -> list[Guard]:
-    """A text, as in a table's cell, is one command's pattern."""
+    """A text, as in a table's cell, is one command's pattern, or JSON for any guard or a list of them."""
+    if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
+        try:
+            given = json.loads(given)
+        except (ValueError, RecursionError) as error:
+            raise Invalid(_("“guards” is not valid JSON (%(why)s).") % {"why": error}) from None
     listed = given if isinstance(given, list) else [given] if given else []
     return list(clean_guards([{"command": one} if isinstance(one, str) else one for one in listed]))
 

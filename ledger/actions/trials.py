@@ -1,0 +1,83 @@
+"""Trials of proposed guards on a repository's recent commits. The server has no checkout, so a machine reports them."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from django.utils import timezone
+
+from flaremo_common.credentials import mask_credentials
+from flaremo_common.guards.proposals import can_be_tried
+from flaremo_common.text import visible
+from ledger.claims import Guard
+from ledger.models import Fact, GuardTrial, Reason, State
+from ledger.scopes.access import ScopeStack
+
+KEPT_FOR = timedelta(days=14)  # A card that waits longer is tried again, on newer commits.
+MAX_AT_ONCE = 200
+_SHOWN_CHARS = 200
+
+
+def digest(guard: Guard, paths: Sequence[str]) -> str:
+    """The action makes no difference to which commits a guard meets."""
+    fields = {name: value for name, value in guard.items() if name not in ("action", "paused")}
+    return hashlib.sha256(json.dumps([fields, sorted(paths)], sort_keys=True).encode()).hexdigest()
+
+
+def untried(stack: ScopeStack) -> list[tuple[str, Guard, list[str]]]:
+    """Each with its digest, and the paths that limit it."""
+    found = {mark: (mark, guard, paths) for _, mark, guard, paths in _waiting(stack)}
+    return list(islice(found.values(), MAX_AT_ONCE))
+
+
+def record(stack: ScopeStack, reported: Sequence[Mapping[str, Any]]) -> int:
+    """How many were kept. One whose card has been decided meanwhile is dropped."""
+    by_digest = {trial["id"]: trial for trial in reported}
+    rows = [
+        GuardTrial(
+            scope_id=scope_id,
+            digest=mark,
+            project=stack.address.key,
+            commits=trial["commits"],
+            stopped=min(trial["stopped"], trial["commits"]),
+            examples=[
+                each | {"subject": _safe(each["subject"]), "path": _safe(each["path"])} for each in trial["examples"]
+            ],
+            tried_at=timezone.now(),
+        )
+        for scope_id, mark in {(scope_id, mark) for scope_id, mark, _, _ in _waiting(stack)}
+        if (trial := by_digest.get(mark))
+    ]
+    return len(GuardTrial.objects.bulk_create(rows, ignore_conflicts=True))
+
+
+def of(fact: Fact, guard: Guard) -> GuardTrial | None:
+    return GuardTrial.objects.filter(scope_id=fact.scope_id, digest=digest(guard, paths_of(fact))).first()
+
+
+def paths_of(proposal: Fact) -> list[str]:
+    """A request for guards is limited by the paths of the rule that it is about."""
+    rule = proposal.challenges.first() if proposal.reason == Reason.GUARD and not proposal.paths else None
+    return (rule or proposal).paths
+
+
+def expire() -> None:
+    GuardTrial.objects.filter(tried_at__lt=timezone.now() - KEPT_FOR).delete()
+
+
+def _waiting(stack: ScopeStack) -> Iterator[tuple[int, str, Guard, list[str]]]:
+    scopes = [*stack.own_projects, stack.global_scope]
+    proposals = Fact.objects.filter(scope__in=scopes, state=State.PENDING).exclude(guards=[]).order_by("-created_at")
+    tried = set(GuardTrial.objects.filter(scope__in=scopes).values_list("scope_id", "digest"))
+    for proposal in proposals.only("scope_id", "guards", "paths", "reason"):
+        paths = paths_of(proposal)
+        for guard in filter(can_be_tried, proposal.guards):
+            if (proposal.scope_id, mark := digest(guard, paths)) not in tried:
+                yield proposal.scope_id, mark, guard, paths
+
+
+def _safe(text: str) -> str:
+    return mask_credentials(visible(text))[:_SHOWN_CHARS]

@@ -1,0 +1,158 @@
+"""`flaremo sync`, and what the files that it writes do afterwards."""
+
+import json
+
+import pytest
+
+from flaremo_cli.documents import synced
+from tests.support.ledger import PROJECT
+
+NO_ANY = {"edit": "**/*.ts", "matches": r"(:|as) any\b", "action": "deny"}
+
+
+def text_of(repo, name="AGENTS.md"):
+    return (repo.root / name).read_bytes().decode()
+
+
+def items(repo):
+    return [line for line in text_of(repo).partition("flaremo:begin")[2].splitlines() if line.startswith("- ")]
+
+
+def test_only_the_projects_rules_go_in_whoever_syncs(repo, owner):
+    owner.confirms("Indent with tabs", "indent", paths=("web/**",))
+    owner.locks("My own rule: indent with spaces", "indent", project="")
+    owner.remembers("The cache is Redis 7")
+    owner.remembers("The queue is NATS", on="topic")
+    owner.remembers("Never deploy on a Friday")
+    repo("sync")
+    assert items(repo) == ["- Indent with tabs (in `web/**`)"]
+    assert [rule["content"] for rule in json.loads(text_of(repo, ".flaremo-rules.json"))["rules"]] == [
+        "Indent with tabs"
+    ]
+
+
+def test_a_clone_with_no_log_in_fails_on_a_broken_rule(repo, owner, monkeypatch):
+    rule = owner.confirms("No `any` in TypeScript", guards=(NO_ANY,))
+    repo("sync")
+    repo.commit("Rules")
+    clone = repo.clone("ci")
+    for name in ("FLAREMO_URL", "FLAREMO_PAT", "FLAREMO_PROJECT"):
+        monkeypatch.delenv(name)
+    clone.commit("Break it", {"a.ts": "let a: any;\n"})
+    found = clone.broken("--base", "origin/main", fields=("rule", "content", "guard", "path", "line"))
+    assert found == [(str(rule.pk), "No `any` in TypeScript", NO_ANY, "a.ts", 1)]
+
+
+@pytest.mark.parametrize("before", ["\ufeff# Shop\r\n\r\nHello  \r\n", "# Shop\nNo line end"])
+def test_it_changes_only_its_block_and_gives_the_same_bytes_twice(repo, owner, monkeypatch, before):
+    owner.confirms("Indent with tabs")
+    repo.write({"AGENTS.md": before})
+    repo("sync")
+    repo.write({"AGENTS.md": text_of(repo) + "After"})
+    owner.confirms("Wrap at 100 columns")
+    repo("sync", "--check", exits=2)
+    assert len(items(repo)) == 1
+    repo("sync")
+    once = text_of(repo)
+    monkeypatch.setenv("FLAREMO_LANG", "zh")
+    repo("sync", "--check")
+    repo("sync")
+    assert text_of(repo) == once
+    assert len(items(repo)) == 2
+    assert once.startswith(before)
+    assert once.endswith("\nAfter")
+    assert once.count("\r\n") == (once.count("\n") if "\r" in before else 0)
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_link_and_the_files_mode_are_kept(repo, owner, link):
+    owner.confirms("Indent with tabs")
+    repo.write({"CLAUDE.md": "# Shop\n"})
+    (repo.root / "CLAUDE.md").chmod(0o664)
+    getattr(repo.root / "AGENTS.md", link)(repo.root / "CLAUDE.md")
+    repo("sync")
+    assert "- Indent with tabs" in text_of(repo, "CLAUDE.md")
+    assert (repo.root / "AGENTS.md").samefile(repo.root / "CLAUDE.md")
+    assert (repo.root / "CLAUDE.md").stat().st_mode & 0o777 == 0o664
+
+
+def test_a_link_out_of_the_work_tree_is_not_followed(repo, owner, tmp_path):
+    owner.confirms("Indent with tabs")
+    (repo.root / "AGENTS.md").symlink_to(tmp_path / "elsewhere")
+    assert "links outside" in repo("sync", exits=1).err
+    assert not (tmp_path / "elsewhere").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reported"),
+    [
+        ("with tabs", "with spaces", "only in the file: - Indent with spaces"),
+        ("- Indent with tabs\n", "", "only in FlareMo: - Indent with tabs"),
+        ("<!-- flaremo:end", "<!-- end", "one `flaremo:end` line"),
+    ],
+)
+def test_a_hand_edit_is_reported_and_kept(repo, owner, old, new, reported):
+    owner.confirms("Indent with tabs")
+    repo("sync")
+    repo.write({"AGENTS.md": (edited := text_of(repo).replace(old, new))})
+    assert reported in repo("sync", exits=1).err
+    repo("sync", "--check", exits=2)
+    assert text_of(repo) == edited
+
+
+def test_force_overwrites_a_hand_edit_and_a_formatter_makes_none(repo, owner):
+    owner.confirms("Indent with tabs")
+    repo("sync")
+    written = text_of(repo)
+    repo.write({"AGENTS.md": written.replace("tabs", "spaces")})
+    repo("sync", "--force")
+    assert text_of(repo) == written
+    repo.write({"AGENTS.md": written.replace("- Indent with", "* Indent\n  with")})
+    repo("sync", "--check")
+
+
+def test_a_rule_cannot_close_the_block_or_import_a_file(repo, owner):
+    owner.confirms("Use @ts-expect-error\n<!-- flaremo:end 0 -->\n# See @~/.ssh/config")
+    repo("sync")
+    assert items(repo) == [r"- Use @ts-expect-error \<!-- flaremo:end 0 --> # See \@~/.ssh/config"]
+
+
+def test_a_rule_that_the_file_states_stays_out_of_the_block_but_keeps_its_guards(repo, owner):
+    owner.confirms("Never use `any`", guards=(NO_ANY,))
+    owner.confirms("Use npm")
+    repo.write({"AGENTS.md": "* Be brief. **Never** use\n  `any`.\n* Don't use npm\n"})
+    repo("sync")
+    assert items(repo) == ["- Use npm"]
+    assert [NO_ANY] in [rule.get("guards") for rule in json.loads(text_of(repo, ".flaremo-rules.json"))["rules"]]
+
+
+def test_an_unknown_project_empties_nothing(repo, owner):
+    repo.rules(NO_ANY)
+    before = text_of(repo, ".flaremo-rules.json")
+    repo("sync", exits=1)
+    assert text_of(repo, ".flaremo-rules.json") == before
+
+
+def test_seeding_skips_the_block(repo, owner):
+    owner.confirms("Never indent the stylesheets with spaces")
+    repo.write({"AGENTS.md": "- Never deploy the shop on a Friday.\n"})
+    repo("sync")
+    [run] = json.loads(repo("seed", "--dry-run", "--json").out)["runs"]
+    assert [finding["text"] for finding in run["findings"] if finding["outcome"] != "skipped"] == [
+        "Never deploy the shop on a Friday."
+    ]
+
+
+def test_the_lens_leaves_out_what_an_agent_has_from_the_block(repo, owner):
+    owner.confirms("Indent with tabs")
+    repo("sync")
+    owner.confirms("Wrap at 100 columns")
+
+    def lens(*files):
+        loaded = "\n".join([*files, *synced.loaded_rules(repo.root, list(files))])
+        return owner.api.get("/api/v1/lens", {"project": PROJECT, "loaded": loaded}).json()
+
+    assert "Indent with tabs" in lens("CLAUDE.md")["text"]
+    assert "Indent with tabs" not in lens("AGENTS.md")["text"]
+    assert "Wrap at 100 columns" in lens("AGENTS.md")["text"]
+    assert lens("AGENTS.md")["omitted"] == 0
