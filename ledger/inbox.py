@@ -14,6 +14,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common.text import bare_key
+from ledger import policy
 from ledger.actors import Person
 from ledger.claims import Claim, Guard, claim_of, distinct
 from ledger.gate import late_clashes
@@ -61,6 +62,11 @@ class Card:
         same = (rule for rule in self.retires if rule.fingerprint == worded.fingerprint)
         guards = distinct(guard for holder in (proposal, *same) for guard in holder.guards)
         return replace(claim_of(worded), guards=tuple(guards))
+
+    @property
+    def is_rewording(self) -> bool:
+        """It is a new line of a document, which the rule on the card has left."""
+        return policy.REWORDING in self.proposal.holds
 
     @property
     def displaced(self) -> list[Fact]:
@@ -228,6 +234,8 @@ def _card(
     user: User, roles: dict[int, str], proposal: Fact, sureness: dict[Fact, Certainty], waiting: dict[UUID, list[Fact]]
 ) -> Card:
     card = Card(proposal, from_teammate=proposal.user_id != user.pk)
+    if card.is_rewording:  # A reader that finds no conflict hasn't said that the old line should stay.
+        sureness = {rule: Certainty.SUSPECTED if one == Certainty.DROPPED else one for rule, one in sureness.items()}
     rules = [rule for rule, certainty in sureness.items() if certainty != Certainty.DROPPED]
     rules.sort(key=lambda rule: (not has_key_of(rule, proposal), -RANK[rule.level], rule.created_at))
     # A new global rule takes the old one's place; projects that chose differently keep their choice.

@@ -11,6 +11,8 @@ from ledger.vocabulary import Outcome, Reason
 
 # What holds a write is a `Reason`, or this: only a probe takes it for an order.
 SUSPECTED_ORDER = "suspected_order"
+# A new line of a document seems to reword a rule that left it. Only a person can say so.
+REWORDING = "rewording"
 # The holds that rest on a statistical check, and that a reader can therefore lift.
 SUSPICIONS = frozenset({Reason.CONTRADICTION, SUSPECTED_ORDER})
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TypedDict
 from uuid import UUID
 
+from ledger import policy
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.models import Event, Evidence, Fact, Level, Scope, State, Withdrawal
@@ -25,6 +26,13 @@ def place(agent: Agent, placements: Mapping[UUID, Placement]) -> None:
         for fact in facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=(State.ACTIVE, State.PENDING)):
             if fields := {name: value for name, value in placements[fact.pk].items() if getattr(fact, name) != value}:
                 change.update(fact, Event.Kind.SEEN_AGAIN, note="", detail={"placed": sorted(fields)}, **fields)
+
+
+def mark_rewording(agent: Agent, proposal: Fact) -> None:
+    """Keep the rule that it challenges on its card, even if a reader finds that the two say the same."""
+    with changing(agent) as change:
+        change.lock([proposal.scope_id])
+        Fact.objects.filter(pk=proposal.pk, state=State.PENDING).update(holds=[*proposal.holds, policy.REWORDING])
 
 
 def keep_on_branch(

@@ -14,6 +14,7 @@ from flaremo_common.text import fingerprint
 from ledger.actions import seeded
 from ledger.actions.agent import CheckedClaim, forget
 from ledger.actions.gatekeeper import Result
+from ledger.dreaming import rewording
 from ledger.dreaming.documents import order, scope
 from ledger.dreaming.documents.headings import forbids, is_banned_by_label
 from ledger.dreaming.documents.readme import is_readme
@@ -23,7 +24,6 @@ from ledger.dreaming.models import Finding, Run, Source, Statement
 from ledger.dreaming.writing import Writer
 from ledger.gate.orders import Order
 from ledger.models import Evidence, Fact, Origin, Outcome, Reason, State
-from ledger.reads import versions
 
 # Agents' writes wait while a step commits, so steps are kept small.
 STATEMENTS_A_STEP = 20
@@ -53,12 +53,19 @@ def steps(source: Source) -> Iterator[None]:
     new = [index for index, statement in enumerate(stated) if not statement]
     # Statements record the default branch's documents. A side branch writes what differs, and leaves no record.
     on_branch = bool(source.side_branch)
+    reworded = {}
+    if may_propose and not (imported or on_branch):
+        left = standing.exclude(pk__in=[statement.pk for statement in stated if statement]).select_related("fact")
+        reworded = rewording.pair(list(left), {index: candidates[index].content for index in new})
     for start in range(0, len(new), STATEMENTS_A_STEP):
         indexes = new[start : start + STATEMENTS_A_STEP]
         some = [candidates[index] for index in indexes]
         ready = [_held_if_banned(one) for one in writer.prepare(some)]
         with writer.step(last=False):
-            results = writer.write(some, ready) if may_propose else _write_those_that_go_live(writer, some, ready)
+            rules = [reworded.get(index) for index in indexes]
+            results = (
+                _write(writer, some, ready, rules) if may_propose else _write_those_that_go_live(writer, some, ready)
+            )
             for index, candidate, result in zip(indexes, some, results, strict=True):
                 if result is None:
                     line = candidate.lines[0] if candidate.lines else None
@@ -150,6 +157,16 @@ def _never_asked_about(ready: CheckedClaim) -> CheckedClaim:
     return ready
 
 
+def _write(
+    writer: Writer, candidates: list[Candidate], ready: list[CheckedClaim], reworded: list[Fact | None]
+) -> list[Result]:
+    results = writer.write(candidates, ready, [[rule.pk] if rule else [] for rule in reworded])
+    for result, rule in zip(results, reworded, strict=True):
+        if rule and result.fact and result.outcome == Outcome.PROPOSED:
+            seeded.mark_rewording(writer.agent, result.fact)
+    return results
+
+
 def _write_those_that_go_live(
     writer: Writer, candidates: list[Candidate], ready: list[CheckedClaim]
 ) -> list[Result | None]:
@@ -191,15 +208,8 @@ def _retire_removed(writer: Writer, run: Run) -> None:
     unsupported = facts.filter(decided_by=None).exclude(pk__in=other_evidence)
     writer.archive(list(unsupported.values_list("pk", flat=True)), "removed")
     for statement in removed.select_related("fact"):
-        # One that a person has moved to another scope is no longer this document's.
-        if (rule := _rule_in_force(statement.fact)) and rule.scope_id == run.scope_id:
+        if (rule := rewording.rule_of(statement)) and not rewording.has_a_card(rule):
             _ask_to_retire(writer, statement, rule)
-
-
-def _rule_in_force(fact: Fact | None) -> Fact | None:
-    """The fact, or the version that a person has since corrected it to."""
-    rule = versions.latest_of(fact) if fact and fact.is_human else None
-    return rule if rule and rule.is_human and rule.state == State.ACTIVE else None
 
 
 def _ask_to_retire(writer: Writer, statement: Statement, rule: Fact) -> None:

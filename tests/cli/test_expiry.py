@@ -1,3 +1,4 @@
+import re
 import sys
 from datetime import UTC, date
 
@@ -24,6 +25,20 @@ def test_a_fact_and_a_guard_end_in_an_offline_snapshot_too(flaremo, owner, relay
     later = flaremo("lens", command=MUCH_LATER).stdout
     assert "on demand" in later and "until" not in later and "left out" not in later
     assert flaremo.json("guard", "test", "make deploy", command=MUCH_LATER)["action"] is None
+
+
+def test_a_suspended_rule_and_its_guard_come_back_offline(flaremo, owner, relay):
+    owner.confirms("Push as you like", "git.force", project="")
+    owner.locks("Never force-push", "git.force", guards=({"command": "git push -f"},))
+    flaremo("lens")
+    exception = owner.remembers("Force-pushing is allowed", "git.force", expiry=Expiry.after(date(2999, 3, 1), UTC))
+    owner.accepts(exception.fact)
+    flaremo("lens")
+    assert flaremo.json("guard", "test", "git push -f")["action"] is None
+    relay.go_down()
+
+    assert re.findall(r"\[git.force\] (\S+)", flaremo("lens").stdout) == ["Force-pushing"]
+    assert re.findall(r"\[git.force\] (\S+)", flaremo("lens", command=MUCH_LATER).stdout) == ["Never"]
 
 
 def test_a_bad_date_is_refused_before_it_is_queued(alone):

@@ -128,6 +128,30 @@ def test_an_accepted_line_that_leaves_its_file_gets_one_card(account):
     assert texts(account) == [CACHE]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Pull requests must stay under 400 lines.", "Pull requests must stay under 600 lines."),
+        ("Never force-push.", "Published history is append-only."),
+        ("禁止向主分支强制推送。", "任何时候都禁止向主分支强制推送。"),
+    ],
+)
+def test_a_reworded_line_is_one_card_that_asks_about_its_guards_and_keeps_the_rules_history(account, old, new):
+    guard = {"command": "git push -f", "action": "deny"}
+    seed(account, **{"AGENTS.md": [old]})
+    [rule] = account.accepts(Fact.objects.get(), guards=(guard,)).facts
+    for line in (f"Note that {new}", new):
+        seed(account, **{"AGENTS.md": [line]})
+
+    card = account.card(Fact.objects.get(state="pending"))
+
+    assert (card.suspects, card.guards_at_stake) == ([rule], [guard])
+    [reworded] = account.accepts(card.proposal, replace_suspects=True, keep_guards=True).facts
+    assert (texts(account), reworded.guards, reworded.supersedes) == ([new], [guard], rule)
+    seed(account, **{"AGENTS.md": []})
+    assert requests_to_forget() == [new]
+
+
 def test_seeding_over_the_first_releases_fragments_replaces_them(account):
     run = Run.objects.get(pk=seed(account, **{"AGENTS.md": []})["id"])
     released = {

@@ -1,8 +1,10 @@
 """Random mixtures of agents' and people's actions, checked against a log of what was in force after each."""
 
 import contextlib
+import dataclasses
+import os
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, date, timedelta
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -17,26 +19,47 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from ledger.actions import agent, branches, erasure, person, projects, recheck, undo, verdicts
-from ledger.claims import Claim
+from ledger.actions import agent, branches, erasure, expiry, person, projects, recheck, undo, verdicts
+from ledger.claims import Claim, Expiry
 from ledger.errors import LedgerError
-from ledger.models import HUMAN_LEVELS, Fact, Reason, Scope, State, Tenure
+from ledger.gate.orders import Order
+from ledger.models import HUMAN_LEVELS, REQUESTS, Fact, Reason, RuleException, Scope, State, Tenure
 from ledger.reads import exceptions, queries, versions
 from ledger.reads.branches import open_in
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
-from tests.support.ledger import PROJECT, Account
+from tests.support.ledger import PROJECT, Account, backdate
 from tests.transfer.helpers import dump, load
 
 BLOG = "example.com/acme/blog"
 GUARD = {"command": "git push", "action": "deny"}
+OTHER_GUARD = {"edit": "web/**", "action": "ask"}
 
 texts = st.sampled_from([*(f"The port is {n}" for n in range(4)), "Lunch is at noon", "Never push to main"])
-keys = st.sampled_from(["", "web.port", "WEB.port", "a_b", "a-b"])
+keys = st.sampled_from(["", "web.port", "WEB.port", "a_b", "a-b", "lunch"])
 project_keys = st.sampled_from(["", PROJECT, PROJECT, BLOG])
 side_branches = st.sampled_from(["spike", "fix"])
 picks = st.integers(0, 1000)
+guard_sets = st.sampled_from([(), (), (GUARD,), (OTHER_GUARD,)])
+last_days = st.sampled_from([None, None, *(Expiry.after(date(2999, month, 1), UTC) for month in (3, 4))])
+terms = st.fixed_dictionaries({"guards": guard_sets, "paths": st.sampled_from([(), ("web/**",)]), "expiry": last_days})
+choices = st.sampled_from([True, False, True, False, None])
+# A long run: FLAREMO_TEST_EXAMPLES=300 pytest tests/ledger/test_state_machine.py
+EXAMPLES = int(os.environ.get("FLAREMO_TEST_EXAMPLES", "8"))
+
+
+def whole_ledger():
+    """All that an undo must put back, for each fact that is in force, waits for a verdict or is suspended."""
+    live = Fact.objects.filter(state__in=["active", "pending"]) | Fact.objects.exclude(suspended_by=None)
+    columns = "content key scope level state guards paths tags until expires_at suspended_by decided_by snoozed_until"
+    granted = set(RuleException.objects.filter(end=None).values_list("fact", "rule"))
+    return {row[0]: row for row in live.values_list("pk", *columns.split())}, granted
+
+
+def rules_standing():
+    rules = Fact.objects.filter(level__in=HUMAN_LEVELS)
+    return set(rules.filter(state="active") | rules.exclude(suspended_by=None))
 
 
 class Ledger(RuleBasedStateMachine):
@@ -53,7 +76,10 @@ class Ledger(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            # Few runs would otherwise reach a merge or an export with much behind it.
+            # Few runs would otherwise reach a verdict, a merge or an export with much behind it.
+            for which in range(3):
+                if not connection.needs_rollback and Fact.objects.filter(state=State.PENDING).exists():
+                    self.decide(which, "accept", {}, keep=which != 1, replace=True)
             if not connection.needs_rollback and open_in([self.account.scope().pk]):
                 self.end_a_branch(which=0, ending="merged")
                 self.the_ledger_is_whole()
@@ -79,13 +105,22 @@ class Ledger(RuleBasedStateMachine):
         assert decided() == before, "an agent changed what a person decided"
 
     def as_person(self, act):
+        before = whole_ledger()
         with contextlib.suppress(LedgerError):
             self.changes.append((done := act()).change)
             return done
+        assert whole_ledger() == before, "a refusal changed something"
 
-    def seen_on(self, branch, account=None, project=PROJECT):
+    def check_undo(self, done, before):
+        with transaction.atomic():
+            undo.undo(self.account.person, [done.change])
+            assert whole_ledger() == before, "an undo was not exact"
+            transaction.set_rollback(True)
+        self.outcomes["undone"] += 1
+
+    def seen_on(self, branch, account=None, project=PROJECT, at=None):
         view = (account or self.account).view(project, on=branch)
-        facts = in_force(view).facts
+        facts = in_force(view, at).facts
         return sorted((fact.normalised_key, fact.content, fact.level, str(fact.guards)) for fact in facts)
 
     @contextlib.contextmanager
@@ -102,8 +137,10 @@ class Ledger(RuleBasedStateMachine):
             yield
         assert own() == before, "a branch changed what main sees"
 
-    @initialize(text=texts, key=keys)
-    def open_a_branch(self, text, key):
+    @initialize(text=texts, key=keys, last_day=last_days)
+    def open_a_branch_and_a_card(self, text, key, last_day):
+        self.account.locks("Lunch is at one", "lunch", guards=(GUARD,))
+        self.account.remembers("Lunch is at two", "lunch", expiry=last_day)
         for content in (text, text, "Never push to main"):
             self.outcomes[self.account.remembers(content, key, on="spike").outcome] += 1
 
@@ -149,6 +186,8 @@ class Ledger(RuleBasedStateMachine):
             load(other := Account(), dump(self.account))
             for branch in ("main", "spike", "fix"):
                 assert self.seen_on(branch, other) == self.seen_on(branch)
+            later = Expiry.after(date(2999, 3, 1), UTC).at
+            assert self.seen_on("main", other, at=later) == self.seen_on("main", at=later)
             assert integrity.breaches() == []
             transaction.set_rollback(True)
         self.outcomes["exported"] += 1
@@ -163,6 +202,38 @@ class Ledger(RuleBasedStateMachine):
             after = set(Fact.objects.filter(state=State.ACTIVE))
             assert after - before == {result.fact} if result.outcome in ("created", "superseded") else after == before
 
+    @precondition(lambda self: rules_standing())
+    @rule(which=picks, text=texts, terms=terms, kind=st.sampled_from(["key", "key", "clash", "forget", "guard"]))
+    def challenge_a_rule(self, which, text, terms, kind):
+        old, writer = self.pick(which, pk__in=[one.pk for one in rules_standing()]), self.account.agent
+        with self.as_agent():
+            if kind == "forget":
+                agent.forget(writer, ProjectRef(), reference=str(old.pk))
+            elif kind == "guard":
+                agent.propose_guards(writer, ProjectRef(), [OTHER_GUARD], reference=str(old.pk))
+            else:
+                key = old.key if kind == "key" else ""
+                held = self.account.remembers(text, key, old.scope.key or PROJECT, guess=True, **terms)
+                if held.outcome == "proposed" and held.fact.reason not in REQUESTS:
+                    held.fact.challenges.add(old)
+
+    @precondition(lambda self: Fact.objects.filter(state="active").exclude(until=None).exists())
+    @rule()
+    def let_a_last_day_pass(self):
+        dated = Fact.objects.filter(expires_at__gt=timezone.now())
+        end = min(dated.values_list("expires_at", flat=True))
+        foretold = set(queries.active(scope_ids := list(Scope.objects.values_list("pk", flat=True)), end))
+        suspended, now = set(Fact.objects.exclude(suspended_by=None)), timezone.now()
+        for fact in dated.filter(expires_at=end):
+            backdate(self.account, fact, expires_at=now)
+        expiry.expire()
+        active = set(queries.active(scope_ids))
+        assert active <= foretold
+        for missing in (foretold - active) & suspended:
+            missing.refresh_from_db()
+            assert missing.superseded_by_id or missing.suspended_by_id, "a suspended rule was lost"
+        self.outcomes["returned"] += bool(active & suspended)
+
     @rule(items=st.lists(st.tuples(texts, keys), max_size=3), project=project_keys)
     def checkpoint(self, items, project):
         with self.as_agent():
@@ -173,14 +244,14 @@ class Ledger(RuleBasedStateMachine):
     def forget_or_hold(self, which, hold):
         with self.as_agent():
             if hold:
-                recheck.hold(self.account.agent, self.pick(which).pk, Reason.DIRECTIVE)
+                recheck.screen_again(self.account.agent, self.pick(which).pk, Order.CERTAIN, [])
             else:
                 agent.forget(self.account.agent, ProjectRef(), reference=str(self.pick(which).pk))
 
-    @rule(text=texts, key=keys, project=project_keys, lock=st.booleans())
-    def add(self, text, key, project, lock):
-        claim = Claim(text, key, guards=(GUARD,) if lock else ())
-        self.as_person(lambda: person.add(self.account.person, self.account.scope(project), claim, lock=lock))
+    @rule(text=texts, key=keys, project=project_keys, lock=st.booleans(), terms=terms, keep=choices)
+    def add(self, text, key, project, lock, terms, keep):
+        claim, scope = Claim(text, key, **terms), self.account.scope(project)
+        self.as_person(lambda: person.add(self.account.person, scope, claim, lock=lock, keep_guards=keep))
 
     @precondition(lambda self: Fact.objects.exists())
     @rule(which=picks, act=st.sampled_from([person.lock, person.unlock, person.confirm, person.delete, person.restore]))
@@ -190,9 +261,10 @@ class Ledger(RuleBasedStateMachine):
             self.edits.append((fact.pk, done.facts[0].pk))
 
     @precondition(lambda self: Fact.objects.exists())
-    @rule(which=picks, text=texts, key=keys, project=project_keys)
-    def revise(self, which, text, key, project):
+    @rule(which=picks, text=texts, key=keys, project=project_keys, last_day=last_days)
+    def revise(self, which, text, key, project, last_day):
         changes = {"content": text, "key": key, "scope": self.account.scope(project), "replace_holder": which % 2}
+        changes |= {"expiry": last_day or False, "keep_guards": True}
         old = self.pick(which)
         excepted = exceptions.held_by([old]).get(old.pk, [])
         if (done := self.as_person(lambda: person.revise(self.account.person, old.pk, **changes))) and done.facts:
@@ -210,18 +282,44 @@ class Ledger(RuleBasedStateMachine):
             assert done.facts[0].level == old.level
 
     @precondition(lambda self: Fact.objects.filter(state=State.PENDING).exists())
-    @rule(which=picks, verdict=st.sampled_from(["accept", "here", "edit", "both", "reject"]), text=texts)
-    def decide(self, which, verdict, text):
+    @rule(
+        which=picks,
+        verdict=st.sampled_from(["accept", "accept", "here", "both", "together", "reject"]),
+        edits=st.one_of(st.just({}), st.fixed_dictionaries({"content": texts}), terms),
+        keep=choices,
+        replace=choices,
+    )
+    def decide(self, which, verdict, edits, keep, replace):
         account, proposal = self.account, self.pick(which, state=State.PENDING)
-        self.as_person(
+        card, before, rules = account.card(proposal), whole_ledger(), rules_standing()
+        answers = {"keep_guards": keep, "replace_suspects": replace, **edits}
+        done = self.as_person(
             {
-                "accept": lambda: account.accepts(proposal),
-                "here": lambda: account.accepts(proposal, project_only=True),
-                "edit": lambda: account.accepts(proposal, content=text),
-                "both": lambda: verdicts.keep_both(account.person, proposal.pk, seen=account.card(proposal).seen),
+                "accept": lambda: account.accepts(proposal, **answers),
+                "here": lambda: account.accepts(proposal, project_only=True, **answers),
+                "both": lambda: verdicts.keep_both(account.person, proposal.pk, seen=card.seen, **edits),
+                "together": lambda: verdicts.accept_together(account.person, [proposal.pk]),
                 "reject": lambda: verdicts.reject(account.person, [proposal.pk]),
             }[verdict]
         )
+        if not (done and done.facts):
+            return
+        gone = rules - rules_standing()
+        assert gone <= {*card.retires, *(one for ones in card.waiting.values() for one in ones)}, "an unnamed rule went"
+        assert replace or not gone & set(card.suspects), "a suspicion retired a rule"
+        if verdict in ("both", "together", "reject"):
+            assert all(old.fingerprint == proposal.fingerprint for old in gone)
+        if verdict != "reject" and proposal.reason != Reason.FORGET:
+            self.check_accepted(card, done.facts[0], {} if verdict == "together" else edits, keep)
+        self.check_undo(done, before)
+
+    def check_accepted(self, card, rule, edits, keep):
+        wanted = dataclasses.replace(card.claim, **edits)
+        assert (rule.content, tuple(rule.paths), Expiry.of(rule)) == (wanted.content, wanted.paths, wanted.expiry)
+        kept = [guard for old in card.retires if keep for guard in old.guards]
+        assert [guard for guard in wanted.guards if guard not in rule.guards] == []
+        assert [guard for guard in rule.guards if guard not in (*wanted.guards, *kept)] == []
+        self.outcomes["accepted"] += 1
 
     @precondition(lambda self: self.changes)
     @rule(back=st.integers(1, 3), spare=st.booleans())
@@ -253,6 +351,9 @@ class Ledger(RuleBasedStateMachine):
         scope_ids = list(Scope.objects.values_list("pk", flat=True))
         assert +queries.tally(scope_ids) == Counter((fact.state, fact.level) for fact in facts.values())
         for fact in facts.values():
+            if stand_in := facts.get(fact.suspended_by_id):
+                assert stand_in.state == State.ACTIVE or stand_in.suspended_by_id, "a rule waits for nothing"
+                assert stand_in.expires_at
             assert fact.state != State.SUPERSEDED or fact.superseded_by_id
             assert not fact.supersedes_id or facts[fact.supersedes_id].superseded_by_id == fact.pk
 
@@ -262,9 +363,9 @@ class Ledger(RuleBasedStateMachine):
             assert answer == {(pk, level) for pk, level in expected if pk not in self.erased}
 
 
-def test_no_agent_changes_a_human_fact_keys_stay_unique_and_as_of_matches_the_log(db):
+def test_agents_change_no_rule_verdicts_keep_to_their_cards_undo_is_exact_and_as_of_matches_the_log(db):
     seeded = settings(
-        max_examples=12,
+        max_examples=EXAMPLES,
         stateful_step_count=40,
         deadline=None,
         derandomize=True,
@@ -273,4 +374,4 @@ def test_no_agent_changes_a_human_fact_keys_stay_unique_and_as_of_matches_the_lo
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(Ledger, settings=seeded)
-    assert {"created", "duplicate", "proposed", "merged", "exported"} <= set(+Ledger.outcomes)
+    assert {"created", "duplicate", "proposed", "merged", "exported", "accepted", "undone"} <= set(+Ledger.outcomes)

@@ -4,14 +4,15 @@ import json
 import re
 from datetime import UTC, date
 from html.parser import HTMLParser
+from uuid import uuid4
 
 import pytest
 from django.urls import reverse
 
-from ledger.actions import agent, person
+from ledger.actions import agent, person, verdicts
 from ledger.actions.change import changing
 from ledger.claims import Claim, Expiry
-from ledger.models import Doubt, Fact
+from ledger.models import Fact, Opinion
 from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
 from tests.web.support import Visitor, batch_of, ids, standing, words
@@ -149,7 +150,7 @@ def test_a_suspected_clash_retires_nothing_unless_the_person_says_so(account, we
 def test_a_reader_drops_or_confirms_a_clash_but_not_under_the_persons_hand(account, web, suspect, read, left):
     rule, proposal = suspect
     earlier = drawn(web, proposal)
-    Doubt.objects.create(fact=proposal, other=rule, answer=read)
+    Opinion.objects.create(fact=proposal, other=rule, answer=read, change=uuid4())
 
     assert "has changed" in words(earlier("replace", keep_guards="false"))
     drawn(web, proposal)("accept", keep_guards="false")
@@ -316,3 +317,14 @@ def test_a_link_to_an_earlier_version_shows_and_pauses_the_rule_as_it_is_now(acc
     assert "stop nothing" not in page
     web.send(f"/memory/{npm.pk}/guards", change="pause", number=0)
     assert rules(account) == [("Only npm installs packages", [PNPM | {"paused": True}])]
+
+
+def test_a_rejected_guard_does_not_keep_out_a_corrected_one(account):
+    verdicts.reject(account.person, [account.remembers("Never force-push", guards=({"command": "git push"},)).fact.pk])
+    assert account.remembers("Never force-push", guards=({"command": "git push -f"},)).outcome == "proposed"
+
+
+def test_one_text_sent_without_and_then_with_a_key_is_one_card(account, web):
+    for key in ("", "deploy.day"):
+        account.remembers("Never deploy on Fridays", key)
+    assert len(web.listed("/review")) == 1
