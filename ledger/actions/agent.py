@@ -16,13 +16,13 @@ from ledger.actions import projects
 from ledger.actions.change import Change, changing
 from ledger.actions.existing import ExistingMatches
 from ledger.actions.gatekeeper import Gatekeeper, Result
-from ledger.actions.person import claim_of
 from ledger.actions.receipts import IdempotencyKey, is_final
 from ledger.actors import Agent
 from ledger.claims import (
     Citation,
     Claim,
     at_most,
+    claim_of,
     clean_guards,
     clean_label,
     clean_note,

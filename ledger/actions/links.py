@@ -39,6 +39,7 @@ def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resourc
                 return _("Linked. The other fact is the user's own, so it stays in force unless they retire it.")
             return _("Linked, and the other fact was archived.")
         if other and relation == "contradicts" and other.is_human:
-            recheck.hold(agent, fact.pk, Reason.CONTRADICTION, [other])
+            if recheck.hold(change, fact, [Reason.CONTRADICTION.value]):
+                fact.challenges.add(other)
             return _("Linked. It contradicts the user's rule, so it now waits in their inbox.")
     return _("Linked.")

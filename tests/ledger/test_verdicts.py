@@ -3,7 +3,8 @@ import pytest
 from ledger.actions import agent, person, recheck, undo, verdicts
 from ledger.claims import Claim
 from ledger.errors import Forbidden, KeyTaken, Stale
-from ledger.models import Fact, Reason, State
+from ledger.gate.orders import Order
+from ledger.models import Fact, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ProjectRef
@@ -134,9 +135,10 @@ def test_a_person_who_types_a_waiting_proposal_settles_it(account):
 def test_holding_a_fact_after_a_recheck_brings_back_what_it_replaced(account):
     account.remembers("The cache is Redis", "cache")
     late = account.remembers("The cache is Valkey", "cache").fact
-    assert recheck.hold(account.agent, late.pk, Reason.DIRECTIVE)
+    recheck.screen_again(account.agent, late.pk, Order.CERTAIN, [])
     assert seen(account) == {("observed", "cache", "The cache is Redis")}
-    assert recheck.hold(account.agent, account.locks("We use PostgreSQL").pk, Reason.DIRECTIVE) is None
+    recheck.screen_again(account.agent, account.locks("We use PostgreSQL").pk, Order.CERTAIN, [])
+    assert "PostgreSQL" in account.lens()
 
 
 def test_an_agent_cannot_pass_for_a_person(account, proposal):
