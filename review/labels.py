@@ -69,6 +69,8 @@ EVENTS = {
     "undone": _("Undone"),
     "excepted": _("Exception granted"),
     "unexcepted": _("Exception ended"),
+    "paused": _("Guards paused for an hour"),
+    "resumed": _("Guards resumed"),
     "moved": _("Moved"),
     "withdrawn": _("Forgotten on a branch"),
     "rebranched": _("Its branch ended"),

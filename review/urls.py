@@ -16,6 +16,7 @@ from review.views import (
     memory,
     projects,
     settings,
+    stops,
     teams,
 )
 
@@ -47,6 +48,10 @@ urlpatterns = [
     path("memory/<uuid:pk>/guards", guards.change, name="change_guards"),
     path("memory/<uuid:pk>/guards/try", guards.try_call, name="try_guards"),
     path("memory/<uuid:pk>/keep", gaps.keep, name="keep_in_lens"),
+    path("memory/<uuid:pk>/guards/pause", stops.pause, name="pause_guards"),
+    path("guards/stops/<int:pk>", stops.judge, name="judge_stop"),
+    path("guards/self", stops.switch_self_guard, name="self_guard"),
+    path("review/shell/<uuid:change>", stops.settle_shell_change, name="shell_change"),
     path("guards", guards.index, name="guards"),
     path("guards/in-force", guards.index, {"guarded": True}, name="guarded"),
     path("lens", lens.preview, name="lens"),

@@ -71,10 +71,7 @@ def gather(here: Project, base: str | None = None) -> Rules:
     try:
         from_ledger = guard_file.refresh(here).rules
     except CliError as error:
-        try:
-            kept = guard_file.load(here)
-        except guard_file.Damaged:
-            kept = None
+        kept = guard_file.load(here)
         if kept is None and from_file is None:
             raise
         from_ledger = kept.rules if kept else []

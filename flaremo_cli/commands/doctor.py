@@ -8,8 +8,9 @@ from datetime import datetime
 
 from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, AuthError, CliError
+from flaremo_cli.guards import store
+from flaremo_cli.harnesses import reporting
 from flaremo_cli.harnesses.checks import Finding, check_hooks
-from flaremo_cli.hooks import guard_file
 from flaremo_cli.install import service
 from flaremo_cli.local import config, files, sandbox
 from flaremo_cli.memory import switches
@@ -186,15 +187,15 @@ def _check_worker(status: dict) -> Finding:
 
 
 def _check_guards(here: project.Project) -> Iterator[Finding]:
+    """Fetching them also mends a damaged copy."""
     try:
-        guard_file.load(here)
-    except guard_file.Damaged:
-        detail = tr("this project's copy of the guards is damaged", "本项目的拦截副本已损坏")
-        yield Finding(
-            "hooks", "failed", detail, tr("`flaremo guard` fetches it again.", "`flaremo guard` 会重新获取。")
-        )
-    except CliError:  # The server's check explains a bad address.
+        problem = store.fetch(here).problem
+    except CliError:  # The server's check explains it.
         return
+    reporting.report_hooks()
+    if problem:
+        advice = tr(f"Make {config.home()} writable, with room to spare.", f"请确保 {config.home()} 可写且有剩余空间。")
+        yield Finding("hooks", "failed", tr("the guards can't be saved", "无法保存拦截"), advice)
 
 
 def _check_switch(here: project.Project) -> Iterator[Finding]:

@@ -3,21 +3,23 @@
 import argparse
 import os
 
-from flaremo_cli.errors import EXIT_OK, CliError, Unreachable
-from flaremo_cli.hooks import guard_file
-from flaremo_cli.hooks.pre_tool import quote
+from flaremo_cli.errors import EXIT_OK, CliError
+from flaremo_cli.guards import judging, self_guard, store
+from flaremo_cli.guards.judging import Places
+from flaremo_cli.guards.refusals import quote
+from flaremo_cli.hooks import guard_notices
 from flaremo_cli.local import config
 from flaremo_cli.memory import receipts
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
-from flaremo_cli.repo import project
+from flaremo_cli.repo import project, rules_file
 from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal import display, options
 from flaremo_cli.terminal.messages import OFFLINE, print_json, tr, warn
 from flaremo_common.guards import spec
 from flaremo_common.guards.matching import ACTIONS
 
-_FIELDS = ("command", "edit", "adds", "unless", "branch", "action")
+_FIELDS = ("command", "edit", "adds", "unless", "branch", "read", "tool", "action")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=tr("words that lift it: --unless=--frozen", "带上即放行的词：--unless=--frozen"),
     )
     add("--branch", metavar="NAME", help=tr("only on this branch", "仅在这个分支上"))
+    add("--read", metavar="GLOB", help=tr("files that must not be read", "不许读取的文件"))
+    add("--tool", metavar="SERVER/NAME", help=tr("an MCP tool to stop", "要拦的 MCP 工具"))
     add("--action", choices=ACTIONS, help=tr("(default: deny)", "（默认：deny）"))
     options.add_common(parser)
 
@@ -64,22 +68,22 @@ def run(args: argparse.Namespace) -> int:
     return EXIT_OK
 
 
-def _in_force(here: Project) -> guard_file.Guards:
+def _kept(here: Project) -> store.Kept:
+    """Fresh from the server, or else the last known guards, with a warning."""
     try:
-        return guard_file.refresh(here)
-    except Unreachable:
-        try:
-            kept = guard_file.load(here)
-        except guard_file.Damaged:
-            kept = None
-        if kept is None:
+        return store.fetch(here)
+    except CliError as error:
+        kept = store.after_failure(error)
+        if not store.last_known(error) and not os.path.lexists(here.root / rules_file.NAME):
             raise
-        warn(OFFLINE)
+        if kept.problem:
+            warn(OFFLINE if kept.problem == "server" else guard_notices.message(kept.problem))
         return kept
 
 
 def _list(here: Project, args: argparse.Namespace) -> None:
-    rules = _in_force(here).rules
+    rules = [rule for rules in Places(_kept(here), here).rules_at(str(here.root)) for rule in rules.rules]
+    rules = [rule for rule in rules if rule is not self_guard.RULE]
     if args.json:
         print_json({"rules": rules})
     elif rules:
@@ -90,13 +94,15 @@ def _list(here: Project, args: argparse.Namespace) -> None:
 
 def _test(here: Project, args: argparse.Namespace) -> None:
     command = args.line or args.command or ""
-    if not (command.strip() or args.edit):
+    if not (command.strip() or args.edit or args.read or args.tool):
         example = 'flaremo guard test "git push -f"'
         raise CliError(
             tr(f"Give a command or --edit FILE, as in `{example}`.", f"请给出命令或 --edit 文件，如 `{example}`。")
         )
-    guards = _in_force(here)
-    fired = guards.fired(command, [(args.edit, args.adds or "")] if args.edit else [], os.getcwd(), args.branch)
+    edits = [(args.edit, args.adds or "")] if args.edit else []
+    reads, tools = ([named] if named else [] for named in (args.read, args.tool))
+    call = judging.call_here(command, edits, os.getcwd(), reads, tools, args.branch)
+    fired = [(hit.rule, hit.guard) for hit in Places(_kept(here), here).hits(call)]
     action = fired[0][1].get("action", "deny") if fired else None
     if args.json:
         print_json({"action": action, "matches": [{"rule": rule, "guard": guard} for rule, guard in fired]})

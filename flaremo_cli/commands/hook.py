@@ -1,4 +1,4 @@
-"""`flaremo hook HARNESS EVENT`: at most one line of JSON, and exit 0, within two seconds, whatever happens."""
+"""`flaremo hook HARNESS EVENT`: at most one line of JSON, and exit 0, in time, whatever happens."""
 
 import contextlib
 import json
@@ -32,6 +32,8 @@ def run(args: "argparse.Namespace") -> int:
 def respond(names: list[str]) -> int:
     """A name from another version gets a warning, since an error would fail the agent's turn."""
     harness, event = [*names, "", ""][:2]
+    if event == "pre-tool":
+        deadline.use_all_the_time()
     given: dict = deadline.within(deadline.INPUT, payload.read_input, {})
     if event == "pre-tool":
         event = tool_hooks.of(harness).event_of(given)

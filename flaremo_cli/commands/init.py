@@ -7,17 +7,14 @@ import os
 from flaremo_cli import harnesses
 from flaremo_cli.commands.capture import describe as describe_capture
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.harnesses import installation
+from flaremo_cli.harnesses import installation, reporting
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
 from flaremo_cli.hooks import capture
 from flaremo_cli.install import launcher
 from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.local import config, files, sandbox
-from flaremo_cli.remote.client import Client
 from flaremo_cli.terminal.messages import tr, warn
-
-_REPORT_SECONDS = 2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         print(tr("Dry run: nothing was written.", "试运行：没有写入任何文件。"))
     elif done:
-        _tell_server(done)
+        reporting.report_hooks()
         print(
             tr(
                 "Start a new conversation to use it. `flaremo doctor` checks the set-up.",
@@ -76,13 +73,6 @@ def _install(harness: Harness, dry_run: bool) -> bool:
     if step := harness.step_left():
         print(tr(f"  Left for you: {step}", f"  还需要你：{step}"))
     return True
-
-
-def _tell_server(installed: list[Harness]) -> None:
-    """For its welcome page. The hooks work whether or not it hears."""
-    with contextlib.suppress(CliError):
-        titles = ", ".join(harness.title for harness in installed)
-        Client().post("/api/v1/installs", {"harnesses": titles}, timeout=_REPORT_SECONDS)
 
 
 def _what_is_allowed() -> str:

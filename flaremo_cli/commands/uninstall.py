@@ -4,7 +4,7 @@ import argparse
 
 from flaremo_cli import harnesses
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK
-from flaremo_cli.harnesses import installation
+from flaremo_cli.harnesses import installation, reporting
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
 from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.local import config
@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
         except (LeftAlone, OSError) as problem:
             warn(tr(f"{harness.title}: {problem}", f"{harness.title}：{problem}"))
             failed = True
+    if not args.dry_run:
+        reporting.report_hooks()
     if args.dry_run:
         print(tr("Dry run: nothing was written.", "试运行：没有写入任何文件。"))
     elif not any(map(installation.is_installed, installed)) and not installation.is_launcher_needed():

@@ -102,6 +102,8 @@ class Harness:
             answer = getattr(self, event.replace("-", "_"))(conversation, payload)
             if event == "stop" and self.shows_messages and (notice := conversation.proposal_notice()):
                 answer["systemMessage"] = notice
+            if event == "user-prompt" and self.shows_messages and conversation.guard_warning:
+                answer["systemMessage"] = conversation.guard_warning
             return answer
 
     def identify(self, payload: dict) -> tuple[str, str]:
@@ -124,6 +126,7 @@ class Harness:
 
     def session_start(self, conversation: Conversation, payload: dict) -> dict:
         source = payload.get("source")
+        conversation.state.compactions += source in ("compact", "clear")
         lens = conversation.lens(upkeep=source != "compact", resumed=source == "resume")
         return context("SessionStart", lens.text) | ({"systemMessage": lens.warning} if lens.warning else {})
 
@@ -141,6 +144,7 @@ class Harness:
     def pre_compact(self, conversation: Conversation, payload: dict) -> dict:
         """For a harness with no event after compaction: the next hook that can add text gives the lens."""
         conversation.state.lens_due = True
+        conversation.state.compactions += 1
         return {}
 
     def stop(self, conversation: Conversation, payload: dict) -> dict:

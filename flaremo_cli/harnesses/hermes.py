@@ -111,6 +111,7 @@ class Hermes(Harness):
         state, compaction, text = conversation.state, _compaction(payload), ""
         if not isinstance(payload.get("user_message"), list):  # Hermes drops the context of a message with images.
             if payload.get("is_first_turn") or not state.lens_given or compaction != state.compaction:
+                state.compactions += compaction != state.compaction
                 text, state.compaction = conversation.lens(upkeep=not state.lens_given).text, compaction
             else:  # A conversation that edits no file never reaches pre_verify.
                 text = conversation.reminder(own_turn=False)

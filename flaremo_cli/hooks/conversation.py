@@ -9,13 +9,15 @@ from pathlib import Path
 
 from flaremo_cli import branches
 from flaremo_cli.errors import CliError
-from flaremo_cli.hooks import block, capture, deadline, guard_file, state
+from flaremo_cli.guards import store
+from flaremo_cli.hooks import block, capture, deadline, guard_notices, state
 from flaremo_cli.hooks.payload import Transcript
 from flaremo_cli.local import activity, background, config, files
 from flaremo_cli.memory import switches
 from flaremo_cli.reader import starting
 from flaremo_cli.repo import project
 from flaremo_cli.repo.project import Project
+from flaremo_common.lens import CLOSING, HOOK_BYTES
 
 LONG_PROMPTS = 4
 # Two prompts that kept the agent busy this long make a long conversation too.
@@ -38,7 +40,9 @@ class Conversation:
         self.headless = headless
         self.state = state.State({})
         self.keeps_state = False
+        self.guard_warning = ""  # For the person, where this hook's reply can show them a message.
         self._loads = loads
+        self._guard_problem = ""
         self._wait_for_guards: Callable[[], bool] | None = None
 
     @contextlib.contextmanager
@@ -83,6 +87,8 @@ class Conversation:
         self.state.lens_given = files.digest(lens.text)
         if not resumed:
             self.state.in_lens, self.state.given, self.state.touched = [], [], []
+            self.state.projects_given = []
+        self.state.projects_given = list(dict.fromkeys([*self.state.projects_given, self.project.key]))
         self.state.in_lens = list(dict.fromkeys(self.state.in_lens + lens.ids))
         if upkeep:
             if outbox.has_pending():
@@ -94,6 +100,7 @@ class Conversation:
             state.remove_old(self.harness)
             if lens.waiting and not lens.warning and not self.state.told_of_inbox:
                 lens.warning, self.state.told_of_inbox = block.inbox_notice(lens.waiting), time.time()
+            self._add_guard_warning(lens)
         return lens
 
     def lens_after_compaction(self) -> str:
@@ -107,6 +114,7 @@ class Conversation:
             return ""
         rules = block.rules_block(self.harness, self.cwd)
         self.state.in_lens, self.state.lens_given = rules.ids, files.digest(rules.text)
+        self.state.projects_given = [self.project.key]
         return rules.text
 
     def refresh_guards(self) -> None:
@@ -114,6 +122,12 @@ class Conversation:
         if self._wait_for_guards is None:
             self._note_project()
             self._wait_for_guards = deadline.begin(deadline.NETWORK, self._fetch_guards, False)
+
+    def guard_notice(self) -> str:
+        """Asks the agent to pass on each reason, not told yet, why a guard may not act."""
+        problems = [*self._guard_problems(), *guard_notices.noted(self.harness, self.session)]
+        self.guard_warning = guard_notices.tell(self.harness, self.session, problems)
+        return guard_notices.for_the_model(self.guard_warning)
 
     def hear(self, prompt: str) -> None:
         """The person has sent a message. It is captured later, together with the reply."""
@@ -203,9 +217,24 @@ class Conversation:
         self.state.project_key, self.state.project_root = self.project.key, str(self.project.root)
 
     def _fetch_guards(self) -> bool:
-        with contextlib.suppress(CliError, OSError):  # The lens says what is wrong.
-            guard_file.refresh(self.project, timeout=deadline.MAX_SECONDS)
+        try:
+            self._guard_problem = store.fetch(self.project, timeout=deadline.MAX_SECONDS).problem
+        except CliError as error:
+            self._guard_problem = store.after_failure(error).problem
         return True
+
+    def _guard_problems(self) -> list[str]:
+        is_fetched = self._wait_for_guards and self._wait_for_guards()
+        return [self._guard_problem] if is_fetched and self._guard_problem else []
+
+    def _add_guard_warning(self, lens: block.Block) -> None:
+        """Where the block has no room for it, it comes with the first prompt."""
+        for problem in self._guard_problems():
+            words = guard_notices.message(problem)
+            text = lens.text.replace(CLOSING, f"{guard_notices.for_the_model(words)}\n{CLOSING}")
+            longer = block.Block(text, f"{lens.warning}\n{words}".strip())
+            if longer.size < HOOK_BYTES and guard_notices.tell(self.harness, self.session, [problem]):
+                lens.text, lens.warning = longer.text, longer.warning
 
     def _unseen(self, turns: list[Turn]) -> list[Turn]:
         fresh = []

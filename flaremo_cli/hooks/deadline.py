@@ -1,4 +1,4 @@
-"""A hook has two seconds, whatever its input, the disk or the server do."""
+"""A hook has two seconds, whatever its input, the disk or the server do. A guard has all that the harness allows."""
 
 import os
 import threading
@@ -18,8 +18,16 @@ INPUT = 0.35
 NETWORK = 0.55
 LENS = 0.68
 ANSWER = 0.75
+VERDICT = 0.95
 
 _began = time.monotonic()
+_least_seconds = DEFAULT_SECONDS
+
+
+def use_all_the_time() -> None:
+    """Giving up on a guard lets the call run, which is worse than making the agent wait."""
+    global _least_seconds
+    _least_seconds = MAX_SECONDS
 
 
 def left(limit: float) -> float:
@@ -29,9 +37,9 @@ def left(limit: float) -> float:
 def _seconds() -> float:
     """FLAREMO_HOOK_SECONDS lets a person wait longer for a distant server."""
     try:
-        return min(max(DEFAULT_SECONDS, float(os.environ["FLAREMO_HOOK_SECONDS"])), MAX_SECONDS)
+        return min(max(_least_seconds, float(os.environ["FLAREMO_HOOK_SECONDS"])), MAX_SECONDS)
     except (KeyError, ValueError):
-        return DEFAULT_SECONDS
+        return _least_seconds
 
 
 def within(limit: float, work: "Callable[[], T]", otherwise: "T") -> "T":

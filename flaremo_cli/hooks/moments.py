@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flaremo_cli.errors import CliError
-from flaremo_cli.hooks import capture, deadline, guard_file, pre_tool, state, tool_calls
+from flaremo_cli.hooks import arrivals, capture, deadline, guard_file, tool_calls
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.local import config, files
@@ -13,7 +13,8 @@ from flaremo_cli.memory import switches
 from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import tr
 from flaremo_common import globs, limits
-from flaremo_common.guards.matching import touched_files
+from flaremo_common.guards.disk import Disk
+from flaremo_common.guards.matching import Call, touched_files
 
 MOMENTS = ("error", "file", "prompt", "correction", "subagent")
 PROMPTS_BETWEEN_NUDGES = 5
@@ -55,7 +56,7 @@ def at_prompt(conversation: Conversation, prompt: str) -> str:
     conversation.hear(prompt)
     conversation.refresh_guards()
     if conversation.is_off:
-        return _untold_failure(conversation)
+        return conversation.guard_notice()
     words = capture.clean(prompt)
     is_heard = not (conversation.headless or capture.is_private(prompt)) and is_on("correction")
     corrects = is_heard and bool(re.search(_CORRECTION, words[: limits.CORRECTION_CHARS]))
@@ -63,23 +64,25 @@ def at_prompt(conversation: Conversation, prompt: str) -> str:
     if words and is_on("prompt"):
         facts = _cue(conversation, conversation.project, "prompt", text=words, correction=corrects)
     nudge = _nudge(conversation) if corrects else ""
-    return "\n".join(filter(None, [facts, nudge, _untold_failure(conversation)]))
+    return "\n".join(filter(None, [facts, nudge, conversation.guard_notice()]))
 
 
 def after_tool(conversation: Conversation, payload: dict) -> str:
-    """What to give the model with a tool's result: a failure's pitfalls, or else what is known of a new file."""
-    call = tool_calls.ToolCall(payload)
+    """What to give the model with a tool's result: a new repository's rules, pitfalls, or a new file's facts."""
+    call = tool_calls.ToolCall(payload, conversation.harness)
     try:
         guards = guard_file.covering(call.folder, conversation.state)
-    except (guard_file.Damaged, CliError):  # `pre-tool` reports these.
+    except CliError:  # `pre-tool` reports it.
         guards = None
+    if guards and (rules := arrivals.rules_on_arrival(conversation, call, guards.kept)):
+        return rules
     facts = ""
     if is_on("error") and (error := tool_calls.error_of(call, payload)):
         here = guards.project if guards else conversation.project
         facts = _cue(conversation, here, "error", text=error, command=call.command)
     if not facts and guards and guards.paths and is_on("file") and (paths := _new_files(conversation, call, guards)):
         facts = _cue(conversation, guards.project, "file", paths=paths)
-    return "\n".join(filter(None, [facts, _untold_failure(conversation)]))
+    return "\n".join(filter(None, [facts, conversation.guard_notice()]))
 
 
 def at_subagent_start(conversation: Conversation) -> str:
@@ -88,8 +91,9 @@ def at_subagent_start(conversation: Conversation) -> str:
 
 def _new_files(conversation: Conversation, call: tool_calls.ToolCall, guards: guard_file.Guards) -> list[str]:
     """The files that it touches for the first time, and that some fact is about."""
-    named = [*call.edits, *((path, "") for path in call.reads)]
-    touched = touched_files(guards.call(call.command, named, call.cwd))[:MAX_FILES_A_CALL]
+    root = guards.project.root.as_posix()
+    touched = touched_files(Call(call.script, call.changes, call.cwd, root, reads=call.reads, disk=Disk()))
+    touched = touched[:MAX_FILES_A_CALL]
     fresh = [path for path in touched if path not in conversation.state.touched]
     covered = [path for path in fresh if any(globs.covers(glob, path) for glob in guards.paths)]
     conversation.state.touched = [*conversation.state.touched, *covered][-_TOUCHED_KEPT:]
@@ -148,13 +152,4 @@ def _nudge(conversation: Conversation) -> str:
         "`--guard-command` or `--guard-edit` if a command or an edit would break it.",
         f"如果这条消息是在纠正你，而且是长期有效的规矩，请用一句话保存：`{command}`；"
         "若某条命令或某处修改会违反它，加上 `--guard-command` 或 `--guard-edit`。",
-    )
-
-
-def _untold_failure(conversation: Conversation) -> str:
-    place = conversation.harness, conversation.session
-    if not (state.is_marked(*place, state.GUARDS_FAILED) and state.mark(*place, state.FAILURE_TOLD)):
-        return ""
-    return (
-        tr("The user needs to hear this in the next reply: ", "请在下一条回复里告诉用户：") + pre_tool.failure_message()
     )

@@ -5,20 +5,21 @@ It runs before every tool call, so it loads only `tool_hooks` of the adapters, a
 
 import contextlib
 import time
+from pathlib import Path
 
+from flaremo_cli.errors import CliError, TimedOut
+from flaremo_cli.guards import judging, store
 from flaremo_cli.harnesses import tool_hooks
-from flaremo_cli.hooks import deadline, guard_file, payload, state
+from flaremo_cli.hooks import deadline, guard_notices, payload, state
 from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.local import config
-from flaremo_cli.repo.project import Project
-from flaremo_cli.terminal.messages import tr
-from flaremo_common.text import BADGES, strip_markers
+from flaremo_cli.repo import project
+from flaremo_common.guards.matching import Hit
 
-RULES_QUOTED = 3
-QUOTED_CHARS = 600
+FETCH_SECONDS = 3.0
+RULES_REPORTED = 3
 REPORTED_CHARS = 1000
-
-Fired = list[tuple[dict, dict]]  # Rules, each with the guard that fired.
+_SLOW_SERVER = "slow server"
 
 
 def answer(harness: str, given: dict) -> dict | None:
@@ -26,98 +27,111 @@ def answer(harness: str, given: dict) -> dict | None:
     hook = tool_hooks.of(harness)
     if hook.ignores(given):
         return hook.no_decision
-    judged = deadline.within(deadline.LENS, lambda: _judge(harness, given), None) if given else None
-    if judged is None:
-        return _failure_notice(harness, payload.place(given)[0]) or hook.no_decision
-    call, here, fired = judged
-    if not (here and fired):
-        return hook.no_decision
-    action = fired[0][1].get("action", "deny")
-    asks = action == "ask" and hook.can_ask(given)
-    deadline.within(deadline.ANSWER, lambda: _report(harness, call, here, fired), None)
-    return hook.refusal(_reason([rule for rule, _ in fired], action, asks), asks)
+    check = deadline.within(deadline.VERDICT, lambda: _Check(harness, given), None) if given else None
+    reply = hook.no_decision
+    if check and check.hits:
+        # The person may just have paused the rule. If the server is slow, the guards at hand decide.
+        hits = deadline.within(deadline.ANSWER, check.hits_after_asking_again, check.hits)
+        reply = _refuse(check, hits, hook.can_ask(given)) or reply
+    session, problems = payload.place(given)[0], check.problems if check else ["unchecked"]
+    if hook.shows_messages and (words := guard_notices.tell(harness, session, problems)):
+        return (reply or {}) | {"systemMessage": words}
+    for problem in problems if not hook.shows_messages else ():
+        guard_notices.note(harness, session, problem)
+    return reply
 
 
-def failure_message() -> str:
-    return tr(
-        "⚠️ FlareMo couldn't check a tool call against your guards, so it ran unchecked. Run `flaremo doctor`.",
-        "⚠️ FlareMo 未能检查一次工具调用是否该拦截，该调用已照常执行。请运行 `flaremo doctor`。",
-    )
+class _Check:
+    """One call, judged. `problems` are the reasons why some guard may not have acted."""
+
+    def __init__(self, harness: str, given: dict) -> None:
+        self.harness = harness
+        self.call = call = ToolCall(given, harness)
+        self.problems: list[str] = []
+        self.hits: list[Hit] = []
+        self._is_fresh = False
+        if call.command or call.changes or call.reads or call.mcp_tools:
+            self.state = state.load(harness, call.session)
+            self.home = project.detect(cwd=_existing(self.state.project_root) or _existing(payload.place(given)[1]))
+            self.hits = self._judge(self._guards())
+
+    def hits_after_asking_again(self) -> list[Hit]:
+        rules = {hit.rule["id"] for hit in self.hits if not hit.rule.get("source") or hit.action == "ask"}
+        first_times = [state.mark(self.harness, self.call.session, f"refused {pk}") for pk in rules]
+        if all(first_times) or self._is_fresh or self.hits[0].action == "remind":
+            return self.hits
+        try:
+            return self._judge(self._fetch())
+        except CliError as error:
+            self.problems += filter(None, [store.after_failure(error).problem])
+            return self.hits
+
+    def _guards(self) -> store.Kept:
+        """This machine's copy. If there is none, or it can't be kept up to date, the server is asked for each call."""
+        try:
+            if (kept := store.load()) and kept.problem != "disk":
+                return kept
+            if state.is_marked(self.harness, self.call.session, _SLOW_SERVER):  # Or every call would wait as long.
+                return store.after_failure(TimedOut(""))
+            return self._fetch()
+        except CliError as error:
+            if isinstance(error, TimedOut):
+                state.mark(self.harness, self.call.session, _SLOW_SERVER)
+            return store.after_failure(error)
+
+    def _fetch(self) -> store.Kept:
+        kept = store.fetch(self.home, min(FETCH_SECONDS, deadline.left(deadline.LENS)))
+        self._is_fresh = True
+        return kept
+
+    def _judge(self, kept: store.Kept) -> list[Hit]:
+        call, places = self.call, judging.Places(kept, self.home)
+        hits = places.hits(judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools))
+        self.problems += filter(None, [kept.problem, *places.problems])
+        return hits
 
 
-def _judge(harness: str, given: dict) -> tuple[ToolCall, Project | None, Fired]:
-    call = ToolCall(given, harness)
-    guards = guard_file.covering(call.folder, state.load(harness, call.session)) if call.command or call.edits else None
-    if guards is None:
-        return call, None, []
-    by_rule: dict[str, tuple[dict, dict]] = {}
-    found = guards.fired(call.script, call.edits, call.cwd)
-    for rule, guard in found:
-        if guard.get("action") == found[0][1].get("action"):  # Only the strictest action is taken.
-            by_rule.setdefault(rule["id"], (rule, guard))
-    fired = list(by_rule.values())
-    if fired and fired[0][1].get("action") == "remind":
-        fired = [pair for pair in fired if state.mark(harness, call.session, f"{call.subagent} {pair[0]['id']}")]
-    return call, guards.project, fired
+def _existing(folder: str) -> Path | None:
+    return Path(folder) if folder and Path(folder).is_dir() else None
 
 
-def _reason(rules: list[dict], action: str, asks: bool) -> str:
-    opening = tr(
-        "FlareMo stopped this call, which goes against the user's own rule:",
-        "FlareMo 拦下了这次调用，因为它违反用户本人定的规矩：",
-    )
-    advice = tr(
-        "Don't get the same effect another way. If the task needs it, stop and ask the user, quoting the rule. "
-        "They can run it themselves, or pause the guard on the rule's page in FlareMo.",
-        "不要换一种方式达到同样的效果。如果任务确实需要，请停下来，引用这条规矩询问用户。"
-        "用户可以亲自执行，或在 FlareMo 里这条规矩的页面上暂停拦截。",
-    )
-    if asks:
-        opening = tr(
-            "FlareMo: this call needs the user's approval, by their rule:",
-            "FlareMo：按用户的规矩，这次调用须经本人同意：",
-        )
-        advice = tr("Without it, don't get the same effect another way.", "未获同意时，不要换一种方式达到同样的效果。")
-    elif action == "remind":
-        advice = tr(
-            "Change the call to follow the rule. If the rule doesn't apply here, repeat the call and it will run. "
-            "If unsure, ask the user.",
-            "请按规矩修改这次调用。如果规矩在这里不适用，原样再调用一次即可执行。拿不准就询问用户。",
-        )
-    return "\n".join([opening, *map(quote, rules[:RULES_QUOTED]), advice])
+def _refuse(check: _Check, hits: list[Hit], can_ask: bool) -> dict | None:
+    from flaremo_cli.guards import refusals
+
+    by_rule: dict[str, Hit] = {}
+    for hit in hits:
+        if hit.action == hits[0].action:  # Only the strictest action is taken.
+            by_rule.setdefault(hit.rule["id"], hit)
+    hits, action = list(by_rule.values()), hits[0].action if hits else ""
+    if action == "remind":
+        context = f"{check.call.subagent} {check.state.compactions}"
+        first_times = [state.mark(check.harness, check.call.session, f"{context} {pk}") for pk in by_rule]
+        hits = [hit for hit, is_first in zip(hits, first_times, strict=True) if is_first is not False]
+        # A reminder that can't be noted would never let the call run, so the person decides.
+        action = "ask" if None in first_times else action
+    if not hits:
+        return None
+    asks = action == "ask" and can_ask
+    deadline.within(deadline.ANSWER, lambda: _report(check, hits), None)
+    return tool_hooks.of(check.harness).refusal(refusals.reason([hit.rule for hit in hits], action, asks), asks)
 
 
-def quote(rule: dict) -> str:
-    key, content = f"[{strip_markers(rule['key'])}] " if rule.get("key") else "", strip_markers(rule["content"])
-    return f"{BADGES[rule['level']]} {key}{content[:QUOTED_CHARS]}{'…' if len(content) > QUOTED_CHARS else ''}"
-
-
-def _failure_notice(harness: str, session: str) -> dict:
-    """Once in a conversation. Where a hook can't show a message, a later hook asks the agent to pass it on."""
-    state.mark(harness, session, state.GUARDS_FAILED)
-    tells = tool_hooks.of(harness).shows_messages and state.mark(harness, session, state.FAILURE_TOLD)
-    return {"systemMessage": failure_message()} if tells else {}
-
-
-def _report(harness: str, call: ToolCall, here: Project, fired: Fired) -> None:
-    from flaremo_cli.errors import CliError
+def _report(check: _Check, hits: list[Hit]) -> None:
     from flaremo_cli.local import background
     from flaremo_cli.remote import outbox
     from flaremo_common.credentials import mask_credentials
 
-    text = call.command or " ".join(edit.path.removeprefix(f"{here.root}/") for edit in call.changes)
-    # Masked before it is cut, since half a token would not be recognised.
-    text = mask_credentials(text[: 5 * REPORTED_CHARS].encode("utf-8", "replace").decode().replace("\0", ""))
-    if state.load(harness, call.session).answering_private:
-        text = "[private]"
-    now = time.time()  # By this the server tells one call that broke two rules from two calls.
-    for rule, guard in fired[:RULES_QUOTED]:
-        firing = {
-            "rule": rule["id"],
-            "guard": guard,
-            "action": guard.get("action", "deny"),
-            "call": text[:REPORTED_CHARS],
-        }
-        with contextlib.suppress(CliError):
-            outbox.queue(config.load(), "firing", here.read_params() | {"agent": harness} | firing, at=now)
-    background.start("outbox", "flush", "--quiet")
+    stopped_by = [(hit, hit.rule_set) for hit in hits[:RULES_REPORTED] if not hit.rule.get("source")]
+    call, now = check.call, time.time()  # By the time, the server tells one call that broke two rules from two calls.
+    for hit, rules in stopped_by:
+        assert isinstance(rules, judging.ProjectRules)
+        paths = [*(edit.path for edit in call.changes), *call.reads]
+        text = call.command or " ".join([path.removeprefix(f"{rules.root}/") for path in paths] or call.mcp_tools[:1])
+        # Masked before it is cut, since half a token would not be recognised.
+        text = mask_credentials(text[: 5 * REPORTED_CHARS].encode("utf-8", "replace").decode().replace("\0", ""))
+        firing = {"agent": check.harness, "rule": hit.rule["id"], "guard": hit.guard, "action": hit.action}
+        firing["call"] = "[private]" if check.state.answering_private else text[:REPORTED_CHARS]
+        with contextlib.suppress(CliError, OSError):
+            outbox.queue(config.load(), "firing", rules.project.read_params() | firing, at=now)
+    if stopped_by:
+        background.start("outbox", "flush", "--quiet")

@@ -8,8 +8,6 @@ from pathlib import Path
 from flaremo_cli.local import config, files
 
 KEPT_SECONDS = 30 * 86400
-GUARDS_FAILED = "guards failed"
-FAILURE_TOLD = "failure told"
 
 
 class State:
@@ -26,6 +24,8 @@ class State:
         self.lens = ""  # Held for one turn, where a harness needs it before every model call.
         self.lens_due = False
         self.compaction = ""
+        self.compactions = 0
+        self.projects_given: list[str] = []  # Keys of those whose rules the model's context holds.
         self.unsent: list[str] = []  # Masked prompts that wait for their reply.
         self.prompt_folder = ""  # Where the last prompt was typed. The agent may have moved on since.
         self.answering_private = False
@@ -60,22 +60,32 @@ def load(harness: str, session: str) -> State:
     return State(files.read_json(path_for(harness, session)))
 
 
-def mark(harness: str, session: str, event: str) -> bool:
-    """Note that something happened in a conversation. True only the first time, even for calls in parallel."""
-    try:
-        files.make_private_folder(folder(harness))
-        _mark_path(harness, session, event).touch(0o600, exist_ok=False)
-    except OSError:
-        return False
-    return True
+def mark(harness: str, session: str, event: str) -> bool | None:
+    """Note that something happened in a conversation. True only the first time, even for calls in parallel.
+
+    None if it can't be noted.
+    """
+    for path in _mark_paths(harness, session, event):
+        try:
+            if path.parent == folder(harness):
+                files.make_private_folder(path.parent)
+            path.touch(0o600, exist_ok=False)
+            return True
+        except OSError:
+            if os.path.lexists(path):
+                return False
+    return None
 
 
 def is_marked(harness: str, session: str, event: str) -> bool:
-    return os.path.exists(_mark_path(harness, session, event))
+    return any(map(os.path.lexists, _mark_paths(harness, session, event)))
 
 
-def _mark_path(harness: str, session: str, event: str) -> Path:
-    return folder(harness) / f"{files.digest(session, event)}.mark"
+def _mark_paths(harness: str, session: str, event: str) -> list[Path]:
+    """The second serves when FlareMo's folder is full or read-only. A mark is empty, and its name says nothing."""
+    name = f"{files.digest(session, event)}.mark"
+    temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+    return [folder(harness) / name, Path(temporary, f"flaremo-{files.digest(str(folder(harness)))[:8]}-{name}")]
 
 
 def last_used(harness: str) -> float:

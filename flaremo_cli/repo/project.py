@@ -127,15 +127,17 @@ def detect(given: str | None = None, cwd: str | Path | None = None) -> Project:
     given = (given or os.environ.get("FLAREMO_PROJECT") or "").strip()
     folder = Path(os.path.realpath(cwd or _current_folder()))
     if not given:
-        return _project_at(folder)
+        return at(folder)
     named = folder / os.path.expanduser(given)
     if (given.startswith((".", "~")) or os.path.isabs(given)) and os.path.isdir(named):
-        return _project_at(Path(os.path.realpath(named)))
+        return at(named)
     repository = find_repository(folder)
     return Project(normalise_project_key(given), repository.root if repository else folder, repository=repository)
 
 
-def _project_at(folder: Path) -> Project:
+def at(folder: Path) -> Project:
+    """The project that a folder is in by itself, whatever FLAREMO_PROJECT says."""
+    folder = Path(os.path.realpath(folder))
     return _project_of(folder, find_repository(folder))
 
 

@@ -104,10 +104,6 @@ def revoke_tokens(tokens: QuerySet[Token]) -> int:
     return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
-def note_harnesses(token_id: int, titles: str) -> None:
-    Token.objects.filter(pk=token_id).update(harnesses=titles)
-
-
 class TooManyLogins(LedgerError):
     code = "rate_limited"
     status = 429

@@ -1,5 +1,6 @@
 """Routes for guards: those in force, proposals of new ones, suggestions, and reports of calls that they stopped."""
 
+import time
 from typing import Any, TypedDict
 
 from drf_spectacular.utils import extend_schema
@@ -8,22 +9,28 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
-from flaremo_common.guards.matching import ACTIONS
+from flaremo_common.guards.kinds import ACTIONS, is_first_language
 from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.actions import agent as actions
-from ledger.actions import firings
+from ledger.actions import firings, machines
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
 from ledger.api.facts import answer
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
-from ledger.delivery import snapshot
+from ledger.delivery import guarded_rules, snapshot
+from ledger.delivery.guarded_rules import AllGuards, GuardedRule
+from ledger.errors import Forbidden
 from ledger.gate.suggestions import suggest
+from ledger.models import Profile
 from ledger.reads import paths
-from ledger.reads.in_force import in_force
 
 
 class GuardsIn(inputs.WhichFact):
     guards = inputs.Few(serializers.DictField(), MAX_GUARDS, min_length=1)
+
+
+class AllGuardsQuery(inputs.InProject):
+    since = inputs.optional_text("The revision that the caller holds.")
 
 
 class SuggestQuery(serializers.Serializer):
@@ -37,24 +44,19 @@ class FiringIn(inputs.Provenance):
     call = inputs.Text(max_length=limits.CALL_CHARS, allow_blank=True, help_text="The command or the file.")
 
 
-class GuardedRule(TypedDict):
-    id: str
-    key: str | None
-    content: str
-    level: str
-    # A rule of the global scope, which also holds in a repository whose own guards are unknown.
-    everywhere: bool
-    # For a rule of an enclosing project, the line of `project_within` that named it.
-    within: str | None
-    # When it leaves force, in seconds since 1970.
-    ends: float | None
-    guards: list[dict[str, Any]]
-
-
 class GuardsOut(TypedDict):
     revision: str
     rules: list[GuardedRule]
     # The globs and files that facts in force apply to or cite.
+    paths: list[str]
+
+
+class AllGuardsOut(TypedDict):
+    revision: str
+    # Null if `since` is still the revision.
+    guards: AllGuards | None
+    # These two are about the project that was named: enclosing projects' rules that give way in it, and its `paths`.
+    overruled: list[str]
     paths: list[str]
 
 
@@ -69,24 +71,16 @@ class Recorded(TypedDict):
 class Guards(AgentView):
     @extend_schema(operation_id="list_guards", parameters=[inputs.InProject], responses=reply(GuardsOut))
     def get(self, request: Request) -> Response:
-        """All that a hook needs to judge a tool call offline. Paused guards are left out."""
+        """The guards that act in one project now."""
         stack = self.look(self.query(inputs.InProject))
-        global_ids = {scope.pk for scope in stack.scopes if scope.is_global}
-        outer = {s.pk: next(filter(s.answers_to, stack.address.within)) for s in stack.enclosing}
-        rules = [
-            GuardedRule(
-                id=str(rule.pk),
-                key=rule.key or None,
-                content=rule.content,
-                level=rule.level,
-                everywhere=rule.scope_id in global_ids,
-                within=outer.get(rule.scope_id),
-                ends=rule.expires_at.timestamp() if rule.expires_at else None,
-                guards=acting,
-            )
-            for rule in in_force(stack, cached=True).facts.exclude(guards=[]).order_by("-level", "created_at", "pk")
-            if (acting := [guard for guard in rule.guards if not guard.get("paused")])
-        ]
+        now = time.time()
+        rules = [rule for rule in guarded_rules.of_stack(stack) if (rule["starts"] or now) <= now]
+        # Only release 0.2's command asks here, and it would take a later kind of guard for a wider one.
+        if request.headers.get("User-Agent", "").startswith("flaremo/"):
+            machines.note_fetch(self.grant.token_id, by_old_cli=True)
+            for rule in rules:
+                rule["guards"] = list(filter(is_first_language, rule["guards"]))
+            rules = [rule for rule in rules if rule["guards"]]
         return Response(GuardsOut(revision=snapshot.revision(stack), rules=rules, paths=paths.covered(stack)))
 
     @extend_schema(operation_id="propose_guards", request=GuardsIn, responses=reply(replies.WriteOut))
@@ -95,6 +89,28 @@ class Guards(AgentView):
         sent = self.body(GuardsIn)
         which = {"reference": sent.get("id", ""), "key": sent.get("key", "")}
         return answer(actions.propose_guards(self.agent(sent), self.address(sent), sent["guards"], **which))
+
+
+class EveryProjectsGuards(AgentView):
+    @extend_schema(operation_id="list_all_guards", parameters=[AllGuardsQuery], responses=reply(AllGuardsOut))
+    def get(self, request: Request) -> Response:
+        """All that a machine needs to judge a tool call offline, in any project that the token reads."""
+        asked = self.query(AllGuardsQuery)
+        try:
+            stack = self.look(asked)
+        except Forbidden:  # A limited token's guards hold wherever it is used.
+            stack = self.look({})
+        self_guard = Profile.objects.values_list("self_guard", flat=True).get(user=self.grant.user)
+        revision, guards = guarded_rules.of_account(self.agent(asked), self_guard)
+        machines.note_fetch(self.grant.token_id, by_old_cli=False)
+        return Response(
+            AllGuardsOut(
+                revision=revision,
+                guards=None if revision == asked.get("since") else guards,
+                overruled=guarded_rules.overruled(stack),
+                paths=paths.covered(stack),
+            )
+        )
 
 
 class Suggest(AgentView):

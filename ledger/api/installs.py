@@ -1,4 +1,4 @@
-"""The route by which `flaremo init` says that it has run, for the welcome page."""
+"""The route by which a machine says which agents have the hooks, for the welcome page and the Guards page."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
-from ledger.actions import accounts
+from ledger.actions import machines
 from ledger.api import inputs
 from ledger.api.base import AgentView
 from ledger.api.guards import Recorded
@@ -14,7 +14,9 @@ from ledger.api.schema import reply
 
 
 class InstallIn(serializers.Serializer):
-    harnesses = inputs.Text(max_length=limits.NOTE_CHARS, help_text="The coding agents that have the hooks.")
+    harnesses = inputs.Text(
+        max_length=limits.NOTE_CHARS, allow_blank=True, help_text="All the coding agents that have the hooks."
+    )
 
 
 class Installs(AgentView):
@@ -23,6 +25,6 @@ class Installs(AgentView):
 
     @extend_schema(operation_id="report_install", request=InstallIn, responses=reply(Recorded))
     def post(self, request: Request) -> Response:
-        """Note on this token that its machine has the hooks."""
-        accounts.note_harnesses(self.grant.token_id, self.body(InstallIn)["harnesses"])
+        """Note on this token which of its machine's agents have the hooks."""
+        machines.note_harnesses(self.grant.token_id, self.body(InstallIn)["harnesses"])
         return Response(Recorded(recorded=True))

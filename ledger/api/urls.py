@@ -42,6 +42,7 @@ urlpatterns = [
     path("seed", seeding.Seed.as_view()),
     path("runs/<uuid:id>", seeding.OneRun.as_view()),
     path("guards", guards.Guards.as_view()),
+    path("guards/all", guards.EveryProjectsGuards.as_view()),
     path("guards/suggest", guards.Suggest.as_view()),
     path("guards/offers", questions.Offers.as_view()),
     path("guards/firings", guards.Firings.as_view()),

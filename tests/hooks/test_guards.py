@@ -134,26 +134,6 @@ def test_a_firing_is_reported_masked(machine, rule):
     wait_for(lambda: Firing.objects.filter(call__startswith="GH_TOKEN=[REDACTED] git push -f").exists(), "the firing")
 
 
-def test_if_the_hook_breaks_the_call_runs_and_the_person_is_told_once(machine, rule):
-    claude, antigravity = ClaudeCode(machine), Antigravity(machine)
-    antigravity.begin("Hello")
-    next(machine.home.glob(".flaremo/guards/*/*.json")).write_text('{"format": 1, "rules": [')
-
-    def before_a_call(agent):
-        payload = {"session_id": agent.session, "cwd": agent.cwd} | agent.shell("git push -f")
-        done = machine.flaremo("hook", agent.name, "pre-tool", stdin=json.dumps(payload).encode())
-        assert done.returncode == 0
-        return done.stdout
-
-    assert list(json.loads(before_a_call(claude))) == ["systemMessage"]
-    assert before_a_call(claude) == "{}\n"
-    assert before_a_call(antigravity) == ""
-    assert "ran unchecked" in antigravity.reads("a.txt")
-    assert "guards is damaged" in machine.flaremo("doctor").stdout
-    assert "ran unchecked" not in claude.prompt("Go on.")
-    assert claude.runs("git push -f")[0] == "deny"
-
-
 @pytest.mark.parametrize(
     ("flags", "meaning", "call"),
     [
@@ -206,7 +186,7 @@ def test_an_agent_proposes_a_guard_and_it_acts_once_the_person_accepts(machine, 
     [
         (["--key", "a", "--command", "^git .*"], "regular expression"),
         (["--command", "git push"], "Name one rule"),
-        (["--key", "a"], "either `command` or `edit`"),
+        (["--key", "a"], "exactly one of `command`"),
         (["test"], "Give a command"),
     ],
 )

@@ -100,7 +100,7 @@ class Store:
         _copy(link, (link(from_fact_id=f.pk, to_fact_id=self.facts.here(pk)) for r, f in pairs for pk in r.challenges))
         disputes = {(f.pk, self._reachable(pk)) for r, f in pairs for pk in r.disputed_by}
         _copy(Dispute, (Dispute(fact_id=pk, rival_id=rival) for pk, rival in disputes if rival and rival != pk))
-        _copy(Event, (self._arrival(r, f) for r, f in pairs if self._logged.get(r.id) != (f.state, f.level)))
+        _copy(Event, (self._arrival(r, f) for r, f in pairs if self._needs_arrival(r, f)))
         index.add_facts(facts)
 
     def _fact(self, record: FactRecord) -> Fact:
@@ -171,10 +171,16 @@ class Store:
             **_fields(record, "kind change agent note"),
         )
 
+    def _needs_arrival(self, record: FactRecord, fact: Fact) -> bool:
+        """From the shell, a file's history may be made up, and an undo must reach all that it put live."""
+        is_live = fact.state in (State.ACTIVE, State.PENDING)
+        return self._logged.get(record.id) != (fact.state, fact.level) or (is_live and self.change.from_shell)
+
     def _arrival(self, record: FactRecord, fact: Fact) -> Event:
         """The event for a fact that came without a history, or that doesn't stand here as it did there."""
         kind = _FIRST_EVENT.get(record.state, Event.Kind.BACKFILLED)
         who = {"user_id": self.user_id, "change": self.change.id, "at": self.change.now}
+        who["detail"] = {"shell": True} if self.change.from_shell else {}
         return Event(scope_id=fact.scope_id, fact_id=fact.pk, kind=kind, after=standing(fact), **who)
 
     def _standing(self, record: Standing, project: str) -> dict[str, Any]:

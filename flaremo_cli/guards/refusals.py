@@ -1,0 +1,65 @@
+"""What the agent and the person read when a guard stops a call."""
+
+import contextlib
+
+from flaremo_cli.errors import CliError
+from flaremo_cli.guards import self_guard
+from flaremo_cli.local import config
+from flaremo_cli.repo import rules_file
+from flaremo_cli.terminal.messages import tr
+from flaremo_common.text import BADGES, strip_markers
+
+RULES_QUOTED = 3
+QUOTED_CHARS = 600
+
+
+def reason(rules: list[dict], action: str, asks: bool) -> str:
+    opening = tr(
+        "FlareMo stopped this call, which goes against the user's own rule:",
+        "FlareMo 拦下了这次调用，因为它违反用户本人定的规矩：",
+    )
+    if all(rule.get("source") for rule in rules):
+        opening = tr(
+            "FlareMo stopped this call, which goes against this rule:", "FlareMo 拦下了这次调用，因为它违反这条规矩："
+        )
+    advice = tr(
+        "Don't get the same effect another way. If the task needs it, stop and ask the user, quoting the rule and "
+        "any link. They can run it themselves.",
+        "不要换一种方式达到同样的效果。如果任务确实需要，请停下来，引用这条规矩和链接询问用户。用户可以亲自执行。",
+    )
+    if asks:
+        opening = tr(
+            "FlareMo: this call needs the user's approval, by this rule:",
+            "FlareMo：按这条规矩，这次调用须经用户同意：",
+        )
+        advice = tr("Without it, don't get the same effect another way.", "未获同意时，不要换一种方式达到同样的效果。")
+    elif action == "remind":
+        advice = tr(
+            "Change the call to follow the rule. If the rule doesn't apply here, repeat the call and it will run. "
+            "If unsure, ask the user.",
+            "请按规矩修改这次调用。如果规矩在这里不适用，原样再调用一次即可执行。拿不准就询问用户。",
+        )
+    lines = (line for rule in rules[:RULES_QUOTED] for line in (quote(rule), _where_to_change(rule)))
+    return "\n".join(filter(None, [opening, *lines, advice]))
+
+
+def quote(rule: dict) -> str:
+    key, content = f"[{strip_markers(rule['key'])}] " if rule.get("key") else "", strip_markers(rule["content"])
+    text = f"{BADGES[rule['level']]} {key}{content[:QUOTED_CHARS]}{'…' if len(content) > QUOTED_CHARS else ''}"
+    if rule.get("source") == rules_file.SOURCE:
+        text += tr(f" (the repository's rule, in {rules_file.NAME})", f"（仓库的规矩，见 {rules_file.NAME}）")
+    return text
+
+
+def _where_to_change(rule: dict) -> str:
+    with contextlib.suppress(CliError):
+        url = config.load().url
+        if rule.get("source") == self_guard.SOURCE:
+            return tr("This built-in guard's switch: ", "这条内置拦截的开关：") + f"{url}/guards#self-guard"
+        if not rule.get("source"):
+            words = tr(
+                "The user can pause it for an hour, or say that this stop is wrong: ",
+                "用户可在此暂停一小时，或指出这次拦错了：",
+            )
+            return f"{words}{url}/memory/{strip_markers(rule['id'])}#guards"
+    return ""

@@ -1,0 +1,66 @@
+"""Tells the person, once in each conversation, of each reason why a guard may not act."""
+
+from flaremo_cli.hooks import state
+from flaremo_cli.terminal.messages import tr
+
+_MESSAGES = {
+    "unchecked": (
+        "FlareMo couldn't check a tool call against your guards, so it ran unchecked. Run `flaremo doctor`.",
+        "FlareMo 未能检查一次工具调用是否该拦截，该调用已照常执行。请运行 `flaremo doctor`。",
+    ),
+    "missing": (
+        "FlareMo has no copy of your guards on this machine and can't fetch one, so calls run unchecked. "
+        "Run `flaremo doctor`.",
+        "本机没有 FlareMo 拦截的副本，也无法获取，工具调用不受检查。请运行 `flaremo doctor`。",
+    ),
+    "token": (
+        "FlareMo's token is missing, expired or revoked. The last known guards still act, but no change to them "
+        "arrives. Run `flaremo login`.",
+        "FlareMo 的令牌缺失、已过期或已吊销。已知的拦截仍然有效，但收不到任何更新。请运行 `flaremo login`。",
+    ),
+    "server": (
+        "FlareMo's server isn't answering. The last known guards still act, but they may be out of date.",
+        "FlareMo 的服务没有响应。已知的拦截仍然有效，但可能已过时。",
+    ),
+    "disk": (
+        "FlareMo can't save your guards, because its folder is full or read-only. They are up to date only while "
+        "the server answers. Run `flaremo doctor`.",
+        "FlareMo 的目录已满或只读，无法保存拦截。只有服务可达时，拦截才是最新的。请运行 `flaremo doctor`。",
+    ),
+    "too old": (
+        "Some of your guards are of a kind that this copy of FlareMo can't read, and they don't act. Upgrade it.",
+        "有些拦截属于本机的 FlareMo 无法识别的类型，不会生效。请升级。",
+    ),
+    "rules file": (
+        "FlareMo can't read all of .flaremo-rules.json, so some of its guards don't act. `flaremo check` says why.",
+        "FlareMo 无法完整读取 .flaremo-rules.json，其中有些拦截不会生效。原因见 `flaremo check`。",
+    ),
+}
+
+
+def message(problem: str) -> str:
+    return "⚠️ " + tr(*_MESSAGES.get(problem, _MESSAGES["server"]))
+
+
+def note(harness: str, session: str, problem: str) -> None:
+    """Leave it for the next hook that can reach the person."""
+    state.mark(harness, session, f"guards {problem}")
+
+
+def noted(harness: str, session: str) -> list[str]:
+    return [problem for problem in _MESSAGES if state.is_marked(harness, session, f"guards {problem}")]
+
+
+def tell(harness: str, session: str, problems: list[str]) -> str:
+    """The words for those not told yet. Where that can't be remembered, they are told every time."""
+    untold = (each for each in dict.fromkeys(problems) if not session or not _was_told(harness, session, each))
+    return "\n".join(map(message, untold))
+
+
+def for_the_model(words: str) -> str:
+    """Most hooks reach the person only through the agent."""
+    return words and tr("The user needs to hear this in the next reply: ", "请在下一条回复里告诉用户：") + words
+
+
+def _was_told(harness: str, session: str, problem: str) -> bool:
+    return state.mark(harness, session, f"told {problem}") is False

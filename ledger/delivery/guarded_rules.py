@@ -1,0 +1,133 @@
+"""The rules with guards that a machine keeps: those of one project, or of all that its token reads."""
+
+import hashlib
+import json
+from collections import defaultdict
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypedDict
+
+from django.db import connection
+from django.utils import timezone
+
+from ledger.actors import Agent
+from ledger.models import HUMAN_LEVELS, Fact, GuardPause, Scope, ScopeKind
+from ledger.reads.in_force import in_force, returning
+from ledger.scopes import access
+from ledger.scopes.access import ProjectRef, ScopeStack
+
+
+class GuardedRule(TypedDict):
+    id: str
+    key: str | None
+    content: str
+    level: str
+    # A rule of the global scope, which also holds in a repository that has no project.
+    everywhere: bool
+    # For a rule of an enclosing project, the line of `project_within` that named it.
+    within: str | None
+    # When it comes back after a pause or a suspension, and when it leaves force, in seconds since 1970.
+    starts: float | None
+    ends: float | None
+    # The globs that limit its guards. Empty for the whole repository.
+    paths: list[str]
+    guards: list[dict[str, Any]]
+
+
+class ProjectGuards(TypedDict):
+    """How the rules under some names differ from those that hold everywhere. A key that ends in `/*` is a prefix."""
+
+    keys: list[str]
+    aliases: list[str]
+    rules: list[GuardedRule]
+    # The ids of the rules that hold everywhere else.
+    without: list[str]
+
+
+class AllGuards(TypedDict):
+    everywhere: list[GuardedRule]
+    projects: list[ProjectGuards]
+    self_guard: bool
+
+
+def of_stack(stack: ScopeStack) -> list[GuardedRule]:
+    """Those in force, and those that will be. Paused guards are left out."""
+    if not Fact.objects.filter(scope_id__in=stack.scope_ids, level__in=HUMAN_LEVELS).exclude(guards=[]).exists():
+        return []
+    now: list[tuple[Fact, datetime | None]]
+    guarded = in_force(stack, cached=True).facts.exclude(guards=[])
+    now = [(rule, None) for rule in guarded.order_by("-level", "created_at", "pk")]
+    pauses = dict(GuardPause.objects.filter(user=stack.user, until__gt=timezone.now()).values_list("rule", "until"))
+    global_ids = {scope.pk for scope in stack.scopes if scope.is_global}
+    outer = {s.pk: next(filter(s.answers_to, stack.address.within)) for s in stack.enclosing}
+    return [
+        GuardedRule(
+            id=str(rule.pk),
+            key=rule.key or None,
+            content=rule.content,
+            level=rule.level,
+            everywhere=rule.scope_id in global_ids,
+            within=outer.get(rule.scope_id),
+            starts=_seconds(back or pauses.get(rule.pk)),
+            ends=_seconds(rule.expires_at),
+            paths=rule.paths,
+            guards=acting,
+        )
+        for rule, back in [*now, *returning(stack)]
+        if (acting := [guard for guard in rule.guards if not guard.get("paused")])
+    ]
+
+
+def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
+    """Every project's, with a revision that changes only when they do."""
+    scopes = list(access.scopes_of(agent).order_by("pk"))
+    wide = [scope for scope in scopes if scope.kind != ScopeKind.PROJECT]
+    answering: dict[str, list[Scope]] = defaultdict(list)
+    for scope in scopes:
+        for name in dict.fromkeys(map(str.lower, [] if scope.is_global else [scope.key, *scope.aliases])):
+            answering[name].append(scope)
+    names: dict[tuple[Scope, ...], list[str]] = defaultdict(list)
+    for name, group in answering.items():
+        names[tuple(group)].append(name)
+
+    revision, everywhere = _under(agent, "", wide)
+    revisions, projects = [self_guard, revision], []
+    for answering_alike, spellings in names.items():
+        revision, rules = _under(agent, spellings[0], [*wide, *answering_alike])
+        keys = [name for name in spellings if any(name == scope.key.lower() for scope in answering_alike)]
+        aliases = [name for name in spellings if name not in keys]
+        own = [rule for rule in rules if rule not in everywhere]
+        without = [rule["id"] for rule in everywhere if rule not in rules]
+        projects.append(ProjectGuards(keys=keys, aliases=aliases, rules=own, without=without))
+        revisions.append(f"{keys} {aliases} {revision}")
+    return _digest(revisions), AllGuards(everywhere=everywhere, projects=projects, self_guard=self_guard)
+
+
+def overruled(stack: ScopeStack) -> list[str]:
+    """The guarded rules that give way only where this project lies inside another."""
+    if not stack.enclosing:
+        return []
+    rules = Fact.objects.filter(pk__in=in_force(stack, cached=True).shadowed).exclude(guards=[])
+    coming_back = [rule.pk for rule, _ in returning(stack)]
+    return sorted(map(str, rules.exclude(pk__in=coming_back).values_list("pk", flat=True)))
+
+
+def _under(agent: Agent, key: str, scopes: list[Scope]) -> tuple[str, list[GuardedRule]]:
+    # What a transaction sees may yet be rolled back, so it isn't cached.
+    read = _read.__wrapped__ if connection.in_atomic_block else _read
+    return read(Agent(agent.user, only=agent.only), key, tuple((scope.pk, scope.revision) for scope in scopes))
+
+
+@lru_cache(maxsize=4096)
+def _read(agent: Agent, key: str, revisions: tuple[tuple[int, int], ...]) -> tuple[str, list[GuardedRule]]:
+    """Every committed change moves a scope's revision, which is why they are an argument."""
+    rules = of_stack(access.stack_of(agent, ProjectRef(key)))
+    return _digest(rules), rules
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
+
+
+def _seconds(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None

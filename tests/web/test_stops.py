@@ -1,0 +1,120 @@
+"""Pausing a rule, calling a stop wrong, the team's machines, and changes made from the server's shell."""
+
+import io
+import json
+import re
+
+import pytest
+from django.core.management import call_command
+
+from ledger.actions import firings, machines
+from ledger.models import Fact, Firing, Token
+from tests.support.ledger import PROJECT, Account
+from tests.web.support import Visitor, teammate
+
+FORCE = {"command": "git push --force", "action": "deny"}
+ONLY_NEW = {"edit": "db/**", "change": "modify", "action": "deny"}
+
+
+@pytest.fixture
+def rule(account):
+    return account.locks("Never force-push", "git.force", guards=(FORCE,))
+
+
+def acting(account, **headers):
+    rules = account.api.get("/api/v1/guards", {"project": PROJECT}, headers=headers).json()["rules"]
+    return [guard for rule in rules for guard in rule["guards"]]
+
+
+def test_a_pause_is_for_ones_own_agents_and_can_be_ended(web, account, rule):
+    other = teammate(account, "maintainer")
+
+    web.send(f"/memory/{rule.pk}/guards/pause")
+
+    assert (acting(account), acting(other)) == ([], [FORCE])
+    assert "Paused for your agents until" in web.read(f"/memory/{rule.pk}")
+    assert "Guards paused for an hour" in Visitor(other).read(f"/memory/{rule.pk}")
+    web.send(f"/memory/{rule.pk}/guards/pause", resume="1")
+    assert acting(account) == [FORCE]
+
+
+def test_a_member_cant_pause_a_rule_but_can_call_their_own_stop_wrong(account, rule):
+    member, bystander = teammate(account, "member"), teammate(account, "member")
+    firings.record(member.agent, member.view(), rule.pk, guard=FORCE, action="deny", call="git push -f")
+    address = f"/guards/stops/{Firing.objects.get(rule=rule).pk}"
+
+    Visitor(member).send(f"/memory/{rule.pk}/guards/pause")
+    Visitor(bystander).send(address, wrong="1")
+    assert acting(member) == [FORCE]
+    assert not Firing.objects.get(rule=rule).was_wrong
+
+    Visitor(member).send(address, wrong="1")
+    assert "Wrong stop" in Visitor(account).read(f"/memory/{rule.pk}")
+
+
+def test_the_guards_page_lists_the_teams_machines_and_no_strangers(web, account, rule):
+    member, stranger = teammate(account, "member"), Account()
+    for each, name in ((member, "bo-laptop"), (stranger, "eve-desktop")):
+        each.api.get("/api/v1/guards/all")
+        Token.objects.filter(user=each.user).update(name=name)
+    token = Token.objects.get(user=member.user)
+    machines.note_harnesses(token.pk, "Claude Code, Codex")
+    machines.note_harnesses(token.pk, "Codex")
+
+    page = web.read("/guards")
+
+    assert re.search(r"bo-laptop \S+ Codex Hooks removed ?Claude Code Fetched the guards", page)
+    assert "eve-desktop" not in page
+
+
+def test_release_0_2_gets_only_the_guards_that_it_reads_rightly(web, account):
+    account.locks("Keep history and migrations", guards=(FORCE, ONLY_NEW))
+
+    assert acting(account, **{"User-Agent": "flaremo/0.2.0"}) == [FORCE]
+    assert acting(account) == [FORCE, ONLY_NEW]
+    assert "Too old for some guards" in web.read("/guards")
+
+
+def test_every_projects_guards_are_sent_again_only_when_they_change(web, account, rule):
+    def fetch(since=""):
+        return account.api.get("/api/v1/guards/all", {"since": since}).json()
+
+    first = fetch()
+    account.remembers("The cart is in src/cart")
+    assert [one["keys"] for one in first["guards"]["projects"]] == [[PROJECT]]
+    assert fetch(first["revision"])["guards"] is None
+
+    web.send("/guards/self", off="1")
+
+    assert fetch(first["revision"])["guards"]["self_guard"] is False
+
+
+@pytest.fixture
+def paused_from_shell(account, rule, tmp_path):
+    """The address of the answer to an import that pauses the rule's guard."""
+    line = {"project": PROJECT, "key": rule.key, "content": rule.content, "level": "locked"}
+    (tmp_path / "rules.jsonl").write_text(json.dumps(line | {"guards": [FORCE | {"paused": True}]}))
+    call_command("import_ledger", account.user.username, tmp_path / "rules.jsonl", stdout=io.StringIO())
+    return re.search(r"/review/shell/[\w-]+", Visitor(account).get("/review").text)[0]
+
+
+def test_a_change_from_the_shell_is_recorded_as_that_and_can_be_undone(web, account, paused_from_shell):
+    now = Fact.objects.get(scope=account.scope(), state="active")
+    assert acting(account) == []
+    assert "The server's shell, as" in web.read(f"/memory/{now.pk}")
+    assert "(paused)" in web.read("/review")
+
+    web.send(paused_from_shell, undo="1")
+
+    assert acting(account) == [FORCE]
+    assert "server's shell" not in web.read("/review")
+
+
+def test_only_those_who_decide_can_keep_a_change_from_the_shell(web, account, paused_from_shell):
+    Visitor(teammate(account, "member")).send(paused_from_shell)
+    assert "server's shell" in web.read("/review")
+
+    web.send(paused_from_shell)
+
+    assert "server's shell" not in web.read("/review")
+    assert acting(account) == []
