@@ -47,6 +47,7 @@ GROUPS = {
         "timely": ("choose when hooks bring up memory unasked", "选择钩子在哪些时机主动给出记忆"),
         "seed": ("learn facts from this repository's documents", "从本仓库的文档提炼事实"),
         "sync": ("write the project's rules into the repository", "把项目的规矩写入仓库"),
+        "learn": ("learn from this repository's earlier conversations and commits", "从本仓库过去的对话和提交中学习"),
         "import": ("bring in an agent's own memory files", "导入 Agent 自带的记忆文件"),
         "export": ("write the memory out", "导出记忆"),
         "verify": ("find facts whose evidence has left the work tree", "找出依据已从工作区消失的事实"),

@@ -20,8 +20,8 @@ _PIECE = re.compile(
     | (?P<url>\b[a-z][a-z+]{{1,15}}://(?P<host>[\w.:@-]*)[^\s'"<>)]*)
     | (?P<location>(?<!{_PART})(?:[A-Za-z]:)?[\w.@~%+=$/\\-]{{1,400}}\.[A-Za-z]{{1,6}}
         (?:(?::\d+)+|\(\d+,\ ?\d+\)|:\[\d+,\d+\]|(?="?,?\ (?:on\ )?line\ \d)))
-    | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)++/?)
-    | (?P<amount>\d+(?:[.,]\d+)*+\ ?(?:[kKMGT]i?B|bytes?|[mnµ]?s|secs?|(?:milli)?seconds?|minutes?)(?![\w-]))
+    | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)+/?)
+    | (?P<amount>\d+(?:[.,]\d+){{0,4}}\ ?(?:[kKMGT]i?B|bytes?|[mnµ]?s|secs?|(?:milli)?seconds?|minutes?)(?![\w-]))
     | (?P<word>[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)*)
     """,
     re.VERBOSE | re.ASCII,

@@ -39,6 +39,18 @@ _CHINESE = (
     r"私下(?:里|[跟和]你)?[说說讲聊]|不留记录|不[作做]记录",
 )
 _OFF_THE_RECORD = "(?im)" + "|".join(_ENGLISH + _CHINESE)
+_THE_CONVERSATION = (
+    r"(?i)\b(?:this|the|our)\s+(?:(?:whole|entire)\s+)?(?:conversation|chat|session|thread)\b"
+    r"|\b(?:everything|anything|all)\s+(?:here|I\s+say|we\s+(?:say|discuss)|that\s+follows|from\s+(?:now|here))"
+    r"|\bfrom\s+(?:now|here)\s+on\b|(?:整[个個段次场場]|[这這本][一]?[个個段次场場轮]?)的?(?:对话|對話|会话|會話|聊天)"
+    r"|接下来|接下來|从现在|從現在"
+)
+
+
+def covers_the_conversation(text: str) -> bool:
+    """Whether a message takes the whole conversation off the record, and not only itself."""
+    sentences = re.split(r"[.!?。！？\n]", text)
+    return any(re.search(_THE_CONVERSATION, one) and re.search(_OFF_THE_RECORD, one) for one in sentences)
 
 
 def without_private(text: str) -> str:

@@ -1,9 +1,9 @@
-"""`flaremo connect`: `login` if need be, then `init`, then offers of a reader and to `seed`."""
+"""`flaremo connect`: `login` if need be, then `init`, then offers of a reader, `seed` and `learn`."""
 
 import argparse
 import sys
 
-from flaremo_cli.commands import init, login, reader, seed
+from flaremo_cli.commands import init, learn, login, reader, seed
 from flaremo_cli.documents import finding
 from flaremo_cli.errors import EXIT_OK, AuthError
 from flaremo_cli.harnesses.report import add_harness_argument
@@ -32,6 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ),
     )
     parser.add_argument(
+        "--learn",
+        action=argparse.BooleanOptionalAction,
+        help=tr(
+            "learn from its earlier conversations and commits, or don't (default: ask)",
+            "是否从过去的对话和提交中学习（默认：询问）",
+        ),
+    )
+    parser.add_argument(
         "--reader",
         choices=reader.CHOICES,
         metavar="NAME|off",
@@ -50,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
     print()
     reader.offer(args.reader)
     print()
-    return (_seed() if _wants_seed(args.seed) else EXIT_OK) or installed
+    seeded = _seed() if _wants_seed(args.seed) else EXIT_OK
+    print()
+    return learn.offer(args.learn) or seeded or installed
 
 
 def _is_logged_in(url: str | None) -> bool:

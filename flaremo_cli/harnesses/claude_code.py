@@ -19,6 +19,7 @@ from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
 _CHANGING_TOOLS = "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit"
+HEADLESS_ENTRYPOINT = "sdk-cli"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
 
@@ -67,7 +68,7 @@ class ClaudeCode(Harness):
 
     def is_headless(self, payload: dict) -> bool:
         # Editors and apps built on the SDK have other values, and a person in front of them.
-        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == HEADLESS_ENTRYPOINT
 
     def session_start(self, conversation: Conversation, payload: dict) -> dict:
         if payload.get("source") in ("resume", "fork") and not conversation.state.lens_given:
@@ -106,26 +107,32 @@ def _turns(conversation: Conversation, payload: dict) -> list[Turn]:
     for row in conversation.new_rows(as_text(payload.get("transcript_path"))):
         if "" < as_text(row.get("timestamp")) < conversation.state.history_until:
             continue
-        attachment, content = as_object(row.get("attachment")), as_object(row.get("message")).get("content")
-        kinds = [as_object(part).get("type") for part in as_list(content)]
-        if attachment.get("type") == "queued_command":
-            typed = attachment.get("commandMode") == "prompt" and _is_typed(row | attachment)
-            _add_prompt(conversation, turns, as_text(attachment.get("prompt")), typed)
-        elif row.get("type") == "user" and "tool_result" not in kinds:
-            _add_prompt(conversation, turns, as_text(content), _is_typed(row))
-        elif row.get("type") == "assistant" and not any(map(row.get, _NOT_TYPED)):
-            if "tool_use" not in kinds and as_text(content):
-                turns.append(("assistant", as_text(content)))
-            elif "tool_use" in kinds and turns and turns[-1][0] == "assistant":
-                turns.pop()
+        role, text = spoken(row)
+        if role in ("user", "assistant"):
+            turns.append((role, text))
+        elif role == "program":
+            conversation.disown(text)
+        elif role == "tool" and turns and turns[-1][0] == "assistant":
+            turns.pop()
     return turns
 
 
-def _add_prompt(conversation: Conversation, turns: list[Turn], text: str, typed: bool) -> None:
-    if typed:
-        turns.append(("user", text))
-    else:
-        conversation.disown(text)
+def spoken(row: dict) -> Turn:
+    """Whose a transcript's row is, and its text: "user", "assistant", "program" for a prompt that nobody typed, "tool"
+    for a call, or "" for any other row.
+    """
+    attachment, content = as_object(row.get("attachment")), as_object(row.get("message")).get("content")
+    kinds = [as_object(part).get("type") for part in as_list(content)]
+    if attachment.get("type") == "queued_command":
+        typed = attachment.get("commandMode") == "prompt" and _is_typed(row | attachment)
+        return "user" if typed else "program", as_text(attachment.get("prompt"))
+    if row.get("type") == "user" and "tool_result" not in kinds:
+        return "user" if _is_typed(row) else "program", as_text(content)
+    if row.get("type") != "assistant" or any(map(row.get, _NOT_TYPED)):
+        return "", ""
+    if "tool_use" in kinds:
+        return "tool", ""
+    return "assistant" if as_text(content) else "", as_text(content)
 
 
 def _is_typed(row: dict) -> bool:

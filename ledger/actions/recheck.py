@@ -10,7 +10,7 @@ from ledger.actions.change import Change, changing, ruling
 from ledger.actors import Agent, Person
 from ledger.claims import Citation
 from ledger.gate.orders import Order
-from ledger.models import Event, Fact, Level, Origin, State
+from ledger.models import Event, Evidence, Fact, Level, Origin, State
 from ledger.reads import clashes
 from ledger.vocabulary import Answer
 
@@ -88,7 +88,9 @@ def end_dispute(person: Person, one: Fact, other: Fact) -> None:
 
 
 def citations_of(fact: Fact) -> list[Citation]:
-    return [Citation(e.kind, e.ref, e.excerpt, e.commit, e.episode) for e in fact.evidence.select_related("episode")]
+    """For a new version. That a file is gone is no evidence for it, and `verify` will look again."""
+    pieces = fact.evidence.exclude(kind=Evidence.Kind.PATH).select_related("episode")
+    return [Citation(piece.kind, piece.ref, piece.excerpt, piece.commit, piece.episode) for piece in pieces]
 
 
 def _agents_facts(change: Change, ids: Sequence[UUID]) -> list[Fact]:

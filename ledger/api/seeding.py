@@ -9,11 +9,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from flaremo_common.instruction_files import is_readme
 from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Text
 from ledger.api.schema import reply
 from ledger.dreaming import intake, overview, seeding
-from ledger.dreaming.documents.readme import is_readme
 from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Run, Source, Statement
 from ledger.errors import NotFound

@@ -84,7 +84,8 @@ class Sources(AgentView):
 
 class PastItemIn(serializers.Serializer):
     kind = serializers.ChoiceField([Source.Kind.CONVERSATION.value, Source.Kind.COMMIT.value])
-    name = Text(help_text="The session's id, or the commit's hash.")
+    name = Text(help_text="The commit's hash, or the session's id. A part of one is `SESSION:NUMBER:TURNS`.")
+    chars = serializers.IntegerField(default=0, min_value=0, help_text="In a dry run, its length in place of its text.")
     turns = Few(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
     text = optional_text("For a commit: its message.", trim_whitespace=False)
     observed_at = Moment()
@@ -119,6 +120,7 @@ class Past(AgentView):
                 if item["kind"] == Source.Kind.COMMIT
                 else [Turn(**turn) for turn in item.get("turns", ())],
                 item["observed_at"],
+                item["chars"] if sent["dry_run"] else 0,
             )
             for item in sent.get("items", ())
         ]

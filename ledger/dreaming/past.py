@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from ledger.actions.agent import open_stack
 from ledger.actions.change import changing
 from ledger.actors import Agent
-from ledger.dreaming import conf, intake
+from ledger.dreaming import conf, intake, llm, readers
 from ledger.dreaming.conversations import MAX_COMMITS
 from ledger.dreaming.extract.base import COMMIT, TURN_CHARS, Turn
 from ledger.dreaming.extract.local import LocalExtractor
@@ -27,6 +27,8 @@ class Item:
     name: str
     turns: list[Turn]
     observed_at: datetime
+    # The length of text that was not sent, as it isn't before the person approves.
+    chars: int = 0
 
 
 def add(agent: Agent, address: ProjectRef, items: Sequence[Item], *, dry_run: bool) -> tuple[Run | None, list[Item]]:
@@ -47,7 +49,8 @@ def add(agent: Agent, address: ProjectRef, items: Sequence[Item], *, dry_run: bo
 
 def calls_for(items: Sequence[Item]) -> int:
     """About how many calls a reader needs. A conversation is read alone, and commits several at a time."""
-    passages = {item.name: sum(len(turn.text) for turn in item.turns) / conf.passage_chars() for item in items}
+    chars = {item.name: item.chars or sum(len(turn.text) for turn in item.turns) for item in items}
+    passages = {name: count / conf.passage_chars() for name, count in chars.items()}
     commits = [passages[item.name] for item in items if item.kind == Source.Kind.COMMIT]
     conversations = [passages[item.name] for item in items if item.kind != Source.Kind.COMMIT]
     return sum(map(math.ceil, conversations)) + math.ceil(max(sum(commits), len(commits) / MAX_COMMITS))
@@ -66,21 +69,28 @@ def _unfinished(agent: Agent, scope: Scope | None) -> Run | None:
 
 
 def _unread(agent: Agent, scope: Scope | None, items: Sequence[Item]) -> list[Item]:
-    """Each item less what a model has read or is about to. What was read with no reader is worth another reading."""
-    names = [item.name for item in items]
-    in_scope = Source.objects.filter(run__scope=scope).exclude(extractor=LocalExtractor.name, state=Source.State.DONE)
+    """Each item less what has been read or is about to be."""
+    in_scope = Source.objects.filter(run__scope=scope)
+    if llm.in_use() or readers.live().filter(token__user=agent.user).exists():
+        # What was read with no model is worth another reading by one.
+        in_scope = in_scope.exclude(extractor=LocalExtractor.name, state=Source.State.DONE)
     # A commit is the same for the whole team.
     learned = in_scope.filter(
         Q(run__user=agent.user) | Q(kind=Source.Kind.COMMIT), run__kind=Run.Kind.LEARN, run__undone_at=None
     )
-    known = set(learned.filter(name__in=names).values_list("kind", "name"))
+    known = set(learned.filter(name__in=[item.name for item in items]).values_list("kind", "name"))
     unread = []
-    for item in items:
-        captured = list(in_scope.filter(run__user=agent.user, run__session=item.name).values_list("turns", "chars"))
-        # Once the captured text has expired, nothing tells which turns it held.
-        if (item.kind, item.name) in known or any(chars and not turns for turns, chars in captured):
+    for item in (item for item in items if (item.kind, item.name) not in known):
+        earlier = []
+        if item.kind == Source.Kind.CONVERSATION:
+            session, part = item.name.partition(":")[0], item.name.rpartition(":")[0] or item.name
+            captured = in_scope.filter(run__user=agent.user, run__session=session)
+            # A conversation that went on after it was learned has a longer last part now.
+            earlier = list((captured | learned.filter(name__startswith=f"{part}:")).values_list("turns", "chars"))
+        # Once the earlier text has expired, nothing tells which turns it held.
+        if any(chars and not turns for turns, chars in earlier):
             continue
-        seen = {Turn(**turn) for turns, _chars in captured for turn in turns}
-        if turns := [turn for turn in item.turns if turn not in seen]:
+        seen = {Turn(**turn) for turns, _chars in earlier for turn in turns}
+        if (turns := [turn for turn in item.turns if turn not in seen]) or item.chars:
             unread.append(replace(item, turns=turns))
     return unread

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
-from flaremo_common.instruction_files import locate
+from flaremo_common.instruction_files import is_readme, locate
 from flaremo_common.text import fingerprint
 from ledger.actions import seeded
 from ledger.actions.agent import CheckedClaim, forget
@@ -17,7 +17,6 @@ from ledger.actions.gatekeeper import Result
 from ledger.dreaming import rewording
 from ledger.dreaming.documents import order, scope
 from ledger.dreaming.documents.headings import forbids, is_banned_by_label
-from ledger.dreaming.documents.readme import is_readme
 from ledger.dreaming.documents.statements import read_document, read_memory
 from ledger.dreaming.extract.base import Candidate, Extraction, Skipped
 from ledger.dreaming.models import Finding, Run, Source, Statement

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from zlib import crc32
 
-from flaremo_common.instruction_files import FILES, locate
-from ledger.dreaming.documents.readme import is_readme
+from flaremo_common.instruction_files import FILES, is_readme, locate
 
 # Each kind of document has a band of the positions, and each document a slot in its band.
 _SLOT = 0.001

@@ -63,10 +63,6 @@ _LINK = r"\[([^\[\]]{0,300})\](?:\([^()\s]{0,1000}(?: \"[^\"]{0,200}\")?\)|\[[^\
 _TAG = re.compile(rf"(`[^`]*`)|</?(?:{LAYOUT_TAGS})(?:\s[^<>]*)?/?>", re.I)
 
 
-def is_readme(name: str) -> bool:
-    return bool(re.match(r"readme(?![a-z])", name.rpartition("/")[2].lower()))
-
-
 def audience(headings: Sequence[Block]) -> str:
     """Whom a section is for: "developers", "newcomers" (who may be either), "others", or "" if no heading tells."""
     names = [plain(heading.text) for heading in reversed(headings) if heading.kind != "title"]

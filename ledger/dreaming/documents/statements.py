@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from flaremo_common.credentials import MASK, mask_credentials
-from flaremo_common.instruction_files import FILES, locate
+from flaremo_common.instruction_files import FILES, is_readme, locate
 from flaremo_common.limits import CONTENT_CHARS
 from flaremo_common.text import fingerprint
 from ledger.dreaming.documents import headings, markdown, readme, scope
@@ -40,11 +40,11 @@ _ABOUT_THE_FILE = re.compile(
 def read_document(text: str, name: str = "", reach: scope.Reach | None = None) -> Extraction:
     """Every part of the text ends up in a candidate or as skipped, with the reason. `reach` is an importer's."""
     fields, source = scope.front_matter(_prepared(text))
-    is_readme, is_rst = readme.is_readme(name), name.lower().endswith(".rst")
+    in_readme, is_rst = is_readme(name), name.lower().endswith(".rst")
     body, comments = markdown.without_markup(markdown.from_restructured_text(source) if is_rst else source)
     skipped = [Skipped(comment.text, "comment", comment.lines[0]) for comment in comments]
-    sections = markdown.sections(body, indented_code=is_readme or is_rst)
-    if is_readme:
+    sections = markdown.sections(body, indented_code=in_readme or is_rst)
+    if in_readme:
         found = [one for section in sections for one in _from_readme(section, skipped)]
     else:
         # AGENTS.md is titled after the project, and a file such as rules/testing.md after its subject.

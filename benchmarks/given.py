@@ -1,0 +1,72 @@
+"""Whether a stored error brings its pitfall back, and a bug report the decision that bears on it."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+
+from benchmarks import harness
+from benchmarks.harness import DATA, Row, Stack, at_least, read_lines
+from flaremo_common import cues
+
+OTHER_FACTS = 250
+_REPORTS = {"bug_reports": "tuned on", "heldout_bug_reports": "held out"}
+_ERRORS = ("errors", "more_errors", "third_errors", "fourth_errors", "heldout_errors")
+
+
+def stored_errors(stack: Stack) -> Iterator[Row]:
+    """The statements share no word with the errors, so only the stored text can find them."""
+    rows = read_lines(DATA / "recurring_errors.jsonl")
+    facts = ({"content": f"Pitfall number {n}.", "error_text": row["error"]} for n, row in enumerate(rows))
+    stack.import_facts(fact | {"project": "errors"} for fact in facts)
+    firsts = [_given(stack, "errors", moment="error", text=row["again"])[:1] for row in rows]
+    found = mean(f"number {n}." in "".join(first) for n, first in enumerate(firsts))
+    yield at_least("Stored errors that bring their pitfall first", found, 0.98, f" of {len(rows)}")
+    wrong = sum(bool(_given(stack, "errors", moment="error", text=row["other"])) for row in rows)
+    yield Row("Look-alike errors given a pitfall", f"{wrong} of {len(rows)}", "none", not wrong)
+
+
+def first_prompts(stack: Stack, real: Path, name: str) -> Iterator[Row]:
+    """Half of a set's reports have their decision stored. The other half are unrelated, as the real prompts are."""
+    rows, label = read_lines(DATA / f"{name}.jsonl"), _REPORTS[name]
+    notes = [row["text"] for row in read_lines(real / "notes.jsonl")]
+    ours = [row["text"] for part in ("recall_facts", "delivery_facts") for row in read_lines(DATA / f"{part}.jsonl")]
+    conversations = read_lines(real / "conversations.jsonl")
+    openings = [next(turn["text"] for turn in one["turns"] if turn["role"] == "user") for one in conversations]
+    for among, others in (("real notes", [*notes, *ours]), ("invented facts", [*ours, *notes])):
+        project = f"{name} {among}"
+        texts = [*others[:OTHER_FACTS], *(row["decision"] for row in rows)]
+        stack.import_facts({"project": project, "content": text, "level": "observed"} for text in texts)
+        found = mean(row["decision"] in "".join(_at_first(stack, project, row["report"])) for row in rows)
+        yield at_least(f"Decisions given at the first prompt, among {among} ({label})", found, 0.9, f" of {len(rows)}")
+        share = mean(bool(_at_first(stack, project, prompt)) for prompt in openings)
+        result = f"{share:.3f} of {len(openings)}"
+        yield Row(f"Unrelated first prompts given anything, among {among}", result, "at most 0.20", share <= 0.2)
+
+
+def _at_first(stack: Stack, project: str, prompt: str) -> list[str]:
+    return _given(stack, project, moment="prompt", text=prompt[: cues.TEXT_CHARS], first=True)
+
+
+def _given(stack: Stack, project: str, **cue: object) -> list[str]:
+    block = stack.client.post("/api/v1/cue", project=project, **cue)["text"]
+    return [line for line in block.splitlines() if line.startswith("- ")]
+
+
+def measure(stack: Stack, real: Path | None) -> Iterator[Row]:
+    yield from stored_errors(stack)
+    for name in _REPORTS if real else ():
+        yield from first_prompts(stack, real or DATA, name)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.given", description=__doc__)
+    parser.add_argument("--real", type=Path, metavar="FOLDER", help="holds conversations.jsonl and notes.jsonl")
+    options = parser.parse_args()
+    with harness.serving() as stack:
+        return 0 if harness.show(measure(stack, options.real)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
