@@ -8,7 +8,8 @@ from flaremo_cli.errors import CliError
 from flaremo_cli.hooks import arrivals, capture, deadline, guard_file, tool_calls
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
-from flaremo_cli.local import config, files
+from flaremo_cli.hooks.payload import subagent
+from flaremo_cli.local import activity, config, files
 from flaremo_cli.memory import switches
 from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import tr
@@ -20,6 +21,7 @@ MOMENTS = ("error", "file", "prompt", "correction", "subagent")
 PROMPTS_BETWEEN_NUDGES = 5
 MAX_FILES_A_CALL = 20
 _TOUCHED_KEPT = 2000
+_WRITES = r"\s(?:remember|checkpoint)\s"
 
 _CORRECTION = (
     r"(?i)^\W*(?:(?:no|nope|wrong|stop)\s*[,.!:—-](?!\s*(?:thanks?|that['’]?s (?:fine|ok|all)|it['’]?s fine))"
@@ -70,6 +72,8 @@ def at_prompt(conversation: Conversation, prompt: str) -> str:
 def after_tool(conversation: Conversation, payload: dict) -> str:
     """What to give the model with a tool's result: a new repository's rules, pitfalls, or a new file's facts."""
     call = tool_calls.ToolCall(payload, conversation.harness)
+    if re.search(_WRITES, call.command) and not subagent(payload):  # A subagent's write is its parent's.
+        activity.claim_command(conversation.project.key, conversation.id, call.command, conversation.state.started_at)
     try:
         guards = guard_file.covering(call.folder, conversation.state)
     except CliError:  # `pre-tool` reports it.
@@ -128,6 +132,7 @@ def _cue(
             text=text,
             command=command,
             paths=paths,
+            first=moment == "prompt" and conversation.state.prompts == 1,
             correction=correction,
             loaded=conversation.state.loaded,
             exclude=known,
