@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+README = r"(?:^|/)readme(?![a-z])[^/]*$"
 # Each holds for the folder that it, or its dot-folder, stands in. Files that stand together are read in this order.
 FILES = (
     "AGENTS.md",
@@ -66,4 +67,4 @@ def imports(name: str, text: str) -> list[tuple[str, str]]:
 
 
 def is_readme(name: str) -> bool:
-    return bool(re.match(r"readme(?![a-z])", name.rpartition("/")[2].lower()))
+    return bool(re.search(README, name.lower()))

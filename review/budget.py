@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from flaremo_common.instruction_files import README
 from flaremo_common.lens import DEFAULT_CHARS, HOOK_LENS_BYTES, LEVELS, Lens, line
 from ledger.delivery import lens
-from ledger.models import Fact, Level, Origin, State, Tally
+from ledger.models import Evidence, Fact, Level, Origin, State, Tally
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
@@ -22,8 +23,12 @@ from review.requests import Request
 LEFT_OUT_SHOWN = 20
 # Past this share of the budget, locked rules take room that is meant for observed facts.
 _MAX_FOR_LOCKED = 0.75
+_DOCUMENTS = Evidence.objects.filter(fact=OuterRef("pk"), kind=Evidence.Kind.DOCUMENT, changed_at=None)
+_FROM_A_README = Q(
+    Exists(_DOCUMENTS), ~Exists(_DOCUMENTS.exclude(ref__iregex=README)), origin=Origin.SEEDED, level=Level.OBSERVED
+)
 # What `Reader.wants` leaves out of a conversation that starts at the repository's root, however much room there is.
-_GIVEN_LATER = (~Q(paths=[]) | Q(origin=Origin.ON_REQUEST)) & ~Q(level=Level.LOCKED)
+_GIVEN_LATER = (~Q(paths=[]) | Q(origin=Origin.ON_REQUEST) | _FROM_A_README) & ~Q(level=Level.LOCKED)
 
 
 @dataclass(frozen=True)

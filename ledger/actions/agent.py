@@ -227,24 +227,6 @@ def propose_guards(
         return gate.submit(claim, prepared)
 
 
-def report_evidence(agent: Agent, stack: ScopeStack, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
-    """Mark excerpts that are gone from the work tree, and clear ones that are back. The facts stay as they are."""
-    scope_ids = [scope.pk for scope in stack.layers if scope.is_project]
-    with changing(agent) as change:
-        change.lock(scope_ids)
-        files = Evidence.objects.filter(fact__scope_id__in=scope_ids, kind=Evidence.Kind.FILE).select_related("fact")
-        gone = list(files.filter(pk__in=changed, changed_at=None))
-        back = list(files.filter(pk__in=intact, changed_at__isnull=False))
-        for pieces, moment, kind in (
-            (gone, change.now, Event.Kind.EVIDENCE_CHANGED),
-            (back, None, Event.Kind.EVIDENCE_INTACT),
-        ):
-            Evidence.objects.filter(pk__in=[piece.pk for piece in pieces]).update(changed_at=moment)
-            for piece in pieces:
-                change.log(piece.fact.scope_id, kind, fact=piece.fact, detail={"evidence": str(piece.pk)})
-    return len(gone) + len(back)
-
-
 def open_stack(agent: Agent, address: ProjectRef) -> ScopeStack:
     """The stack for a write that isn't a fact, such as a source or a batch. It creates the project if need be."""
     with changing(agent) as change:

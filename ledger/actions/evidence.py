@@ -10,9 +10,27 @@ from ledger.models import Event, Evidence, Fact, State
 from ledger.scopes.access import ScopeStack
 
 
+def report_evidence(agent: Agent, stack: ScopeStack, *, changed: Sequence[UUID], intact: Sequence[UUID]) -> int:
+    """Mark excerpts that are gone from the work tree, and clear ones that are back. The facts stay as they are."""
+    scope_ids = [scope.pk for scope in stack.layers if scope.is_project]
+    with changing(agent) as change:
+        change.lock(scope_ids)
+        files = Evidence.objects.filter(fact__scope_id__in=scope_ids, kind=Evidence.Kind.FILE).select_related("fact")
+        gone = list(files.filter(pk__in=changed, changed_at=None))
+        back = list(files.filter(pk__in=intact, changed_at__isnull=False))
+        for pieces, moment, kind in (
+            (gone, change.now, Event.Kind.EVIDENCE_CHANGED),
+            (back, None, Event.Kind.EVIDENCE_INTACT),
+        ):
+            Evidence.objects.filter(pk__in=[piece.pk for piece in pieces]).update(changed_at=moment)
+            for piece in pieces:
+                change.log(piece.fact.scope_id, kind, fact=piece.fact, detail={"evidence": str(piece.pk)})
+    return len(gone) + len(back)
+
+
 def report_gone_files(agent: Agent, stack: ScopeStack, gone: Mapping[UUID, Sequence[str]]) -> int:
     """Set which of each fact's named files and paths are gone. Returns how many facts that changed."""
-    scope_ids = [scope.pk for scope in stack.layers if not scope.is_global]
+    scope_ids = [scope.pk for scope in stack.layers if scope.is_project]
     updated = 0
     with changing(agent) as change:
         change.lock(scope_ids)

@@ -12,7 +12,7 @@ from rest_framework.utils.urls import replace_query_param
 from flaremo_common.file_facts import named_in
 from flaremo_common.text import normalise_key
 from ledger.actions import agent as actions
-from ledger.actions.evidence import report_gone_files
+from ledger.actions.evidence import report_evidence, report_gone_files
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
@@ -169,7 +169,7 @@ class NamedPaths(AgentView):
 
 def _checkable(stack: access.ScopeStack) -> QuerySet[Fact]:
     """A work tree says nothing of a global fact's files, or of another branch's."""
-    projects = [scope.pk for scope in stack.layers if not scope.is_global]
+    projects = [scope.pk for scope in stack.layers if scope.is_project]
     return Fact.objects.filter(scope_id__in=projects, state=State.ACTIVE, side_branch=stack.branch)
 
 
@@ -183,7 +183,7 @@ class EvidenceChecks(AgentView):
         """Report which excerpts and files have left the work tree and which are there. Their facts stay in force."""
         sent = self.body(inputs.EvidenceChecksIn)
         agent, stack = self.agent(sent), self.look(sent)
-        count = actions.report_evidence(agent, stack, changed=sent["changed"], intact=sent["intact"])
+        count = report_evidence(agent, stack, changed=sent["changed"], intact=sent["intact"])
         if sent["paths"]:
             count += report_gone_files(agent, stack, {one["fact_id"]: one["gone"] for one in sent["paths"]})
         return Response({"updated": count})

@@ -131,7 +131,7 @@ def of_suspended(stack: ScopeStack, ids: Collection[UUID]) -> list[LensEntry]:
 
 def checkpoints(stack: ScopeStack, reader: Reader = ANYWHERE, *, each: int = 1) -> list[LastCheckpoint]:
     """The reader's own checkpoint, then the project's latest on each branch in the past week, newest first."""
-    projects = sql.array(scope.pk for scope in stack.layers if not scope.is_global)
+    projects = sql.array(scope.pk for scope in stack.layers if scope.is_project)
     arguments = {"scopes": projects, "since": timezone.now() - CHECKPOINTS_LAST, "chars": CHECKPOINT_CHARS + 1}
     arguments |= {"own": reader.checkpoint, "before": reader.started_at or math.inf, "each": each}
     return [

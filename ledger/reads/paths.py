@@ -82,18 +82,18 @@ def file_of(ref: str) -> str:
 def _index(scope: Scope) -> _Index:
     # What a transaction sees may yet be rolled back, so it isn't cached.
     read = _read.__wrapped__ if connection.in_atomic_block else _read
-    return read(scope.pk, scope.revision, scope.is_global)
+    return read(scope.pk, scope.revision, scope.is_project)
 
 
 @lru_cache(maxsize=64)
-def _read(scope_id: int, revision: int, is_global: bool) -> _Index:
+def _read(scope_id: int, revision: int, is_project: bool) -> _Index:
     """Every committed change moves a scope's revision, which is why it is an argument."""
     index = _Index(defaultdict(list), defaultdict(list), defaultdict(list))
     in_force = Fact.objects.filter(scope_id=scope_id, state=State.ACTIVE)
     for pk, paths in in_force.exclude(paths=[]).values_list("pk", "paths"):
         for glob in paths:
             index.by_glob[glob].append(pk)
-    if not is_global:  # A global fact's files are in some other repository.
+    if is_project:  # Any other fact's files may be in some other repository.
         for pk, ref in Evidence.objects.filter(fact__in=in_force, kind=Evidence.Kind.FILE).values_list("fact", "ref"):
             index.by_file[file_of(ref)].append(pk)
         naming = in_force.filter(MAY_NAME_A_FILE).order_by("-weight")[:MAX_NAMING_FACTS]

@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from ledger.actions import agent, person
+from ledger.actions.evidence import report_evidence
 from ledger.actors import Agent
 from ledger.claims import Citation, Claim
 from ledger.delivery import lens, usage
@@ -31,7 +32,7 @@ def test_each_filter_narrows_both_the_list_and_the_search(account, web, monkeypa
     elsewhere = account.confirms("Widgets are blue.", project=OTHER)
     cited = Claim("Widgets weigh 3 kg.", evidence=(Citation("file", "a.py:1", "KG = 3"),))
     by_codex = agent.remember(Agent(account.user, "codex"), ProjectRef.of(PROJECT), cited).fact
-    agent.report_evidence(account.agent, account.view(), changed=[by_codex.evidence.get().pk], intact=[])
+    report_evidence(account.agent, account.view(), changed=[by_codex.evidence.get().pk], intact=[])
     guess = account.remembers("Widgets may rust.", guess=True).fact
     deleted = account.confirms("Widgets are free.")
     person.delete(account.person, [deleted.pk])
