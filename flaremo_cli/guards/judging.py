@@ -17,6 +17,26 @@ from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.kinds import ACTIONS, kind
 from flaremo_common.guards.matching import Call, Hit, Judgement, RuleSet
 
+_NEW_SCRIPT_SECONDS = 86400
+_MAX_SCRIPT_BYTES = 20_000
+
+
+class _ThisMachine(Disk):
+    def script(self, path: str) -> str:
+        """Only one that an agent has probably written: short, new, not installed and not in git.
+
+        The team's own scripts may do what an agent may not, as when one regenerates a guarded folder.
+        """
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return ""
+        is_new = time.time() - status.st_mtime < _NEW_SCRIPT_SECONDS
+        if not is_new or status.st_size > _MAX_SCRIPT_BYTES or Path(path).parent.name in ("bin", ".bin"):
+            return ""
+        repository = find_repository(Path(path).parent)
+        return "" if repository and repository.ask("ls-files", "--", path) else self.text(path)
+
 
 class ProjectRules(RuleSet):
     """Rules whose globs count from `root`, for a call that is made in `project`."""
@@ -67,8 +87,10 @@ class Places:
         return self._by_root[root]
 
     def _of_plain_folder(self, folder: Path) -> list[RuleSet]:
-        if self._kept.knows(here := self._project_at(folder)):
-            return list(self._own(here, is_repository=False))
+        here = self._project_at(folder)
+        for key, root in ((here.key, here.root), *here.within.items()):
+            if self._kept.knows(Project(key, root)):
+                return list(self._own(here if root == here.root else project.at(root), is_repository=False))
         self._elsewhere = self._elsewhere or list(self._own(self._home, is_repository=False))
         return self._elsewhere
 
@@ -137,7 +159,9 @@ def call_here(
     branch: str | None = None,
 ) -> Call:
     """A call on this machine, whose files and branches can be looked at. `branch` stands in for every real one."""
-    return Call(command, edits, cwd, "", lambda at: branch or _branch_at(at), reads=reads, tools=tools, disk=Disk())
+    return Call(
+        command, edits, cwd, "", lambda at: branch or _branch_at(at), reads=reads, tools=tools, disk=_ThisMachine()
+    )
 
 
 def _branch_at(folder: str) -> str | None:

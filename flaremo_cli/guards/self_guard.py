@@ -34,6 +34,7 @@ COMMANDS = RuleSet("/", [RULE], is_repository=False)
 
 # The files in which coding agents keep their hooks, and the extensions that `init` writes.
 _SETTINGS = r"(?:^|/)(?:(?:settings|hooks|config)(?:\.local)?\.(?:json|yaml|toml)|flaremo(?:\.(?:json|js|ts)|/[^/]+))$"
+_FOLDER_VARIABLES = ("_HOME", "_CONFIG_DIR", "_AGENT_DIR")
 _OUR_HOOK = r"flaremo[^\n]{0,200}?\bhook\b|[Ww]ritten by `?flaremo init"
 _SWITCHED_OFF = r"""(?i)disableAllHooks"?\s*:\s*true|hooks"?\s*[=:]\s*false|"enabled"\s*:\s*false"""
 
@@ -83,12 +84,8 @@ def _hook_words(text: str) -> set[str]:
 def _is_agents_folder(path: str) -> bool:
     """A hidden folder of the home or of a repository, or one that a variable such as CODEX_HOME names."""
     folders = path.split("/")[:-1]
-    is_named = any(value and path.startswith(f"{value.rstrip('/')}/") for name, value in _folder_variables())
-    return is_named or any(name.startswith(".") for name in folders[-4:] if name != ".worktrees")
-
-
-def _folder_variables() -> list[tuple[str, str]]:
-    return [(name, value) for name, value in os.environ.items() if name.endswith(("_HOME", "_DIR"))]
+    named = (value for name, value in os.environ.items() if value and name.endswith(_FOLDER_VARIABLES))
+    return any(name.startswith(".") for name in folders[-4:]) or any(relative(path, folder) for folder in named)
 
 
 def _holds_hooks(folder: str) -> bool:

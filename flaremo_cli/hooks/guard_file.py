@@ -34,10 +34,14 @@ def load(here: Project) -> Guards | None:
 
 def covering(folder: str, state: State) -> Guards | None:
     """Those of a folder's project or, in a folder that has none, such as /tmp, those of the conversation's."""
-    if not (guards := load(project.detect(cwd=folder))) or guards.kept.knows(guards.project) or not state.project_key:
-        return guards
-    is_apart = guards.project.repository and not guards.project.root.is_relative_to(state.project_root)
-    return guards if is_apart else Guards(Project(state.project_key, Path(state.project_root)), guards.kept)
+    if not (kept := store.last_known()):
+        return None
+    here = project.detect(cwd=folder)
+    around = (Project(key, root) for key, root in here.within.items())
+    if opened := next((each for each in (here, *around) if kept.paths(each) is not None), None):
+        return Guards(opened, kept)
+    is_apart = not state.project_key or (here.repository and not here.root.is_relative_to(state.project_root))
+    return Guards(here if is_apart else Project(state.project_key, Path(state.project_root)), kept)
 
 
 def refresh(here: Project, timeout: float | None = None) -> Guards:

@@ -5,7 +5,6 @@ It runs before every tool call, so it loads only `tool_hooks` of the adapters, a
 
 import contextlib
 import time
-from pathlib import Path
 
 from flaremo_cli.errors import CliError, TimedOut
 from flaremo_cli.guards import judging, store
@@ -16,7 +15,7 @@ from flaremo_cli.local import config
 from flaremo_cli.repo import project
 from flaremo_common.guards.matching import Hit
 
-FETCH_SECONDS = 3.0
+FETCH_SECONDS = 3.0  # While there are older guards to go by.
 RULES_REPORTED = 3
 REPORTED_CHARS = 1000
 _SLOW_SERVER = "slow server"
@@ -52,7 +51,7 @@ class _Check:
         self._is_fresh = False
         if call.command or call.changes or call.reads or call.mcp_tools:
             self.state = state.load(harness, call.session)
-            self.home = project.detect(cwd=_existing(self.state.project_root) or _existing(payload.place(given)[1]))
+            self.home = project.detect(cwd=self.state.project_root or payload.place(given)[1] or call.cwd)
             self.hits = self._judge(self._guards())
 
     def hits_after_asking_again(self) -> list[Hit]:
@@ -61,7 +60,7 @@ class _Check:
         if all(first_times) or self._is_fresh or self.hits[0].action == "remind":
             return self.hits
         try:
-            return self._judge(self._fetch())
+            return self._judge(self._fetch(FETCH_SECONDS))
         except CliError as error:
             self.problems += filter(None, [store.after_failure(error).problem])
             return self.hits
@@ -73,14 +72,14 @@ class _Check:
                 return kept
             if state.is_marked(self.harness, self.call.session, _SLOW_SERVER):  # Or every call would wait as long.
                 return store.after_failure(TimedOut(""))
-            return self._fetch()
+            return self._fetch(FETCH_SECONDS if store.last_known() else deadline.MAX_SECONDS)
         except CliError as error:
             if isinstance(error, TimedOut):
                 state.mark(self.harness, self.call.session, _SLOW_SERVER)
             return store.after_failure(error)
 
-    def _fetch(self) -> store.Kept:
-        kept = store.fetch(self.home, min(FETCH_SECONDS, deadline.left(deadline.LENS)))
+    def _fetch(self, seconds: float) -> store.Kept:
+        kept = store.fetch(self.home, min(seconds, deadline.left(deadline.LENS)))
         self._is_fresh = True
         return kept
 
@@ -89,10 +88,6 @@ class _Check:
         hits = places.hits(judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools))
         self.problems += filter(None, [kept.problem, *places.problems])
         return hits
-
-
-def _existing(folder: str) -> Path | None:
-    return Path(folder) if folder and Path(folder).is_dir() else None
 
 
 def _refuse(check: _Check, hits: list[Hit], can_ask: bool) -> dict | None:

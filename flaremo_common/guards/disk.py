@@ -27,6 +27,14 @@ class NoDisk:
     def text(self, path: str) -> str:
         return ""
 
+    def script(self, path: str) -> str:
+        """The text of a shell script whose commands are to be judged as if they had been typed."""
+        return ""
+
+    def variables(self) -> dict[str, str]:
+        """The environment's variables that name a place."""
+        return {}
+
 
 class Disk(NoDisk):
     def __init__(self) -> None:
@@ -63,3 +71,6 @@ class Disk(NoDisk):
         except OSError:
             pass
         return ""
+
+    def variables(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if os.path.isabs(value) and name != "OLDPWD"}

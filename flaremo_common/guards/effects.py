@@ -61,7 +61,7 @@ class Effects:
         if not self.call.command:
             return []
         programs = (name for names in (self._programs, files.PROGRAMS) for name in names)
-        return script.runs(self.call.command, self.call.cwd, self._root_of, programs)
+        return script.runs(self.call.command, self.call.cwd, self._root_of, programs, self._disk)
 
     @cached_property
     def edits(self) -> list[tuple[FileEdit, str | None]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from flaremo_common.guards import shell
 from flaremo_common.guards.arguments import Arguments
+from flaremo_common.guards.disk import NoDisk
 from flaremo_common.guards.launchers import is_assignment, launched, program_name
 from flaremo_common.guards.shell import UNKNOWN
 
@@ -67,13 +68,13 @@ def locate(path: str, folder: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def runs(script: str, folder: str, root_of: Callable[[str], str], programs: Iterable[str]) -> list[Run]:
+def runs(script: str, folder: str, root_of: Callable[[str], str], programs: Iterable[str], disk: NoDisk) -> list[Run]:
     """What a script would start, in order. Past MAX_STEPS, only commands that name one of `programs` are read.
 
     `root_of` gives the work tree that a folder is in.
     """
     script = script.replace("\r\n", "\n").replace("\0", "")
-    follower = _Follower(folder, root_of)
+    follower = _Follower(folder, root_of, disk)
     follower.follow_script(script, [], 0)
     # A loop's variable stands for all its words at once, which doesn't do for a folder. So each gets a turn.
     if follower.longest_loop > 1 and any(word in script for word in ("cd ", "pushd ", " -C ")):
@@ -103,8 +104,10 @@ def _ends(items: list[str], most: int) -> list[str]:
 
 
 class _Follower:
-    def __init__(self, folder: str, root_of: Callable[[str], str]) -> None:
+    def __init__(self, folder: str, root_of: Callable[[str], str], disk: NoDisk) -> None:
         self.root_of = root_of
+        self.disk = disk
+        self.written: dict[str, str] = {}  # The text of the files that the script itself writes.
         self.runs: list[Run] = []
         self.context = shell.Context(MAX_STEPS)
         self.longest_loop = 0
@@ -112,7 +115,7 @@ class _Follower:
 
     def start_again(self, folder: str, turn: int | None) -> None:
         self.turn = turn
-        self.context.variables = {"HOME": "~"}
+        self.context.variables = self.disk.variables() | {"HOME": "~"}
         self.branches: dict[str, str] = {}
         self.new_tree = UNKNOWN  # The latest that `git worktree add` would make.
         self.pushed: list[str] = []
@@ -145,7 +148,7 @@ class _Follower:
             run = Run(words[start:], line, command.stdin, folder)
             run.input_files = command.reads
             self._record(run, words)
-            for inner in launched(run.program, run.words, command.stdin):
+            for inner in launched(run.program, run.words, command.stdin) or self._script_file(run):
                 self.context.steps -= 5 + len(inner) // (100 if isinstance(inner, str) else 4)
                 if not isinstance(inner, str):
                     waiting.append((inner, run.folder))
@@ -156,8 +159,17 @@ class _Follower:
                     if run.program != "eval":
                         self._move(outside)
 
+    def _script_file(self, run: Run) -> list[list[str] | str]:
+        if "/" not in run.path and not run.path.endswith(".sh"):
+            return []
+        path = locate(run.path, run.folder)
+        text = self.written.get(path) or self.disk.script(path)
+        return [text] if text and (path.endswith(".sh") or re.match(r"#!.*sh\b", text)) else []
+
     def _record(self, run: Run, words: list[str]) -> None:
         self.runs.append(run)
+        if run.program in (">", "tee") and run.stdin:
+            self.written |= {locate(path, run.folder): run.stdin for path in run.arguments.operands}
         if run.program in ("", "export", "local", "declare", "readonly"):
             self.context.variables.update(word.partition("=")[::2] for word in words if is_assignment(word))
         elif run.program == "for" and run.words[1:2] == ["in"]:

@@ -36,12 +36,19 @@ def work(tmp_path_factory, stack, django_db_blocker):
         person.locks("Vendored code is upstream's", project=machine.project, guards=({"edit": "vendor/**"},))
         person.locks("Ask before deploying", project=machine.project, guards=({"command": "make|deploy.sh deploy"},))
         person.locks("Prices are in cents", project=machine.project)
+        person.locks("Old notes stay", project=str(work / "notes"), guards=({"edit": "2025/**"},))
+        person.locks("Drafts are mine", project="", guards=({"edit": "2026/drafts/**"},))
         projects.create(person.person, f"{machine.project}-lib")
     shop = clone(work / "shop", machine.project)
     clone(work / "wiki", f"{machine.project}-wiki")
     machine.write("work/shop/migrations/1.sql", "")
     (shop / "mig").symlink_to("migrations")
     (work / "wiki/shop-migrations").symlink_to(shop / "migrations")
+    for name in ("release.sh", "try.sh"):
+        machine.write(f"work/shop/{name}", "set -e\ngit push -f\n")
+    machine.environment["SHOP"] = str(shop)
+    machine.write("work/notes/2026/drafts/a.md", "")
+    git(shop, "add", "release.sh")
     git(shop, "commit", "-m", "Start", "--allow-empty")
     git(shop, "worktree", "add", ".claude/worktrees/x")
     clone(shop / "scratch")
@@ -84,6 +91,12 @@ def agent_in(machine, folder, harness=Codex):
         ("shop", "cd .claude/worktrees/x && git commit -am a", None),
         ("shop", "echo a > mig/1.sql", "deny"),
         ("shop", "git restore migrations/1.sql", "deny"),
+        ("shop", "bash try.sh", "deny"),
+        ("shop", "bash release.sh", None),
+        ("shop", "cat > /tmp/new.sh <<'END'\ngit push -f\nEND\nsh /tmp/new.sh", "deny"),
+        ("wiki", 'cd "$SHOP" && git commit -am a', "deny"),
+        ("wiki", "touch ../notes/2025/a.md", "deny"),
+        ("notes", "rm 2026/drafts/a.md", "deny"),
         ("shop/scratch", "git push -f", "deny"),
         ("shop/vendor/plain", "touch a.c", "deny"),
         ("shop/vendor/plain", "git push -f", None),

@@ -90,7 +90,7 @@ def test_with_capture_off_no_prompt_or_error_reaches_the_server(machine, person,
     agent.fails("pytest", ERROR)
 
     # The check of evidence that the start began may come at any time.
-    assert {path.partition("?")[0] for path in proxy.asked} - {"/api/v1/evidence"} == {"/api/v1/guards"}
+    assert {path.partition("?")[0] for path in proxy.asked if "/evidence" not in path} == {"/api/v1/guards/all"}
 
 
 def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):

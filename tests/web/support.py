@@ -171,7 +171,8 @@ def addresses(things):
     subjects = {
         "decide": things.proposal,
         **dict.fromkeys(["fact", "revise", "keep_in_lens"], things.fact),
-        **dict.fromkeys(["change_guards", "try_guards"], things.rule),
+        **dict.fromkeys(["change_guards", "try_guards", "pause_guards"], things.rule),
+        "judge_stop": things.rule.firings.get(),
         **dict.fromkeys(["run", "undo_run"], things.run),
         **dict.fromkeys(["confirm_import", "discard_import"], things.upload),
         **dict.fromkeys(["project", "manage_project", "rename_project", "merge_project"], things.scope),
@@ -181,7 +182,7 @@ def addresses(things):
         "revoke_token": things.token,
     }
     others = {"user": things.guest.user.pk, "invitation": things.invitation.pk, "miss": things.miss.pk}
-    others["secret"] = "wrong"
+    others |= {"secret": "wrong", "change": things.rule.events.first().change}
     found = {}
     for route, arguments in routes():
         if route.startswith("review:"):
