@@ -67,14 +67,14 @@ def gather(here: Project, base: str | None = None) -> Rules:
         return Rules(here, from_file, [])
     from flaremo_cli.hooks import guard_file
 
+    kept: guard_file.Guards | None
     notes, failure = [], None
     try:
-        from_ledger = guard_file.refresh(here).rules
+        kept = guard_file.refresh(here)
     except CliError as error:
         kept = guard_file.load(here)
         if kept is None and from_file is None:
             raise
-        from_ledger = kept.rules if kept else []
         # Only a repository that carries its rules can pass without the server, and not if the token is refused.
         failure = None if isinstance(error, Unreachable) and from_file is not None else error
         used = tr("the rules that it last gave", "它上次给出的规矩") if kept else rules_file.NAME
@@ -84,6 +84,7 @@ def gather(here: Project, base: str | None = None) -> Rules:
                 f"未能从服务取得规矩，本次检查改用{used}。{error}",
             )
         )
+    from_ledger = kept.rules if kept else []
     if any(not kind(guard) for rule in from_ledger for guard in rule["guards"]):
         failure = CliError(
             tr(
@@ -91,7 +92,9 @@ def gather(here: Project, base: str | None = None) -> Rules:
                 "有些拦截比本程序新，未能检查。请升级 flaremo。",
             )
         )
-    return Rules(here, from_ledger + rules_file.beyond(from_ledger, from_file or []), notes, failure)
+    # With the rules that are paused or suspended, so that their copies in the file don't act either.
+    added = rules_file.beyond(kept.kept.rules(here) if kept else [], from_file or [])
+    return Rules(here, from_ledger + added, notes, failure)
 
 
 def _in_commit(here: Project, commit: str) -> list[dict] | None:

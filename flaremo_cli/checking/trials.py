@@ -1,17 +1,20 @@
 """Tries proposed guards on the repository's recent commits, and reports the result for their cards."""
 
 from flaremo_cli.checking import modes
+from flaremo_cli.errors import CliError
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import diffs
 from flaremo_cli.repo.diffs import Commit
 from flaremo_cli.repo.git import Repository
 from flaremo_cli.repo.project import Project
+from flaremo_cli.terminal.messages import tr
 from flaremo_common import globs, limits
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.guards.changes import FileChange
 from flaremo_common.guards.judge import judge
+from flaremo_common.guards.kinds import TEXT_FIELDS
 from flaremo_common.guards.proposals import stops_every_commit
-from flaremo_common.text import visible
+from flaremo_common.text import strip_markers, visible
 
 COMMITS = 100
 _EXAMPLE_CHARS = 200
@@ -27,6 +30,30 @@ def try_waiting(client: Client, here: Project) -> list[dict]:
         reported = [{name: value for name, value in result.items() if name != "guard"} for result in results]
         client.post("/api/v1/guards/trials", here.address() | {"trials": reported}, expect=("recorded",))
     return results
+
+
+def try_if_possible(here: Project) -> list[dict]:
+    """For a command whose own work is done, and mustn't fail over this."""
+    try:
+        return try_waiting(Client(), here)
+    except CliError:
+        return []
+
+
+def describe(result: dict) -> str:
+    guard, stopped, commits = result["guard"], result["stopped"], result["commits"]
+    name = strip_markers(
+        next(guard[field] for field in ("run", "also", "matches", "adds", *TEXT_FIELDS) if field in guard)
+    )
+    if "run" in guard:
+        return tr(
+            f"  {stopped} of the last {commits} commits would have called for `{name}`.",
+            f"  最近 {commits} 个提交中，有 {stopped} 个会被要求运行 `{name}`。",
+        )
+    return tr(
+        f"  The guard on `{name}` would have stopped {stopped} of the last {commits} commits.",
+        f"  针对 `{name}` 的拦截会拦下最近 {commits} 个提交中的 {stopped} 个。",
+    )
 
 
 def _try(repository: Repository, waiting: list[dict]) -> list[dict]:

@@ -9,14 +9,13 @@ from flaremo_cli.guards.judging import Places
 from flaremo_cli.guards.refusals import quote
 from flaremo_cli.hooks import guard_notices
 from flaremo_cli.local import config
-from flaremo_cli.memory import receipts
+from flaremo_cli.memory import guards, receipts
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project, rules_file
 from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal import display, options
 from flaremo_cli.terminal.messages import OFFLINE, print_json, tr, warn
-from flaremo_common.guards import spec
 from flaremo_common.guards.matching import ACTIONS
 
 _FIELDS = ("command", "edit", "adds", "unless", "branch", "read", "tool", "action")
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
         "flaremo guard\n"
         "       flaremo guard test COMMAND | --edit FILE [--adds TEXT]\n"
-        "       flaremo guard ID|--key KEY --command PATTERN|--edit GLOB [options]"
+        "       flaremo guard ID|--key KEY --command PATTERN|--edit GLOB|--guard JSON [options]"
     )
     parser.epilog = tr("examples:", "示例：") + (
         '\n  flaremo guard --key git.force_push --command "git push --force|-f"'
@@ -54,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--read", metavar="GLOB", help=tr("files that must not be read", "不许读取的文件"))
     add("--tool", metavar="SERVER/NAME", help=tr("an MCP tool to stop", "要拦的 MCP 工具"))
     add("--action", choices=ACTIONS, help=tr("(default: deny)", "（默认：deny）"))
+    guards.add_option(parser)
     options.add_common(parser)
 
 
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     here = project.detect(args.project)
     if args.id == "test":
         _test(here, args)
-    elif args.id or args.key or any(getattr(args, name) is not None for name in _FIELDS):
+    elif args.id or args.key or args.guard or any(getattr(args, name) is not None for name in _FIELDS):
         _propose(here, args)
     else:
         _list(here, args)
@@ -94,6 +94,13 @@ def _list(here: Project, args: argparse.Namespace) -> None:
 
 def _test(here: Project, args: argparse.Namespace) -> None:
     command = args.line or args.command or ""
+    if args.guard:
+        raise CliError(
+            tr(
+                "`test` tries the guards in force, and takes no --guard.",
+                "`test` 试验的是生效中的拦截，不接受 --guard。",
+            )
+        )
     if not (command.strip() or args.edit or args.read or args.tool):
         example = 'flaremo guard test "git push -f"'
         raise CliError(
@@ -124,21 +131,20 @@ def _propose(here: Project, args: argparse.Namespace) -> None:
                 "请用 id 或 --key 指定一条规矩，并给模式加上引号。用法见 `flaremo guard --help`。",
             )
         )
-    try:
-        guard = spec.clean({name: getattr(args, name) for name in _FIELDS})
-    except spec.BadGuard as problem:
-        raise CliError(tr(problem.english, problem.chinese)) from None
+    by_flags = {name: value for name in _FIELDS if (value := getattr(args, name)) is not None}
+    proposed = guards.cleaned([by_flags] if by_flags or not args.guard else [], args.guard)
     which = {"id": args.id} if args.id else {"key": args.key}
-    body = here.write_fields() | which | {"agent": config.agent_name(args.agent), "guards": [guard]}
+    body = here.write_fields() | which | {"agent": config.agent_name(args.agent), "guards": proposed}
     outbox.refuse_credentials(body)
     client = Client()
     outbox.catch_up(client)
     receipt = client.post("/api/v1/guards", body, expect=("outcome", "fact"))
+    tried = guards.try_on_history(receipt, here)
     if args.json:
         print_json(receipt)
     else:
-        print("\n".join(receipts.describe(receipt)))
+        print("\n".join([*receipts.describe(receipt), *tried]))
 
 
-def _lines(rule: dict, guards: list[dict]) -> str:
-    return "\n".join([f"{quote(rule)} (id {display.short_id(rule)})", *display.guard_lines(guards)])
+def _lines(rule: dict, shown: list[dict]) -> str:
+    return "\n".join([f"{quote(rule)} (id {display.short_id(rule)})", *display.guard_lines(shown)])

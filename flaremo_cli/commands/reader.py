@@ -1,15 +1,18 @@
 """`flaremo reader`: show or choose the agent that reads on this machine, or have it answer what waits."""
 
 import argparse
+import contextlib
 import os
 import sys
 import time
 
+from flaremo_cli.checking import trials
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.local import files
 from flaremo_cli.reader import answering, settings, wording
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
+from flaremo_cli.repo import project
 from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import plural, print_json, tr, warn
 from flaremo_common import headless, limits
@@ -144,6 +147,7 @@ def _run(as_json: bool) -> int:
     client = Client()
     outbox.flush(client, wait=OUTBOX_SECONDS)
     outcome = answering.answer_waiting(client)
+    _try_guards(outcome.answered)
     if as_json:
         print_json({"answered": outcome.answered, "problem": outcome.problem or None})
     else:
@@ -155,11 +159,22 @@ def _run(as_json: bool) -> int:
     return EXIT_OK if outcome.problem in ("", "busy", "cap_reached") else EXIT_ERROR
 
 
+def _try_guards(answered: int) -> None:
+    """Answers may have proposed guards. Those of other projects are tried when a conversation next starts there."""
+    if answered:
+        with contextlib.suppress(CliError):
+            trials.try_waiting(Client(), project.detect())
+
+
 def _run_for_hook(mid_conversation: bool) -> int:
     """Not every agent says when a conversation ends, so one process stays until it has gone quiet."""
     client = Client()
     outbox.flush(client, wait=OUTBOX_SECONDS)
-    while wait := answering.answer_waiting(client, unasked=True, mid_conversation=mid_conversation).more_in:
+    while True:
+        outcome = answering.answer_waiting(client, unasked=True, mid_conversation=mid_conversation)
+        _try_guards(outcome.answered)
+        if not (wait := outcome.more_in):
+            break
         with files.lock(settings.path("waiting.lock")) as held:
             until = time.time() + wait
             while held and time.time() < until and settings.load().program:

@@ -72,10 +72,11 @@ def run(args: argparse.Namespace) -> int:
     fields |= {name: value for name, value in optional.items() if value}
     fields |= {} if args.until is None else _until(args.until)
     receipt = writing.submit("fact", fields, here, args)
+    tried = guards.try_on_history(receipt, here)
     if args.json:
         print_json(receipt)
     else:
-        print("\n".join(receipts.describe(receipt)))
+        print("\n".join([*receipts.describe(receipt), *tried]))
     return EXIT_OK
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from flaremo_cli import branches
+from flaremo_cli.checking import trials
 from flaremo_cli.documents import finding, upload
 from flaremo_cli.documents.report import describe
 from flaremo_cli.documents.upload import Document, Reader
@@ -58,7 +59,10 @@ def run(args: argparse.Namespace) -> int:
     outbox.catch_up(client)
     branches.catch_up(client, here, writing=not args.dry_run)
     fields = here.write_fields() | {"agent": args.agent or "seed", "dry_run": args.dry_run}
+    fields |= {"commit": commit} if (commit := here.repository and here.repository.commit()) else {}
     reports = upload.send(client, fields, [*documents, *emptied], wait=not args.no_wait)
+    if not args.dry_run and any(report["counts"]["proposed"] for report in reports):
+        trials.try_if_possible(here)
     if args.json:
         print_json(
             {"project": here.key, "files": [d.name for d in documents], "unread": reader.problems, "runs": reports}

@@ -4,12 +4,12 @@ import argparse
 
 from flaremo_cli.documents import synced
 from flaremo_cli.errors import EXIT_BROKEN, EXIT_OK
+from flaremo_cli.guards import refusals
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project, rules_file
-from flaremo_cli.terminal import display, options
+from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import plural, print_json, tr, warn
 from flaremo_common import rules_block
-from flaremo_common.text import strip_markers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
     for rule in rules:
         if rule["removed_from"]:
-            warn(_still_in_force(rule))
+            warn(refusals.quote(rule))
     guards = sum(len(rule["guards"]) for rule in rules)
     names = [file.name for file in stale]
     if args.json:
@@ -55,14 +55,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(_summary(names, len(in_block), len(rules) - len(in_block), guards, written=not args.check))
     return EXIT_BROKEN if args.check and stale else EXIT_OK
-
-
-def _still_in_force(rule: dict) -> str:
-    document, quoted = strip_markers(rule["removed_from"]), display.clip(rule["content"], 100)
-    return tr(
-        f"⚠️ {document} no longer says “{quoted}”, but it is in force until its card in the inbox is decided.",
-        f"⚠️ {document} 里已经没有“{quoted}”，但在审核箱里的卡片裁决之前，它仍然生效。",
-    )
 
 
 def _summary(stale: list[str], in_block: int, stated: int, guards: int, *, written: bool) -> str:

@@ -48,7 +48,17 @@ def quote(rule: dict) -> str:
     text = f"{BADGES[rule['level']]} {key}{content[:QUOTED_CHARS]}{'…' if len(content) > QUOTED_CHARS else ''}"
     if rule.get("source") == rules_file.SOURCE:
         text += tr(f" (the repository's rule, in {rules_file.NAME})", f"（仓库的规矩，见 {rules_file.NAME}）")
-    return text
+    return f"{text} {_removal_notice(rule)}".rstrip()
+
+
+def _removal_notice(rule: dict) -> str:
+    """Empty unless the rule has left the file that it came from."""
+    if not (document := strip_markers(rule.get("removed_from") or "")):
+        return ""
+    return tr(
+        f"⚠️ {document} no longer says this. It holds until the user decides its card in FlareMo's inbox.",
+        f"⚠️ {document} 里已经没有这条规矩。在用户裁决 FlareMo 审核箱里的卡片之前，它仍然生效。",
+    )
 
 
 def _where_to_change(rule: dict) -> str:

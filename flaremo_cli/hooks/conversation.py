@@ -94,7 +94,7 @@ class Conversation:
             if outbox.has_pending():
                 background.start("outbox", "flush", "--quiet")
             if not lens.warning:
-                background.start("verify", "--quiet", cwd=self.cwd)
+                background.start("upkeep", "--quiet", cwd=self.cwd)
                 if not capture.is_off_by_environment():  # As it is inside a reader's own run.
                     starting.start()
             state.remove_old(self.harness)

@@ -1,10 +1,11 @@
-"""Guards as a command line gives them."""
+"""Guards that a command line proposes."""
 
 import argparse
 import json
 
 from flaremo_cli.errors import CliError
 from flaremo_cli.remote import outbox
+from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import tr
 from flaremo_common.text import strip_markers
 
@@ -41,3 +42,13 @@ def _parsed(text: str) -> list:
             "bad_guard",
         ) from None
     return value if isinstance(value, list) and value else [value]
+
+
+def try_on_history(receipt: dict, here: Project) -> list[str]:
+    """Tries a proposal's guards for its card, and says how they did. If that fails, the next conversation does it."""
+    guards = receipt["fact"].get("guards") if receipt["outcome"] == "proposed" else None
+    if not guards:
+        return []
+    from flaremo_cli.checking import trials
+
+    return [trials.describe(result) for result in trials.try_if_possible(here) if result["guard"] in guards]

@@ -4,11 +4,12 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from flaremo_cli.errors import CliError
 from flaremo_cli.terminal.messages import tr
-from flaremo_common.guards.changes import FileChange, Line
+from flaremo_common.guards.changes import FileChange, Line, without_moved
 from flaremo_common.text import visible
 
 _BINARY_SAMPLE_BYTES = 8000  # As in git: a file with a zero byte among these is binary.
@@ -37,6 +38,32 @@ class Commit:
     @property
     def subject(self) -> str:
         return self.message.strip().partition("\n")[0]
+
+
+class _Patched(FileChange):
+    """Its patch is split into lines only if they are asked for. In most files no guard finds anything."""
+
+    def __init__(self, path: str, kind: str, patch: bytes) -> None:
+        self.path = path
+        self.kind = kind
+        self._patch = patch.decode("utf-8", "replace")
+
+    def text_to_search(self) -> str:
+        return self._patch
+
+    @cached_property
+    def added(self) -> Sequence[Line]:  # type: ignore[override]
+        return self._lines[0]
+
+    @cached_property
+    def removed(self) -> Sequence[str]:  # type: ignore[override]
+        return self._lines[1]
+
+    @cached_property
+    def _lines(self) -> tuple[Sequence[Line], Sequence[str]]:
+        return without_moved(
+            *_hunks(f"{self._patch}\n".replace("\r\n", "\n").replace("+\ufeff", "+").replace("-\ufeff", "-"))
+        )
 
 
 def git(root: Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None, index: str = "") -> bytes:
@@ -165,14 +192,13 @@ def _changes(entries: list[tuple[str, str, list[str]]], patch: bytes) -> list[Fi
             changes.append(FileChange(paths[0], "delete"))
         is_text = mode.startswith("100") and b"\0" not in section[:_BINARY_SAMPLE_BYTES]
         kind = "create" if len(paths) > 1 else _KINDS.get(status, "modify")
-        changes.append(FileChange(paths[-1], kind, *(_hunks(section) if is_text else ())))
+        changes.append(_Patched(paths[-1], kind, section) if is_text and section else FileChange(paths[-1], kind))
     return changes
 
 
-def _hunks(section: bytes) -> tuple[list[Line], list[str]]:
+def _hunks(text: str) -> tuple[list[Line], list[str]]:
     added: list[Line] = []
     removed: list[str] = []
-    text = (section + b"\n").decode("utf-8", "replace").replace("\r\n", "\n").replace("\ufeff", "")
     for hunk in text.split("\n@@ ")[1:]:
         header, *rows = hunk.split("\n")
         number = int(_HUNK_START.findall(header)[0])

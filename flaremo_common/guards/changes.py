@@ -11,20 +11,25 @@ class FileChange:
     """`path` counts from the repository's root, and `kind` is create, modify or delete.
 
     A renamed file is two changes: its old path is deleted, and its new one is created with only the lines that differ.
-    `added` leaves out the lines that were only moved or indented, and `removed` leaves out their old copies.
+    `added` leaves out the lines that were only moved, and `removed` leaves out their old copies.
     """
-
-    __slots__ = ("added", "kind", "path", "removed")
 
     def __init__(self, path: str, kind: str, added: Sequence[Line] = (), removed: Sequence[str] = ()) -> None:
         self.path = path
         self.kind = kind
-        self.added, self.removed = _without_moved(added, removed) if added and removed else (added, removed)
+        self.added, self.removed = without_moved(added, removed)
 
     @classmethod
     def between(cls, path: str, kind: str, old: str, new: str) -> "FileChange":
         """From the text before and after: the whole file, or the part that an edit replaces."""
         return cls(path, kind, list(enumerate(_lines(new), 1)), _lines(old))
+
+    def added_text(self) -> str:
+        return "\n".join([text for _, text in self.added])
+
+    def text_to_search(self) -> str:
+        """A text that holds every added line. A subclass may give more than those, if that is quicker."""
+        return self.added_text()
 
     def __repr__(self) -> str:
         return f"FileChange({self.path!r}, {self.kind!r}, {self.added!r}, {self.removed!r})"
@@ -52,22 +57,17 @@ def added_lines(found: Sequence[Line], removed: Sequence[str], count: Callable[[
     return [found[index] for index in sorted(waiting)]
 
 
-def _without_moved(added: Sequence[Line], removed: Sequence[str]) -> tuple[Sequence[Line], Sequence[str]]:
-    gone = Counter(map(str.strip, removed))
+def without_moved(added: Sequence[Line], removed: Sequence[str]) -> tuple[Sequence[Line], Sequence[str]]:
+    if not (added and removed):
+        return added, removed
+    gone = Counter(removed)
     new = []
     for line in added:
-        if gone.get(text := line[1].strip()):
-            gone[text] -= 1
+        if gone.get(line[1]):
+            gone[line[1]] -= 1
         else:
             new.append(line)
-    if len(new) == len(added):
-        return added, removed
-    old = []
-    for each in removed:
-        if gone[text := each.strip()]:
-            gone[text] -= 1
-            old.append(each)
-    return new, old
+    return new, list(gone.elements())
 
 
 def _lines(text: str) -> list[str]:

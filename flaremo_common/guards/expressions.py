@@ -12,6 +12,7 @@ WINDOW_CHARS = 1000  # A longer line is searched in pieces, so that its cost gro
 _OVERLAP_CHARS = 200
 _MAX_WAYS = 16 * WINDOW_CHARS**2  # To match at one place: two open repeats, such as `.*`, and a few small choices.
 _MAX_SMALL_WAYS = 4096
+_FEW_BRANCHES = 6
 _OPEN_REPEAT = 16  # A repeat with more lengths than this counts as open.
 _CHARACTERS = (_parser.LITERAL, _parser.NOT_LITERAL, _parser.IN, _parser.ANY)
 _REPEATS = (_parser.MAX_REPEAT, _parser.MIN_REPEAT, _parser.POSSESSIVE_REPEAT)
@@ -30,7 +31,8 @@ def check(expression: str) -> None:
         raise re.error(str(error)) from None
     if "(?<" in expression:  # Only the compiler checks a look-behind.
         re.compile(expression)
-    if any(sign in expression for sign in "*+?{|") or parsed.state.groups > 1:
+    has_few_choices = expression.count("|") <= _FEW_BRANCHES and not any(sign in expression for sign in "*+?{")
+    if not has_few_choices or re.search(r"\\\d", expression):
         _Backtracking(parsed).walk(parsed, _Ahead(can_end=True), parsed.state.flags, in_loop=False)
 
 

@@ -100,13 +100,13 @@ class _Changed:
         self._joined: dict[str, tuple[str, list[int]]] = {}
 
     @cached_property
-    def _added_texts(self) -> list[str]:
-        return ["\n".join([text for _, text in change.added]) for change in self.changes]
+    def _paths(self) -> list[str]:
+        return [change.path for change in self.changes]
 
     def covered(self, glob: str) -> list[int]:
         """The positions of the changes that a glob covers."""
         if glob not in self._covered:
-            self._covered[glob] = globs.select(glob, [change.path for change in self.changes])
+            self._covered[glob] = globs.select(glob, self._paths)
         return self._covered[glob]
 
     def concerns(self, rule: dict) -> bool:
@@ -122,7 +122,7 @@ class _Changed:
             if (
                 index in allowed
                 and change.kind in guard.get("change", change.kind).split("|")
-                and not ("unless" in guard and _lifts(guard, change.path, self._added_texts[index]))
+                and not ("unless" in guard and _lifts(guard, change.path, change.added_text()))
             ):
                 yield from ((change.path, line) for line in lines[index])
 
@@ -143,11 +143,11 @@ class _Changed:
         return lines
 
     def _having(self, clue: str, glob: str) -> Iterator[int]:
-        """The positions of the changes under a glob whose added lines hold the clue."""
+        """The positions of the changes under a glob whose added lines may hold the clue."""
         if not (covered := self.covered(glob)):
             return
         if glob not in self._joined:
-            texts = [self._added_texts[index] for index in covered]
+            texts = [self.changes[index].text_to_search() for index in covered]
             self._joined[glob] = "\n".join(texts), list(accumulate(len(text) + 1 for text in texts))
         joined, ends = self._joined[glob]
         at = joined.find(clue)

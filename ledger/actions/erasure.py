@@ -22,7 +22,7 @@ from ledger.actions.change import ON_NO_BRANCH, Ruling, ruling
 from ledger.actors import Person
 from ledger.language import corrections
 from ledger.language.sentences import passages, word_count
-from ledger.models import Episode, Event, Evidence, Fact, Firing, LensRecord, Miss, State
+from ledger.models import Episode, Event, Evidence, Fact, Firing, GuardTrial, LensRecord, Miss, State
 from ledger.reads import versions
 from ledger.runtime import signals
 from ledger.search import index
@@ -203,6 +203,7 @@ def _scrub(erasure: Erasure) -> None:
     erasure.scrub_rows(Fact.objects.filter(**inside).exclude(verdict_note=""), "verdict_note")
     erasure.scrub_rows(Fact.objects.filter(**inside).exclude(error_text=""), "error_text")
     erasure.scrub_rows(Firing.objects.filter(**inside), "call")
+    GuardTrial.objects.filter(**inside).delete()  # They quote commits, and are made again.
     # The correction that taught a fact came before it, so only its wording links the two.
     for miss in Miss.objects.filter(**inside, kind=Miss.Kind.CORRECTION):
         if miss.fact_id in ids or any(corrections.alike(miss.text, text) for text in erasure.texts):

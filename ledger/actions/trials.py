@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -13,12 +14,15 @@ from flaremo_common.credentials import mask_credentials
 from flaremo_common.guards.proposals import can_be_tried
 from flaremo_common.text import visible
 from ledger.claims import Guard
+from ledger.gate.suggestions import suggest
 from ledger.models import Fact, GuardTrial, Reason, State
 from ledger.scopes.access import ScopeStack
 
 KEPT_FOR = timedelta(days=14)  # A card that waits longer is tried again, on newer commits.
 MAX_AT_ONCE = 200
+_MAX_CARDS = 500
 _SHOWN_CHARS = 200
+_suggest = lru_cache(maxsize=4 * _MAX_CARDS)(suggest)  # Every conversation asks about the same cards.
 
 
 def digest(guard: Guard, paths: Sequence[str]) -> str:
@@ -54,10 +58,6 @@ def record(stack: ScopeStack, reported: Sequence[Mapping[str, Any]]) -> int:
     return len(GuardTrial.objects.bulk_create(rows, ignore_conflicts=True))
 
 
-def of(fact: Fact, guard: Guard) -> GuardTrial | None:
-    return GuardTrial.objects.filter(scope_id=fact.scope_id, digest=digest(guard, paths_of(fact))).first()
-
-
 def paths_of(proposal: Fact) -> list[str]:
     """A request for guards is limited by the paths of the rule that it is about."""
     rule = proposal.challenges.first() if proposal.reason == Reason.GUARD and not proposal.paths else None
@@ -70,11 +70,13 @@ def expire() -> None:
 
 def _waiting(stack: ScopeStack) -> Iterator[tuple[int, str, Guard, list[str]]]:
     scopes = [*stack.own_projects, stack.global_scope]
-    proposals = Fact.objects.filter(scope__in=scopes, state=State.PENDING).exclude(guards=[]).order_by("-created_at")
+    proposals = (
+        Fact.objects.filter(scope__in=scopes, state=State.PENDING).exclude(reason=Reason.FORGET).order_by("-created_at")
+    )
     tried = set(GuardTrial.objects.filter(scope__in=scopes).values_list("scope_id", "digest"))
-    for proposal in proposals.only("scope_id", "guards", "paths", "reason"):
+    for proposal in proposals.only("scope_id", "guards", "paths", "reason", "content")[:_MAX_CARDS]:
         paths = paths_of(proposal)
-        for guard in filter(can_be_tried, proposal.guards):
+        for guard in filter(can_be_tried, proposal.guards or _suggest(proposal.content)):
             if (proposal.scope_id, mark := digest(guard, paths)) not in tried:
                 yield proposal.scope_id, mark, guard, paths
 

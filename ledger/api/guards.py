@@ -19,6 +19,7 @@ from ledger.api.facts import answer
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.delivery import guarded_rules, snapshot
 from ledger.delivery.guarded_rules import AllGuards, GuardedRule
+from ledger.dreaming.documents import standing
 from ledger.errors import Forbidden
 from ledger.gate.suggestions import suggest
 from ledger.models import Profile
@@ -26,7 +27,7 @@ from ledger.reads import paths
 
 
 class GuardsIn(inputs.WhichFact):
-    guards = inputs.Few(serializers.DictField(), MAX_GUARDS, min_length=1)
+    guards = inputs.Few(inputs.GuardField(), MAX_GUARDS, min_length=1)
 
 
 class AllGuardsQuery(inputs.InProject):
@@ -102,6 +103,7 @@ class EveryProjectsGuards(AgentView):
             stack = self.look({})
         self_guard = Profile.objects.values_list("self_guard", flat=True).get(user=self.grant.user)
         revision, guards = guarded_rules.of_account(self.agent(asked), self_guard)
+        revision, guards = guarded_rules.noting_removals(revision, guards, standing.removed_from)
         machines.note_fetch(self.grant.token_id, by_old_cli=False)
         return Response(
             AllGuardsOut(

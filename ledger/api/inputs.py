@@ -4,9 +4,11 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flaremo_common import cues, limits
+from flaremo_common.guards.kinds import ACTIONS, TEXT_FIELDS
 from flaremo_common.guards.spec import MAX_GUARDS
 from flaremo_common.lens import DEFAULT_CHARS
 from flaremo_common.when import parse_moment
@@ -42,6 +44,25 @@ class Few(serializers.ListField):
         if isinstance(data, list) and len(data) > self.limit:
             raise serializers.ValidationError(f"There are {len(data):,}; the limit is {self.limit:,}.")
         return super().to_internal_value(data)
+
+
+@extend_schema_field(
+    {
+        "type": "object",
+        "properties": {
+            **{name: {"type": "string", "nullable": True, "description": text} for name, text in TEXT_FIELDS.items()},
+            "action": {
+                "type": "string",
+                "nullable": True,
+                "description": f"{', '.join(ACTIONS)}. The default is deny.",
+            },
+            "paused": {"type": "boolean", "nullable": True},
+        },
+        "additionalProperties": False,
+    }
+)
+class GuardField(serializers.DictField):
+    """`ledger.claims` checks it. This only describes it."""
 
 
 class Moment(Text):
@@ -121,7 +142,7 @@ class ItemIn(serializers.Serializer):
     paths = Few(Text(allow_blank=True), limits.PATHS, required=False, help_text="Globs from the repository's root.")
     error_text = optional_text("For a pitfall, the error's own words. The fact comes back when a command prints them.")
     until = optional_text("Its last day in force, such as 2026-09-01.", max_length=64)
-    guards = Few(serializers.DictField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
+    guards = Few(GuardField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
     evidence = Few(EvidenceIn(), limits.EVIDENCE, required=False)
     guess = serializers.BooleanField(default=False, help_text="A guess waits in the inbox.")
 

@@ -14,6 +14,8 @@ from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Text
 from ledger.api.schema import reply
 from ledger.dreaming import intake, overview, seeding
+from ledger.dreaming.documents import readings
+from ledger.dreaming.documents.readings import Reading
 from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Run, Source, Statement
 from ledger.errors import NotFound
@@ -35,6 +37,7 @@ class SeedIn(InProject):
     kind = serializers.ChoiceField(["seed", "import"], default="seed", help_text="`import`: an agent's memory files.")
     documents = Few(DocumentIn(), MAX_DOCUMENTS, min_length=1)
     dry_run = serializers.BooleanField(default=False, help_text="Report the statements and store nothing.")
+    commit = serializers.RegexField(r"\A[0-9a-f]{40,64}\Z", required=False, help_text="The one they were read at.")
 
 
 class FindingOut(TypedDict):
@@ -59,15 +62,17 @@ class RunOut(TypedDict):
 
 class SeededOut(TypedDict):
     documents: list[str]
+    readings: list[Reading]
 
 
 class Seed(AgentView):
     @extend_schema(operation_id="list_seeded", parameters=[InProject], responses=reply(SeededOut))
     def get(self, request: Request) -> Response:
-        """The names of the documents whose statements this project holds."""
+        """The names of the documents whose statements this project holds, and when each was last read."""
         project = self.look(self.query(InProject)).project
         statements = Statement.objects.filter(scope=project, removed_by=None, added_by__kind=Run.Kind.SEED)
-        return Response(SeededOut(documents=sorted(statements.values_list("document", flat=True).distinct())))
+        documents = sorted(statements.values_list("document", flat=True).distinct())
+        return Response(SeededOut(documents=documents, readings=readings.of(project)))
 
     @extend_schema(
         operation_id="seed", request=SeedIn, responses={202: reply(RunOut), 200: reply(RunOut, "A dry run.")}
@@ -81,6 +86,8 @@ class Seed(AgentView):
         run = intake.add_documents(
             self.agent(sent), self.address(sent), documents, imported=imported, branch=sent.get("branch", "")
         )
+        if not imported:
+            readings.record(run, sent.get("commit", ""))
         return Response(_report(run), status=202)
 
 

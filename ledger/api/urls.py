@@ -46,6 +46,7 @@ urlpatterns = [
     path("guards/suggest", guards.Suggest.as_view()),
     path("guards/offers", questions.Offers.as_view()),
     path("guards/firings", guards.Firings.as_view()),
+    path("guards/trials", repository.Trials.as_view()),
     path("rules", repository.Rules.as_view()),
     path("encoding", encodings.Encoding.as_view()),
     path("branches", branches.Branches.as_view()),

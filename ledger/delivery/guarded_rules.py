@@ -3,9 +3,12 @@
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
+from uuid import UUID
 
 from django.db import connection
 from django.utils import timezone
@@ -32,6 +35,8 @@ class GuardedRule(TypedDict):
     # The globs that limit its guards. Empty for the whole repository.
     paths: list[str]
     guards: list[dict[str, Any]]
+    # The document that stated it and no longer does, while a card about that waits.
+    removed_from: NotRequired[str]
 
 
 class ProjectGuards(TypedDict):
@@ -101,6 +106,19 @@ def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
         projects.append(ProjectGuards(keys=keys, aliases=aliases, rules=own, without=without))
         revisions.append(f"{keys} {aliases} {revision}")
     return _digest(revisions), AllGuards(everywhere=everywhere, projects=projects, self_guard=self_guard)
+
+
+def noting_removals(
+    revision: str, guards: AllGuards, removed_from: Callable[[set[UUID]], dict[UUID, str]]
+) -> tuple[str, AllGuards]:
+    """What `of_account` gave, with `removed_from` on each rule that has one."""
+    ids = {UUID(rule["id"]) for project in guards["projects"] for rule in project["rules"]}
+    if not (documents := {str(pk): name for pk, name in removed_from(ids).items()}):
+        return revision, guards
+    noted = deepcopy(guards)  # The rules are cached.
+    for rule in (rule for project in noted["projects"] for rule in project["rules"] if rule["id"] in documents):
+        rule["removed_from"] = documents[rule["id"]]
+    return _digest([revision, sorted(documents.items())]), noted
 
 
 def overruled(stack: ScopeStack) -> list[str]:

@@ -207,8 +207,13 @@ def _retire_removed(writer: Writer, run: Run) -> None:
     unsupported = facts.filter(decided_by=None).exclude(pk__in=other_evidence)
     writer.archive(list(unsupported.values_list("pk", flat=True)), "removed")
     for statement in removed.select_related("fact"):
-        if (rule := rewording.rule_of(statement)) and not rewording.has_a_card(rule):
+        if (rule := rewording.rule_of(statement)) and not (rewording.has_a_card(rule) or _is_stated(rule)):
             _ask_to_retire(writer, statement, rule)
+
+
+def _is_stated(rule: Fact) -> bool:
+    """A line that has moved to another file is recorded against the rule's latest version, not the seeded one."""
+    return Statement.objects.filter(fact=rule, removed_by=None).exists()
 
 
 def _ask_to_retire(writer: Writer, statement: Statement, rule: Fact) -> None:

@@ -145,6 +145,7 @@ def edit(old, new, path="src/a.py", kind="modify"):
         ({"adds": "foo|bar"}, "foo()\n", "bar()\n", [1]),
         ({"matches": r"log\(.*\)"}, "log(1)\n", "  log(2)\r\n", []),
         ({"matches": r";$"}, "", "a;\r\nb\r\n", [1]),
+        ({"matches": r" $"}, "a\nb \n", "a \n  b \n", [1]),
         ({"matches": r"(?i)fixme"}, "", "ok\nFixMe\n", [2]),
         ({"matches": r"(:|as) any\b"}, "", "x" * 5000 + " as any;" + "y" * 5000, [1]),
         ({"matches": r"a$"}, "", "a" * 5000 + "b", []),

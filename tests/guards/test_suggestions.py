@@ -81,7 +81,6 @@ def test_the_action_follows_the_rules_force(rule, action):
     [
         "",
         "We use Postgres 16.",
-        "提交前必须运行 `make test`",
         "Never skip `make lint`.",
         "Don't forget to run `pnpm build`.",
         "Never commit without running `make test`.",

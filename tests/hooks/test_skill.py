@@ -18,7 +18,7 @@ def test_every_command_that_the_installed_skill_shows_runs(machine, person, lang
     for command in commands:
         done = machine.run(command, PATH=f"{machine.home}/.flaremo/bin:/usr/bin:/bin")
 
-        is_proposal = any(flag in command for flag in ("--guess", "--guard-", "--command"))
+        is_proposal = any(flag in command for flag in ("--guess", "--guard", "--command"))
         assert done.returncode == 0, f"{command}\n{done.stderr}"
         assert (PROPOSED in done.stdout + done.stderr) == is_proposal, command
     shown = {command.split()[1] for command in commands}
