@@ -91,6 +91,7 @@ class ChangeForm(forms.Form):
 
     change = one_of("add", "suggested", "edit", "remove", "pause", "resume", *kinds.ACTIONS, label=_("Action"))
     number = forms.IntegerField(required=False, min_value=0)
+    offer = forms.CharField(required=False)
 
 
 class TrialForm(forms.Form):

@@ -1,6 +1,7 @@
 """What the pages show of guards: their words, those suggested for a rule, a trial, and the calls that they stopped."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from django.utils.translation import gettext as _
 from flaremo_common.guards import kinds, patterns, trial, words
 from flaremo_common.guards.changes import FileChange
 from flaremo_common.guards.judge import judge
+from flaremo_common.text import fingerprint
 from ledger.claims import Guard
+from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
-from ledger.models import REQUESTS, Fact, Firing, Level, State
+from ledger.models import Fact, Firing, Level
 from ledger.reads import queries
 from review import labels, replies, text
 from review.requests import Request
@@ -78,10 +81,28 @@ def _owed(rule: dict[str, Any], path: str, added: str, branch: str) -> list[Guar
 
 
 def suggested(fact: Fact) -> list[Guard]:
-    """For a person's rule in force, or a proposed one, that has no guards."""
-    is_rule = fact.is_human and fact.state == State.ACTIVE
-    is_proposed = fact.state == State.PENDING and fact.reason not in REQUESTS
-    return _suggest(fact.content) if (is_rule or is_proposed) and not fact.guards else []
+    """For a person's rule in force, or a proposed one, that has no guards: a reader's, or else from its wording."""
+    return (_readers_offer(fact) or _suggest(fact.content)) if offers.lacks_guards(fact) else []
+
+
+def load_offers(facts: Iterable[Fact]) -> None:
+    """Call it before `suggested` on each of many facts, which then takes no query."""
+    facts = list(facts)
+    found = offers.guards_for(facts)
+    for fact in facts:
+        vars(fact)["offered_guards"] = found.get(fact.pk, [])
+
+
+def _readers_offer(fact: Fact) -> list[Guard]:
+    if "offered_guards" not in vars(fact):
+        load_offers([fact])
+    return vars(fact)["offered_guards"]
+
+
+def offer_mark(fact: Fact) -> str:
+    """A form sends it back, since a reader's offer may arrive while other guards are on the page."""
+    offered = _readers_offer(fact) if offers.lacks_guards(fact) else []
+    return fingerprint(json.dumps(offered, sort_keys=True)) if offered else ""
 
 
 def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:
@@ -97,8 +118,10 @@ def firings_in(scope_ids: Sequence[int]) -> QuerySet[Firing]:
 
 def offer(request: Request, facts: Sequence[Fact]) -> None:
     """Call it with the facts that an action may have locked."""
-    rules = [fact for fact in facts if fact.level == Level.LOCKED and suggested(fact)]
-    if len(rules) == 1 and len(guards := suggested(rules[0])) <= _MAX_GUARDS_IN_A_TOAST:
+    locked = [fact for fact in facts if fact.level == Level.LOCKED]
+    load_offers(locked)
+    rules = list(filter(suggested, locked))
+    if len(rules) == 1 and not offer_mark(rules[0]) and len(guards := suggested(rules[0])) <= _MAX_GUARDS_IN_A_TOAST:
         sentences = [_("A guard can enforce this rule."), *map(as_text, guards)]
         replies.offer(request, " ".join(sentences), guard=rules[0].pk)
     elif count := len(rules):

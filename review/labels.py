@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from flaremo_common import headless
+
 LEVELS = {
     "locked": pgettext_lazy("level", "Locked"),
     "confirmed": pgettext_lazy("level", "Confirmed"),
@@ -43,6 +45,7 @@ EVIDENCE = {
     "conversation": _("Conversation"),
     "document": _("Document"),
     "note": _("Note"),
+    "commit": _("Commit"),
     "memory": _("Agent's memory file"),
 }
 EVENTS = {
@@ -95,9 +98,11 @@ RUNS = {
     "seed": _("Seed"),
     "import": _("Import"),
     "upkeep": _("Upkeep"),
+    "learn": _("Earlier conversations and commits"),
+    "answers": _("A reader's answers"),
     "clear_out": _("Clear-out"),
 }
-PROGRAMS = {"claude-code": "Claude Code", "codex": "Codex"}
+PROGRAMS = {name: program.title for name, program in headless.PROGRAMS.items()}
 SOURCE_STATES = {"waiting": _("Waiting"), "done": _("Read"), "failed": _("Failed"), "cancelled": _("Cancelled")}
 FINDINGS = {
     "added": _("Added"),
@@ -106,6 +111,7 @@ FINDINGS = {
     "skipped": _("Skipped"),
     "archived": _("Archived"),
     "flagged": _("Flagged"),
+    "offered": _("Guards offered"),
 }
 FINDING_REASONS = REASONS | {
     "inbox_full": _("The inbox was full"),
@@ -150,8 +156,8 @@ PROBLEMS = {
     ),
     "reply_limit": _("The model used up its reply limit before it answered. Raise FLAREMO_LLM_REPLY_TOKENS"),
     "over_cap": _("It needs more tokens than a whole day's cap"),
-    "not_installed": _("The worker can't find or start the agent's program"),
-    "logged_out": _("The agent isn't logged in. Log in to it as the account that runs this server"),
+    "not_installed": _("The agent's program can't be found or started"),
+    "logged_out": _("The agent isn't logged in. Log in to it on the machine and account that run it"),
     "usage_limit": _("The agent has reached its usage limit"),
     "hung": _("The agent didn't answer in time and was stopped"),
     "program_failed": _("The agent ended with an error. Check that it runs and is up to date"),

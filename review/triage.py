@@ -117,6 +117,7 @@ def draw(user: User, groups: Iterable[list[Stub]]) -> list[Group]:
     ids = [stub.id for _, stubs in shown for stub in stubs]
     facts = queries.detailed(Fact.objects.select_related("batch")).in_bulk(ids)
     carded = [facts[stub.id] for whole, stubs in shown if not _is_batch(whole) for stub in stubs if stub.id in facts]
+    guards.load_offers(facts.values())
     senders = _senders(carded)
     entries = {card.proposal.pk: InboxRow(card, senders[card.proposal.pk]) for card in inbox.cards(user, carded)}
     batch_ids = [whole[0].batch_id for whole, _ in shown if _is_batch(whole)]

@@ -14,6 +14,7 @@ from flaremo_cli.harnesses.checks import Finding, check_hooks
 from flaremo_cli.install import service
 from flaremo_cli.local import config, files, sandbox
 from flaremo_cli.memory import switches
+from flaremo_cli.reader.checks import check_reader
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
@@ -32,6 +33,7 @@ _TITLES = {
     "hooks": "钩子",
     "model": "模型",
     "worker": "后台",
+    "reader": "阅读",
     "outbox": "队列",
 }
 
@@ -98,6 +100,8 @@ def _check_server(here: project.Project) -> Iterator[Finding]:
         )
         return
     yield from (_check_token(status), _check_clock(status), _check_project(here, status), _check_worker(status))
+    with contextlib.suppress(CliError):  # An older server, which the next check names.
+        yield check_reader(Client())
     if status["version"] != __version__:
         detail = tr(
             f"version {status['version']}; this CLI is {__version__}",

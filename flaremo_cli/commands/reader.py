@@ -108,7 +108,7 @@ def offer(answer: str | None) -> None:
     if answer:
         choose(answer)
     elif settings.load().program:  # A new token is a new reader to the server.
-        answering.report(Client())
+        choose(None)
     _show(as_json=False)
 
 
@@ -135,9 +135,7 @@ def _show(as_json: bool) -> None:
         if problem:
             print(wording.problem(problem))
     else:
-        print(
-            tr(f"The reader is off here. Without one: {wording.missed()}.", f"本机的阅读器已关闭。{wording.missed()}。")
-        )
+        print(tr(f"The reader is off here. {wording.missed()}.", f"本机的阅读器已关闭。{wording.missed()}。"))
         print(wording.how_to_turn_on(headless.installed()))
 
 

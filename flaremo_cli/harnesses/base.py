@@ -10,6 +10,7 @@ from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text, place, subagent
 from flaremo_cli.install import launcher
 from flaremo_cli.install.edits import SIGNATURE, Edit, packaged_text
+from flaremo_cli.reader import starting
 
 # Far more than a hook takes; a harness shows an error when it has to kill one.
 TIMEOUT_SECONDS = 10
@@ -128,7 +129,8 @@ class Harness:
         source = payload.get("source")
         conversation.state.compactions += source in ("compact", "clear")
         lens = conversation.lens(upkeep=source != "compact", resumed=source == "resume")
-        return context("SessionStart", lens.text) | ({"systemMessage": lens.warning} if lens.warning else {})
+        notice = lens.warning or ("" if conversation.headless or conversation.is_off else starting.first_notice())
+        return context("SessionStart", lens.text) | ({"systemMessage": notice} if notice else {})
 
     def user_prompt(self, conversation: Conversation, payload: dict) -> dict:
         texts = [conversation.lens_after_compaction(), moments.at_prompt(conversation, as_text(payload.get("prompt")))]

@@ -19,7 +19,9 @@ def check_reader(client: Client) -> Finding:
     if names := ", ".join(reading["readers"]):
         return Finding("reader", "ok", tr(f"off here; on at {names}", f"本机未开启；已在 {names} 开启") + waiting)
     unread = reading["read_without_model"]
-    detail = tr(f"none. {wording.missed()}", f"未开启。{wording.missed()}")
+    detail = tr(f"off. {wording.missed()}", f"未开启。{wording.missed()}")
     if unread:
         detail += tr(f" (read that way lately: {unread:,})", f"（近期这样读过 {unread:,} 项）")
-    return Finding("reader", "warning", detail, wording.how_to_turn_on(headless.installed()))
+    return Finding(
+        "reader", "ok" if chosen.was_asked else "warning", detail, wording.how_to_turn_on(headless.installed())
+    )

@@ -31,9 +31,9 @@ def state(chosen: Settings) -> str:
 
 def missed() -> str:
     return tr(
-        "Only rules and decisions that you state expressly are kept. Most corrections, and the pitfalls that agents "
-        "find, are missed",
-        "只会留下你明确说出的规矩和决定；大多数纠正和 Agent 发现的坑都会漏掉",
+        "With no reader, only rules and decisions that you state expressly are kept. Most corrections, and the "
+        "pitfalls that agents find, are missed",
+        "没有阅读器时，只会留下你明确说出的规矩和决定；大多数纠正和 Agent 发现的坑都会漏掉",
     )
 
 

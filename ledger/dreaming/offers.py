@@ -25,7 +25,7 @@ Reply with JSON alone, with one answer for every item: {"answers": [{"number": 1
 
 def ask_about(run: Run, facts: Iterable[Fact]) -> None:
     """Queue those that are rules, or proposed as rules, and have no guards."""
-    rules = filter(_lacks_guards, facts)
+    rules = filter(lacks_guards, facts)
     subjects.ask([Subject(kind=KIND.name, scope=run.scope, user=run.user, fact=rule) for rule in rules])
 
 
@@ -38,17 +38,17 @@ def guards_for(facts: Iterable[Fact]) -> dict[UUID, list[Guard]]:
 def standing(scope_ids: Iterable[int]) -> list[GuardOffer]:
     """The offers for rules and proposals that still have no guards."""
     offers = GuardOffer.objects.filter(fact__scope__in=scope_ids, run__undone_at=None).select_related("fact")
-    return [offer for offer in offers.order_by("fact__created_at", "pk") if _lacks_guards(offer.fact)]
+    return [offer for offer in offers.order_by("fact__created_at", "pk") if lacks_guards(offer.fact)]
 
 
-def _lacks_guards(fact: Fact) -> bool:
+def lacks_guards(fact: Fact) -> bool:
     is_proposed = fact.state == State.PENDING and fact.reason not in REQUESTS
     return not fact.guards and (is_proposed or (fact.is_human and fact.state == State.ACTIVE))
 
 
 def _describe(subject: Subject) -> dict[str, Any] | None:
     rule = subject.fact
-    return {"rule": rule.content, **({"paths": rule.paths} if rule.paths else {})} if _lacks_guards(rule) else None
+    return {"rule": rule.content, **({"paths": rule.paths} if rule.paths else {})} if lacks_guards(rule) else None
 
 
 def _apply(agent: Agent, run: Run, subject: Subject, answer: dict[str, Any]) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from ledger.actors import Agent, Person
-from ledger.dreaming import conf, llm, meter
+from ledger.dreaming import conf, llm, meter, readers
 from ledger.dreaming.extract.local import LocalExtractor
-from ledger.dreaming.models import DOCUMENTS, Finding, Flag, Run, Source
-from ledger.models import Scope, State
+from ledger.dreaming.models import DOCUMENTS, Finding, Flag, Reader, Run, Source
+from ledger.models import Membership, Scope, State
 from ledger.scopes import access
 
 
@@ -34,6 +34,8 @@ class Summary:
     archived: int
     flagged: int
     offered: int
+    # What is left of it is for its author's machine to answer.
+    awaits_reader: bool = False
 
     @property
     def awaits_quiet(self) -> bool:
@@ -80,10 +82,13 @@ def summarise(page: Iterable[Run]) -> list[Summary]:
     kinds = Source.objects.filter(run__in=page).values("run", "state", "problem", "extractor")
     for group in kinds.annotate(count=Count("pk"), size=Sum("chars"), same=Sum("unchanged")).order_by("-state"):
         groups[group["run"]].append(group)
-    return [_summary(run, groups[run.pk], outcomes[run.pk]) for run in page]
+    unfinished = [run for run in page if not run.finished_at]
+    left = Source.objects.filter(readers.awaits_reader(), run__in=unfinished, state=Source.State.WAITING)
+    for_readers = set(left.values_list("run", flat=True)) if unfinished and not llm.in_use() else set()
+    return [_summary(run, groups[run.pk], outcomes[run.pk], run.pk in for_readers) for run in page]
 
 
-def _summary(run: Run, groups: list, outcomes: Counter[str]) -> Summary:
+def _summary(run: Run, groups: list, outcomes: Counter[str], awaits_reader: bool) -> Summary:
     return Summary(
         run,
         sources=sum(group["count"] for group in groups),
@@ -93,6 +98,7 @@ def _summary(run: Run, groups: list, outcomes: Counter[str]) -> Summary:
         failed=sum(group["count"] for group in groups if group["state"] == Source.State.FAILED),
         problem=next((group["problem"] for group in groups if group["problem"]), ""),
         extractors=sorted({group["extractor"] for group in groups} - {""}),
+        awaits_reader=awaits_reader,
         **{outcome: outcomes[outcome] for outcome in Finding.Outcome.values},
     )
 
@@ -170,3 +176,23 @@ def backlog(agent: Agent) -> Backlog:
         read_without_model=Count("run", distinct=True, filter=Q(extractor=LocalExtractor.name, expired_at=None)),
     )
     return Backlog(**counts)
+
+
+def own_readers(user: User) -> QuerySet[Reader]:
+    """The person's machines, each with today's (UTC) `calls`, those of them `approved` in `learn`, and `tokens`."""
+    today = Q(questions__created_at__gte=timezone.now().replace(hour=0, minute=0, second=0, microsecond=0))
+    spent = {
+        "calls": Count("questions", filter=today),
+        "approved": Count("questions", filter=today & Q(questions__source__run__kind=Run.Kind.LEARN)),
+        "tokens": Sum("questions__tokens", filter=today, default=0),
+    }
+    return readers.live().filter(token__user=user).select_related("token").annotate(**spent).order_by("token__name")
+
+
+def teammates_reading(user: User, scope: Scope | None = None) -> list[tuple[str, bool]]:
+    """The other people in the person's projects, and whether each has a reader."""
+    shared = access.scopes_of(Person(user)).filter(**({"pk": scope.pk} if scope else {}))
+    members = Membership.objects.filter(scope__in=shared.values("pk")).exclude(user=user).values("user")
+    has_reader = Exists(readers.live().filter(token__user=OuterRef("pk")))
+    people = User.objects.filter(pk__in=members, is_active=True).annotate(has_reader=has_reader)
+    return list(people.order_by("username").values_list("username", "has_reader"))

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from ledger.actors import Agent
 from ledger.dreaming import control, overview
 from ledger.errors import Invalid
 from ledger.models import Scope
@@ -32,6 +33,9 @@ def runs(request: Request) -> HttpResponse:
         "is_working": any(not summary.run.finished_at for summary in summaries),
         "flags": overview.flags(request.user, scope)[:_MAX_LISTED],
         "usage": overview.model_usage(),
+        "readers": overview.own_readers(request.user),
+        "teammates": overview.teammates_reading(request.user, scope),
+        "backlog": overview.backlog(Agent(request.user)),
         "choice": overview.program_choice(request.user),
     }
     return render(request, "review/dreaming/runs.html", context)
@@ -68,7 +72,7 @@ def use_program(request: Request) -> HttpResponse:
     if name:
         replies.say(request, _("%(program)s now reads the conversations.") % {"program": labels.PROGRAMS[name]})
     else:
-        replies.say(request, _("The built-in extractor is in use. It runs on this server and spends nothing."))
+        replies.say(request, _("The server no longer reads. Each person's own reader does, if they have one."))
     return replies.done(request)
 
 

@@ -37,6 +37,7 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
     scope_ids = [place.id] if place else request.reach.ids
     rules = guards.rules_in(scope_ids)
     unguarded = list(rules.filter(guards=[])[: guards.MAX_RULES_READ])
+    guards.load_offers(unguarded)
     candidates = [rule for rule in unguarded if guards.suggested(rule)]
     in_force = list(rules.exclude(guards=[]))
     context = {
@@ -55,7 +56,8 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
 def change(request: Request, pk: UUID) -> HttpResponse:
     shown, fields = request.reach.fact(pk), forms.valid(guard_forms.ChangeForm, request.POST)
     rule = request.reach.fact(versions.latest_of(shown).pk)
-    if rule.guards != shown.guards or (fields["change"] == "suggested" and rule != shown):
+    is_other_offer = rule != shown or fields["offer"] != guards.offer_mark(rule)
+    if rule.guards != shown.guards or (fields["change"] == "suggested" and is_other_offer):
         raise Stale(_("This rule has changed since it was shown. Look at it again."))
     done = person.revise(request.person, rule.pk, guards=_changed(rule, fields, request.POST))
     if not done.facts:

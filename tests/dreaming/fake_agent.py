@@ -1,4 +1,4 @@
-"""Stands in for `claude` and `codex`. It notes each call in ~/calls, and behaves as ~/mood says."""
+"""Stands in for `claude` and `codex`. It notes each call in ~/calls, and behaves as ~/mood and ~/reply say."""
 
 import json
 import os
@@ -24,8 +24,14 @@ elif mood:
     print(json.dumps(failed if is_codex else {"type": "result", "is_error": True, "result": mood}))
     sys.exit(1)
 
-facts = [{"content": turn["text"], "quote": turn["text"]} for turn in json.loads(prompt)["conversation"]]
+asked = json.loads(prompt)
+facts = [{"content": turn["text"], "quote": turn["text"]} for turn in asked.get("conversation", ())]
 reply = json.dumps({"facts": [*facts, {"content": "The moon is made of cheese.", "quote": "made of cheese"}]})
+if "items" in asked:
+    answers = [{"number": item["number"], "kind": "fact", "guards": []} for item in asked["items"]]
+    reply = json.dumps({"answers": answers})
+if (home / "reply").exists():
+    reply = (home / "reply").read_text()
 usage = {"input_tokens": 70, "output_tokens": 7}
 if is_codex:
     print(json.dumps({"type": "item.completed", "item": {"type": "agent_message", "text": reply}}))

@@ -61,7 +61,7 @@ def test_a_note_goes_only_to_a_project_that_the_person_chose(account, web):
 
 
 def test_model_use_is_shown_against_its_caps(web, monkeypatch):
-    assert "spends nothing" in web.read("/dreaming")
+    assert "You have no reader" in web.read("/dreaming")
     monkeypatch.setattr(
         overview, "model_usage", lambda: overview.ModelUsage("tiny", 3, 3, 1200, 9000, 2, None, "cap_reached")
     )
