@@ -12,7 +12,6 @@ from flaremo_common import cues
 
 OTHER_FACTS = 250
 _REPORTS = {"bug_reports": "tuned on", "heldout_bug_reports": "held out"}
-_ERRORS = ("errors", "more_errors", "third_errors", "fourth_errors", "heldout_errors")
 
 
 def stored_errors(stack: Stack) -> Iterator[Row]:
@@ -28,7 +27,7 @@ def stored_errors(stack: Stack) -> Iterator[Row]:
 
 
 def first_prompts(stack: Stack, real: Path, name: str) -> Iterator[Row]:
-    """Half of a set's reports have their decision stored. The other half are unrelated, as the real prompts are."""
+    """The reports give symptoms and avoid the decisions' words, so recall itself misses some."""
     rows, label = read_lines(DATA / f"{name}.jsonl"), _REPORTS[name]
     notes = [row["text"] for row in read_lines(real / "notes.jsonl")]
     ours = [row["text"] for part in ("recall_facts", "delivery_facts") for row in read_lines(DATA / f"{part}.jsonl")]
@@ -38,8 +37,15 @@ def first_prompts(stack: Stack, real: Path, name: str) -> Iterator[Row]:
         project = f"{name} {among}"
         texts = [*others[:OTHER_FACTS], *(row["decision"] for row in rows)]
         stack.import_facts({"project": project, "content": text, "level": "observed"} for text in texts)
-        found = mean(row["decision"] in "".join(_at_first(stack, project, row["report"])) for row in rows)
-        yield at_least(f"Decisions given at the first prompt, among {among} ({label})", found, 0.9, f" of {len(rows)}")
+        given = [row["decision"] in "".join(_at_first(stack, project, row["report"])) for row in rows]
+        measure = f"Decisions given at the first prompt, among {among} ({label})"
+        yield at_least(measure, mean(given), 0.9, f" of {len(rows)}")
+        tops = [stack.client.recall(project, row["report"], limit=1)[0]["content"] for row in rows]
+        ranked_first = [was for was, top, row in zip(given, tops, rows, strict=True) if top == row["decision"]]
+        yield at_least("Of those that recall ranks first", mean(ranked_first), 0.9, f" of {len(ranked_first)}")
+        later = (_given(stack, project, moment="prompt", text=row["report"]) for row in rows)
+        share = mean(row["decision"] in "".join(lines) for row, lines in zip(rows, later, strict=True))
+        yield Row("Given at a later prompt", f"{share:.3f} of {len(rows)}")
         share = mean(bool(_at_first(stack, project, prompt)) for prompt in openings)
         result = f"{share:.3f} of {len(openings)}"
         yield Row(f"Unrelated first prompts given anything, among {among}", result, "at most 0.20", share <= 0.2)
@@ -56,8 +62,9 @@ def _given(stack: Stack, project: str, **cue: object) -> list[str]:
 
 def measure(stack: Stack, real: Path | None) -> Iterator[Row]:
     yield from stored_errors(stack)
-    for name in _REPORTS if real else ():
-        yield from first_prompts(stack, real or DATA, name)
+    if real:
+        for name in _REPORTS:
+            yield from first_prompts(stack, real, name)
 
 
 def main() -> int:

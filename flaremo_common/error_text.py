@@ -34,7 +34,10 @@ _FRAMES = re.compile(
     r'(?m)^[ \t]*File ".*(?:\n {4}.*)*|^[ \t]*(?:Traceback \(|-->|>? ?\d* +\|).*|^[ \t]+at \S.*|^E {2,}'
 )
 _CODE = re.compile(r"[A-Z]{1,6}-?\d{3,5}|0x[cC8][0-9a-fA-F]{7}")
-_NAME_WITH_DIGITS = re.compile(r"(?!tmp|[a-f\d]{5,}$)(?:[A-Z]?[a-z]+|[A-Z]+)\d{1,2}[a-z]*|(?:[A-Z][a-z]{2,}\d*){2,}")
+# psycopg2 and h5py; Int32Array and minifyReleaseWithR8
+_NAME_WITH_A_NUMBER = re.compile(r"(?!tmp|[a-f\d]{5,}$)(?:[A-Z]?[a-z]+|[A-Z]+)\d{1,2}[a-z]*")
+_WORDS_WITH_A_NUMBER = re.compile(r"(?=.*[A-Z][a-z]{3})(?!.*[A-Z][a-z]?[A-Z])[A-Za-z]{3,}\d{1,3}(?:[A-Z][a-z]{2,})*")
+_REST_OF_AN_ID = re.compile(r"(?i)[a-f]+|[^aeiou]+")
 _RANDOM_LETTERS = re.compile(r"[a-f]{7,}|tmp[a-z_]{6,8}|(?=.{8})[a-z]{0,3}(?:[A-Z]+[a-z]{1,2}){3,}[A-Z]*")
 _TEMPORARY = re.compile(r"(?i)(?:^|/)\.?(?:te?mp[^/]*|var/folders)/")
 # A refused connection to one of these and to another are different troubles.
@@ -172,12 +175,14 @@ def _lines(error: str) -> tuple[_Line, ...]:
 
 
 def _fixed_words(name: str) -> list[str]:
-    """The parts of a name such as `web-7d9f8-xkqzp` that stand before its id, without a plural's s."""
-    words = []
+    """The parts of a name such as `web-7d9f8-xkqzp` that are no id, without a version or a plural's s."""
+    words, follows_an_id = [], False
     for place, part in enumerate(re.split("[-_]+", name)):
-        is_id = _RANDOM_LETTERS.fullmatch(part) if part.isalpha() else place or not _NAME_WITH_DIGITS.fullmatch(part)
-        if is_id:
-            break
-        word = part.lower().rstrip("0123456789")
-        words.append(word.rstrip("s") if len(word) > 3 and word.strip("s") else word)
+        if part.isalpha():
+            is_id = _RANDOM_LETTERS.fullmatch(part) or (follows_an_id and _REST_OF_AN_ID.fullmatch(part))
+        else:
+            is_id = not (_WORDS_WITH_A_NUMBER.fullmatch(part) or (not place and _NAME_WITH_A_NUMBER.fullmatch(part)))
+        if not (follows_an_id := bool(is_id)):
+            word = part.lower().rstrip("0123456789")
+            words.append(word.rstrip("s") if len(word) > 3 and word.strip("s") else word)
     return words

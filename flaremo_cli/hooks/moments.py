@@ -121,7 +121,7 @@ def _cue(
         return ""
     # With capture off, nothing that was typed or printed leaves the machine, so the snapshot answers.
     stays_here = not capture.is_on(here) or (moment == "error" and conversation.state.answering_private)
-    # An agent that has run into a pitfall overlooked it in the lens.
+    # An agent that has run into a pitfall overlooked it when it was given before.
     known = conversation.state.given if moment == "error" else conversation.state.in_lens + conversation.state.given
     try:
         block, ids = timely.cue(
@@ -140,7 +140,7 @@ def _cue(
         )
     except CliError:  # A bad address or token is reported when the conversation starts.
         return ""
-    conversation.state.given += ids
+    (conversation.state.given if moment == "error" else conversation.state.in_lens).extend(ids)
     return block
 
 

@@ -37,8 +37,8 @@ class State:
         self.project_key = ""  # The project whose guards were last fetched, and its work tree.
         self.project_root = ""
         self.loaded: list[str] = []  # Globs of the instruction files that the harness has read by itself.
-        self.in_lens: list[str] = []  # Ids of the facts that the model's context holds from its lens.
-        self.given: list[str] = []  # And of those that were brought up since.
+        self.in_lens: list[str] = []  # Ids of the facts that the model's context holds: the lens's, and later ones.
+        self.given: list[str] = []  # Apart from those, the ones that were given for an error.
         self.touched: list[str] = []  # Files whose facts were looked up.
         self.nudged_at = 0  # The number of the last prompt that was taken for a correction.
         self.told_of_inbox = 0.0

@@ -14,8 +14,6 @@ from flaremo_cli.memory.evidence import inside
 from flaremo_cli.memory.searches import Searches
 from flaremo_common import file_facts, globs
 
-_GIT_SECONDS = 20
-
 
 def note_present(root: Path, statements: list[dict]) -> None:
     """Note the files that new statements name, which git may never get to see."""
@@ -64,7 +62,8 @@ class _Tree:
         last = self._searches.last(pattern)
         if pattern not in self._searched:
             return bool(last and last["was_here"])
-        was_seen = last and last["was_here"] and not self._is_ignored(last["found_in"])
+        # A build's output or a local setting comes and goes, and that says nothing of the project.
+        was_seen = last and last["was_here"] and not self._searches.is_ignored(last["found_in"])
         was_here = bool(was_seen) or any(
             at >= int(moment) and globs.covers(pattern, name) for name, at in self._deletions.items()
         )
@@ -103,24 +102,17 @@ class _Tree:
     def _deletions(self) -> dict[str, float]:
         """When each file was last deleted, since the oldest fact was written."""
         listing = ("--diff-filter=D", "--no-renames", "--name-only", "--relative", "-z")
-        log = self._git("log", "--first-parent", "-m", f"--since=@{int(self._since)}", "--format=/%ct", *listing)
+        log = self._searches.git(
+            "log", "--first-parent", "-m", f"--since=@{int(self._since)}", "--format=/%ct", *listing
+        )
         deleted, at = {}, 0.0
         for entry in (entry.lstrip("\n") for entry in log):
             if entry.startswith("/"):
                 at = float(entry[1:])
             else:
                 deleted.setdefault(entry, at)
-        uncommitted = [*self._git("diff", *listing), *self._git("diff", "--cached", *listing)]
+        uncommitted = [*self._searches.git("diff", *listing), *self._searches.git("diff", "--cached", *listing)]
         return deleted | dict.fromkeys(uncommitted, float("inf"))
-
-    def _is_ignored(self, name: str) -> bool:
-        """A build's output or a local setting comes and goes, and that says nothing of the project."""
-        return bool(name and (self._git("check-ignore", "--", name) or self._git("check-ignore", "--", f"{name}/")))
-
-    def _git(self, *arguments: str) -> list[str]:
-        repository = self._searches.repository
-        answer = repository and repository.ask(*arguments, timeout=_GIT_SECONDS)
-        return list(filter(None, (answer or "").split("\0")))
 
 
 def _at_its_plain_path(root: Path, pattern: str) -> str:

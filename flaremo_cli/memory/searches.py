@@ -11,6 +11,7 @@ from flaremo_cli.local import config, files
 from flaremo_cli.repo.git import find_repository
 
 _KEPT_SECONDS = 90 * 86400
+_GIT_SECONDS = 20
 
 
 class Search(TypedDict):
@@ -37,6 +38,14 @@ class Searches:
     def files(self) -> list[str]:
         """An old copy in a build folder proves nothing, so what git ignores is left out."""
         return work_tree_files(self.root)
+
+    def is_ignored(self, name: str) -> bool:
+        return bool(name and self.git("check-ignore", "--", name, f"{name}/"))
+
+    def git(self, *arguments: str) -> list[str]:
+        """The entries of its answer, which `-z` sets apart."""
+        answer = self.repository and self.repository.ask(*arguments, timeout=_GIT_SECONDS)
+        return list(filter(None, (answer or "").split("\0")))
 
     def last(self, wanted: str) -> Search | None:
         return self._before.get(files.digest(wanted))

@@ -100,9 +100,12 @@ def _from_snapshot(
     found = [by_id[hit["id"]] for hit in hits]
     candidates = list(map(_candidate, found, hits))
     if moment == "error":
-        return [*_quoting(facts, text), *(found[place] for place in cues.for_error(text, command, candidates))]
-    chosen = (cues.for_first_prompt if is_first else cues.for_prompt)(text, candidates)
-    return [found[place] for place in chosen if reader.needs(found[place])]
+        chosen = [found[place] for place in cues.for_error(text, command, candidates)]
+    else:
+        places = (cues.for_first_prompt if is_first else cues.for_prompt)(text, candidates)
+        chosen = [found[place] for place in places if reader.needs(found[place])]
+    quoting = _quoting(facts, text)
+    return [*quoting, *(fact for fact in chosen if fact not in quoting)]
 
 
 def _candidate(fact: dict, hit: dict) -> cues.Candidate:

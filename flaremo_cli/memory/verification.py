@@ -70,10 +70,11 @@ def _search_elsewhere(missing: list[Check], searches: Searches) -> None:
     searched_at: dict[Check, float] = {}
     for check in missing:
         last = searches.last(check.piece["id"])
-        if last and last["found_in"] and _look_in(searches.root, last["found_in"], [check]):
+        moved_to = last["found_in"] if last else ""
+        if moved_to and not searches.is_ignored(moved_to) and _look_in(searches.root, moved_to, [check]):
             continue
         if searches.is_due(check.piece["id"]):
-            searched_at[check] = last["at"] if last and not last["found_in"] else 0
+            searched_at[check] = last["at"] if last and not moved_to else 0
     give_up_at, waiting = time.monotonic() + SEARCH_SECONDS, list(searched_at)
     for name in searches.files if waiting else ():
         changed_at = _changed_at(os.path.join(searches.root, name))

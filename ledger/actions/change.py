@@ -184,7 +184,7 @@ class Change:
         """Set `fields` and keep the fact's tenures, validity and audit trail in step."""
         if kind == Event.Kind.RESTORED and fact.expires_at and fact.expires_at <= self.now:
             fields |= {"until": None, "expires_at": None}  # Or it would leave again at once.
-        before, was_active, labels = standing(fact), fact.state == State.ACTIVE, (fact.key, fact.tags)
+        before, was_active, labels = standing(fact), fact.state == State.ACTIVE, _searchable(fact)
         if fields.get("level", Level.OBSERVED) != Level.OBSERVED:  # Rules and proposals are the whole project's.
             fields |= ON_NO_BRANCH
         if fact.suspended_by_id and fields.get("state", State.ARCHIVED) != State.ARCHIVED:
@@ -206,7 +206,7 @@ class Change:
         fact.normalised_key = normalise_key(fact.key)
         fact.weight = weight_of(fact)
         fact.save(update_fields=[*fields, "normalised_key", "weight", "valid_from", "valid_to"])
-        if (fact.key, fact.tags) != labels:
+        if _searchable(fact) != labels:
             index.add_facts([fact])
         self.log(fact.scope_id, kind, fact=fact, before=before, after=standing(fact), note=note, detail=detail or {})
         if fact.scope_id != before["scope_id"]:
@@ -341,6 +341,11 @@ def ruling(person: Person) -> Iterator[Ruling]:
     with changing(person) as change:
         yield (act := Ruling(change))
         follow_up(change, list(act.roles))
+
+
+def _searchable(fact: Fact) -> tuple[Any, ...]:
+    """What its search entry holds that can change."""
+    return fact.key, fact.tags, fact.error_text
 
 
 def _plain(value: Any) -> Any:

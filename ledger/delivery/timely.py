@@ -24,18 +24,17 @@ def about_files(stack: ScopeStack, files: Iterable[str], reader: Reader) -> list
 
 def about_error(stack: ScopeStack, output: str, command: str) -> list[LensEntry]:
     """The pitfalls that were stored with this error, then facts that seem to be about it. Nothing keeps the output."""
-    hidden = in_force(stack, cached=True).hidden
-    quoting = [pk for pk in pitfalls.met_in(stack, output) if pk not in hidden]
     found = _candidates(stack, "error", output)
     chosen = cues.for_error(output, command, list(found.values()), translated_words)
-    return _in_order(stack, [*quoting, *(list(found)[place] for place in chosen)])
+    return _in_order(stack, [*pitfalls.met_in(stack, output), *(list(found)[place] for place in chosen)])
 
 
 def about_prompt(stack: ScopeStack, prompt: str, reader: Reader, *, is_first: bool) -> list[LensEntry]:
-    """Best first."""
+    """Best first. A pasted error brings its pitfall."""
     found = _candidates(stack, "prompt", prompt)
     chosen = (cues.for_first_prompt if is_first else cues.for_prompt)(prompt, list(found.values()))
-    return list(filter(reader.needs, _in_order(stack, [list(found)[place] for place in chosen])))
+    ids = [*pitfalls.met_in(stack, prompt), *(list(found)[place] for place in chosen)]
+    return list(filter(reader.needs, _in_order(stack, ids)))
 
 
 def _candidates(stack: ScopeStack, moment: str, text: str) -> dict[UUID, cues.Candidate]:

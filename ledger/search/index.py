@@ -45,12 +45,13 @@ class Embedding:
 
 
 def add_facts(facts: Sequence[Fact], prepared: Sequence[Embedding] | None = None) -> None:
-    """Index saved facts, or index them again after a change of key or tags. Missing vectors are left to the worker."""
+    """Index saved facts, or index them again after their labels change. Missing vectors are left to the worker."""
     rows = []
     for place, fact in enumerate(facts):
         ready = prepared[place] if prepared else None
         if fact.content:
-            terms = keywords.pack(fact.content, key=fact.key, normalised_key=fact.normalised_key, tags=fact.tags)
+            text = f"{fact.content}\n{fact.error_text}".rstrip()
+            terms = keywords.pack(text, key=fact.key, normalised_key=fact.normalised_key, tags=fact.tags)
             unscreened = ready is not None and ready.missed_the_model and fact.level == Level.OBSERVED
             rows.append(_row(fact.id, terms, ready, unscreened))
     _write("ledger_fact", rows)

@@ -103,6 +103,13 @@ def test_a_stored_error_comes_first_whatever_its_ids_and_for_no_other_error(cue,
     assert stored not in cue("error", "Timeout waiting for worker 6f1c2a9e in /tmp/run-12/queue.db after 30s")
 
 
+def test_recall_and_a_pasted_error_find_a_pitfall_by_its_stored_error(cue, flaremo, owner):
+    owner.remembers("Give each worker its own file", error_text="sqlite3.OperationalError: database is locked")
+
+    assert "own file" in cue("prompt", "CI says `sqlite3.OperationalError: database is locked`, why?")
+    assert "own file" in flaremo("recall", "OperationalError").stdout
+
+
 def test_a_readme_is_given_only_for_an_error_that_it_quotes(cue, flaremo, owner):
     (flaremo.work / "README.md").write_text(
         "# Shop\n\n## Development\n\n"

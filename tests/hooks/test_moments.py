@@ -28,6 +28,17 @@ def test_a_failure_brings_its_pitfall_and_a_file_its_facts(harness, machine, per
     assert ABOUT_A_FILE in agent.reads(machine.repository / "billing/tax.py")
 
 
+def test_only_the_first_prompt_gets_a_fact_that_merely_stands_out(machine, person):
+    decision = "Uploaded images are stripped of EXIF data on purpose, for privacy"
+    report = "Portrait photos from a phone appear sideways once they are uploaded as an avatar image"
+    person.remembers(decision, project=machine.project, paths=("media/**",))
+    later = ClaudeCode(machine)
+    later.begin("Hello")
+
+    assert decision in ClaudeCode(machine).begin(report)
+    assert decision not in later.prompt(report)
+
+
 def test_a_fact_is_given_once_until_the_context_is_compacted(machine, person):
     person.remembers(PITFALL, project=machine.project)
     person.remembers(ABOUT_A_FILE, project=machine.project, paths=("billing/**",))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from flaremo_common import file_facts
 from flaremo_common.lens import LEVELS
+from flaremo_common.project_key import is_organisation_key
 from flaremo_common.text import normalise_key
 
 MAX_TERMS = 64
@@ -62,7 +63,8 @@ def about_files(facts: list[dict], paths: Sequence[str]) -> list[dict]:
     """The most specific first, and among equals in the order given."""
     ranked = []
     for place, fact in enumerate(facts):
-        statement = fact["content"] if fact["project"] else ""  # A global fact's files are in some other repository.
+        is_the_projects = fact["project"] and not is_organisation_key(fact["project"])
+        statement = fact["content"] if is_the_projects else ""  # Any other's files may be in some other repository.
         held = {"statement": statement, "cited": fact.get("files", ()), "patterns": fact.get("paths", ())}
         if ways := list(filter(None, (file_facts.closeness(path, **held) for path in paths))):
             ranked.append((min(ways), place))
@@ -81,7 +83,8 @@ def _has_key(fact: dict, key: str) -> bool:
 
 def _scores(facts: list[dict], terms: list[Term]) -> tuple[dict[int, float], float]:
     """Each matching fact's score, and the score of one that held every term."""
-    texts = [_fold(" ".join([fact["content"], fact["key"] or "", *(fact["tags"] or ())])) for fact in facts]
+    parts = ([fact["content"], fact["key"] or "", fact.get("error_text", ""), *(fact["tags"] or ())] for fact in facts)
+    texts = [_fold(" ".join(one)) for one in parts]
     lowered = [text.lower() for text in texts]
     scores: dict[int, float] = defaultdict(float)
     whole = 0.0
