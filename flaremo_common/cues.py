@@ -95,7 +95,7 @@ _ENOUGH = 2.0
 # At a first prompt, a hit is measured by its lead over these places in the ranking, or what they score if empty.
 _ALSO_RANS, _USUAL_SCORE = slice(2, 8), 0.2
 _PER_SHARED, _MAX_SHARED, _PER_LENGTH = 0.27, 0.5, 0.04
-_ENOUGH_LEAD, _SHARE_OF_BEST_LEAD = 0.1, 0.4
+_ENOUGH_LEAD, _SHARE_OF_BEST_LEAD = 0.11, 0.4
 # About three telling words. Any fact that has one of fewer stands out.
 _SHORTEST_TASK = 1.5
 # With no model, the shared terms that are as good as that lead.
