@@ -42,6 +42,7 @@ EVIDENCE = {
     "file": _("File"),
     "url": _("Link"),
     "episode": _("Checkpoint"),
+    "path": _("Path"),
     "conversation": _("Conversation"),
     "document": _("Document"),
     "note": _("Note"),

@@ -201,7 +201,6 @@ def _scrub(erasure: Erasure) -> None:
     erasure.scrub_rows(evidence, "ref")
     erasure.scrub_rows(Event.objects.filter(**inside).exclude(note=""), "note")
     erasure.scrub_rows(Fact.objects.filter(**inside).exclude(verdict_note=""), "verdict_note")
-    erasure.scrub_rows(Fact.objects.filter(**inside).exclude(error_text=""), "error_text")
     erasure.scrub_rows(Firing.objects.filter(**inside), "call")
     GuardTrial.objects.filter(**inside).delete()  # They quote commits, and are made again.
     # The correction that taught a fact came before it, so only its wording links the two.
