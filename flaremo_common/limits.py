@@ -1,7 +1,5 @@
 """Every size that a caller can exceed."""
 
-from datetime import timedelta
-
 CONTENT_CHARS = 4000
 KEY_CHARS = 256
 PROJECT_CHARS = 512
@@ -21,7 +19,6 @@ PATH_CHARS = 256
 CHECKPOINT_ITEMS = 50
 PENDING = 200
 JSON_DEPTH = 32
-REJECTION_HOLDS_FOR = timedelta(days=30)
 # A correction comes first in a message. Further down, its words are usually in pasted text.
 CORRECTION_CHARS = 300
 # An idempotency key that starts so serves only for retries, and is forgotten in time. Any other is kept for good.

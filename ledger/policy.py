@@ -6,8 +6,9 @@ Rows 1 and 2 (credentials, idempotency) are settled before anything is looked up
 from dataclasses import dataclass
 from datetime import timedelta
 
-from flaremo_common import limits
 from ledger.vocabulary import Outcome, Reason
+
+REJECTION_HOLDS_FOR = timedelta(days=30)
 
 # What holds a write is a `Reason`, or this: only a probe takes it for an order.
 SUSPECTED_ORDER = "suspected_order"
@@ -50,7 +51,7 @@ def decide(write: Situation) -> Decision:
     """The first matching row decides."""
     if write.repeats_human_fact or write.repeats_observed_fact:
         return Decision(Outcome.DUPLICATE)
-    if write.turned_down_ago is not None and (not write.explicit or write.turned_down_ago < limits.REJECTION_HOLDS_FOR):
+    if write.turned_down_ago is not None and (not write.explicit or write.turned_down_ago < REJECTION_HOLDS_FOR):
         return Decision(Outcome.REFUSED, Reason.REJECTED_BEFORE)
     if found := holds(write):
         return Decision(Outcome.PROPOSED, reason_for(found[0]))

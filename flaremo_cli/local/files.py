@@ -1,20 +1,25 @@
 """Private files that survive a crash and concurrent commands."""
 
 import contextlib
-import hashlib
 import json
 import os
 import sys
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+
+try:  # Python's own SHA-256. `hashlib` loads OpenSSL, which would be a tenth of a hook's time.
+    _sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    _sha256 = import_module("hashlib").sha256
 
 ABANDONED_SECONDS = 600
 
 
 def digest(*parts: str) -> str:
     """A file name for things that can't be one: addresses, project keys, tokens."""
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
+    return _sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()[:24]
 
 
 def make_private_folder(folder: Path) -> None:

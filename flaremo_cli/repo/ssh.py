@@ -12,6 +12,8 @@ _INCLUDE_DEPTH = 3
 
 def without_alias(url: str) -> str:
     """A remote's address with the host that ssh would really call."""
+    if url.startswith(("https:", "http:")):  # Spares a hook compiling the pattern.
+        return url
     if not (match := re.match(_SSH_HOST, url)) or not (host := _host_name(match["url"] or match["scp"])):
         return url
     return ("ssh://" if match["url"] else "git@") + host + url[match.end() :]

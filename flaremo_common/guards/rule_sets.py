@@ -38,6 +38,7 @@ class Share:
         self._rules = rule_set.rules
         self._effects = effects
         self._argument_texts: dict[str, list[str]] = {}
+        self._joined_texts: dict[str, str] = {}
 
     def fired(self) -> Iterator[Fired]:
         about_files = []
@@ -54,7 +55,7 @@ class Share:
 
     def _fires(self, rule: dict, guard: dict) -> bool:
         if "command" in guard:
-            return any(
+            return self._may_match(guard["command"]) and any(
                 self._is_on_branch(guard, run) and self._is_in_paths(rule, run) for run in self._matching_runs(guard)
             )
         if "message" in guard:
@@ -76,9 +77,22 @@ class Share:
                 found.setdefault(name, []).append(run)
         return found
 
+    def _may_match(self, pattern: str) -> bool:
+        """Rules out most guards by their program and subcommand, without reading the pattern."""
+        program, subcommand, *_ = [*pattern.split(" ", 2), ""]
+        if not (program.isalpha() and program.islower()):
+            return bool(self.runs)
+        if program not in self._runs_by_program:
+            return False
+        is_plain = subcommand[:1].isalpha() and subcommand.replace("-", "").isalpha()
+        return not is_plain or subcommand in self._words(program)
+
+    def _words(self, program: str) -> str:
+        if program not in self._joined_texts:
+            self._joined_texts[program] = " ".join(run.arguments.text for run in self._runs_by_program[program])
+        return self._joined_texts[program]
+
     def _matching_runs(self, guard: dict) -> Iterator[Run]:
-        if not self.runs:
-            return
         pattern = patterns.CommandPattern(guard["command"])
         programs = [program for name in pattern.programs for program in self._programs_named(name)]
         runs = self._likely_runs(pattern, programs) if programs else []

@@ -211,7 +211,7 @@ class Gatekeeper:
             return Result(Outcome.DUPLICATE, fact=rule)
         requests = list(queries.against(rule).filter(reason=reason, state__in=(State.PENDING, State.REJECTED)))
         for request in requests:
-            is_recent = request.decided_at and self.change.now - request.decided_at < limits.REJECTION_HOLDS_FOR
+            is_recent = request.decided_at and self.change.now - request.decided_at < policy.REJECTION_HOLDS_FOR
             if is_recent and all(guard in request.guards for guard in guards):
                 message = _("The user already chose to keep this rule as it is.") + f" {visible(request.verdict_note)}"
                 return Result(Outcome.REFUSED, Reason.REJECTED_BEFORE, message=message.strip())
