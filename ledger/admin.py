@@ -80,6 +80,14 @@ class MembershipInline(ReadOnly, admin.TabularInline):
     model = Membership
 
 
+class OrganisationProjectInline(ReadOnly, admin.TabularInline):
+    model = Scope
+    fk_name = "organisation"
+    fields = ["key", "name", "owner"]
+    verbose_name_plural = "its projects"
+    show_change_link = True
+
+
 class ProjectForm(forms.ModelForm):
     def clean_name(self) -> str:
         try:
@@ -92,15 +100,18 @@ class ProjectForm(forms.ModelForm):
 class ProjectAdmin(ReadOnly, admin.ModelAdmin):
     form = ProjectForm
     actions = ["pass_on"]
-    list_display = ["__str__", "name", "owner", "created_at"]
-    list_select_related = ["owner"]
+    list_display = ["__str__", "name", "kind", "organisation", "owner", "created_at"]
+    list_filter = ["kind"]
+    list_select_related = ["owner", "organisation"]
     search_fields = ["key", "name", "owner__username"]
-    fields = ["key", "name", "owner", "aliases", "created_at"]
-    readonly_fields = ["key", "owner", "aliases", "created_at"]
-    inlines = [MembershipInline]
+    fields = ["key", "name", "kind", "organisation", "owner", "aliases", "created_at"]
+    readonly_fields = ["key", "kind", "organisation", "owner", "aliases", "created_at"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Scope]:
         return Scope.objects.filter(merged_into=None)
+
+    def get_inlines(self, request: HttpRequest, obj: Scope | None) -> list[Any]:
+        return [MembershipInline, *([OrganisationProjectInline] if obj and obj.is_organisation else [])]
 
     def has_change_permission(self, request: HttpRequest, obj: Scope | None = None) -> bool:
         mine = obj is None or (obj.owner_id == request.user.pk and not obj.is_global)

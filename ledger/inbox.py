@@ -10,7 +10,7 @@ from functools import cache
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from flaremo_common.text import bare_key
@@ -29,7 +29,12 @@ from ledger.vocabulary import ADJUDICATORS, HUMAN_LEVELS, RANK, REQUESTS
 _COUNT = """
     SELECT count(*) FROM ledger_fact f JOIN ledger_membership m USING (scope_id)
     WHERE scope_id = ANY(%s::bigint[]) AND f.state = 'pending' AND m.user_id = %s AND m.role = ANY(%s::text[])
-        AND (f.snoozed_until > %s) IS NOT TRUE
+        AND (f.snoozed_until > %s) IS NOT TRUE AND NOT EXISTS (
+            SELECT FROM ledger_fact_challenges c JOIN ledger_fact rule ON rule.id = c.to_fact_id
+                JOIN ledger_scope s ON s.organisation_id = rule.scope_id AND s.id = f.scope_id
+                JOIN ledger_membership above ON above.scope_id = rule.scope_id AND above.user_id = m.user_id
+            WHERE c.from_fact_id = f.id AND above.role = 'member'
+        )
 """
 
 
@@ -52,6 +57,10 @@ class Card:
     private_key_levels: list[str] = field(default_factory=list)
     # A teammate's agent wrote it, so it can't take the place of this person's global rule: accept is project-only.
     from_teammate: bool = False
+    # It challenges a rule of its project's organisation, in which this person can't adjudicate.
+    awaits_organisation: bool = False
+    # This person may accept it for its project's whole organisation.
+    may_lift: bool = False
 
     @property
     def claim(self) -> Claim:
@@ -70,8 +79,9 @@ class Card:
 
     @property
     def displaced(self) -> list[Fact]:
-        """`retires`, less the global rules that a teammate's proposal can only set aside."""
-        return [rule for rule in self.retires if not (self.from_teammate and rule in self.global_rules)]
+        """`retires`, less the global rules that a teammate's or an organisation's rule can only set aside."""
+        spared = self.global_rules if self.from_teammate or self.organisation_rules else []
+        return [rule for rule in self.retires if rule not in spared]
 
     @property
     def suspends(self) -> list[Fact]:
@@ -108,9 +118,16 @@ class Card:
     @property
     def global_rules(self) -> list[Fact]:
         """Those that "this project only" leaves in force everywhere else."""
-        if self.proposal.scope.is_global or self.proposal.reason in REQUESTS:
+        if not self.proposal.scope.is_project or self.proposal.reason in REQUESTS:
             return []
         return [rule for rule in self.retires if rule.scope.is_global and rule.is_human]
+
+    @property
+    def organisation_rules(self) -> list[Fact]:
+        """Accepting changes these for the whole organisation, unless the project is granted an exception."""
+        if not self.proposal.scope.is_project or self.proposal.reason in REQUESTS:
+            return []
+        return [rule for rule in self.retires if rule.scope.is_organisation and rule.is_human]
 
     @property
     def rule_was_reworded(self) -> bool:
@@ -160,7 +177,12 @@ def _digest(value: object) -> str:
 
 def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -> QuerySet[Fact]:
     """Proposals that await this person, or with `snoozed` those put off until later."""
-    facts = Fact.objects.filter(scope__in=access.adjudicated_by(user), state=State.PENDING)
+    decided = access.adjudicated_by(user)
+    # What challenges an organisation's rule is for the organisation's maintainers, and not the project's.
+    above = Fact.challenges.through.objects.filter(
+        from_fact=OuterRef("pk"), to_fact__scope=OuterRef("scope__organisation")
+    ).exclude(to_fact__scope__in=decided)
+    facts = Fact.objects.filter(~Exists(above), scope__in=decided, state=State.PENDING)
     later = Q(snoozed_until__gt=now or timezone.now())
     return facts.filter(later) if snoozed else facts.exclude(later)
 
@@ -240,13 +262,18 @@ def _card(
     rules.sort(key=lambda rule: (not has_key_of(rule, proposal), -RANK[rule.level], rule.created_at))
     # A new global rule takes the old one's place; projects that chose differently keep their choice.
     replaces_global = proposal.scope.is_global and any(rule.scope.is_global and rule.is_human for rule in rules)
+    organisation_id = proposal.scope.organisation_id
+    if organisation_id and roles.get(organisation_id) not in ADJUDICATORS:
+        card.awaits_organisation = any(rule.scope_id == organisation_id for rule in rules)
+    elif organisation_id:
+        card.may_lift = proposal.reason not in REQUESTS
     for rule in rules:
         if rule.scope_id not in roles:
             card.private_clashes += 1
             card.private_key_levels += (
                 [rule.level] if rule.normalised_key and rule.normalised_key == proposal.normalised_key else []
             )
-        elif roles[rule.scope_id] not in ADJUDICATORS or (replaces_global and not rule.scope.is_global):
+        elif roles[rule.scope_id] not in ADJUDICATORS or _stays(rule, proposal, replaces_global):
             card.stays.append(rule)
         else:
             card.retires.append(rule)
@@ -260,10 +287,18 @@ def _card(
     return card
 
 
+def _stays(rule: Fact, proposal: Fact, replaces_global: bool) -> bool:
+    """An organisation's proposal retires only its own rules, and a private proposal none of an organisation's."""
+    if rule.scope_id == proposal.scope_id or proposal.scope.is_project:
+        return False
+    return proposal.scope.is_organisation or rule.scope.is_organisation or replaces_global
+
+
 def _key_rivals(proposal: Fact, holders: list[Fact], hidden_in: Callable[[Scope], frozenset[UUID]]) -> list[Fact]:
     own = [fact for fact in holders if fact.scope_id == proposal.scope_id]
     others = [fact for fact in holders if fact.is_human and fact not in own]
-    if proposal.scope.is_global:
+    others = [fact for fact in others if access.are_seen_together(fact.scope, proposal.scope)]
+    if not proposal.scope.is_project:
         return own + others
-    # A global rule that already gives way in the project is not at stake.
-    return own + [fact for fact in others if fact.scope.is_global and fact.pk not in hidden_in(proposal.scope)]
+    # A wider rule that already gives way in the project is not at stake.
+    return own + [fact for fact in others if fact.pk not in hidden_in(proposal.scope)]

@@ -81,7 +81,9 @@ class _AnyVerdictForm(forms.Form):
 
 
 class VerdictForm(_AnyVerdictForm):
-    verdict = one_of("accept", "lock", "replace", "project", "both", "reject", "snooze", "wake", label=_("Verdict"))
+    verdict = one_of(
+        "accept", "lock", "replace", "project", "lift", "both", "reject", "snooze", "wake", label=_("Verdict")
+    )
     seen = forms.CharField(required=False)
     shown = ShownField(label=_("Proposal"), required=False)
     content = forms.CharField(label=_("Text"), required=False)

@@ -142,7 +142,9 @@ class BranchForm(forms.Form):
 
 
 class FactActionForm(SelectionForm):
-    action = one_of("lock", "unlock", "confirm", "delete", "restore", "move", "erase", label=gettext_lazy("Action"))
+    action = one_of(
+        "lock", "unlock", "confirm", "delete", "restore", "move", "lift", "erase", label=gettext_lazy("Action")
+    )
     project = forms.CharField(label=gettext_lazy("Project"), required=False)
     replace_holder = forms.BooleanField(required=False)
     keep_guards = forms.NullBooleanField()

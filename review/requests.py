@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 from uuid import UUID
 
 from django.conf import settings
@@ -11,10 +12,11 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django_htmx.middleware import HtmxDetails
 
+from flaremo_common.project_key import covers, organisation_key_for
 from flaremo_common.text import visible
 from ledger.actors import Person
 from ledger.errors import NotFound
-from ledger.models import Fact, Membership, Role, Scope
+from ledger.models import Fact, Membership, Role, Scope, ScopeKind
 from ledger.vocabulary import ADJUDICATORS
 
 DEMO_KEY = "example.com/flaremo/demo"
@@ -45,6 +47,13 @@ class Place:
         return self.scope.key == DEMO_KEY
 
 
+class Offers(NamedTuple):
+    """A person's own projects that their team can't see, each with the team's project or organisation for it."""
+
+    merges: list[tuple[Place, Place]]
+    joins: list[tuple[Place, Place]]
+
+
 class Reach:
     """The scopes of one person, fetched once for a request."""
 
@@ -53,20 +62,22 @@ class Reach:
 
     @cached_property
     def places(self) -> list[Place]:
-        """The global scope, then projects by name. Namesakes are told apart by key, and then by owner."""
+        """The global scope, organisations, then projects by name. Namesakes are told apart by key, then by owner."""
         memberships = list(Membership.objects.filter(user=self.user).select_related("scope__owner"))
-        names = Counter(membership.scope.name for membership in memberships)
+        names = Counter((membership.scope.kind, membership.scope.name) for membership in memberships)
         keys = Counter(membership.scope.key for membership in memberships)
 
         def label(scope: Scope) -> str:
             if scope.is_global:
                 return _("Global")
             if keys[scope.key] > 1:
-                return f"{scope.name} ({scope.owner.username})"
-            return scope.name if names[scope.name] == 1 else scope.key
+                holder = scope.organisation.name if scope.organisation else scope.owner.username
+                return f"{scope.name} ({holder})"
+            name = scope.name if names[scope.kind, scope.name] == 1 else scope.key
+            return _("%(name)s (organisation)") % {"name": name} if scope.is_organisation else name
 
         places = [Place(m.scope, m.role, visible(label(m.scope))) for m in memberships]
-        return sorted(places, key=lambda place: (not place.scope.is_global, place.label.casefold()))
+        return sorted(places, key=lambda place: (ScopeKind.values.index(place.scope.kind), place.label.casefold()))
 
     @cached_property
     def by_id(self) -> dict[int, Place]:
@@ -78,7 +89,39 @@ class Reach:
 
     @property
     def projects(self) -> list[Place]:
+        """With organisations, which are accepted wherever a project is."""
         return self.places[1:]
+
+    def organisation_of(self, scope: Scope) -> Place | None:
+        return self.by_id.get(scope.organisation_id) if scope.organisation_id else None
+
+    def teams_for(self, own: Place) -> list[Place]:
+        """Other people's or an organisation's projects for the same repository."""
+        shared = (place for place in self.projects if place.scope.organisation_id or not place.is_own_project)
+        return [team for team in shared if team != own and team.scope.answers_to(own.scope.key, *own.scope.aliases)]
+
+    def could_join(self, organisation_key: str) -> list[Place]:
+        under = (own for own in self._loose_projects if covers(organisation_key, own.scope.key))
+        return [own for own in under if not any(team.scope.organisation_id for team in self.teams_for(own))]
+
+    @property
+    def founders(self) -> list[Place]:
+        """The projects whose pages offer to create an organisation."""
+        hosted = (own for own in self._loose_projects if organisation_key_for(own.scope.key))
+        return [own for own in hosted if not any(place.scope.covers(own.scope.key) for place in self.places)]
+
+    def offers(self, about: Place | None = None) -> Offers:
+        organisations = [place for place in self.places if place.scope.is_organisation]
+        merges = [(own, team) for own in self._loose_projects for team in self.teams_for(own)[:1]]
+        joins = [(own, place) for place in organisations for own in self.could_join(place.scope.key)]
+        merges = [pair for pair in merges if about in (None, *pair) and pair[0].scope.is_private]
+        return Offers(merges, [pair for pair in joins if about in (None, pair[0])])
+
+    @cached_property
+    def _loose_projects(self) -> list[Place]:
+        """The person's own that are in no organisation."""
+        own = (place for place in self.projects if place.is_own_project and not place.is_demo)
+        return [place for place in own if place.scope.is_project and not place.scope.organisation_id]
 
     @property
     def decided(self) -> list[Place]:

@@ -11,12 +11,11 @@ from django.utils import timezone
 
 from ledger.models import ActiveDay, Fact, Firing, LensRecord, Level, Miss, State
 from ledger.reads import versions
-from review.overview import HEIGHT, bar_height
 from review.requests import Place
 
 WEEKS = 12
 # In a chart's units: a week has a bar of each kind.
-WEEK_WIDTH = 10
+WEEK_WIDTH, HEIGHT, _SHORTEST_BAR = 10, 100, 4
 LISTED = 8
 # A fact is called unused once it has had this long, and this many lenses, to be of use.
 _TRIAL, _TRIAL_LENSES = timedelta(days=7), 10
@@ -64,18 +63,19 @@ class Gaps:
 def chart(place: Place) -> Chart:
     mondays = [_monday_of(timezone.localdate()) - timedelta(weeks=back) for back in reversed(range(WEEKS))]
     since = timezone.make_aware(datetime.combine(mondays[0], time.min))
-    fired = Firing.objects.filter(scope=place.scope, at__gte=since)
+    scopes = [place.id, *place.scope.projects.values_list("pk", flat=True)]
+    fired = Firing.objects.filter(scope__in=scopes, at__gte=since)
     # A call that broke several rules has a firing for each.
     same_call = fired.filter(at=OuterRef("at"), call=OuterRef("call"), rule__lt=OuterRef("rule"))
     fired = fired.exclude(Exists(same_call))
     stops = Counter(dict(fired.values_list(TruncWeek("at", output_field=DateField())).annotate(Count("pk"))))
     pitfalls: Counter[date] = Counter()
-    for day in ActiveDay.objects.filter(scope=place.scope, day__gte=mondays[0], pitfalls__gt=0):
+    for day in ActiveDay.objects.filter(scope__in=scopes, day__gte=mondays[0], pitfalls__gt=0):
         pitfalls[min(_monday_of(day.day), mondays[-1])] += day.pitfalls  # A UTC day may be the reader's tomorrow.
     most = max([*stops.values(), *pitfalls.values()], default=0)
 
     def bar(count: int, x: int) -> Bar:
-        return Bar(count, x, bar_height(count, most))
+        return Bar(count, x, max((HEIGHT - _SHORTEST_BAR) * count // most, _SHORTEST_BAR) if count else 0)
 
     weeks = [
         Week(monday, bar(stops[monday], n * WEEK_WIDTH + 1), bar(pitfalls[monday], n * WEEK_WIDTH + 5))

@@ -12,7 +12,7 @@ from django.contrib.sessions.models import Session
 from django.db import DatabaseError, connection
 from django.db.models import Max
 
-from ledger.actions import accounts, erasure, projects, teams
+from ledger.actions import accounts, erasure, organisations, projects, teams
 from ledger.actions.change import ruling
 from ledger.actors import Person
 from ledger.errors import LedgerError
@@ -49,6 +49,8 @@ class Withdrawn:
     # The owner's id, the project's, and when it was created.
     erased_projects: list[tuple[int, int, datetime]] = field(default_factory=list)
     team_changes: list[TeamChange] = field(default_factory=list)
+    # When a project left its organisation, its id, and when it was created.
+    departures: list[tuple[datetime, int, datetime]] = field(default_factory=list)
 
     def __or__(self, other: "Withdrawn") -> "Withdrawn":
         return Withdrawn(**{name: sorted({*ours, *getattr(other, name)}) for name, ours in vars(self).items()})
@@ -77,6 +79,9 @@ def withdrawn() -> Withdrawn:
         changes = Event.objects.filter(kind__in=(Event.Kind.LEFT, Event.Kind.ROLE_CHANGED))
         for at, scope_id, created_at, detail in changes.values_list("at", "scope", "scope__created_at", "detail"):
             with suppress(LookupError, TypeError, ValueError):
+                if "organisation" in detail:
+                    found.departures.append((at, scope_id, created_at))
+                    continue
                 role = str(detail.get("role", ""))
                 found.team_changes.append(TeamChange(at, scope_id, created_at, int(detail["user"]), role))
     return found
@@ -98,6 +103,11 @@ def entrances() -> Entrances:
 def revoke_again(since: Withdrawn) -> None:
     backed_up_at = Event.objects.aggregate(latest=Max("at"))["latest"]
     accounts.revoke_tokens(Token.objects.filter(digest__in=since.revoked_tokens))
+    # First, or removing a project's owner from the organisation would pass the project on.
+    for at, pk, created_at in since.departures:
+        if backed_up_at and at > backed_up_at and (scope := Scope.objects.filter(pk=pk, created_at=created_at).first()):
+            with suppress(LedgerError):
+                organisations.take_out(Person(scope.owner), scope)
     for change in sorted(change for change in since.team_changes if backed_up_at and change.at > backed_up_at):
         scope = Scope.objects.filter(pk=change.scope_id, created_at=change.scope_created_at).first()
         if not scope or not (user := User.objects.filter(pk=change.user_id, memberships__scope=scope).first()):

@@ -17,7 +17,7 @@ from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, retire_and_inherit, rivals_of, suspend_for
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_key, clean_note, refuse_credentials
-from ledger.errors import ClashUndecided, Invalid, Stale
+from ledger.errors import ClashUndecided, Forbidden, Invalid, Stale
 from ledger.gate import late_clashes, mutual_clashes
 from ledger.gate.screening import EmbeddedText
 from ledger.inbox import Card
@@ -46,14 +46,16 @@ def accept(
     seen: str,
     lock: bool = False,
     project_only: bool = False,
+    lift: bool = False,
     replace_suspects: bool | None = None,
     keep_guards: bool | None = None,
     **edits: Unpack[Edits],
 ) -> Done:
     """Put a card's rule in force, from now, in the place of its `retires`. `seen` is the card's, as drawn.
 
-    Replacing a locked rule keeps the lock. Replacing a global rule makes the proposal global, unless `project_only`
-    leaves that rule in force everywhere else. A choice that the card asks for and that is None raises `Undecided`.
+    Replacing a locked rule keeps the lock. The proposal takes the scope of a global or an organisation's rule that it
+    replaces, unless `project_only` makes it an exception to that rule. `lift` makes it the organisation's in any case.
+    A choice that the card asks for and that is None raises `Undecided`.
     """
     prepared = _embed_edited(person, proposal_id, edits)
     late = _late_clashes(person, [proposal_id])
@@ -67,7 +69,7 @@ def accept(
         if card.suspects and replace_suspects is None:
             raise ClashUndecided(_("This clash is only suspected. Does the proposal replace the rule?"))
         card = card if replace_suspects else card.sparing(card.suspects)
-        choices: dict[str, Any] = {"lock": lock, "project_only": project_only, "keep_guards": keep_guards}
+        choices: dict[str, Any] = {"lock": lock, "project_only": project_only, "lift": lift, "keep_guards": keep_guards}
         return _accept(act, card, replace(claim, key=_inherited_key(card)), prepared, **choices)
 
 
@@ -89,7 +91,7 @@ def keep_both(
             key = proposal.key
         claim = replace(_edited(card, edits), key=key)
         # Under one key only one fact is shown, even if the other is in another scope.
-        beside = act.roles if proposal.scope.is_global else [proposal.scope_id, access.global_scope(person.user).pk]
+        beside = [scope.pk for scope in access.scopes_of(person) if access.are_seen_together(scope, proposal.scope)]
         holders = queries.active([proposal.scope_id]).filter(normalised_key=normalise_key(key), side_branch="")
         for holder in [*holders.exclude(normalised_key=""), *queries.rules_under(beside, [key])]:
             if holder.fingerprint != proposal.fingerprint:
@@ -173,6 +175,8 @@ def _recheck(act: Ruling, proposal_id: UUID, seen: str, late: late_clashes.Clash
     if not _is_pending(proposal):
         raise Stale(_("This proposal has already been decided."), code="already_decided")
     [card] = inbox.cards(act.change.actor.user, [proposal], late)
+    if card.awaits_organisation:
+        raise Forbidden(_("This challenges an organisation's rule, so the organisation's maintainers decide it."))
     if card.seen.partition(".")[0] != seen.partition(".")[0]:
         raise Stale(_("The rule that this proposal challenges has changed. Look at it again."))
     if card.seen != seen and not edits.keys() >= _TERMS:
@@ -208,11 +212,11 @@ def _accept(
     *,
     lock: bool = False,
     project_only: bool = False,
+    lift: bool = False,
     keep_guards: bool | None = None,
 ) -> Done:
     proposal = card.proposal
-    excepted = card.global_rules if project_only or card.from_teammate else []
-    scope = access.global_scope(act.change.actor.user) if card.global_rules and not excepted else proposal.scope
+    scope, excepted = _destination(act, card, project_only=project_only, lift=lift)
     fact = _draft(act, scope, claim, proposal)
     named = [rule for rule in card.retires if rule not in excepted]
     displaced = [*named, *_unnamed_rivals(fact, [proposal, *named])]
@@ -238,6 +242,21 @@ def _accept(
     for rule in excepted:
         act.change.grant_exception(fact, rule.pk)
     return Done(act.change.id, [fact], retired, suspended=suspended)
+
+
+def _destination(act: Ruling, card: Card, *, project_only: bool, lift: bool) -> tuple[Scope, list[Fact]]:
+    """The scope that a proposal goes into, and the wider rules to which it is an exception there."""
+    project = card.proposal.scope
+    if project_only:
+        return project, [*card.organisation_rules, *card.global_rules]
+    if lift or card.organisation_rules:
+        if not (organisation := project.organisation if lift else card.organisation_rules[0].scope):
+            raise Invalid(_("This project is in no organisation."))
+        act.check(organisation.pk)
+        return organisation, card.global_rules
+    if card.global_rules and not card.from_teammate:
+        return access.global_scope(act.change.actor.user), []
+    return project, card.global_rules
 
 
 def _draft(act: Ruling, scope: Scope, claim: Claim, proposal: Fact) -> Fact:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from flaremo_common.text import strip_markers
-from ledger.models import Fact, Reason, State, Webhook
+from ledger.models import Fact, Reason, Scope, State, Webhook
 
 # Together these stay under the 2,048 bytes that 企业微信 takes, at four bytes a character.
 _MAX_LINES, _LINE_CHARS = 5, 70
@@ -30,7 +30,12 @@ class Digest:
 
 
 def waiting_in(scope_id: int) -> QuerySet[Fact]:
-    return Fact.objects.filter(scope_id=scope_id, state=State.PENDING).exclude(snoozed_until__gt=timezone.now())
+    """An organisation's digest has its projects' too. Of one with a digest of its own, only what challenges it."""
+    projects = Scope.objects.filter(organisation=scope_id)
+    untold = projects.exclude(pk__in=Webhook.objects.filter(is_on=True).values("scope"))
+    challenges = Fact.challenges.through.objects.filter(from_fact=OuterRef("pk"), to_fact__scope=scope_id)
+    ours = Q(scope=scope_id) | Q(scope__in=untold) | Q(Exists(challenges), scope__in=projects)
+    return Fact.objects.filter(ours, state=State.PENDING).exclude(snoozed_until__gt=timezone.now())
 
 
 def compose(hook: Webhook) -> Digest:

@@ -23,10 +23,9 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
         return {}
     since = min(proposal.created_at for proposal in proposals)
     newer = Tenure.objects.filter(start__gt=since, end=None, level__in=HUMAN_LEVELS)
-    latest = dict(newer.filter(fact__scope__memberships__user=user).values_list("fact__scope").annotate(Max("start")))
-    if not latest:
-        return {}
-    with_news = list(Scope.objects.filter(pk__in=latest).order_by("pk"))
+    with_news = Scope.objects.filter(memberships__user=user, facts__tenures__in=newer).order_by("pk")
+    with_news = with_news.annotate(newest=Max("facts__tenures__start"))
+    latest = {scope.pk: scope.newest for scope in with_news}
     found = {}
     for proposal in proposals:
         reach = tuple(scope.pk for scope in with_news if access.are_seen_together(scope, proposal.scope))

@@ -66,13 +66,15 @@ def join(request: Request, secret: str) -> HttpResponse:
         if request.method == "POST" and not is_known and (again := _signed_up_just_now(request)):
             auth.login(request, again, _PASSWORD_BACKEND)
             replies.say(request, _("Your account was already created, and you are logged in."))
-            return redirect("review:projects")
+            return redirect("review:connect")
         raise
     if not is_known:
         auth.login(request, user, _PASSWORD_BACKEND)
     role = labels.ROLES[scope.memberships.get(user=user).role]
-    replies.say(request, _("You are in this project, with the role: %(role)s.") % {"role": role})
-    return redirect("review:project", scope.pk)
+    replies.say(
+        request, _("You are in “%(project)s”, with the role: %(role)s.") % {"project": scope.name, "role": role}
+    )
+    return redirect("review:connect")
 
 
 def _signed_up_just_now(request: Request) -> User | None:

@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from ledger.actions import firings, person
+from ledger.actions import firings, person, shared_rules
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
-from ledger.reads import exceptions, queries
+from ledger.reads import exceptions, queries, twins
 from review import budget, forms, guards, labels, listing, replies
 from review.requests import Request
 from review.views import erasing, memory
@@ -31,6 +31,9 @@ _REPORTS = {
     "delete": ngettext_lazy("Deleted %(count)s fact.", "Deleted %(count)s facts.", "count"),
     "restore": ngettext_lazy("Restored %(count)s fact.", "Restored %(count)s facts.", "count"),
     "move": ngettext_lazy("Moved %(count)s fact.", "Moved %(count)s facts.", "count"),
+    "lift": ngettext_lazy(
+        "%(count)s rule is now the organisation's.", "%(count)s rules are now the organisation's.", "count"
+    ),
 }
 
 
@@ -72,7 +75,21 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
         "usage": Usage.objects.filter(fact=fact).first(),
         "proposals": proposals.order_by("created_at")[:10] if fact.state == State.ACTIVE else [],
     }
-    return render(request, "review/memory/fact.html", context)
+    return render(request, "review/memory/fact.html", context | _across_projects(request, current))
+
+
+def _across_projects(request: Request, rule: Fact) -> dict[str, Any]:
+    """Its exceptions if it is a wider rule, and its copies if it is a project's that could be lifted."""
+    reach = request.reach
+    if not rule.is_human or rule.state != State.ACTIVE:
+        return {}
+    if rule.scope.is_project:
+        organisation = reach.organisation_of(rule.scope)
+        return {"copies": twins.of(rule, organisation.scope)} if organisation and organisation.decides else {}
+    granted = [(row, fact) for row, fact in exceptions.against(rule) if row.scope_id in reach.by_id]
+    own = [place for place in reach.projects if place.scope.organisation_id == rule.scope_id]
+    excepted = {row.scope_id for row, _fact in granted}
+    return {"exceptions": granted, "exceptable": [place for place in own if place.id not in excepted]}
 
 
 @require_POST
@@ -128,6 +145,8 @@ def _carry_out(request: Request, *, action: str, ids: list[UUID], project: str, 
         return _SIMPLE_ACTIONS[action](request.person, ids)
     if action == "restore":
         return person.restore(request.person, ids, **answers)
+    if action == "lift":
+        return shared_rules.lift(request.person, ids, **answers)
     if not project:
         raise Invalid(_("Choose where to move them."))
     return person.move(request.person, ids, request.reach.place(project).scope, **answers)

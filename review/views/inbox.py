@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -31,7 +32,7 @@ def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
     batch, card = fields["batch"], fields["card"]
     proposals = inbox.pending(request.user, snoozed=snoozed)
     if place := request.reach.chosen(request.GET.get("project")):
-        proposals = proposals.filter(scope=place.scope)
+        proposals = proposals.filter(Q(scope=place.scope) | Q(scope__organisation=place.scope))
     narrowed = proposals.filter(batch_id=batch) if batch else proposals
     if card:  # New guards make a new version of a card, and a link may be older than that.
         narrowed = narrowed.filter(pk__in=versions.latest([card]).values())
@@ -49,7 +50,9 @@ def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
         "unticked": set(request.session.get("unticked", ())),
         "snoozed_count": inbox.pending(request.user, snoozed=True).count(),
         "full": triage.full_inboxes([place] if place else request.reach.decided),
-        "only_member_of": [place for place in request.reach.places if not place.decides],
+        "only_member_of": [
+            place for place in request.reach.places if not (place.decides or request.reach.organisation_of(place.scope))
+        ],
     }
     return render(request, "review/inbox/queue.html", context)
 
@@ -87,6 +90,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
             seen=fields["seen"],
             lock=verdict == "lock",
             project_only=verdict == "project",
+            lift=verdict == "lift",
             replace_suspects=verdict in ("replace", "project") or fields["replace_suspects"],
             keep_guards=fields["keep_guards"],
             **edits,
@@ -173,12 +177,14 @@ def _describe_acceptance(proposal: Fact, done: Done, verdict: str) -> str:
         return _("The guard is in force from each agent's next prompt.")
     if verdict == "both":
         return _("Kept both.")
-    if exceptions.held_by([fact]):
+    if fact.scope.is_project and exceptions.held_by([fact]):
         text = _("Accepted for this project only.")
     else:
         text = _("Accepted and locked.") if fact.level == Level.LOCKED else _("Accepted.")
     if fact.scope.is_global:
         text += " " + _("It is in force in every project.")
+    elif fact.scope.is_organisation:
+        text += " " + _("It is in force in all the organisation's repositories.")
     text += replies.replacement(done)
     if fact.guards:
         text += " " + _("The guard is in force from each agent's next prompt.")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from django.core.paginator import Paginator
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -12,21 +13,28 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from flaremo_common.project_key import is_path, normalise_project_key
-from ledger.actions import branches, projects
+from ledger.actions import branches, firings, projects
 from ledger.errors import Forbidden, Invalid, Stale
-from ledger.models import Evidence, Webhook
+from ledger.models import Evidence, ScopeKind, Webhook
+from ledger.reads import twins
 from ledger.reads.branches import open_in
+from ledger.reads.in_force import in_force
 from ledger.scopes import access
-from review import forms, overview, replies, usefulness
+from review import forms, overview, replies, rule_table, usefulness
 from review.requests import Request
 
 _CHECKPOINTS_ON_A_PAGE = 20
+_RULES_ON_A_PAGE = 25
+_LIFTS_OFFERED = 10
+_LISTED_FIRST = (ScopeKind.ORGANISATION, ScopeKind.PROJECT, ScopeKind.PERSON)
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    places = sorted(request.reach.places, key=lambda place: (place.scope.is_global, -place.scope.revision))
-    return render(request, "review/projects/index.html", {"projects": overview.figures(places, days=30)})
+    places = sorted(
+        request.reach.places, key=lambda place: (_LISTED_FIRST.index(place.scope.kind), -place.scope.revision)
+    )
+    return render(request, "review/projects/index.html", {"projects": overview.figures(places)})
 
 
 @require_safe
@@ -39,9 +47,18 @@ def detail(request: Request, pk: int) -> HttpResponse:
     items = items.select_related("fact")
     found = list(episodes.prefetch_related(Prefetch("citations", items))[: _CHECKPOINTS_ON_A_PAGE + 1])
     shown = found[:_CHECKPOINTS_ON_A_PAGE]
+    order = asked if (asked := request.GET.get("sort", "")) in rule_table.ORDERS else rule_table.DEFAULT_ORDER
+    organisation = request.reach.organisation_of(place.scope)
     context = {
         "place": place,
-        "figures": overview.figures([place], days=60)[0],
+        "organisation": organisation,
+        "offers": request.reach.offers(place),
+        "page": Paginator(rule_table.rows(place.scope, order), _RULES_ON_A_PAGE).get_page(request.GET.get("page")),
+        "overridden": in_force(access.stack_from(request.person, place.scope), cached=True).shadowed,
+        "headings": rule_table.headings(order),
+        "firing_days": firings.KEPT_FOR.days,
+        "liftable": twins.groups(place.scope, _LIFTS_OFFERED) if place.scope.is_organisation and place.decides else [],
+        "figures": overview.figures([place])[0],
         "caught": usefulness.chart(place),
         "gaps": usefulness.gaps(request.user, place, request.reach.ids),
         "webhook": Webhook.objects.filter(scope=place.scope, is_on=True).exclude(problem="").first(),
@@ -58,8 +75,8 @@ def manage(request: Request, pk: int) -> HttpResponse:
     if not place.is_own_project:
         raise Forbidden(_("Only a project's owner can do that."))
     others = [other for other in request.reach.projects if other != place and not (other.is_demo or place.is_demo)]
-    teams = [other for other in others if not other.is_own_project and other.scope.answers_to(place.scope.key)]
-    targets = [*teams, *(other for other in others if other.is_own_project)]
+    teams = request.reach.teams_for(place)
+    targets = [*teams, *(one for one in others if one.is_own_project and one.scope.is_project and one not in teams)]
     return render(request, "review/projects/manage.html", {"place": place, "targets": targets, "teams": teams})
 
 

@@ -32,6 +32,7 @@ def team(request: Request, pk: int) -> HttpResponse:
         "webhook": Webhook.objects.filter(scope=place.scope).first(),
         "may_hand_over": place.is_own_project or teams.may_pass_on(request.user, place.scope),
         "memberships": place.scope.memberships.select_related("user").order_by("created_at"),
+        "colleagues": set(User.objects.filter(memberships__scope__projects=place.scope).values_list("pk", flat=True)),
         "invitations": place.scope.invitations.filter(expires_at__gt=timezone.now()).order_by("created_at"),
     }
     return render(request, "review/projects/team.html", context)
@@ -61,9 +62,12 @@ def remove(request: Request, pk: int, user: int) -> HttpResponse:
     teammate = _teammate(scope, user)
     teams.remove(request.person, scope, teammate)
     if teammate == request.user:
-        replies.say(request, _("You have left the project."))
+        replies.say(request, _("You have left “%(project)s”.") % {"project": scope.name})
         return replies.done(request, to=reverse("review:projects"))
-    replies.say(request, _("Removed %(name)s. Their tokens no longer reach this project.") % {"name": teammate})
+    text = _("Removed %(name)s. Their tokens no longer reach this project.")
+    if scope.is_organisation:
+        text = _("Removed %(name)s from the organisation and all its projects. Its open links are withdrawn.")
+    replies.say(request, text % {"name": teammate})
     return replies.done(request)
 
 

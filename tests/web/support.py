@@ -7,7 +7,8 @@ from types import SimpleNamespace
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from ledger.actions import accounts, agent, firings, misses, teams, verdicts
+from flaremo_common.project_key import organisation_key_for
+from ledger.actions import accounts, agent, firings, misses, organisations, shared_rules, teams, verdicts
 from ledger.actors import Agent
 from ledger.claims import Citation, Claim
 from ledger.delivery import lens, usage
@@ -127,7 +128,13 @@ def furnish(account, mark, project=PROJECT):
     Finding.objects.create(run=run, source=source, outcome="skipped", reason="passing", text=f"skipped {mark}")
     guest = teammate(account, "member", project)
     secret = teams.invite(account.person, scope, "member")
+    organisation = organisations.create(account.person, organisation_key_for(project), [scope])
+    wide_rule = account.locks(f"Releases are signed {mark}", "", organisation.key)
+    shared_rules.grant_exception(account.person, wide_rule.pk, scope, Claim(f"Previews go unsigned {mark}"))
     return SimpleNamespace(
+        organisation=organisation,
+        wide_rule=wide_rule,
+        exception=scope.exceptions.last(),
         scope=scope,
         fact=fact,
         rule=rule,
@@ -153,6 +160,8 @@ def pages_of(things):
         *(f"/memory/{things.fact.pk}", f"/memory/{things.rule.pk}", f"/memory/erase?ids={things.fact.pk}"),
         *("/guards", "/guards/in-force"),
         *("/lens", "/projects", project, f"{project}/team", f"{project}/manage"),
+        *(f"/projects/{things.organisation.pk}{tab}" for tab in ("", "/projects")),
+        *(f"{project}/organisation", f"/memory/{things.wide_rule.pk}"),
         *("/dreaming", f"/dreaming/{things.run.pk}", "/settings", "/settings/account", "/connect", "/data", "/device"),
     ]
 
@@ -178,10 +187,18 @@ def addresses(things):
         **dict.fromkeys(["project", "manage_project", "rename_project", "merge_project"], things.scope),
         **dict.fromkeys(["project_alias", "settle_branch", "mend", "dismiss_miss", "change_digest"], things.scope),
         **dict.fromkeys(["remove_project", "team", "set_role", "remove_teammate", "withdraw"], things.scope),
+        **dict.fromkeys(["found_organisation", "take_out"], things.scope),
+        **dict.fromkeys(["grant_exception", "end_exception"], things.wide_rule),
+        "organisation_projects": things.organisation,
         "dismiss_flag": things.flag,
         "revoke_token": things.token,
     }
-    others = {"user": things.guest.user.pk, "invitation": things.invitation.pk, "miss": things.miss.pk}
+    others = {
+        "exception": things.exception.pk,
+        "user": things.guest.user.pk,
+        "invitation": things.invitation.pk,
+        "miss": things.miss.pk,
+    }
     others |= {"secret": "wrong", "change": things.rule.events.first().change}
     found = {}
     for route, arguments in routes():

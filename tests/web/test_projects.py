@@ -15,7 +15,7 @@ def invitation(web, scope, role):
     return re.search(r"/join/[\w-]+", web.post(f"/projects/{scope.pk}/team", {"role": role}).text)[0]
 
 
-def test_a_project_shows_its_counts_activity_and_checkpoints(account, web):
+def test_a_project_shows_its_counts_and_checkpoints(account, web):
     account.locks("A rule.")
     account.remembers("Never push to main.")
     agent.checkpoint(account.agent, ProjectRef.of(PROJECT), "Shipped search.", [Claim("Search uses bigrams.")])
@@ -23,7 +23,6 @@ def test_a_project_shows_its_counts_activity_and_checkpoints(account, web):
     page = web.get(f"/projects/{account.scope().pk}")
 
     assert "1📌 Locked 0✅ Confirmed 1👀 Observed 1💡 Awaiting review" in words(page)
-    assert "In 60 days: 2 added, 1 proposed" in page.text
     assert re.search("Shipped search.*Search uses bigrams", words(page))
     assert "1 to review" in web.read("/projects")
 
@@ -63,7 +62,7 @@ def test_an_invitation_creates_one_ordinary_account_and_is_then_spent(account, w
 
     page = Visitor().post(link, sign_up, follow=True)
 
-    assert "You are in this project" in words(page) and not User.objects.get(username="newcomer").is_staff
+    assert "You are in “shop”" in words(page) and not User.objects.get(username="newcomer").is_staff
     assert Visitor().post(link, sign_up | {"username": "second"}).status_code == 404
     assert not User.objects.filter(username="second").exists()
 

@@ -10,9 +10,8 @@ from flaremo_common import limits
 from ledger.actions import person, verdicts
 from ledger.actions.change import changing
 from ledger.claims import Claim
-from ledger.models import ActiveDay, Fact
-from tests.support.ledger import backdate
-from tests.web.support import Visitor, batch_of, ids, standing, teammate, words
+from ledger.models import Fact
+from tests.web.support import batch_of, ids, standing, teammate, words
 
 OTHER = "example.com/acme/other"
 
@@ -213,18 +212,6 @@ def test_the_past_is_read_at_a_time_of_day_in_the_persons_zone_with_the_filters(
     assert web.listed(as_of="2026-03-01", at="11:59") == []
     assert web.listed(as_of="2026-03-01", at="12:01", state="deleted") == ids(gone)
     assert "12:01 (Asia/Shanghai)" in web.read("/memory", as_of="2026-03-01", at="12:01")
-
-
-def test_the_activity_chart_counts_the_readers_days(account):
-    late = (timezone.now() - timedelta(days=5)).replace(hour=20)
-    backdate(account, account.confirms("Logs rotate"), created_at=late)
-    ActiveDay.objects.filter(scope=account.scope()).update(day=late.date())
-    web = Visitor(account)
-    web.cookies["flaremo_zone"] = "Asia/Shanghai"
-
-    bars = web.get(f"/projects/{account.scope().pk}").context["figures"].bars
-
-    assert [bar.day for bar in bars if bar.added] == [late.date() + timedelta(days=1)]
 
 
 @pytest.mark.parametrize("key", ["my shop", "shop", "~/code/shop", "./shop"])
