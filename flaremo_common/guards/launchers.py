@@ -90,7 +90,12 @@ def launched(program: str, arguments: list[str], stdin: str) -> list[list[str] |
         return list(arguments[:1])
     if program in ("cmd", "powershell", "pwsh"):
         starts = (n for n, word in enumerate(arguments, 1) if word.lower() in ("/c", "//c", "-c", "-command"))
-        return [" ".join(arguments[next(starts, len(arguments)) :])]
+        script = " ".join(arguments[next(starts, len(arguments)) :])
+        if program == "cmd":
+            return [script]
+        from flaremo_common.guards import powershell
+
+        return [powershell.as_posix(script)]
     if program == "find":
         return _by_find(arguments)
     if program == "git" and "foreach" in arguments and "submodule" in arguments:
