@@ -13,6 +13,7 @@ from flaremo_common.text import strip_markers
 from flaremo_common.textfile import NotText
 
 MAX_EXCERPT = 4000
+_GIT_SECONDS = 30
 _LINES = r"(?s)(.+?)(?:[:：]L?|#L)([0-9]{1,9})(?::[0-9]+|[-–]L?([0-9]{1,9}))?"
 
 
@@ -75,7 +76,24 @@ def _find(name: str, root: Path) -> Path:
         raise _bad(name, tr("no such file. Give PATH, PATH:10-24 or a URL", "找不到文件。请写 路径、路径:10-24 或网址"))
     if (path := inside(root, found)) is None:
         raise _bad(name, tr(f"it is outside the work tree {root}", f"不在工作区 {root} 之内"))
+    _refuse_if_private(name, path, root)
     return path
+
+
+def _refuse_if_private(name: str, path: Path, root: Path) -> None:
+    """Agents run `remember` unasked, so it uploads only what belongs to the project in which they are working."""
+    cwd, repository = Path.cwd(), find_repository(root)
+    if not (cwd.is_relative_to(root) or (repository and root.is_relative_to(cwd))):
+        raise _bad(name, tr(f"run this inside {root} to cite its files", f"要引用其中的文件，请在 {root} 里运行"))
+    relative = path.relative_to(root)
+    if repository and repository.ask("check-ignore", "--", f"./{relative.as_posix()}", timeout=_GIT_SECONDS):
+        raise _bad(name, tr("git ignores it, so it may be private", "git 忽略了这个文件，它可能含有私密内容"))
+    # A dotfiles repository in the home folder has every other file there as untracked.
+    is_tracked = repository and repository.ask("ls-files", "--", f":(literal){relative.as_posix()}")
+    if Path.home().resolve().is_relative_to(root) and not is_tracked:
+        raise _bad(name, tr(f"{root} is not a project's folder", f"{root} 不是项目目录"))
+    if not repository and any(part.startswith(".") for part in relative.parts):
+        raise _bad(name, tr("it is hidden, so it may be private", "它是隐藏文件，可能含有私密内容"))
 
 
 def _excerpt(lines: list[str], name: str) -> str:
