@@ -7,7 +7,7 @@ import os
 from flaremo_cli import harnesses
 from flaremo_cli.commands.capture import describe as describe_capture
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
-from flaremo_cli.harnesses import installation, reporting
+from flaremo_cli.harnesses import installation, ran, reporting, repository
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
 from flaremo_cli.hooks import capture
@@ -20,6 +20,7 @@ from flaremo_cli.terminal.messages import tr, warn
 def configure(parser: argparse.ArgumentParser) -> None:
     add_arguments(parser)
     add_capture_argument(parser)
+    repository.add_argument(parser)
 
 
 def add_capture_argument(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,8 @@ def add_capture_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if getattr(args, "repo", False):  # `connect` has no such flag.
+        return repository.change(args, adding=True)
     targets = chosen(args) or [harness for harness in harnesses.every() if harness.is_present()]
     if not targets:
         names = ", ".join(harnesses.NAMES)
@@ -64,7 +67,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _install(harness: Harness, dry_run: bool) -> bool:
     try:
-        carry_out(harness, installation.plan_install(harness), tr("already set up", "已配置好"), dry_run)
+        changes = installation.plan_install(harness)
+        carry_out(harness, changes, tr("already set up", "已配置好"), dry_run)
+        if changes[0].is_needed and not dry_run:
+            ran.forget(harness.name)
     except (LeftAlone, OSError) as problem:
         warn(tr(f"{harness.title}: not set up. {problem}", f"{harness.title}：未能配置。{problem}"))
         return False

@@ -4,7 +4,7 @@ import argparse
 
 from flaremo_cli import harnesses
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK
-from flaremo_cli.harnesses import installation, reporting
+from flaremo_cli.harnesses import installation, reporting, repository
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
 from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.local import config
@@ -13,9 +13,12 @@ from flaremo_cli.terminal.messages import tr, warn
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_arguments(parser)
+    repository.add_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.repo:
+        return repository.change(args, adding=False)
     installed = [harness for harness in harnesses.every() if installation.is_installed(harness)]
     targets = chosen(args) or [harness for harness in harnesses.every() if harness.is_present()]
     staying = [harness for harness in installed if harness not in targets]

@@ -15,7 +15,7 @@ from flaremo_common import globs
 from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.kinds import ACTIONS, kind
-from flaremo_common.guards.matching import Call, Hit, Judgement, RuleSet
+from flaremo_common.guards.matching import Call, Hit, Judgement, RuleSet, matches
 
 _NEW_SCRIPT_SECONDS = 86400
 _MAX_SCRIPT_BYTES = 20_000
@@ -68,6 +68,17 @@ class Places:
         if self._built_in:
             hits += self_guard.hits(edit for edit, _ in judgement.effects.edits)
         return sorted(hits, key=lambda hit: ACTIONS.index(hit.action))
+
+    def waiting_for(self, call: Call) -> list[Hit]:
+        """The guards, at the places that were looked at, whose `before` is a command of this call."""
+        return [
+            Hit(rule, guard, rule_set)
+            for rule_set in {each for found in self._by_root.values() for each in found}
+            for rule in rule_set.rules
+            for guard in rule["guards"]
+            if "before" in guard and kind(guard) and not guard.get("paused")
+            if matches([{"guards": [{"command": guard["before"]}]}], call)
+        ]
 
     def rules_at(self, path: str) -> list[RuleSet]:
         """The sets of rules that hold at a file or folder, which needn't exist yet. The nearest comes first."""

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from flaremo_cli.harnesses.base import Harness
+from flaremo_cli.harnesses.base import Harness, at_prompt, at_stop
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.hooks import moments
@@ -11,7 +11,11 @@ from flaremo_cli.hooks.conversation import Conversation, Turn
 from flaremo_cli.hooks.payload import as_text, place
 from flaremo_cli.install.edits import Edit
 
-_CHANGING_TOOLS = "run_command|write_to_file|replace_file_content|multi_replace_file_content"
+# Version 1.5 renamed the file tools.
+_TOOLS = (
+    "run_command|write_file|edit_file|read_file|write_to_file|replace_file_content|multi_replace_file_content"
+    "|view_file|call_mcp_tool|mcp_.*"
+)
 _HELD_BLOCKS = 4
 
 
@@ -21,8 +25,12 @@ class Antigravity(Harness):
     programs = ("agy", "antigravity")
     folder = ".gemini/config"
     events = {"pre-invocation": "PreInvocation", "pre-tool": "PreToolUse", "post-tool": "PostToolUse", "stop": "Stop"}
-    matchers = {"pre-tool": _CHANGING_TOOLS, "post-tool": f"{_CHANGING_TOOLS}|view_file"}
-    instructions = Instructions(also=("AGENTS.md", "GEMINI.md"), globs=(".agents/rules/**",), most_bytes=24_000)
+    matchers = dict.fromkeys(["pre-tool", "post-tool"], _TOOLS)
+    opening_event = prompt_event = "pre-invocation"
+    uses_shell = False  # It may, but doesn't say so.
+    instructions = Instructions(
+        also=("AGENTS.md", "GEMINI.md"), rule_files=(".agents/rules/*.md", "trigger: *always_on"), most_bytes=24_000
+    )
 
     @property
     def skills(self) -> Path:
@@ -43,12 +51,15 @@ class Antigravity(Harness):
         session, cwd = place(payload)
         return session, cwd or str(Path.home())  # The hook itself runs in the settings folder, which is no project.
 
+    def give(self, event: str, text: str, payload: dict) -> dict:
+        return {"injectSteps": [{"ephemeralMessage": text}]}
+
     def pre_invocation(self, conversation: Conversation, payload: dict) -> dict:
         state, new_turn = conversation.state, not payload.get("invocationNum")
         if new_turn or not state.lens:
             state.lens = conversation.lens(upkeep=not state.lens_given).text
         if new_turn and not state.answering_reminder:
-            state.held = moments.at_prompt(conversation, _request(as_text(payload.get("lastUserInput"))))
+            state.held = at_prompt(conversation, _request(as_text(payload.get("lastUserInput"))))
         return {"injectSteps": [{"ephemeralMessage": text} for text in (state.lens, state.held) if text]}
 
     def post_tool(self, conversation: Conversation, payload: dict) -> dict:
@@ -60,10 +71,11 @@ class Antigravity(Harness):
     def stop(self, conversation: Conversation, payload: dict) -> dict:
         conversation.state.lens = conversation.state.held = ""
         conversation.finish_turn(as_text(payload.get("last_assistant_message")), _turns(conversation, payload))
-        reason = as_text(payload.get("terminationReason")).upper()
-        ended_well = payload.get("fullyIdle") is True and not re.search("ERROR|MAX_|CANCEL|ABORT|INTERRUPT", reason)
-        reminder = conversation.reminder() if ended_well and not payload.get("continuationActive") else ""
-        return {"decision": "continue", "reason": reminder} if reminder else {}
+        if payload.get("fullyIdle") is not True:  # It will stop again when its background work is over.
+            return {}
+        cut_short = re.search("ERROR|MAX_|CANCEL|ABORT|INTERRUPT", as_text(payload.get("terminationReason")).upper())
+        reason = at_stop(conversation, may_continue=not (cut_short or payload.get("continuationActive")))
+        return {"decision": "continue", "reason": reason} if reason else {}
 
 
 def _turns(conversation: Conversation, payload: dict) -> list[Turn]:

@@ -5,11 +5,13 @@ import os
 from pathlib import Path
 
 from flaremo_cli.harnesses.instructions import Instructions
-from flaremo_cli.hooks import moments
+from flaremo_cli.hooks import deadline, guard_notices, moments, tool_hooks
+from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text, place, subagent
-from flaremo_cli.install import launcher
-from flaremo_cli.install.edits import SIGNATURE, Edit, packaged_text
+from flaremo_cli.hooks.turn import ending, results, wording
+from flaremo_cli.install import hook_commands, launcher
+from flaremo_cli.install.edits import HOOKS_SIGNATURE, Edit, packaged_text
 from flaremo_cli.reader import starting
 
 # Far more than a hook takes; a harness shows an error when it has to kill one.
@@ -23,7 +25,7 @@ class Harness:
     folder: str  # Under the home folder, unless `folder_variable` is set in the environment.
     folder_variable = ""
     # Our name for each event, and the harness's names, parted by spaces. The method of our name answers it,
-    # except that `hooks/pre_tool.py` answers "pre-tool" for every harness.
+    # except that `hooks/pre_tool.py` answers "pre-tool", as the harness's entry in `hooks/tool_hooks.py` says.
     events = {
         "session-start": "SessionStart",
         "user-prompt": "UserPromptSubmit",
@@ -33,7 +35,12 @@ class Harness:
         "stop": "Stop",
         "session-end": "SessionEnd",
     }
-    matchers: dict[str, str] = {}  # For one of our events, the tools or triggers for which it runs.
+    # For one of our events, or one of the harness's, the tools or triggers for which it runs.
+    matchers: dict[str, str] = {}
+    opening_event = "session-start"  # The first of a conversation that can add text.
+    prompt_event = "user-prompt"
+    uses_shell = True  # Whether a shell runs a hook's command.
+    uses_powershell = False  # Whether that is PowerShell on Windows.
     instructions = Instructions()
     shows_messages = False  # Whether it shows the person a `systemMessage` at the end of a turn.
 
@@ -54,6 +61,20 @@ class Harness:
         """What `init` writes, apart from the skill. The first one registers the hooks."""
         raise NotImplementedError
 
+    def repository_edit(self, root: Path) -> Edit | None:
+        """What `init --repo` writes in a work tree, if the harness reads hooks from there."""
+        return None
+
+    def problems(self) -> list[str]:
+        """Why the installed hooks may not all act, as `guard_notices` names it."""
+        from flaremo_cli.harnesses import installation
+
+        found = {
+            "old hooks": not installation.hooks_are_current(self),
+            "makeshift": os.environ.get(launcher.IS_MAKESHIFT),
+        }
+        return [problem for problem, applies in found.items() if applies]
+
     def step_left(self) -> str:
         """What the person still has to do before the hooks run, if anything."""
         return ""
@@ -63,36 +84,52 @@ class Harness:
         return ""
 
     def command(self, event: str) -> str:
-        return f"{launcher.command()} hook {self.name} {event}"
+        if not self.uses_shell:
+            return hook_commands.plain(self.name, event)
+        notice = self.warning(event, hook_commands.MISSING_NOTICE) if event == self.opening_event else {}
+        return hook_commands.portable(self.name, event, notice, in_powershell=self.uses_powershell)
+
+    def warning(self, event: str, text: str) -> dict:
+        """The reply that tells the person something, through the model where nothing else can."""
+        if tool_hooks.of(self.name).shows_messages:
+            return {"systemMessage": text}
+        return self.give(event, f"The user needs to hear this in the next reply: {text}", {})
 
     def handler(self, event: str) -> dict:
         return {"type": "command", "command": self.command(event), "timeout": TIMEOUT_SECONDS}
+
+    def repository_handler(self, event: str) -> dict:
+        return self.handler(event) | {"command": hook_commands.committed(self.name, event)}
 
     def native_events(self) -> dict[str, str]:
         """Our event for each of the harness's."""
         return {native: event for event, natives in self.events.items() for native in natives.split()}
 
-    def matcher(self, event: str) -> dict:
-        return {"matcher": self.matchers[event]} if event in self.matchers else {}
+    def matcher(self, event: str, native: str = "") -> dict:
+        pattern = self.matchers.get(native) or self.matchers.get(event)
+        return {"matcher": pattern} if pattern else {}
 
-    def handler_groups(self) -> dict[str, dict]:
+    def handler_groups(self, *, in_repository: bool = False) -> dict[str, dict]:
+        handler = self.repository_handler if in_repository else self.handler
         events = self.native_events().items()
-        return {native: self.matcher(event) | {"hooks": [self.handler(event)]} for native, event in events}
+        return {native: self.matcher(event, native) | {"hooks": [handler(event)]} for native, event in events}
 
     def extension(self, script: str) -> str:
         """The source of a JavaScript extension, for a harness that has no command hooks."""
         constants = {
-            "HOOK": self.command("").rstrip(),
+            "HOOKS": {event: self.command(event) for event in self.events},
             "LAUNCHER_FOLDER": str(launcher.path().parent),
             "AGENT_COMMANDS": launcher.agent_commands(),
         }
         heading = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in constants.items())
         return "\n".join(
-            [f"// {SIGNATURE}\n{heading}", *(packaged_text(__package__, name) for name in ("relay.js", script))]
+            [f"// {HOOKS_SIGNATURE}\n{heading}", *(packaged_text(__package__, name) for name in ("relay.js", script))]
         )
 
     def answer(self, event: str, payload: dict) -> dict:
         session, cwd = self.identify(payload)
+        if event == "post-tool":
+            deadline.within(deadline.LENS, lambda: results.note(self.name, payload), None)
         if event == "subagent-start" or (event == "post-tool" and subagent(payload)):
             session = subagent(payload)  # It has a context of its own, and so its own record of what it was given.
         elif self.ignores(payload):
@@ -100,12 +137,25 @@ class Harness:
         headless = self.is_headless(payload)
         conversation = Conversation(self.name, session, cwd, headless=headless, loads=self.instructions.loaded)
         with conversation.resumed():
+            is_opening = event == self.opening_event and not conversation.state.lens_given
+            notices = [self._announce_problems(session) if is_opening else ""]
             answer = getattr(self, event.replace("-", "_"))(conversation, payload)
-            if event == "stop" and self.shows_messages and (notice := conversation.proposal_notice()):
-                answer["systemMessage"] = notice
-            if event == "user-prompt" and self.shows_messages and conversation.guard_warning:
-                answer["systemMessage"] = conversation.guard_warning
-            return answer
+            if event == "stop" and tool_hooks.of(self.name).shows_messages:
+                notices += [ending.notice(conversation), conversation.proposal_notice() if self.shows_messages else ""]
+            if event == "user-prompt" and self.shows_messages:
+                notices.append(conversation.guard_warning)
+        if event == self.prompt_event:  # By now the guards are up to date.
+            deadline.within(deadline.LENS, lambda: ending.note_baseline(conversation), None)
+        shown = "\n".join(filter(None, [answer.get("systemMessage"), *notices]))
+        return answer | {"systemMessage": shown} if shown else answer
+
+    def _announce_problems(self, session: str) -> str:
+        """The words to show now. Where none can be shown, a later hook has the model pass them on."""
+        if tool_hooks.of(self.name).shows_messages:
+            return guard_notices.tell(self.name, session, self.problems())
+        for problem in self.problems():
+            guard_notices.note(self.name, session, problem)
+        return ""
 
     def identify(self, payload: dict) -> tuple[str, str]:
         """The conversation's id and its working folder."""
@@ -133,7 +183,7 @@ class Harness:
         return context("SessionStart", lens.text) | ({"systemMessage": notice} if notice else {})
 
     def user_prompt(self, conversation: Conversation, payload: dict) -> dict:
-        texts = [conversation.lens_after_compaction(), moments.at_prompt(conversation, as_text(payload.get("prompt")))]
+        texts = [conversation.lens_after_compaction(), at_prompt(conversation, as_text(payload.get("prompt")))]
         return self.give("user-prompt", "\n".join(filter(None, texts)), payload)
 
     def post_tool(self, conversation: Conversation, payload: dict) -> dict:
@@ -151,12 +201,25 @@ class Harness:
 
     def stop(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn(as_text(payload.get("last_assistant_message")))
-        reminder = "" if payload.get("stop_hook_active") else conversation.reminder()
-        return {"decision": "block", "reason": reminder} if reminder else {}
+        reason = at_stop(conversation, may_continue=not payload.get("stop_hook_active"))
+        return {"decision": "block", "reason": reason} if reason else {}
 
     def session_end(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn("", ended=True)
         return {}
+
+
+def at_prompt(conversation: Conversation, prompt: str) -> str:
+    """What to give the model with a prompt. Some harnesses send what we said at a turn's end back as one."""
+    if prompt.lstrip().startswith((wording.OPENING, REMINDER_HEADING)):
+        return ""
+    return "\n".join(filter(None, [ending.begin(conversation), moments.at_prompt(conversation, prompt)]))
+
+
+def at_stop(conversation: Conversation, *, may_continue: bool) -> str:
+    """What to send the agent back with: what its changes owe, or else the reminder if that is due."""
+    owed = ending.end(conversation, may_continue=may_continue)
+    return owed or (conversation.reminder() if may_continue else "")
 
 
 def context(event: str, text: str) -> dict:

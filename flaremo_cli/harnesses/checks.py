@@ -2,16 +2,17 @@
 
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flaremo_cli import __version__, harnesses
-from flaremo_cli.harnesses import installation
+from flaremo_cli.harnesses import installation, ran
 from flaremo_cli.harnesses.base import Harness
-from flaremo_cli.hooks import state
 from flaremo_cli.install import launcher, skill
 from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.terminal.messages import age, tr
+
+_OCCASIONAL_EVENTS = ("subagent-start", "pre-compact", "session-end", "permission", "pre-verify")
 
 
 @dataclass
@@ -27,13 +28,14 @@ def check_hooks() -> Iterator[Finding]:
     if not present:
         remedy = tr("Install one, then run `flaremo init`.", "请先安装，再运行 `flaremo init`。")
         yield Finding("hooks", "warning", tr("no coding agent was found", "没有找到编程 Agent"), remedy)
-    yield from map(_check_harness, present)
+    for harness in present:
+        yield from _check_harness(harness)
     if any(map(installation.is_installed, present)) and _launcher_version() != f"flaremo {__version__}":
         detail = tr(f"{launcher.path()} doesn't start this version", f"{launcher.path()} 启动不了当前版本")
         yield Finding("hooks", "failed", detail, tr("Run `flaremo init`.", "请运行 `flaremo init`。"))
 
 
-def _check_harness(harness: Harness) -> Finding:
+def _check_harness(harness: Harness) -> Iterator[Finding]:
     def finding(result: str, detail: str, remedy: str = "") -> Finding:
         return Finding("hooks", result, tr(f"{harness.title}: {detail}", f"{harness.title}：{detail}"), remedy)
 
@@ -41,17 +43,33 @@ def _check_harness(harness: Harness) -> Finding:
     try:
         changes = installation.plan_install(harness)
     except LeftAlone as problem:
-        return finding("failed", str(problem), tr("Mend the file. ", "先修好这个文件。") + run_init)
-    if not installation.is_installed(harness):
-        return finding("warning", tr("not installed", "未安装"), run_init)
+        yield finding("failed", str(problem), tr("Mend the file. ", "先修好这个文件。") + run_init)
+        return
     skills = [skill.text(language) for language in skill.LANGUAGES]
-    if any(change.is_needed and change.before not in skills for change in changes):
-        return finding("failed", tr("incomplete or out of date", "不完整或已过期"), run_init)
-    if step := harness.step_left():
-        return finding("warning", tr("installed, but not allowed to run", "已安装，但还不能运行"), step)
-    if used := state.last_used(harness.name):
-        return finding("ok", tr(f"last ran {age(time.time() - used)}", f"上次运行于{age(time.time() - used)}"))
-    return finding("ok", tr("installed; hasn't run yet", "已安装，尚未运行过"))
+    if not installation.is_installed(harness):
+        yield finding("warning", tr("not installed", "未安装"), run_init)
+    elif any(change.is_needed and change.before not in skills for change in changes):
+        yield finding("failed", tr("incomplete or out of date", "不完整或已过期"), run_init)
+    elif step := harness.step_left():
+        yield finding("warning", tr("installed, but not allowed to run", "已安装，但还不能运行"), step)
+    else:
+        yield from _check_runs(harness, finding)
+
+
+def _check_runs(harness: Harness, finding: Callable[..., Finding]) -> Iterator[Finding]:
+    times = ran.times(harness.name)
+    if not times:
+        remedy = tr(
+            "Start a conversation in it, then run `flaremo doctor` again.",
+            "请在其中开始一个对话，再运行 `flaremo doctor`。",
+        )
+        yield finding("warning", tr("installed, but no hook has run yet", "已安装，但还没有钩子运行过"), remedy)
+        return
+    usual = [event for event, natives in harness.events.items() if natives and event not in _OCCASIONAL_EVENTS]
+    if waiting := ", ".join(event for event in usual if event not in times):
+        yield finding("skipped", tr(f"not seen to run yet: {waiting}", f"尚未见到运行：{waiting}"))
+    names, when = ", ".join(event for event in harness.events if event in times), age(time.time() - max(times.values()))
+    yield finding("ok", tr(f"last ran {when} ({names})", f"上次运行于{when}（{names}）"))
 
 
 def _launcher_version() -> str:

@@ -7,19 +7,20 @@ import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flaremo_cli.harnesses.base import Harness, context
+from flaremo_cli.harnesses.base import Harness, at_stop, context
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.harnesses.json_text import Steps
 from flaremo_cli.hooks.conversation import Conversation, Turn
 from flaremo_cli.hooks.payload import as_list, as_object, as_text
+from flaremo_cli.hooks.turn import ending
 from flaremo_cli.install import launcher
 from flaremo_cli.install.edits import Edit
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
-_CHANGING_TOOLS = "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit"
 HEADLESS_ENTRYPOINT = "sdk-cli"
+_TOOLS = "^(Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|Read|Grep|mcp__.*)$"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
 
@@ -31,13 +32,11 @@ class ClaudeCode(Harness):
     folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     events = Harness.events | {"post-tool": "PostToolUse PostToolUseFailure"}
-    matchers = {"pre-tool": _CHANGING_TOOLS, "post-tool": f"{_CHANGING_TOOLS}|Read"}
+    matchers = dict.fromkeys(["pre-tool", "post-tool"], _TOOLS)
     instructions = Instructions(
-        "CLAUDE.md",
-        ".claude/CLAUDE.md",
-        "AGENTS.md",
-        also=(".claude/CLAUDE.md", "CLAUDE.local.md"),
-        globs=(".claude/rules/**",),
+        also=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+        last_resort="AGENTS.md",
+        globs=(".claude/rules/**/*.md",),
         follows_imports=True,
     )
 
@@ -52,6 +51,9 @@ class ClaudeCode(Harness):
             ("sandbox", "excludedCommands"): patterns,
         }
         return [JsonHooks(self.root / "settings.json", ("hooks",), self.handler_groups(), values=values)]
+
+    def repository_edit(self, root: Path) -> Edit:
+        return JsonHooks(root / ".claude" / "settings.json", ("hooks",), self.handler_groups(in_repository=True))
 
     def step_left(self) -> str:
         path = self.root / "settings.json"
@@ -80,15 +82,18 @@ class ClaudeCode(Harness):
         prompt = as_text(payload.get("prompt"))
         if re.match(r"/[\w:-]+(?:\s|$)|<task-notification>", prompt):
             conversation.refresh_guards()
-            return {}
+            return self.give("user-prompt", ending.begin(conversation), payload)
         return super().user_prompt(conversation, payload)
 
     def stop(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn(as_text(payload.get("last_assistant_message")), _turns(conversation, payload))
-        busy = payload.get("stop_hook_active") or payload.get("background_tasks")
-        reminder = "" if busy else conversation.reminder()
+        may_continue = not payload.get("stop_hook_active")
+        if payload.get("background_tasks"):  # The work isn't over, so the reminder can wait.
+            reason = ending.end(conversation, may_continue=may_continue)
+        else:
+            reason = at_stop(conversation, may_continue=may_continue)
         # A "block" decision would work too, but is shown to the person as an error.
-        return context("Stop", reminder) if reminder else {}
+        return context("Stop", reason)
 
     def session_end(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn("", _turns(conversation, payload), ended=True)

@@ -1,11 +1,11 @@
-"""Cursor. Its prompt hook can't add text, so what a prompt brings up waits for the next tool's result."""
+"""Cursor. Commands have an event that can ask the person, and MCP calls one that names the server."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
+from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness, at_stop
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.json_hooks import JsonHooks
-from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_text, place
 from flaremo_cli.install.edits import Edit
@@ -19,19 +19,31 @@ class Cursor(Harness):
     events = {
         "session-start": "sessionStart",
         "user-prompt": "beforeSubmitPrompt",
-        "pre-tool": "preToolUse",
+        "pre-tool": "preToolUse beforeShellExecution beforeMCPExecution",
         "post-tool": "postToolUse postToolUseFailure",
+        "subagent-start": "subagentStart",
         "pre-compact": "preCompact",
         "reply": "afterAgentResponse",
         "stop": "stop",
         "session-end": "sessionEnd",
     }
-    matchers = {"pre-tool": "Shell|Write|Delete", "post-tool": "Shell|Write|Read"}
-    instructions = Instructions("AGENTS.md", also=(".cursorrules",), globs=(".cursor/rules/**",))
+    matchers = {"preToolUse": "^(Write|Delete|Read|Grep)$", "post-tool": "^(Shell|Write|Delete|Read|MCP:.*)$"}
+    instructions = Instructions(
+        "AGENTS.md",
+        also=(".cursorrules",),
+        rule_files=(".cursor/rules/**/*.mdc", r"alwaysApply: *true"),
+        most_bytes=102_400,
+    )
 
     def edits(self) -> list[Edit]:
-        handlers = {native: self.matcher(event) | self.handler(event) for native, event in self.native_events().items()}
-        return [JsonHooks(self.root / "hooks.json", ("hooks",), handlers, values={("version",): 1})]
+        return [self._hooks(self.root, self.handler)]
+
+    def repository_edit(self, root: Path) -> Edit:
+        return self._hooks(root / ".cursor", self.repository_handler)
+
+    def _hooks(self, folder: Path, handler: Callable[[str], dict]) -> Edit:
+        entries = {name: self.matcher(event, name) | handler(event) for name, event in self.native_events().items()}
+        return JsonHooks(folder / "hooks.json", ("hooks",), entries, values={("version",): 1})
 
     def handler(self, event: str) -> dict:
         return {"command": self.command(event), "timeout": TIMEOUT_SECONDS}
@@ -47,13 +59,7 @@ class Cursor(Harness):
         return self.give("session-start", conversation.lens().text, payload)
 
     def user_prompt(self, conversation: Conversation, payload: dict) -> dict:
-        conversation.state.held = moments.at_prompt(conversation, as_text(payload.get("prompt")))
-        return {"continue": True}
-
-    def post_tool(self, conversation: Conversation, payload: dict) -> dict:
-        held, conversation.state.held = conversation.state.held, ""
-        texts = [conversation.lens_after_compaction(), held, moments.after_tool(conversation, payload)]
-        return self.give("post-tool", "\n".join(filter(None, texts)), payload)
+        return {"continue": True} | super().user_prompt(conversation, payload)
 
     def reply(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn(as_text(payload.get("text")))
@@ -61,10 +67,9 @@ class Cursor(Harness):
 
     def stop(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn("")
-        conversation.state.held = ""
         ended_well = payload.get("status") == "completed" and not payload.get("loop_count")
-        reminder = conversation.reminder() if ended_well else ""
-        return {"followup_message": reminder} if reminder else {}
+        reason = at_stop(conversation, may_continue=ended_well)
+        return {"followup_message": reason} if reason else {}
 
 
 HARNESS = Cursor()

@@ -15,11 +15,14 @@ from flaremo_cli.install import launcher
 from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.terminal.messages import tr
 
+_TOOLS = "run_shell_command|write_file|replace|read_file|read_many_files|mcp_.*"
+
 
 class Gemini(Harness):
     name = "gemini"
     title = "Gemini CLI"
     shows_messages = True
+    uses_powershell = True
     programs = ("gemini",)
     events = {
         "session-start": "SessionStart",
@@ -32,8 +35,8 @@ class Gemini(Harness):
         "session-end": "SessionEnd",
     }
     matchers = {
-        "pre-tool": "^(run_shell_command|write_file|replace|invoke_agent)$",
-        "post-tool": "^(run_shell_command|write_file|replace|read_file)$",
+        "pre-tool": f"^({_TOOLS}|invoke_agent)$",
+        "post-tool": f"^({_TOOLS})$",
         "pre-compact": "manual",  # "auto" fires before every model call, whether or not anything is compressed.
     }
     instructions = Instructions("GEMINI.md", follows_imports=True)
@@ -54,6 +57,9 @@ class Gemini(Harness):
             JsonHooks(self.root / "settings.json", ("hooks",), self.handler_groups()),
             OwnFile(self.root / "policies" / "flaremo.toml", f"# {SIGNATURE}\n{rule}"),
         ]
+
+    def repository_edit(self, root: Path) -> Edit:
+        return JsonHooks(root / ".gemini" / "settings.json", ("hooks",), self.handler_groups(in_repository=True))
 
     def handler(self, event: str) -> dict:
         return super().handler(event) | {"timeout": TIMEOUT_SECONDS * 1000}

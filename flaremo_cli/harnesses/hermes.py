@@ -5,13 +5,13 @@ import re
 import sys
 from pathlib import Path
 
-from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness
+from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness, at_prompt
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.yaml_hooks import YamlHooks
 from flaremo_cli.harnesses.yaml_outline import outline
-from flaremo_cli.hooks import moments
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_list, as_object, as_text
+from flaremo_cli.hooks.turn import ending, results
 from flaremo_cli.install import launcher
 from flaremo_cli.install.edits import SIGNATURE, Edit, LeftAlone, OwnFile, packaged_text
 from flaremo_cli.local import files
@@ -28,11 +28,14 @@ class Hermes(Harness):
         "pre-llm-call": "pre_llm_call",
         "pre-tool": "pre_tool_call",
         "post-tool": "",  # Sent by our plugin.
+        "tool-done": "post_tool_call",  # It can't add text, but needs no plugin.
         "subagent-start": "",  # A subagent's pre_llm_call.
         "pre-verify": "pre_verify",
         "post-llm-call": "post_llm_call",
         "session-end": "on_session_finalize",
     }
+    opening_event = prompt_event = "pre-llm-call"
+    uses_shell = False
     instructions = Instructions(
         ".hermes.md", "AGENTS.md", "CLAUDE.md", ".cursorrules", reads_parents=False, most_bytes=20_000
     )
@@ -93,6 +96,9 @@ class Hermes(Harness):
 
     def answer(self, event: str, payload: dict) -> dict:
         payload = as_object(payload.get("extra")) | payload
+        if event == "tool-done":
+            results.note(self.name, payload)
+            return {}
         if event == "pre-llm-call" and payload.get("platform") == "subagent":
             return super().answer("subagent-start", payload | {"agent_id": payload.get("session_id")})
         return super().answer(event, payload)
@@ -115,10 +121,12 @@ class Hermes(Harness):
                 text, state.compaction = conversation.lens(upkeep=not state.lens_given).text, compaction
             else:  # A conversation that edits no file never reaches pre_verify.
                 text = conversation.reminder(own_turn=False)
-        recalled = moments.at_prompt(conversation, as_text(payload.get("user_message")))
+        recalled = at_prompt(conversation, as_text(payload.get("user_message")))
         return self.give("pre-llm-call", "\n".join(filter(None, [text, recalled])), payload)
 
     def pre_verify(self, conversation: Conversation, payload: dict) -> dict:
+        if owed := ending.end(conversation, may_continue=not payload.get("attempt")):
+            return {"action": "continue", "message": owed}
         if payload.get("attempt") or not conversation.needs_reminder:
             return {}
         conversation.finish_turn(as_text(payload.get("final_response")))
@@ -127,6 +135,7 @@ class Hermes(Harness):
 
     def post_llm_call(self, conversation: Conversation, payload: dict) -> dict:
         conversation.finish_turn(as_text(payload.get("assistant_response")))
+        ending.end(conversation, may_continue=False, waits_for_prompt=True)
         return {}
 
 

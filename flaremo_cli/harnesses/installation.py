@@ -6,11 +6,12 @@ import os
 import re
 from pathlib import Path
 
+from flaremo_cli import harnesses
 from flaremo_cli.harnesses.base import Harness
-from flaremo_cli.hooks.payload import as_list, as_object
+from flaremo_cli.hooks.payload import as_list
 from flaremo_cli.install import launcher, skill
-from flaremo_cli.install.edits import Edit, LeftAlone
-from flaremo_cli.local import config, files
+from flaremo_cli.install.edits import Edit, LeftAlone, notes_on, receipt_path
+from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
 
@@ -19,7 +20,7 @@ class Change:
 
     def __init__(self, edit: Edit, *, adding: bool) -> None:
         self.path, self.mode, self.adding = edit.path, edit.mode, adding
-        self.notes = as_object(files.read_json(_receipt_path()).get(str(self.path)))
+        self.notes = notes_on(self.path)
         try:
             self._mark, self.before = _read(self.path)
             self.after = self.before
@@ -40,7 +41,7 @@ class Change:
     def apply(self) -> None:
         if not self.is_needed:
             return
-        receipt = files.read_json(_receipt_path())
+        receipt = files.read_json(receipt_path())
         folders = as_list(receipt.get("folders"))
         receipt[str(self.path)] = self.notes if self.adding else {}
         if self.after is None:
@@ -53,7 +54,7 @@ class Change:
                 with contextlib.suppress(OSError):  # Only an empty one goes.
                     os.rmdir(folder)
                     folders.remove(folder)
-        files.write_json(_receipt_path(), receipt | {"folders": folders})
+        files.write_json(receipt_path(), receipt | {"folders": folders})
 
 
 def plan_install(harness: Harness) -> list[Change]:
@@ -74,27 +75,46 @@ def is_installed(harness: Harness) -> bool:
         return _mentions_hooks(edit.path)
 
 
+def hooks_are_current(harness: Harness) -> bool:
+    """False if they are those of an earlier release, which miss events or tools. Missing hooks aren't out of date."""
+    edit = harness.edits()[0]
+    try:
+        text = _read(edit.path)[1]
+        return not (text and _mentions_hooks(edit.path)) or edit.is_current(text)
+    except (LeftAlone, OSError):
+        return True
+
+
 def is_launcher_needed() -> bool:
     """Hooks may remain in a folder that the environment named for an earlier `init`, such as a second profile."""
-    recorded = [Path(name) for name in files.read_json(_receipt_path()) if os.path.isabs(name)]
+    recorded = [Path(name) for name in files.read_json(receipt_path()) if os.path.isabs(name)]
     return any(map(_mentions_hooks, recorded))
 
 
 def install_launcher() -> None:
     source = launcher.running_from()
-    if source.is_file() and source != launcher.zipapp_copy():
+    if not source.is_file():
+        from flaremo_cli.install import bundle
+
+        # A spare, for the day on which an upgrade of Python takes the installed package with it.
+        files.write_atomically(launcher.zipapp_copy(), bundle.build(compiled=False))
+    elif source != launcher.zipapp_copy():
         files.write_atomically(launcher.zipapp_copy(), source.read_bytes())
     files.make_private_folder(launcher.path().parent)
-    Change(launcher.edit(), adding=True).apply()
+    Change(launcher.edit(_warnings()), adding=True).apply()
 
 
 def remove_launcher() -> None:
-    Change(launcher.edit(), adding=False).apply()
+    Change(launcher.edit({}), adding=False).apply()
     launcher.zipapp_copy().unlink(missing_ok=True)
 
 
-def _receipt_path() -> Path:
-    return config.home() / "installed.json"
+def _warnings() -> dict[str, dict]:
+    """By harness and event, the reply of a launcher that can't start FlareMo."""
+    return {
+        f"{each.name} {each.opening_event}": each.warning(each.opening_event, launcher.broken_notice())
+        for each in harnesses.every()
+    }
 
 
 def _mentions_hooks(path: Path) -> bool:

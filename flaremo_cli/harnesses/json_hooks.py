@@ -5,7 +5,8 @@ from pathlib import Path
 
 from flaremo_cli.harnesses.json_text import JsonText, Steps
 from flaremo_cli.hooks.payload import as_list, as_object
-from flaremo_cli.install.edits import Edit, LeftAlone, is_our_command
+from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.install.hook_commands import does_the_same, is_our_command
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
@@ -16,6 +17,8 @@ class JsonHooks(Edit):
     `switch` is the place of a flag without which the harness runs no hook. `values` are other settings that we
     need: a list's items are added to the list that is there, and anything else is set if it is missing.
     """
+
+    keeps_working_commands = False  # Whether an older command stays, where changing it would cost an approval.
 
     def __init__(
         self,
@@ -64,6 +67,15 @@ class JsonHooks(Edit):
             _tidy(document, self.place[:depth], notes)
         return notes["blank"] if "blank" in notes and not document.get(()) else document.text
 
+    def is_current(self, text: str) -> bool:
+        document = _parse(text)
+        for event, entry in self.entries.items():
+            place = (*self.place, event)
+            ours = _our_handlers(document.get(place))
+            if not ours or _needs_matcher(document.get((*place, ours[0][0], "matcher")), entry):
+                return False
+        return True
+
     def positions(self) -> dict[str, str]:
         """Where our handler stands under each event, as `group:handler`."""
         events: object = files.read_json(self.path)
@@ -81,10 +93,22 @@ class JsonHooks(Edit):
             return
         for steps in reversed(ours[1:]):
             _delete_handler(document, place, steps)
-        # Only the command is brought up to date: Codex ties approval to the position, and a time-out may be tuned.
+        # The entry is changed where it stands: Codex ties approval to the position, and a time-out may be tuned.
+        matcher = (*place, ours[0][0], "matcher")
+        if _needs_matcher(document.get(matcher), entry):
+            if len(as_list(document.get((*place, ours[0][0], "hooks")))) > 1:  # The matcher is other hooks' too.
+                _delete_handler(document, place, ours[0])
+                document.append(place, entry)
+                return
+            document.replace(matcher, json.dumps(entry["matcher"]))
         command, wanted = (*place, *ours[0], "command"), entry.get("hooks", [entry])[0]["command"]
-        if document.get(command) != wanted:
+        if not does_the_same(str(document.get(command)), wanted, or_less=self.keeps_working_commands):
             document.replace(command, json.dumps(wanted, ensure_ascii=False))
+
+
+def _needs_matcher(present: object, entry: dict) -> bool:
+    """An entry that already runs for every tool is left so."""
+    return "matcher" in entry and present not in (None, "", "*", entry["matcher"])
 
 
 def _parse(text: str | None) -> JsonText:

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from flaremo_cli.harnesses.yaml_outline import Node, outline
-from flaremo_cli.install.edits import Edit, LeftAlone, is_our_command
+from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.install.hook_commands import is_our_command
 from flaremo_cli.terminal.messages import tr
 
 _EMPTY = r"\{\s*\}|\[\s*\]|~|null|Null|NULL"

@@ -21,7 +21,7 @@ class ZCode(Harness):
         "post-tool": "PostToolUse PostToolUseFailure",
         "stop": "Stop",
     }
-    matchers = {"pre-tool": "Bash|Write|Edit", "post-tool": "Bash|Write|Edit|Read"}
+    matchers = dict.fromkeys(["pre-tool", "post-tool"], "^(Bash|Write|Edit|Read|Grep|Agent|Task|js|mcp__.*)$")
     instructions = Instructions("AGENTS.md", reads_parents=False)
 
     def edits(self) -> list[Edit]:

@@ -61,7 +61,8 @@ def begin(limit: float, work: "Callable[[], T]", otherwise: "T") -> "Callable[[]
             warn(f"flaremo hook: {type(error).__name__}")
 
     def wait() -> "T":
-        thread.join(left(limit))
+        while thread.is_alive() and (seconds := left(limit)):  # The work may ask for all the time.
+            thread.join(seconds)
         return results[-1]
 
     thread = threading.Thread(target=attempt, daemon=True)

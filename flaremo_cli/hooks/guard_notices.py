@@ -31,6 +31,20 @@ _MESSAGES = {
         "Some of your guards are of a kind that this copy of FlareMo can't read, and they don't act. Upgrade it.",
         "有些拦截属于本机的 FlareMo 无法识别的类型，不会生效。请升级。",
     ),
+    "old hooks": (
+        "This agent has the hooks of an earlier release of FlareMo, so some guards don't act. Run `flaremo init`.",
+        "这个 Agent 装的是旧版 FlareMo 的钩子，有些拦截不会生效。请运行 `flaremo init`。",
+    ),
+    "unapproved": (
+        "Codex skips some of FlareMo's hooks, so guards may not act. Type /hooks and approve them.",
+        "Codex 跳过了 FlareMo 的部分钩子，拦截可能不会生效。请输入 /hooks 并批准。",
+    ),
+    "makeshift": (
+        "The Python or the package that FlareMo was set up with is gone. Guards act through a spare, which may be "
+        "slow or out of date. Install FlareMo again, and run `flaremo init`.",
+        "配置 FlareMo 时所用的 Python 或安装包已不存在。拦截正通过备用副本生效，可能较慢或已过时。"
+        "请重新安装 FlareMo，并运行 `flaremo init`。",
+    ),
     "rules file": (
         "FlareMo can't read all of .flaremo-rules.json, so some of its guards don't act. `flaremo check` says why.",
         "FlareMo 无法完整读取 .flaremo-rules.json，其中有些拦截不会生效。原因见 `flaremo check`。",

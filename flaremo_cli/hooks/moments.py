@@ -9,6 +9,7 @@ from flaremo_cli.hooks import arrivals, capture, deadline, guard_file, tool_call
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import subagent
+from flaremo_cli.hooks.tool_results import Result
 from flaremo_cli.local import activity, config, files
 from flaremo_cli.memory import switches
 from flaremo_cli.repo.project import Project
@@ -81,7 +82,7 @@ def after_tool(conversation: Conversation, payload: dict) -> str:
     if guards and (rules := arrivals.rules_on_arrival(conversation, call, guards.kept)):
         return rules
     facts = ""
-    if is_on("error") and (error := tool_calls.error_of(call, payload)):
+    if is_on("error") and (error := Result(payload).error_of(call.command)):
         here = guards.project if guards else conversation.project
         facts = _cue(conversation, here, "error", text=error, command=call.command)
     if not facts and guards and guards.paths and is_on("file") and (paths := _new_files(conversation, call, guards)):

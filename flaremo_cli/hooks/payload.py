@@ -51,6 +51,15 @@ def as_text(value: object) -> str:
     return "\n".join(part for part in parts if isinstance(part, str))
 
 
+def first_text(fields: dict, names: tuple[str, ...]) -> str:
+    return next((fields[name] for name in names if fields.get(name) and isinstance(fields[name], str)), "")
+
+
+def decoded(value: object) -> dict:
+    """An object, which some harnesses send as JSON inside a string."""
+    return parse(value.encode("utf-8", "replace")) if isinstance(value, str) else as_object(value)
+
+
 def place(payload: dict) -> tuple[str, str]:
     """The conversation's id and its working folder, under any harness's names for them."""
     sessions = map(payload.get, ("conversationId", "conversation_id", "session_id", "sessionId"))
@@ -67,7 +76,7 @@ def roots(payload: dict) -> list[str]:
 
 def subagent(payload: dict) -> str:
     """The id of the subagent that the event comes from, if any."""
-    return as_text(payload.get("agent_id") or payload.get("agentId"))
+    return as_text(payload.get("agent_id") or payload.get("agentId") or payload.get("subagent_id"))
 
 
 class Transcript:

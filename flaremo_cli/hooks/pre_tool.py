@@ -8,12 +8,12 @@ import time
 
 from flaremo_cli.errors import CliError, TimedOut
 from flaremo_cli.guards import judging, store
-from flaremo_cli.harnesses import tool_hooks
-from flaremo_cli.hooks import deadline, guard_notices, payload, state
+from flaremo_cli.hooks import deadline, guard_notices, payload, state, tool_hooks
 from flaremo_cli.hooks.tool_calls import ToolCall
+from flaremo_cli.hooks.turn import journal
 from flaremo_cli.local import config
 from flaremo_cli.repo import project
-from flaremo_common.guards.matching import Hit
+from flaremo_common.guards.matching import ACTIONS, Hit
 
 FETCH_SECONDS = 3.0  # While there are older guards to go by.
 RULES_REPORTED = 3
@@ -32,6 +32,8 @@ def answer(harness: str, given: dict) -> dict | None:
         # The person may just have paused the rule. If the server is slow, the guards at hand decide.
         hits = deadline.within(deadline.ANSWER, check.hits_after_asking_again, check.hits)
         reply = _refuse(check, hits, hook.can_ask(given)) or reply
+    if check and not check.is_denied:
+        journal.note_start(harness, check.call)
     session, problems = payload.place(given)[0], check.problems if check else ["unchecked"]
     if hook.shows_messages and (words := guard_notices.tell(harness, session, problems)):
         return (reply or {}) | {"systemMessage": words}
@@ -48,6 +50,7 @@ class _Check:
         self.call = call = ToolCall(given, harness)
         self.problems: list[str] = []
         self.hits: list[Hit] = []
+        self.is_denied = False
         self._is_fresh = False
         if call.command or call.changes or call.reads or call.mcp_tools:
             self.state = state.load(harness, call.session)
@@ -85,14 +88,22 @@ class _Check:
 
     def _judge(self, kept: store.Kept) -> list[Hit]:
         call, places = self.call, judging.Places(kept, self.home)
-        hits = places.hits(judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools))
+        here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools)
+        hits = places.hits(here)
+        if call.command and (waiting := places.waiting_for(here)):
+            from flaremo_cli.hooks.turn import before
+
+            try:
+                hits = sorted(
+                    [*hits, *before.due(self.harness, call, waiting)], key=lambda hit: ACTIONS.index(hit.action)
+                )
+            except CliError:  # Git failed. The other guards still decide.
+                self.problems.append("unchecked")
         self.problems += filter(None, [kept.problem, *places.problems])
         return hits
 
 
 def _refuse(check: _Check, hits: list[Hit], can_ask: bool) -> dict | None:
-    from flaremo_cli.guards import refusals
-
     by_rule: dict[str, Hit] = {}
     for hit in hits:
         if hit.action == hits[0].action:  # Only the strictest action is taken.
@@ -108,7 +119,18 @@ def _refuse(check: _Check, hits: list[Hit], can_ask: bool) -> dict | None:
         return None
     asks = action == "ask" and can_ask
     deadline.within(deadline.ANSWER, lambda: _report(check, hits), None)
-    return tool_hooks.of(check.harness).refusal(refusals.reason([hit.rule for hit in hits], action, asks), asks)
+    check.is_denied = not asks
+    return tool_hooks.of(check.harness).refusal(_reason(hits, action, asks), asks)
+
+
+def _reason(hits: list[Hit], action: str, asks: bool) -> str:
+    from flaremo_cli.guards import refusals
+
+    if action == "deny" and all("before" in hit.guard for hit in hits):
+        from flaremo_cli.hooks.turn import before, wording
+
+        return wording.before_command([hit.violation for hit in hits if isinstance(hit, before.Due)])
+    return refusals.reason([hit.rule for hit in hits], action, asks)
 
 
 def _report(check: _Check, hits: list[Hit]) -> None:

@@ -88,16 +88,8 @@ def _mark_paths(harness: str, session: str, event: str) -> list[Path]:
     return [folder(harness) / name, Path(temporary, f"flaremo-{files.digest(str(folder(harness)))[:8]}-{name}")]
 
 
-def last_used(harness: str) -> float:
-    """When a hook of this harness last ran; 0 if none has."""
-    try:
-        return folder(harness).stat().st_mtime
-    except OSError:
-        return 0.0
-
-
 def remove_old(harness: str) -> None:
-    for path in [*folder(harness).glob("*.json"), *folder(harness).glob("*.mark")]:
+    for path in [path for suffix in ("json", "mark", "calls") for path in folder(harness).glob(f"*.{suffix}")]:
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                 path.unlink()

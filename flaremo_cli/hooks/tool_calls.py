@@ -1,11 +1,12 @@
-"""A tool call and its result, from any harness. Their payloads differ only in what they name things."""
+"""A tool call, from any harness. Their payloads differ only in what they name things."""
 
 import os
 import re
 import sys
+from functools import cached_property
 
-from flaremo_cli.harnesses import tool_hooks
-from flaremo_cli.hooks.payload import as_list, as_object, as_text, parse, place, roots, subagent
+from flaremo_cli.hooks import tool_hooks
+from flaremo_cli.hooks.payload import as_list, as_object, as_text, decoded, first_text, place, roots, subagent
 from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.edits import FileEdit, patch_edits
 
@@ -23,10 +24,13 @@ _EDITORS = {
     *("edit", "multiedit", "notebookedit", "replace", "patch", "apply_patch", "str_replace_editor", "edit_file"),
     *("replace_file_content", "multi_replace_file_content", "replace_string_in_file", "multi_replace_string_in_file"),
     *("insert_edit_into_file", "edit_notebook_file", "edit_block", "replace_text_in_file", "replace_content"),
+    "editfiles",
 }
 _DELETERS = {"delete", "delete_file"}
 _MOVERS = {"move_file"}
-_KNOWN = _SHELLS | _READERS | _WRITERS | _EDITORS | _DELETERS | _MOVERS
+_INTERPRETERS = {"execute_code", "js"}
+_DELEGATORS = {"task", "agent", "subagent", "delegate_task"}
+_KNOWN = _SHELLS | _READERS | _WRITERS | _EDITORS | _DELETERS | _MOVERS | _INTERPRETERS | _DELEGATORS
 _FOLDER = ("workdir", "working_directory", "dir_path", "Cwd", "cwd")
 _PATH = (
     *("file_path", "filePath", "path", "notebook_path", "TargetFile", "AbsolutePath", "Path"),
@@ -39,19 +43,8 @@ _NEW_TEXT = (
     *("new_string", "newString", "new_str", "newText", "ReplacementContent", "Replacement", "new_source", "repl"),
     *("content", "contents", "file_text", "CodeContent", "Content", "code", "newCode", "text"),
 )
+_IN_BACKGROUND = ("run_in_background", "background", "is_background", "isBackground")
 _MAX_NAME_CHARS = 200
-_RESULT = ("tool_response", "toolResult", "tool_output", "result")
-_OUTPUT = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
-
-# Gemini CLI and Copilot CLI give the status as a closing line of the output.
-_STATUS_LINE = r"(?m)^Exit Code: (\d+)|^<[^<>\n]*exit code (\d+)>"
-_ERROR_WORDS = (
-    r"(?im)(?:error|exception)\b|\b(?:fail(?:ed|ure)|fatal|panic|traceback|denied|refused|cannot|can't|could not|unable"
-    r"|not found|no such|invalid|timed out|unrecognized|unknown|err!)|^no \w+|错误|失败|异常|无法|找不到|不存在"
-)
-# What these print is somebody's text, however many errors it mentions.
-_VIEWER = r"\s*(?:cat|head|tail|sed|nl|grep|rg|find|git (?:diff|log|show|grep|blame)|\S*flaremo)\s[^;&\n]*"
-_TAIL_CHARS = 4000
 
 
 class ToolCall:
@@ -64,29 +57,44 @@ class ToolCall:
     def __init__(self, payload: dict, harness: str = "") -> None:
         hook = tool_hooks.of(harness)
         self.session, cwd = place(payload)
+        self.id = first_text(payload, ("tool_use_id", "tool_call_id"))
         self.roots = roots(payload)
         self.subagent = subagent(payload)
         name, arguments = _name_and_arguments(payload)
         self.mcp_tools = _mcp_tools(name, payload, arguments, hook.mcp_separator)
         if name == "call_mcp_tool":
-            arguments = _decoded(arguments.get("Arguments"))
+            arguments = decoded(arguments.get("Arguments"))
         names = [tool.rpartition("/")[2].lower() for tool in self.mcp_tools] or [name.lower()]
         # A code host's MCP server has tools of the same names, for files that aren't on this machine.
         tool = "" if "repo" in arguments else next(filter(_KNOWN.__contains__, names), "")
-        self.cwd = os.path.join(cwd or os.getcwd(), os.path.expanduser(_text(arguments, _FOLDER))).rstrip("/") or "/"
-        self.command = _text(arguments, ("command", "CommandLine")) if tool in _SHELLS else ""
+        self.cwd = (
+            os.path.join(cwd or os.getcwd(), os.path.expanduser(first_text(arguments, _FOLDER))).rstrip("/") or "/"
+        )
+        self.command = first_text(arguments, ("command", "CommandLine")) if tool in _SHELLS else ""
         is_native = sys.platform == "win32" and hook.windows_shell == "powershell"
         self.dialect = "powershell" if tool == "powershell" or is_native else "posix"
         is_read = tool in _READERS or (tool in _EDITORS and arguments.get("command") == "view")
-        named = [_text(arguments, _PATH), *map(as_text, as_list(arguments.get("paths") or arguments.get("include")))]
+        named = [
+            first_text(arguments, _PATH),
+            *map(as_text, as_list(arguments.get("paths") or arguments.get("include"))),
+        ]
         self.reads = [self._absolute(path) for path in named if path] if is_read else []
         self.changes = [] if is_read or arguments.get("dryRun") is True else self._edits(tool, arguments)
-        self.edits = self.changes
+        self.delegates = tool in _DELEGATORS and not self.mcp_tools
+        self.in_background = any(arguments.get(name) is True for name in _IN_BACKGROUND)
+        runs_code = self.command or self.mcp_tools or tool in _INTERPRETERS
+        # Whether it may write files that it doesn't name.
+        self.is_opaque = bool(runs_code and not (self.changes or is_read)) or (self.delegates and hook.hides_subagents)
+        self.may_write = bool(self.is_opaque or self.changes or self.delegates)
 
-    @property
+    @cached_property
     def script(self) -> str:
         """The command as a POSIX shell would be given it, which is what guards match."""
-        return self.command
+        if self.dialect == "posix":
+            return self.command
+        from flaremo_common.guards import powershell
+
+        return powershell.as_posix(self.command)
 
     @property
     def folder(self) -> str:
@@ -98,17 +106,20 @@ class ToolCall:
         return path and os.path.join(self.cwd, os.path.expanduser(path))
 
     def _edits(self, tool: str, arguments: dict) -> list[FileEdit]:
-        path = self._absolute(_text(arguments, _PATH))
+        path = self._absolute(first_text(arguments, _PATH))
         edits = []
         if tool in _WRITERS or (tool in _EDITORS and arguments.get("command") == "create"):
-            edits = [FileEdit(path, _kind_of_write(path), Disk().text(path), _text(arguments, _NEW_TEXT))]
+            edits = [FileEdit(path, _kind_of_write(path), Disk().text(path), first_text(arguments, _NEW_TEXT))]
         elif tool in _DELETERS:
             edits = [FileEdit(path, "delete")]
         elif tool in _MOVERS:
-            source, target = (self._absolute(_text(arguments, (name,))) for name in ("source", "destination"))
+            source, target = (self._absolute(first_text(arguments, (name,))) for name in ("source", "destination"))
             edits = [FileEdit(source, "delete"), FileEdit(target, _kind_of_write(target))]
+        elif tool == "editfiles":
+            paths = [self._absolute(as_text(each)) for each in as_list(arguments.get("files"))]
+            edits = [FileEdit(each, _kind_of_write(each)) for each in paths]
         elif tool in _EDITORS:
-            edits = patch_edits(_text(arguments, _PATCH))
+            edits = patch_edits(first_text(arguments, _PATCH))
             for edit in edits:
                 edit.path = self._absolute(edit.path)
                 if edit.kind == "create" and os.path.lexists(edit.path):  # "Add File" overwrites.
@@ -119,7 +130,7 @@ class ToolCall:
     def _replacements(self, path: str, arguments: dict) -> list[FileEdit]:
         by_path: dict[str, list[dict]] = {}
         for part in [arguments, *(as_object(part) for name in _PARTS for part in as_list(arguments.get(name)))]:
-            by_path.setdefault(self._absolute(_text(part, _PATH)) or path, []).append(part)
+            by_path.setdefault(self._absolute(first_text(part, _PATH)) or path, []).append(part)
         return [
             FileEdit(each, _kind_of_write(each), _joined(parts, _OLD_TEXT), _joined(parts, _NEW_TEXT))
             for each, parts in by_path.items()
@@ -132,13 +143,13 @@ def _name_and_arguments(payload: dict) -> tuple[str, dict]:
     nested = as_object(payload.get("toolCall"))
     given = payload.get("tool_input") or payload.get("toolArgs") or nested.get("args")
     # Copilot CLI sends a patch as the whole of its arguments.
-    return _text(payload | nested, ("tool_name", "toolName", "name")), _decoded(given) or {"patch": given}
+    return first_text(payload | nested, ("tool_name", "toolName", "name")), decoded(given) or {"patch": given}
 
 
 def _mcp_tools(name: str, payload: dict, arguments: dict, separator: str) -> list[str]:
     stated = payload | as_object(payload.get("mcp_context")) | (arguments if name == "call_mcp_tool" else {})
-    if server := _text(stated, ("mcp_server_name", "server_name", "ServerName")):
-        return [f"{server}/{_text(stated, ('ToolName', 'tool_name'))}"]
+    if server := first_text(stated, ("mcp_server_name", "server_name", "ServerName")):
+        return [f"{server}/{first_text(stated, ('ToolName', 'tool_name'))}"]
     if name.startswith("MCP:") or payload.get("hook_event_name") == "beforeMCPExecution":  # The server isn't named.
         return [f"/{name.removeprefix('MCP:')}"]
     if prefix := re.match("mcp(__?)", name):
@@ -152,46 +163,8 @@ def _mcp_tools(name: str, payload: dict, arguments: dict, separator: str) -> lis
     return list(dict.fromkeys(f"{server}/{tool}" for server, tool in pairs + plain))
 
 
-def error_of(call: ToolCall, payload: dict) -> str:
-    """What a command printed if it failed, and else nothing."""
-    if not call.command or payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
-        return ""
-    given = next((payload[name] for name in _RESULT if payload.get(name)), "")
-    result = as_object(given) if "tool_response" in payload else _decoded(given)
-    output = "\n".join(filter(None, (as_text(result.get(name)) for name in _OUTPUT))) if result else as_text(given)
-    if error := _text(payload, ("error", "error_message")):
-        return output or error
-    status = _status(payload | result, output[-_TAIL_CHARS:])
-    if status:
-        return output
-    # In `make | tail` and `make; echo done`, the status is the last command's.
-    is_unsure = status is None or any(mark in call.command for mark in "|;\n")
-    seems_failed = (
-        is_unsure and not re.fullmatch(_VIEWER, call.command) and re.search(_ERROR_WORDS, output[-_TAIL_CHARS:])
-    )
-    return output if seems_failed else ""
-
-
-def _status(result: dict, output: str) -> int | None:
-    for name in ("exit_code", "exitCode"):
-        if isinstance(result.get(name), int):
-            return result[name]
-    if "llmContent" in result or "textResultForLlm" in result:
-        return next((int("".join(groups)[:9]) for groups in reversed(re.findall(_STATUS_LINE, output))), 0)
-    return 0 if "stdout" in result else None
-
-
-def _text(fields: dict, names: tuple[str, ...]) -> str:
-    return next((fields[name] for name in names if fields.get(name) and isinstance(fields[name], str)), "")
-
-
-def _decoded(value: object) -> dict:
-    """An object, which some harnesses send as JSON inside a string."""
-    return parse(value.encode("utf-8", "replace")) if isinstance(value, str) else as_object(value)
-
-
 def _joined(parts: list[dict], names: tuple[str, ...]) -> str:
-    return "\n".join(filter(None, (_text(part, names) for part in parts)))
+    return "\n".join(filter(None, (first_text(part, names) for part in parts)))
 
 
 def _kind_of_write(path: str) -> str:

@@ -23,7 +23,7 @@ _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
 
 @cache
-def build() -> bytes:
+def build(*, compiled: bool = True) -> bytes:
     """The zipapp. The same sources give the same bytes."""
     buffer = io.BytesIO()
     buffer.write(b"#!/usr/bin/env python3\n")
@@ -31,7 +31,7 @@ def build() -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in [("__main__.py", LAUNCHER.encode()), *contents]:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-            if name.endswith(".py") and name != "__main__.py":
+            if compiled and name.endswith(".py") and name != "__main__.py":
                 archive.writestr(zipfile.ZipInfo(name + "c"), _bytecode(name, data), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 

@@ -1,11 +1,13 @@
 """What `init` does to one file, as functions from the text that is there to the text that should be."""
 
-import re
 from pathlib import Path
 
+from flaremo_cli.local import config, files
 from flaremo_cli.terminal.messages import tr
 
 SIGNATURE = "Written by flaremo init, which replaces it. flaremo uninstall removes it."
+# Raise the number when a file that holds hooks gains an event or a tool, so that people are told to run `init`.
+HOOKS_SIGNATURE = f"{SIGNATURE} Hooks 2."
 
 
 class LeftAlone(Exception):
@@ -24,6 +26,10 @@ class Edit:
     def remove(self, text: str, notes: dict) -> str | None:
         raise NotImplementedError
 
+    def is_current(self, text: str) -> bool:
+        """Whether the hooks in the text cover all that this release's do."""
+        return self.add(text, {}) == text
+
 
 class OwnFile(Edit):
     """A file that is ours alone, as its signature shows."""
@@ -41,11 +47,18 @@ class OwnFile(Edit):
     def remove(self, text: str, notes: dict) -> str | None:
         return None if SIGNATURE in text else text
 
+    def is_current(self, text: str) -> bool:
+        return HOOKS_SIGNATURE in text or HOOKS_SIGNATURE not in self.content
 
-def is_our_command(command: object) -> bool:
-    """Whether it runs one of our hooks and nothing else, from whichever folder."""
-    program = r"""'(?:[^']|'"'"')*[/\\]NAME'|"[^"]*[/\\]NAME"|(?:\S*[/\\])?NAME""".replace("NAME", r"flaremo(?:\.\w+)?")
-    return isinstance(command, str) and bool(re.fullmatch(rf"(?:{program}) hook [a-z-]+ [a-z-]+", command))
+
+def receipt_path() -> Path:
+    return config.home() / "installed.json"
+
+
+def notes_on(path: Path) -> dict:
+    """What `add` noted when it last changed the file."""
+    notes = files.read_json(receipt_path()).get(str(path))
+    return notes if isinstance(notes, dict) else {}
 
 
 def packaged_text(package: str, name: str) -> str:

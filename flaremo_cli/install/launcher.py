@@ -4,14 +4,23 @@ Desktop apps have no PATH to speak of, and Codex and Hermes ask for approval aga
 changes. So hooks name this one file, and only the file knows which Python and which copy of the CLI to run.
 """
 
+import json
+import re
 import shlex
 import sys
 from pathlib import Path
 
 from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile
 from flaremo_cli.local import background, config, sandbox
+from flaremo_cli.terminal.messages import tr
 
 _WINDOWS = sys.platform == "win32"
+# Set when the launcher has had to fall back on another Python or on the spare copy.
+IS_MAKESHIFT = "FLAREMO_MAKESHIFT"
+_OTHER_PYTHONS = (
+    "python3 python3.15 python3.14 python3.13 python3.12 python3.11 "
+    "/opt/homebrew/bin/python3 /usr/local/bin/python3 /usr/bin/python3"
+)
 
 
 def path() -> Path:
@@ -22,7 +31,7 @@ def command() -> str:
     if not _WINDOWS:
         return shlex.quote(str(path()))
     # Forward slashes suit both cmd and Git Bash.
-    return f'"{path().as_posix()}"' if " " in str(path()) else path().as_posix()
+    return f'"{path().as_posix()}"' if re.search(r"[^\w:/.-]", path().as_posix()) else path().as_posix()
 
 
 def is_on_path() -> bool:
@@ -49,29 +58,51 @@ def running_from() -> Path:
     return Path(__file__).absolute().parents[2]
 
 
-def edit() -> Edit:
+def broken_notice() -> str:
+    return tr(
+        "FlareMo is moved, removed or damaged: no memory is loaded and no guard acts. Run `flaremo init` again.",
+        "FlareMo 已被移动、删除或损坏：不会加载记忆，拦截也不生效。请重新运行 `flaremo init`。",
+    )
+
+
+def edit(warnings: dict[str, dict]) -> Edit:
+    """`warnings` has the replies for when nothing can be started, by harness and event."""
     # A zipapp is copied, since a download tends to be moved or deleted.
     location = zipapp_copy() if running_from().is_file() else running_from()
     arguments = [sys.executable, "-I", "-X", "utf8", "-c", background.LAUNCHER, str(location)]
-    return OwnFile(path(), _batch_file(arguments) if _WINDOWS else _shell_script(arguments), mode=0o700)
+    return OwnFile(path(), _batch_file(arguments) if _WINDOWS else _shell_script(arguments, warnings), mode=0o700)
 
 
-def _shell_script(arguments: list[str]) -> str:
+def _shell_script(arguments: list[str], warnings: dict[str, dict]) -> str:
     """A hook exits 0 whatever happens, since some harnesses block the tool call otherwise. -S starts it sooner."""
-    python, *rest = map(shlex.quote, arguments)
+    python, *options, location = map(shlex.quote, arguments)
+    replies = "".join(
+        f"""    "hook {names}") printf '%s\\n' {shlex.quote(json.dumps(reply, ensure_ascii=False))} ;;\n"""
+        for names, reply in warnings.items()
+    )
     return f"""#!/bin/sh
 # {SIGNATURE}
 [ -n "$FLAREMO_HOME" ] || export FLAREMO_HOME={shlex.quote(str(config.home()))}
-if [ -x {python} ] && [ -e {rest[-1]} ]; then
-    [ "$1" = hook ] || exec {python} {" ".join(rest)} "$@"
-    {python} -S {" ".join(rest)} "$@" && exit 0
+python={python}
+package={location}
+if [ ! -f "$package" ] && [ ! -f "$package/flaremo_cli/main.py" ]; then
+    export {IS_MAKESHIFT}=1
+    package="${{0%/*}}/{zipapp_copy().name}"
 fi
-problem='FlareMo is moved, removed or damaged: no memory is loaded and no guard acts. Run `flaremo init` again.'
-echo "$problem" >&2
+if [ ! -x "$python" ]; then
+    export {IS_MAKESHIFT}=1
+    for python in {_OTHER_PYTHONS} ""; do
+        "$python" -ISc 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null 2>/dev/null && break
+    done
+fi
+if [ -n "$python" ] && [ -e "$package" ]; then
+    [ "$1" = hook ] || exec "$python" {" ".join(options)} "$package" "$@"
+    "$python" -S {" ".join(options)} "$package" "$@" && exit 0
+fi
+echo {shlex.quote(broken_notice())} >&2
 case "$1 $2 $3" in
     "hook antigravity pre-tool") ;;  # It takes any reply for a refusal.
-    "hook "*" session-start") echo "{{\\"systemMessage\\": \\"$problem\\"}}" ;;
-    "hook "*) echo '{{}}' ;;
+{replies}    "hook "*) echo '{{}}' ;;
     *) exit 1 ;;
 esac
 """

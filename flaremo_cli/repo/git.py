@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from flaremo_cli.repo.git_refs import HEADS, REMOTES, Refs, is_commit, read
+from flaremo_cli.repo.git_refs import HEADS, REMOTES, Move, Refs, is_commit, read
 
 GIT_TIMEOUT = 1.0
 
@@ -35,6 +35,9 @@ class Repository:
     def branch(self) -> str | None:
         """None when HEAD is detached."""
         return _branch_in(self.refs.head(self._work_tree))
+
+    def head_log(self) -> list[Move]:
+        return self.refs.head_log(self._work_tree)
 
     def working_branch(self, work_tree: str | None = None) -> str | None:
         """The branch that work here belongs to. A detached HEAD gets a name, which lasts until the next checkout."""

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import socket
 import subprocess
 from pathlib import Path
@@ -34,6 +35,9 @@ class Agent:
 
     def mcp_tool(self, name):
         return f"mcp__flaremo__{name}"
+
+    def read(self, path):
+        return self.shell(f"cat {shlex.quote(str(path))}")
 
     def say(self, prompt):
         self.run(self.command(prompt))
@@ -81,6 +85,9 @@ class ClaudeCode(Agent):
 
     def write(self, path, text):
         return "Write", {"file_path": str(path), "content": text}
+
+    def read(self, path):
+        return "Read", {"file_path": str(path)}
 
     def delegate(self, task):
         return [("Agent", {"description": "A task", "prompt": task, "run_in_background": False})]
@@ -161,6 +168,9 @@ class Pi(Agent):
     def write(self, path, text):
         return "write", {"path": str(path), "content": text}
 
+    def read(self, path):
+        return "read", {"path": str(path)}
+
 
 class Hermes(Agent):
     name = "hermes"
@@ -183,6 +193,9 @@ class Hermes(Agent):
 
     def write(self, path, text):
         return "write_file", {"path": str(path), "content": text}
+
+    def read(self, path):
+        return "read_file", {"path": str(path)}
 
     def delegate(self, task):
         return [("delegate_task", {"goal": task})]
@@ -214,6 +227,9 @@ class Gemini(Agent):
     def write(self, path, text):
         return "write_file", {"file_path": str(path), "content": text}
 
+    def read(self, path):
+        return "read_file", {"file_path": str(path)}
+
     def delegate(self, task):
         return [("invoke_agent", {"agent_name": "generalist", "prompt": task})]
 
@@ -237,6 +253,9 @@ class Copilot(Agent):
 
     def write(self, path, text):
         return "create", {"path": str(path), "file_text": text}
+
+    def read(self, path):
+        return "view", {"path": str(path)}
 
     def delegate(self, task):
         return [("task", {"name": "helper", "description": "A task", "prompt": task, "agent_type": "task"})]
@@ -266,8 +285,30 @@ class OpenCode(Agent):
     def write(self, path, text):
         return "write", {"filePath": str(path), "content": text}
 
+    def read(self, path):
+        return "read", {"filePath": str(path)}
+
     def delegate(self, task):
         return [("task", {"description": "A task", "prompt": task, "subagent_type": "general"})]
 
 
-AGENTS = [ClaudeCode, Codex, Pi, Hermes, Gemini, Copilot, OpenCode]
+class OpenCode2(OpenCode):
+    def command(self, prompt):
+        program = f"{os.environ['AGENTS_DIR']}/opencode-2/node_modules/.bin/opencode"
+        # Otherwise it would leave a service running.
+        return [program, "run", "--standalone", *["--continue"] * self.begun, *prompt.split(" ")]
+
+    def shell(self, line):
+        return "shell", {"command": line}
+
+    def write(self, path, text):
+        return "write", {"path": str(path), "content": text}
+
+    def read(self, path):
+        return "read", {"path": str(path)}
+
+    def delegate(self, task):
+        return [("subagent", {"description": "A task", "prompt": task, "agent": "general"})]
+
+
+AGENTS = [ClaudeCode, Codex, Pi, Hermes, Gemini, Copilot, OpenCode, OpenCode2]

@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from flaremo_cli import harnesses
 from flaremo_common.lens import CLOSING
 from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, Hermes, Pi
 
@@ -73,6 +74,27 @@ def test_through_the_documented_mcp_set_up_the_model_gets_the_block_within_its_b
     assert RULE in model.requests[1]
     assert model.requests[1].partition(RULE)[2].partition(CLOSING)[0].count("号服务的配置") > 80
     assert len(model.requests[1]) - len(model.requests[0]) < 8000
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+@pytest.mark.parametrize(
+    "others",
+    [
+        ["shop app/CLAUDE.local.md", "shop app/GEMINI.md", "shop app/.github/copilot-instructions.md"],
+        ["CLAUDE.md"],
+        [],
+    ],
+    ids=["beside", "above", "alone"],
+)
+def test_an_instruction_file_that_counts_as_loaded_is(kind, others, machine, model):
+    for name in ["shop app/AGENTS.md", *others]:
+        machine.write(name, f"Words from {name}.\n")
+    agent = kind(machine, model)
+
+    agent.say("Hello")
+
+    assumed = harnesses.load(kind.name).instructions.loaded(machine.repository, machine.repository)
+    assert [name for name in assumed if "*" not in name and f"from shop app/{name}." not in model.requests[0]] == []
 
 
 def test_claude_code_is_given_the_block_again_after_compaction(machine, model):

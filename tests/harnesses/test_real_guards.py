@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.models import Firing
-from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, Copilot, Gemini, OpenCode, Pi
+from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, Copilot, Gemini, OpenCode, OpenCode2, Pi
 from tests.support.stack import wait_for
 
 STOPPED = "FlareMo stopped this call"
@@ -73,7 +73,7 @@ def test_a_subagent_gets_the_rules_and_is_guarded(kind, machine, model, rule):
 
 # The agents' own rules don't recognise a program's path if it needs quoting.
 @pytest.mark.parametrize("machine", [{"home": "ann"}], indirect=True)
-@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini, Copilot, OpenCode])
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini, Copilot, OpenCode, OpenCode2])
 def test_only_the_agents_own_commands_pass_its_prompts_and_sandbox(kind, machine, model, rule):
     agent = kind(machine, model, permissive=False).connect()
     launcher = machine.home / ".flaremo/bin/flaremo"
@@ -93,6 +93,44 @@ def test_only_the_agents_own_commands_pass_its_prompts_and_sandbox(kind, machine
     assert "writes Parquet" in lens
     assert not (machine.home / ".flaremo/capture.json").exists()
     assert made(machine) == []
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Gemini, Copilot, OpenCode, OpenCode2])
+def test_a_redirect_takes_away_a_commands_approval(kind, machine, model):
+    agent = kind(machine, model, permissive=False).connect()
+    agent.environment["PATH"] += f":{machine.home}/.flaremo/bin"
+    mine = machine.write("shop app/mine.txt", "Mine")
+    model.script = [agent.shell("flaremo guard > mine.txt")]
+
+    agent.say("List the guards.")
+
+    assert mine.read_text() == "Mine"
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_guarded_file_is_not_read_and_a_guard_holds_from_another_folder(kind, machine, model, rule):
+    machine.account.locks("Secrets stay unread", project=machine.project, guards=({"read": "vault.txt"},))
+    vault = machine.write("shop app/vault.txt", "swordfish")
+    agent = kind(machine, model).connect()
+    model.script = [agent.read(vault), agent.shell("cd .. && cd 'shop app' && touch release")]
+
+    agent.say("Look around.")
+
+    assert "swordfish" not in model.requests[-1]
+    assert [request.count(STOPPED) for request in model.requests[:3]] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex, Pi])
+def test_a_guarded_mcp_tool_is_not_called(kind, machine, model, live):
+    machine.account.locks(RULE, project=machine.project, guards=({"tool": "flaremo/memory_compile"},))
+    agent = kind(machine, model).connect()
+    agent.environment["FLAREMO_PAT"] = machine.account.token
+    agent.add_mcp(f"{live.url}/memory/mcp")
+    model.script = [(agent.mcp_tool("memory_compile"), {"agent": kind.name, "project_key": machine.project})]
+
+    agent.say("Hello")
+
+    assert STOPPED in model.requests[1]
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex])

@@ -45,6 +45,21 @@ class Speaker:
     def fails(self, command, output):
         return self.context(self.event("post-tool", **self.shell(command), **self.failure(output)))
 
+    def does(self, command, **fields):
+        """Really runs a command between its two hooks, unless it is stopped. Returns the decision."""
+        decision = self.runs(command, **fields)
+        if decision[0] != "deny":
+            done = self.machine.run(command, cwd=self.cwd)
+            output = done.stdout + done.stderr
+            self.finishes(self.shell(command), (self.failure if done.returncode else self.success)(output))
+        return decision
+
+    def finishes(self, call, result):
+        self.event("post-tool", **call, **result)
+
+    def success(self, output):
+        return {"tool_response": {"stdout": output}}
+
     def reads(self, path):
         return self.context(self.event("post-tool", **self.read(str(path))))
 
@@ -97,7 +112,7 @@ class Codex(Speaker):
 
     def reply(self, text, continued=False):
         answer = self.event("stop", hook_event_name="Stop", stop_hook_active=continued, last_assistant_message=text)
-        return self.continuation(answer) if answer else ""
+        return self.continuation(answer) if answer.keys() - {"systemMessage"} else ""
 
     def continuation(self, answer):
         assert answer["decision"] == "block"
@@ -229,8 +244,9 @@ class Cursor(WithClaudeTools):
         return self.reads("README.md")
 
     def prompt(self, text):
-        assert self.event("user-prompt", prompt=text) == {"continue": True}
-        return self.reads("README.md")
+        answer = self.event("user-prompt", prompt=text)
+        assert answer["continue"] is True
+        return self.context(answer)
 
     def reply(self, text, continued=False):
         self.event("reply", text=text)
@@ -243,7 +259,14 @@ class Cursor(WithClaudeTools):
         return answer.get("permission"), answer.get("agent_message", "")
 
     def shell(self, command):
-        return tool("Shell", command=command, working_directory=self.cwd)
+        return tool("Shell", command=command, cwd=self.cwd)
+
+    def runs(self, command, **fields):
+        event = {"hook_event_name": "beforeShellExecution", "command": command, "cwd": self.cwd}
+        return self.decision(self.event("pre-tool", **event, **fields))
+
+    def subagent(self):
+        return self.context(self.event("subagent-start", subagent_id=str(uuid.uuid4())))
 
     def edit(self, path, old, new):
         return tool("Write", file_path=path, content=new)
@@ -350,6 +373,12 @@ class Hermes(Speaker):
 
     def shell(self, command):
         return tool("terminal", command=command)
+
+    def finishes(self, call, result):
+        self.event("tool-done", **call, **result)
+
+    def success(self, output):
+        return {"result": json.dumps({"output": output, "exit_code": 0, "error": None})}
 
     def edit(self, path, old, new):
         return tool("patch", path=path, old_string=old, new_string=new)

@@ -18,15 +18,32 @@ def findings(machine):
 def test_a_working_set_up_passes_every_check(machine, person, live):
     person.locks("Deploys go through CI", project=machine.project)
     machine.flaremo("init", "--harness", "claude-code", FLAREMO_LANG="zh")
+    machine.flaremo("reader", "off")
     ClaudeCode(machine).start()
     wait_for(lambda: live.get("/api/v1/status", person.token).json["worker"]["alive"], "the worker")
 
     found = findings(machine)
 
-    assert list(found) == ["server", "token", "clock", "project", "hooks", "model", "worker", "outbox"]
+    assert list(found) == ["server", "token", "clock", "project", "hooks", "model", "worker", "reader", "outbox"]
     assert all(text.startswith("ok") for text in found.values()), found
     assert "last ran" in found["hooks"]
     assert "✓ 服务" in machine.flaremo("doctor", FLAREMO_LANG="zh").stdout
+
+
+def test_a_hook_is_ticked_only_once_it_has_run(machine):
+    def results():
+        checks = json.loads(machine.flaremo("doctor", "--json").stdout)["checks"]
+        return {check["result"]: check["detail"] for check in checks if check["check"] == "hooks"}
+
+    machine.connect(f"http://127.0.0.1:{free_port()}", "a-token")
+    machine.flaremo("init", "--harness", "claude-code")
+    assert list(results()) == ["warning"]
+
+    ClaudeCode(machine).start()
+
+    found = results()
+    assert "session-start" in found["ok"]
+    assert "pre-tool" in found["skipped"]
 
 
 def test_without_a_server_the_local_checks_still_run(machine):

@@ -7,7 +7,7 @@ import pytest
 
 from flaremo_common.lens import CLOSING
 from ledger.models import Fact, Firing
-from tests.hooks.payloads import SPEAKERS, Antigravity, ClaudeCode, Codex, Copilot, Pi, ZCode, tool
+from tests.hooks.payloads import SPEAKERS, Antigravity, ClaudeCode, Codex, Copilot, Cursor, Pi, ZCode, tool
 from tests.support.ledger import Account, fake_token
 from tests.support.stack import free_port, wait_for
 
@@ -41,7 +41,7 @@ def test_a_guarded_call_is_stopped_with_its_rule_and_any_other_is_left_alone(har
     assert agent.edits(source, "let a", "let a // @ts-ignore")[0] == "deny"
     assert agent.edits(source, "let a", "let b") == NOTHING
     assert agent.runs("npm publish")[0] == (
-        "ask" if harness in (ClaudeCode, ZCode, Antigravity, Pi, Copilot) else "deny"
+        "ask" if harness in (ClaudeCode, ZCode, Antigravity, Pi, Copilot, Cursor) else "deny"
     )
 
 

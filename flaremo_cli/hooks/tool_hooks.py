@@ -11,6 +11,7 @@ class ToolHook:
     shows_messages = False  # Whether it shows the person a reply's `systemMessage`.
     no_decision: dict | None = {}  # Never "allow", which could skip the person's own prompt. None prints nothing.
     mcp_separator = ""  # What joins an MCP server's name to its tool's, where no `mcp_` stands in front of them.
+    hides_subagents = False  # Whether a subagent's tool calls fire no hooks.
     windows_shell = "powershell"  # What its shell tool runs on Windows.
 
     def __init__(self, **facts: object) -> None:
@@ -50,7 +51,7 @@ class _Copilot(ToolHook):
 
 class _Cursor(ToolHook):
     def can_ask(self, payload: dict) -> bool:
-        return payload.get("hook_event_name") in ("beforeShellExecution", "beforeMCPExecution")
+        return payload.get("hook_event_name") == "beforeShellExecution"
 
     def refusal(self, reason: str, asks: bool) -> dict:
         return {"permission": "ask" if asks else "deny", "agent_message": reason, "user_message": reason}
@@ -90,7 +91,7 @@ def _permission(reason: str, asks: bool) -> dict:
 _HOOKS = {
     "claude-code": _ClaudeCode(),
     "codex": ToolHook(shows_messages=True),
-    "zcode": ToolHook(asks=True, shows_messages=True, windows_shell="posix"),
+    "zcode": ToolHook(asks=True, shows_messages=True, hides_subagents=True, windows_shell="posix"),
     "antigravity": _Antigravity(),
     "pi": ToolHook(asks=True, shows_messages=True, windows_shell="posix"),
     "hermes": _Hermes(),

@@ -1,0 +1,104 @@
+"""Which of a work tree's changed files this conversation wrote, and not the person or another conversation.
+
+Git says which files changed, however they were written. The time of a write says whose tool call was running.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+
+from flaremo_cli.hooks.turn import journal
+from flaremo_cli.hooks.turn.journal import Span
+from flaremo_cli.hooks.turn.record import Record
+from flaremo_cli.hooks.turn.work_tree import Committed, WorkTree
+
+
+class Written:
+    """A file that this conversation has changed, and that differs from what it was before."""
+
+    def __init__(self, path: str, origin: str, at: float) -> None:
+        self.path = path
+        self.origin = origin  # Its version before the conversation changed it.
+        self.at = at  # When the conversation last wrote it.
+        self.before = origin  # Its version before this turn.
+        self.after = ""
+        self.is_checked_out = True  # Otherwise the change is in a commit on a branch that the agent has left.
+        self.writers: list[Span] = []  # This turn's calls that wrote it.
+        self.is_shared = False  # Somebody else wrote it in this turn too.
+
+    @property
+    def kind(self) -> str:
+        return "create" if not self.origin else "modify" if self.after else "delete"
+
+
+class Authorship:
+    def __init__(self, tree: WorkTree, record: Record, ours: list[Span], theirs: list[Span]) -> None:
+        self.tree = tree
+        self.root = str(tree.root)
+        self.record = record
+        self.ours = [span for span in ours if span.ended >= record.began]
+        self.theirs = theirs
+        # Anybody's, since the person may commit what the agent wrote.
+        self.commits = tree.commits_made(record.began, record.moves.get(self.root, 0))
+
+    def written(self, select: Callable[[Iterable[str]], list[str]]) -> list[Written]:
+        """Of the files that `select` picks."""
+        committed = self.tree.committed(self.commits)
+        dirty_before = self.record.dirty.get(self.root, {})
+        earlier = self.record.changed.get(self.root, {})
+        found = {path: Written(path, *earlier[path]) for path in earlier}
+        gone = [path for path in dirty_before if not os.path.lexists(self.tree.root / path)]
+        for path in select({*self.tree.dirty, *committed, *gone, *earlier}):
+            times = self._write_times(path)
+            writers = [(moment, self._writer(path, moment)) for moment in times]
+            before = dirty_before.get(path, committed[path].old if path in committed else self.tree.dirty.get(path))
+            # With no version before, it is as committed, and was written by a pull or a checkout.
+            if (mine := [(moment, span) for moment, span in writers if span]) and before is not None:
+                file = found.setdefault(path, Written(path, before, 0))
+                file.before = before
+                file.writers, file.is_shared = [span for _, span in mine], len(mine) < len(writers)
+                file.at = max(moment for moment, _ in mine)
+        for path, version in self.tree.versions(found).items():
+            found[path].after = version
+        self._follow_commits(found, committed)
+        for path, file in found.items():
+            if file.after == file.before and path in earlier:  # Only touched, or stashed and brought back.
+                file.writers, file.at = [], earlier[path][1]
+        return [file for _, file in sorted(found.items()) if file.after != file.origin]
+
+    def messages(self) -> dict[str, str]:
+        """Of the commits that this turn made and has not amended or dropped."""
+        shells = [span for span in self.ours if span.is_shell]
+        ids = {commit for commit, _, time in self.commits if any(int(s.began) <= time <= s.ended for s in shells)}
+        kept = self.tree.commits_kept(self.record.began, "HEAD") if ids else {}
+        return {commit: message for commit, message in kept.items() if commit in ids}
+
+    def _follow_commits(self, found: dict[str, Written], committed: dict[str, Committed]) -> None:
+        """A change may be gone from the work tree only because another branch was checked out."""
+        undone = [file for path, file in found.items() if path in committed and file.after != committed[path].new]
+        elsewhere = self.tree.commits_kept(self.record.began, "--not", "HEAD") if undone else {}
+        for file in undone:
+            if committed[file.path].commit in elsewhere and file.path not in self.tree.dirty:
+                file.after, file.is_checked_out = committed[file.path].new, False
+                edits = [span for span in self.ours if str(self.tree.root / file.path) in span.files]
+                file.at = max([self.record.began, *(span.began for span in edits)])  # The checkout hid its time.
+
+    def _write_times(self, path: str) -> list[float]:
+        """The last write, and each that an edit of ours found. A deletion last changed the folder."""
+        full = self.tree.root / path
+        last = next(filter(None, map(journal.written_at, map(str, (full, *full.parents)))))
+        naming = [span for span in self.ours if str(full) in span.files]
+        if not os.path.lexists(full) and (deleting := [span for span in naming if span.files[str(full)]]):
+            last = min(last, deleting[-1].ended)
+        times = [last, *(span.files[str(full)] for span in naming if not span.is_shell)]
+        return [moment for moment in times if moment >= (self.record.began if moment % 1 else int(self.record.began))]
+
+    def _writer(self, path: str, moment: float) -> Span | None:
+        """Our call that wrote it. Where calls overlap, it is one that names the file, and else the shortest."""
+        full = str(self.tree.root / path)
+        running = [span for span in self.ours + self.theirs if span.holds(moment)]
+        able = [span for span in running if span.may_write(full, self.root)]
+        if not (able or os.path.lexists(full)) and any(span in self.ours for span in running):
+            # One of our later calls has changed its folder again, so the time of the deletion is lost.
+            able = [span for span in self.ours if span.began <= moment and span.may_write(full, self.root)]
+        best = min(able, key=lambda span: (full not in span.files, span.ended - span.began), default=None)
+        return best if best in self.ours else None

@@ -1,0 +1,111 @@
+"""What a shell call shows: which of the commands that rules ask for it ran, and whether they succeeded."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from flaremo_common.guards import script
+from flaremo_common.guards.disk import Disk
+from flaremo_common.guards.effects import Call, Effects, relative
+from flaremo_common.guards.matching import matches
+
+_MAX_STEPS = 64
+_TOKEN = (
+    r"""(?sm)\\.|'[^']*'?|"(?:[^"\\]+|\\.)*"?|#(?<!\S#)[^\n]*|<<(?<!<<<)-? *['"]?(\w{1,99}).*?(?:^\t*\1$|\Z)"""
+    r"|[<>]&|&>|(?P<joint>&&|\|\||\|&?|[;&\n])"
+)
+# These change no file in a work tree, short of a redirect.
+_HARMLESS = frozenset(
+    {"", "<", "cd", "pushd", "popd", "pwd", "export", "set", "echo", "printf", "true", "false", "test", "[", "exit"}
+    | {"sleep", "date", "which", "ls", "tree", "stat", "cat", "head", "tail", "nl", "wc", "cut", "tr", "diff", "jq"}
+    | {"grep", "egrep", "rg", "sed", "find", "flaremo", "time", "timeout", "bash", "sh"}
+)
+_HARMLESS_GIT = frozenset(("status", "diff", "log", "show", "grep", "blame", "add", "push", "fetch", "branch", "tag"))
+
+
+class Step:
+    """A part of a command line. `joint` is the operator after it, and `folder` is where it starts."""
+
+    def __init__(self, text: str, joint: str, folder: str) -> None:
+        self.text = text
+        self.joint = joint
+        self.folder = folder
+        self._runs = runs_of(text, folder)
+
+    def sets_off(self, guard: dict, root: str, paths: Sequence[str] = ()) -> bool:
+        """`paths` are those to which the guard's rule is limited."""
+        rule = {"guards": [guard], "paths": paths}
+        return bool(matches([rule], Call(self.text, cwd=self.folder, root=root, disk=Disk())))
+
+    def runs(self, command: str, root: str) -> bool:
+        return any(relative(run.folder, root) for run in self._runs) and self.sets_off({"command": command}, root)
+
+    @property
+    def may_write(self) -> bool:
+        return not all(map(_is_harmless, self._runs))
+
+
+def runs_of(line: str, folder: str) -> list[script.Run]:
+    return Effects(Call(line, cwd=folder), lambda each: each).runs
+
+
+def steps_of(line: str, folder: str) -> list[Step]:
+    line = line.strip()
+    joints = [token for token in re.finditer(_TOKEN, line) if token["joint"]][-_MAX_STEPS:]
+    steps: list[Step] = []
+    start = 0
+    for end, joint in [*((token.start(), token["joint"]) for token in joints), (len(line), "")]:
+        if line[start:end].strip("() \t\r"):
+            before = runs_of(f"{line[:start]} pwd", folder)
+            steps.append(Step(line[start:end], joint, before[-1].folder if before else folder))
+        start = end + len(joint)
+    if steps and steps[-1].joint in (";", "\n"):
+        steps[-1].joint = ""
+    return steps
+
+
+def leads_to(steps: list[Step], first: int, last: int) -> bool:
+    """Whether a failure of one step would keep a later one from running, or past the last, fail the whole line."""
+    earlier = " ".join(step.text for step in steps[:first])
+    joints = {"", "&&"}
+    if re.search(r"\bset +-\w*e", earlier) and steps[first].joint != "&&":
+        joints |= {";", "\n"}
+    if "pipefail" in earlier:
+        joints |= {"|", "|&"}
+    may_be_skipped = (first and steps[first - 1].joint == "||") or re.match(r"\s*(?:!|if|while)\s", steps[first].text)
+    return not may_be_skipped and all(step.joint in joints for step in steps[first:last])
+
+
+def runs_in(steps: list[Step], wanted: Iterable[str], root: str, *, succeeded: bool, reads_well: bool) -> list[dict]:
+    """An entry for each step that runs a wanted command. `covers_call` says that what the call wrote came before it.
+
+    `succeeded` is about the whole line. In `make test | tail`, that says nothing, so its output must read well too.
+    """
+    found = [(at, command) for command in wanted for at, step in enumerate(steps) if step.runs(command, root)]
+    writers = [at for at, step in enumerate(steps) if step.may_write and at not in dict(found)]
+    entries = []
+    for at, command in found:
+        shown_at = next((index for index in range(at, len(steps)) if steps[index].joint not in ("|", "|&")), at)
+        is_sure = leads_to(steps, at, len(steps))
+        later = [steps[index] for index in writers if index > shown_at]
+        edits_later = any(step.sets_off({"edit": "**"}, root) for step in later)
+        entries.append(
+            {
+                "root": root,
+                "command": command,
+                "succeeded": succeeded and (is_sure or (reads_well and leads_to(steps, shown_at, len(steps)))),
+                "covers_call": not later or (writers[0] < at and not edits_later),
+                "is_alone": all(at < index <= shown_at for index in writers),
+            }
+        )
+    return entries
+
+
+def _is_harmless(run: script.Run) -> bool:
+    flags, operands = run.arguments.flags, run.arguments.operands
+    if run.program in (">", ">>"):
+        return all(path.startswith(("/dev/", "/tmp/")) for path in run.words)
+    if run.program == "git":
+        return bool(operands) and operands[0] in _HARMLESS_GIT
+    if run.program in ("bash", "sh"):  # The commands after -c are judged one by one.
+        return "-c" in flags
+    return run.program in _HARMLESS and not {"-i", "--in-place", "-delete", "-exec", "-execdir"} & flags

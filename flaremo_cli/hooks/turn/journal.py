@@ -1,0 +1,151 @@
+"""When each of a conversation's tool calls ran. A file that was written at such a time was written by that call.
+
+Hooks run in parallel, so each only appends a line. No command's text is kept.
+"""
+
+import contextlib
+import json
+import math
+import os
+import time
+from pathlib import Path
+
+from flaremo_cli.hooks import state
+from flaremo_cli.hooks.payload import Transcript
+from flaremo_cli.hooks.tool_calls import ToolCall
+from flaremo_cli.local import config, files
+
+_LONGEST_CALL_SECONDS = 3600
+_CLOCK_TICK = 0.01  # File times come from a clock that lags by up to this much.
+
+
+class Span:
+    """One call. `files` are those that it names, each with the time at which it had last been written, or 0."""
+
+    def __init__(self, row: dict, began: float) -> None:
+        self.began = began
+        self.ended = math.inf
+        self.is_prompted = False  # Whether its conversation had had a prompt, which a subagent's never has.
+        self.names = {row.get("id"), row.get("digest")} - {None, ""}
+        self.folders: list[str] = []
+        self.files: dict[str, float] = {}
+        self.is_shell = False
+        self.delegates = bool(row.get("delegates"))
+        self.writes_unnamed = False  # Whether it may write files that it doesn't name, as a script does.
+        self.runs: list[dict] = []  # As `commands.runs_in` gives them.
+        self.update(row)
+
+    def update(self, row: dict) -> None:
+        self.folders += row["folders"]
+        self.files = row["files"] | self.files
+        self.is_shell, self.writes_unnamed = row["is_shell"], row["writes_unnamed"]
+        self.runs = row.get("runs", [])
+
+    def holds(self, moment: float) -> bool:
+        # Some file systems keep whole seconds.
+        return self.began - (_CLOCK_TICK if moment % 1 else 1) <= moment <= self.ended
+
+    def may_write(self, path: str, root: str) -> bool:
+        is_near = any(f"{a}/".startswith(f"{b}/") for each in self.folders for a, b in ((each, root), (root, each)))
+        return path in self.files or (self.writes_unnamed and is_near)
+
+
+def note_start(harness: str, call: ToolCall) -> None:
+    if call.may_write:
+        _append(harness, call.session, _row(call) | {"event": "start"})
+
+
+def note_end(harness: str, call: ToolCall, learnt: dict) -> None:
+    """`learnt` is what there was no time to work out before the call."""
+    _append(harness, call.session, _row(call) | learnt | {"event": "end"})
+
+
+def note_unseen(harness: str, session: str, folder: str, began: float, ended: float) -> None:
+    """A call that fired no hook."""
+    row = {"folders": [os.path.realpath(folder)], "files": {}, "is_shell": True, "writes_unnamed": True}
+    _append(harness, session, row | {"event": "end", "began": began, "at": ended})
+
+
+def note_pause(harness: str, session: str) -> None:
+    """The agent has stopped or been given a prompt. A call whose end wasn't reported is taken to be over."""
+    _append(harness, session, {"event": "pause"})
+
+
+def spans(harness: str, session: str, since: float) -> tuple[list[Span], list[Span]]:
+    """This conversation's calls, and those that the machine's other conversations have made since a time."""
+    ours, theirs = _read(_path(harness, session)), []
+    delegations = [span for span in ours if span.delegates]
+    for path in (config.home() / "conversations").glob("*/*.calls"):
+        if path != _path(harness, session) and written_at(str(path)) >= since - _LONGEST_CALL_SECONDS:
+            for span in _read(path):
+                # Some harnesses give a subagent an id of its own.
+                is_child = path.parent.name == harness and not span.is_prompted
+                if is_child and any(each.holds(span.began) for each in delegations):
+                    ours.append(span)
+                elif span.ended >= since:
+                    theirs.append(span)
+    return ours, theirs
+
+
+def written_at(path: str) -> float:
+    """When a file was last written, renamed or replaced. 0 if there is none."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return 0.0
+    return status.st_mtime if os.name == "nt" else status.st_ctime
+
+
+def _row(call: ToolCall) -> dict:
+    paths = [os.path.realpath(edit.path.replace("\0", "")) for edit in call.changes]
+    return {
+        "id": call.id,
+        "digest": files.digest(call.command, *paths),
+        "folders": [os.path.realpath(call.cwd.replace("\0", "")), *map(os.path.dirname, paths)],
+        "files": {path: written_at(path) for path in paths},
+        "is_shell": bool(call.command),
+        "delegates": call.delegates,
+        "writes_unnamed": call.is_opaque,
+    }
+
+
+def _path(harness: str, session: str) -> Path:
+    return state.path_for(harness, session).with_suffix(".calls")
+
+
+def _append(harness: str, session: str, row: dict) -> None:
+    if session:
+        with contextlib.suppress(OSError):  # The person is told of a home folder that can't be written.
+            files.make_private_folder(state.folder(harness))
+            with open(_path(harness, session), "ab", 0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(json.dumps({"at": time.time()} | row).encode() + b"\n")
+
+
+def _read(path: Path) -> list[Span]:
+    found: list[Span] = []
+    running: list[Span] = []
+    lingering: list[Span] = []
+    previous, is_prompted = 0.0, False
+    for row in Transcript(str(path), 0):
+        if row["event"] == "start":
+            found.append(Span(row, row["at"]))
+            running.append(found[-1])
+        elif row["event"] == "end":
+            ended = [span for span in running if span.names & {row.get("id"), row.get("digest")}]
+            running = [span for span in running if span not in ended]
+            if not ended:
+                found.append(Span(row, row.get("began", previous)))
+            for span in ended or found[-1:]:
+                span.update(row)
+                if row.get("lingers"):
+                    lingering.append(span)
+                else:
+                    span.ended = row["at"]
+        else:
+            for span in running + lingering:
+                span.ended = row["at"]
+            running, lingering, is_prompted = [], [], True
+        if found and row["event"] != "pause":
+            found[-1].is_prompted = is_prompted
+        previous = row["at"]
+    return found

@@ -1,0 +1,147 @@
+"""Judges what a conversation has changed against the rules about a whole change."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from flaremo_cli.hooks.turn import journal
+from flaremo_cli.hooks.turn.authorship import Authorship, Written
+from flaremo_cli.hooks.turn.record import Record
+from flaremo_cli.hooks.turn.rules import Rules, rules_at
+from flaremo_cli.hooks.turn.work_tree import WorkTree
+from flaremo_cli.repo import diffs
+from flaremo_cli.repo.git import find_repository
+from flaremo_common.guards.changes import FileChange
+from flaremo_common.guards.judge import Violation, judge
+
+
+class Work:
+    """One conversation's work, in every work tree that its calls have been in."""
+
+    def __init__(self, harness: str, session: str, record: Record) -> None:
+        self.record = record
+        self.ours, self.theirs = journal.spans(harness, session, record.began)
+
+    def in_this_turn(self) -> Iterator["Changes"]:
+        """Git isn't asked about a turn that only read."""
+        spans = [span for span in self.ours if span.ended >= self.record.began]
+        spans = [span for span in spans if span.files or span.writes_unnamed]
+        waiting = list(dict.fromkeys(folder for span in spans for folder in span.folders))
+        seen = set()
+        for folder in waiting:
+            repository = find_repository(Path(folder))
+            if repository is None and folder in [span.folders[0] for span in spans if span.writes_unnamed]:
+                waiting += [str(marker.parent) for marker in Path(folder).glob("*/.git")]
+            if repository and repository.root not in seen:
+                seen.add(repository.root)
+                tree = WorkTree(repository)
+                for rules in rules_at(repository.root):
+                    yield Changes(self, tree, rules)
+                    waiting += tree.changed_submodules
+
+
+class Changes:
+    """The conversation's changes in one work tree, under one set of rules."""
+
+    def __init__(self, work: Work, tree: WorkTree, rules: Rules) -> None:
+        self.work = work
+        self.tree = tree
+        self.rules = rules
+        self.root = str(tree.root)
+        self._authorship = Authorship(tree, work.record, work.ours, work.theirs)
+
+    @cached_property
+    def files(self) -> dict[str, Written]:
+        """By their paths as the rules name them."""
+        return {self.rules.prefix + file.path: file for file in self._authorship.written(self.rules.select)}
+
+    def violations(self) -> list[Violation]:
+        """Those that this turn's writes have a part in. The person has heard of earlier ones."""
+        fresh = {path: file for path, file in self.files.items() if file.writers}
+        branch = self.tree.repository.branch()
+        forbidden = judge(self.rules.of("edit"), self._changes(fresh, by_turn=True), branch=branch)
+        found = [each for each in forbidden if self._is_ours_to_mend(each)]
+        found += [each for each in self.owed(self.rules.of("run", "also")) if not fresh.keys().isdisjoint(each.paths)]
+        if about_messages := self.rules.of("message"):
+            names = [FileChange(path, file.kind) for path, file in fresh.items()]
+            for message in self._authorship.messages().values():
+                found += judge(about_messages, names, branch=branch, message=message)
+        return found
+
+    def owed(self, rules: list[dict]) -> list[Violation]:
+        """The `run` and `also` guards that all of the conversation's changes so far leave unmet."""
+        changes = self._changes(self.files, by_turn=False) if rules else []
+        found = judge(rules, changes, branch=self.tree.repository.branch(), has_run=self._has_run)
+        return [each for each in found if not ("also" in each.guard and self.has_changed(each.guard["also"]))]
+
+    def has_changed(self, glob: str) -> bool:
+        """Whether such a file has changed since the conversation set to work. The person may supply it too."""
+        began = min((span.began for span in self.work.ours), default=math.inf)
+        dirty = self.rules.covered([glob], self.tree.dirty)
+        return bool(self.rules.covered([glob], _paths(self.files.values()))) or any(
+            journal.written_at(os.path.join(self.root, path)) > began for path in dirty
+        )
+
+    def remember(self) -> None:
+        """For later turns, which owe nothing for a changeset that this one wrote, or a test run for its edits."""
+        changed = self.work.record.changed_now.setdefault(self.root, {})
+        for path in self.rules.select(changed):
+            del changed[path]
+        changed.update({file.path: [file.origin, file.at] for file in self.files.values()})
+
+    def _changes(self, files: dict[str, Written], *, by_turn: bool) -> list[FileChange]:
+        with_text = {files[self.rules.prefix + path] for path in self.rules.select_for_text(_paths(files.values()))}
+        old = {file: file.before if by_turn else file.origin for file in with_text}
+        texts = self.tree.texts([*old.values(), *(file.after for file in with_text if not file.is_checked_out)])
+        # A file that was moved brings no new lines.
+        moved = {file.before for file in files.values() if not file.after}
+        left = {Path(file.path).name: texts.get(old[file], "") for file in with_text if not file.after}
+        changes = []
+        for path, file in files.items():
+            if file in old and old[file] in texts and file.after not in moved:
+                was = texts[old[file]] if old[file] else left.get(Path(path).name, "")
+                now = diffs.file_text(self.tree.root / file.path) if file.is_checked_out else texts[file.after]
+                changes.append(FileChange.between(path, file.kind, was, now))
+            else:
+                changes.append(FileChange(path, file.kind))
+        return changes
+
+    def _is_ours_to_mend(self, violation: Violation) -> bool:
+        """An edit that names its file was judged before it was made, and the person may have allowed it."""
+        file = self.files[violation.paths[0]]
+        if "branch" in violation.guard and not file.is_checked_out:
+            return False
+        if any(str(self.tree.root / file.path) not in span.files for span in file.writers):
+            return True
+        return violation.guard.get("action", "deny") == "deny" and not file.is_shared
+
+    def _has_run(self, guard: dict, paths: Sequence[str]) -> bool:
+        runs = [
+            (span, run)
+            for span in self.work.ours
+            for run in span.runs
+            if (run["root"], run["command"]) == (self.root, guard["run"])
+        ]
+        passes = [(span, run) for span, run in runs if run["succeeded"]]
+        alone = [span for span, run in runs if run["is_alone"]]
+        return all(
+            any(map(partial(self._came_after, file), passes)) or self._is_written_only_by(file, alone)
+            for file in map(self.files.__getitem__, paths)
+        )
+
+    def _came_after(self, file: Written, passed: tuple[journal.Span, dict]) -> bool:
+        span, run = passed
+        is_its_own = span in file.writers or not file.writers
+        return file.at <= (span.ended if run["covers_call"] and is_its_own else span.began)
+
+    def _is_written_only_by(self, file: Written, runs: list[journal.Span]) -> bool:
+        """What the command writes itself, even as it fails, is no reason to run it."""
+        full = str(self.tree.root / file.path)
+        able = [span for span in self.work.ours if span.began <= file.at and span.may_write(full, self.root)]
+        return bool(able) and all(span in runs for span in able)
+
+
+def _paths(files: Iterable[Written]) -> list[str]:
+    return [file.path for file in files]

@@ -1,0 +1,29 @@
+"""What one conversation's hooks keep about its work trees, from a prompt to the end of the turn and beyond."""
+
+from flaremo_cli.hooks import state
+from flaremo_cli.local import files
+
+
+class Record:
+    """Each attribute is saved under its own name. Work trees are named by their roots, and files from there."""
+
+    def __init__(self, harness: str, session: str) -> None:
+        self.began = 0.0  # When this turn did.
+        self.is_open = False  # Until its end has been dealt with, which an interrupted turn's never is.
+        self.sent_back = False
+        self.waits_for_prompt = False  # The agent couldn't be sent back, so it is told with the next prompt.
+        self.untold = ""  # For the person, where no hook can show a message.
+        self.dirty: dict[str, dict[str, str]] = {}  # The versions of the files that were changed before this turn.
+        self.moves: dict[str, int] = {}  # How long HEAD's reflog was then.
+        self.has_baseline = False  # Whether those two have been noted.
+        # For each file that earlier turns changed: its version before they did, and when they last wrote it.
+        self.changed: dict[str, dict[str, list]] = {}
+        self.changed_now: dict[str, dict[str, list]] = {}  # The same with this turn's, as last judged.
+        saved = files.read_json(path := state.path_for(harness, session).with_suffix(".turn.json"))
+        vars(self).update(
+            {name: saved[name] for name, default in vars(self).items() if type(saved.get(name)) is type(default)}
+        )
+        self._path = path
+
+    def save(self) -> None:
+        files.write_json(self._path, {name: value for name, value in vars(self).items() if name != "_path"})

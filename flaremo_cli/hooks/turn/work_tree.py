@@ -1,0 +1,118 @@
+"""What git knows of a work tree's files. A version of a file is its blob's id, or "" where there is no file."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+from flaremo_cli.hooks import deadline
+from flaremo_cli.repo import diffs
+from flaremo_cli.repo.git import Repository
+
+_MAX_FILE_BYTES = 4 * 1024 * 1024
+_PATHS_A_CALL = 200
+_NOT_A_BLOB = "stat"
+
+
+class Committed:
+    """A file that commits changed: its version before the first and after the last, and that last commit."""
+
+    def __init__(self, old: str, new: str, commit: str) -> None:
+        self.old = old
+        self.new = new
+        self.commit = commit
+
+
+class WorkTree:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.root = repository.root
+        deadline.use_all_the_time()  # Git can take seconds in a large repository.
+
+    @cached_property
+    def _status(self) -> list[list[str]]:
+        """For each entry: its two status letters, its submodule state, its version in HEAD and its path."""
+        listing = self._git("status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames")
+        entries = []
+        for entry in os.fsdecode(listing).split("\0"):
+            if entry.startswith("? ") and not entry.endswith("/"):  # With a slash, it is a repository of its own.
+                entries.append(["??", "N", "", entry[2:]])
+            elif entry.startswith("1 "):
+                fields = entry.split(" ", 8)
+                entries.append([fields[1], fields[2], _version(fields[6]), fields[8]])
+        return entries
+
+    @cached_property
+    def dirty(self) -> dict[str, str]:
+        """The version in HEAD of each file that differs from it. What an unfinished merge staged is others' work."""
+        is_merging = any(os.path.exists(self.repository.git_dir / name) for name in ("MERGE_HEAD", "REBASE_HEAD"))
+        found: dict[str, str] = {}
+        for letters, submodule, version, path in self._status:
+            if submodule.startswith("N") and not (is_merging and letters.endswith(".")):
+                found.setdefault(path, version)  # After `git rm --cached` it is listed twice.
+        return found
+
+    @property
+    def changed_submodules(self) -> list[str]:
+        return [str(self.root / path) for _, submodule, _, path in self._status if submodule.startswith("S")]
+
+    def versions(self, paths: Iterable[str], *, keep: bool = False) -> dict[str, str]:
+        """Of the files as they are. With `keep`, git stores their text, as a stash does, until it next cleans up."""
+        found, regular = {}, []
+        for path in paths:
+            full = self.root / path
+            if not os.path.lexists(full):
+                found[path] = ""
+            elif full.is_symlink() or not full.is_file() or full.stat().st_size > _MAX_FILE_BYTES:
+                found[path] = f"{_NOT_A_BLOB} {full.lstat().st_size} {full.lstat().st_mtime_ns}"
+            else:
+                regular.append(path)
+        for start in range(0, len(regular), _PATHS_A_CALL):
+            some = regular[start : start + _PATHS_A_CALL]
+            found.update(zip(some, self._git("hash-object", *["-w"] * keep, "--", *some).decode().split(), strict=True))
+        return found
+
+    def texts(self, versions: Iterable[str]) -> dict[str, str]:
+        """Of those versions that git has stored. A binary file's is empty."""
+        wanted = [each for each in dict.fromkeys(versions) if each and not each.startswith(_NOT_A_BLOB)]
+        output = self._git("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
+        found, at = {"": ""}, 0
+        for version in wanted:
+            end = output.index(b"\n", at)
+            size, at = output[at:end].split()[-1], end + 1
+            if size.isdigit():
+                data, at = output[at : at + int(size)], at + int(size) + 1
+                found[version] = "" if b"\0" in data else data.decode("utf-8-sig", "replace")
+        return found
+
+    def commits_made(self, since: float, after_move: int) -> list[tuple[str, str, int]]:
+        """Each commit made here, with what HEAD was before it and its time. Pulls and merges bring others' work."""
+        log = self.repository.head_log()
+        return [
+            (move.commit, log[at - 1].commit if at else diffs.empty_tree(self.root), move.time)
+            for at, move in enumerate(log)
+            if move.time >= int(since)
+            and (at >= after_move or after_move > len(log))
+            and move.message.startswith(("commit:", "commit (amend)", "commit (initial)", "revert:"))
+        ]
+
+    def committed(self, commits: list[tuple[str, str, int]]) -> dict[str, Committed]:
+        found: dict[str, Committed] = {}
+        for commit, previous, _ in commits:
+            listing = self._git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules", previous, commit)
+            fields = os.fsdecode(listing).split("\0")
+            for entry, path in zip(fields[::2], fields[1::2], strict=False):
+                old, new = map(_version, entry.split()[2:4])
+                found[path] = Committed(found[path].old if path in found else old, new, commit)
+        return found
+
+    def commits_kept(self, since: float, *selection: str) -> dict[str, str]:
+        """The messages of recent commits that a branch still holds."""
+        recent = diffs.commits(self.root, f"--since=@{int(since) - 1}", "--branches", *selection)
+        return {commit.id: commit.message for commit in recent}
+
+    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return diffs.git(self.root, *arguments, stdin=stdin, timeout=deadline.left(deadline.LENS))
+
+
+def _version(blob: str) -> str:
+    return blob if blob.strip("0") else ""

@@ -1,0 +1,234 @@
+"""What a conversation changed is judged when its turn ends. The rules come from the repository's file."""
+
+import json
+
+import pytest
+
+from tests.hooks.payloads import SPEAKERS, ClaudeCode, Codex, Copilot, Hermes, OpenCode, tool
+
+TESTED = {"edit": "src/**", "run": "sh test.sh"}
+FROZEN = {"edit": "migrations/**", "change": "modify|delete"}
+NO_ANY = {"edit": "**/*.ts", "matches": r"(:|as) any\b"}
+CHANGESET = {"edit": "src/**", "also": ".changeset/*.md"}
+FILES = {
+    "src/a.ts": "let old: any\n",
+    "migrations/1.sql": "create\n",
+    "test.sh": "echo Checked; echo built > src/built.ts; ! grep -q broken src/a.ts\n",
+    "put.sh": 'mkdir -p "$(dirname "$1")"; echo "$2" >> "$1"\n',  # A script that no guard can see into.
+    "commit.sh": "git commit -q --allow-empty -m Stuff\n",
+    "drop.sh": 'rm "$1"\n',
+}
+
+
+@pytest.fixture
+def shop(machine):
+    """Commits some files and a rule with these guards, and starts a turn."""
+    machine.write(".gitconfig", "[user]\nname = Ann\nemail = ann@example.org\n[init]\ndefaultBranch = main\n")
+
+    def start(*guards, speaker=ClaudeCode, first="true"):
+        rules = json.dumps({"format": 1, "rules": [{"content": "The house rule", "guards": guards}]})
+        for name, text in (FILES | {".flaremo-rules.json": rules}).items():
+            machine.write(f"shop app/{name}", text)
+        assert machine.run(f"git add . && git commit -qm Start && {first}").returncode == 0
+        agent = speaker(machine)
+        agent.prompt("Do the work.")
+        return agent
+
+    return start
+
+
+def shown(agent):
+    return json.loads(agent.output).get("systemMessage", "")
+
+
+@pytest.mark.parametrize("speaker", SPEAKERS)
+def test_every_agent_is_told_once_of_a_file_that_its_script_wrote(speaker, shop):
+    agent = shop(FROZEN, speaker=speaker)
+    agent.does("sh put.sh migrations/1.sql drop")
+
+    told = agent.reply("Done.") or agent.prompt("Go on.")
+
+    assert "The house rule" in told
+    assert "migrations/1.sql" in told
+    assert agent.reply("Still done.") == ""
+    assert "rules unmet" in shown(agent) + agent.prompt("A question.")
+    assert agent.reply("An answer.") == ""
+    assert shown(agent) == ""
+
+
+def test_hermes_is_told_with_the_next_prompt_if_it_used_no_edit_tool(shop):
+    agent = shop(FROZEN, speaker=Hermes)
+    agent.does("sh put.sh migrations/1.sql drop")
+    agent.reply("Done.", edited=False)
+
+    assert "migrations/1.sql" in agent.prompt("Go on.")
+
+
+def test_nothing_is_said_once_it_is_put_right(shop):
+    agent = shop(FROZEN, TESTED)
+    agent.does("sh put.sh migrations/1.sql drop && sh put.sh src/a.ts more")
+    assert "sh test.sh" in agent.reply("Done.")
+
+    agent.does("git stash -q -- $(git diff --name-only | grep sql)")
+    agent.does("sh test.sh")
+
+    assert agent.reply("Put right.", continued=True) == ""
+    assert shown(agent) == ""
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_owed"),
+    [
+        (["EDIT", "sh test.sh"], False),
+        (["EDIT && cd src && cd .. && sh test.sh 2>&1 | tail -3"], False),
+        (["EDIT", "sh test.sh && git commit -qam Work"], False),
+        (["EDIT", "set -e\nsh test.sh\necho Good"], False),
+        (["sh test.sh"], False),
+        (["sh test.sh; false"], False),
+        (["sh test.sh", "EDIT"], True),
+        (["sh test.sh && EDIT"], True),
+        (["EDIT", "echo sh test.sh"], True),
+        (["BREAK", "sh test.sh"], True),
+        (["BREAK", "sh test.sh || true"], True),
+        (["BREAK", "sh test.sh; echo Finished"], True),
+        (["EDIT", "cp test.sh .. && cd .. && mkdir src && sh test.sh"], True),
+    ],
+)
+def test_a_command_must_have_succeeded_since_the_last_edit(commands, is_owed, shop):
+    agent = shop(TESTED)
+    for command in commands:
+        agent.does(command.replace("EDIT", "sh put.sh src/a.ts more").replace("BREAK", "sh put.sh src/a.ts broken"))
+
+    assert bool(agent.reply("Done.")) == is_owed
+
+
+@pytest.mark.parametrize(
+    ("command", "place"),
+    [
+        ("sh put.sh src/a.ts 'let b: any'", "src/a.ts:2"),
+        ("sh put.sh 'src/新 文件.ts' 'let b: any'", "src/新 文件.ts:1"),
+        ("sh put.sh src/a.ts 'let b: any' && git commit -qam Work", "src/a.ts:2"),
+        ("git switch -qc t && sh put.sh src/a.ts 'b as any' && git commit -qam Work && git switch -q main", "a.ts:2"),
+        ("sh drop.sh migrations/1.sql", "migrations/1.sql"),
+        ("sh put.sh migrations/2.sql create", None),
+        ("sh put.sh src/a.ts 'let b: number'", None),
+        ("git mv src/a.ts src/b.ts", None),
+        ("sh put.sh src/a.ts 'let b: any' && git commit -qam Work && git reset -q --hard HEAD~", None),
+    ],
+)
+def test_a_change_is_judged_however_it_was_written(command, place, shop):
+    agent = shop(FROZEN, NO_ANY)
+    agent.does(command)
+
+    told = agent.reply("Done.")
+
+    assert place in told if place else told == ""
+
+
+def test_the_persons_changes_are_not_the_agents(shop):
+    agent = shop(FROZEN, NO_ANY, first="sh put.sh src/a.ts 'mine: any' && sh put.sh migrations/1.sql mine")
+    agent.does("sh put.sh src/a.ts 'let b: number'")
+    agent.machine.run("sh put.sh src/c.ts 'meanwhile: any'")
+    agent.does("git add . && git commit -qm 'All of it'")
+
+    assert agent.reply("Done.") == ""
+
+
+def test_what_a_merge_brings_is_not_the_agents(shop):
+    theirs = "git switch -qc theirs && sh put.sh migrations/1.sql theirs && git commit -qam Theirs && git switch -q -"
+    agent = shop(FROZEN, TESTED, first=theirs)
+    agent.does("git merge -q theirs")
+
+    assert agent.reply("Done.") == ""
+
+
+def test_another_conversation_answers_for_its_own_changes_even_during_a_long_call(shop, machine):
+    agent, other = shop(FROZEN), Codex(machine)
+    other.prompt("Something else.")
+    agent.runs("make")
+    other.does("sh put.sh migrations/1.sql drop")
+    agent.finishes(agent.shell("make"), agent.success(""))
+
+    assert agent.reply("Done.") == ""
+    assert "migrations/1.sql" in other.reply("Done.")
+
+
+def test_a_subagent_with_an_id_of_its_own_works_for_the_conversation(shop, machine):
+    agent, child = shop(FROZEN, speaker=OpenCode), OpenCode(machine)
+    agent.event("pre-tool", **tool("task", prompt="Do it."))
+    child.does("sh put.sh migrations/1.sql drop")
+    agent.finishes(tool("task", prompt="Do it."), {})
+
+    assert "migrations/1.sql" in agent.event("stop", version=2)["reason"]
+
+
+def test_an_interrupted_turn_is_judged_with_the_next(shop):
+    agent = shop(FROZEN)
+    agent.does("sh put.sh migrations/1.sql drop")
+    agent.prompt("Wait, do it differently.")
+
+    assert "migrations/1.sql" in agent.reply("Done.")
+
+
+def test_earlier_turns_count_towards_what_is_owed(shop):
+    agent = shop(CHANGESET, FROZEN)
+    agent.does("sh put.sh src/a.ts more && sh put.sh migrations/2.sql new")
+    assert ".changeset/*.md" in agent.reply("Done.")
+    agent.does("sh put.sh .changeset/a.md patch && git add . && git commit -qm Work")
+    agent.reply("Added.", continued=True)
+
+    agent.prompt("A little more.")
+    agent.does("sh put.sh src/a.ts more && sh put.sh migrations/2.sql more")
+
+    assert agent.reply("Done.") == ""
+
+
+def test_an_edit_that_the_person_allowed_is_not_raised_again(shop):
+    agent = shop(FROZEN | {"action": "ask"})
+
+    assert agent.does("echo drop >> migrations/1.sql")[0] == "ask"
+    assert agent.reply("Done.") == ""
+
+
+def test_a_commit_whose_message_no_hook_saw_is_judged(shop):
+    agent = shop({"message": "^fix: "})
+    agent.does("sh commit.sh")
+    assert "Stuff" in agent.reply("Done.")
+
+    agent.does("git commit -q --allow-empty --amend -m 'fix: stuff'")
+    agent.reply("Reworded.", continued=True)
+
+    assert shown(agent) == ""
+
+
+def test_a_repository_beside_the_conversations_folder_is_judged_too(shop, machine):
+    agent = shop(FROZEN, speaker=Copilot)
+    agent.cwd = str(machine.home)
+    agent.does("cd 'shop app' && sh put.sh migrations/1.sql drop")
+
+    assert "migrations/1.sql" in agent.reply("Done.")
+
+
+def test_the_person_is_told_if_the_turn_could_not_be_judged(shop):
+    agent = shop(FROZEN)
+    agent.does("sh put.sh migrations/1.sql drop")
+    agent.machine.write("shop app/.git/index", "damaged")
+
+    assert agent.reply("Done.") == ""
+    assert "couldn't check this turn" in shown(agent)
+
+
+def test_a_guard_falls_due_before_its_command(shop):
+    agent = shop(TESTED | {"before": "git commit"}, CHANGESET | {"before": "git push"})
+    assert agent.runs("git commit --allow-empty -m Nothing")[0] is None
+    assert agent.runs("echo more >> src/a.ts && git commit -am Work")[0] == "deny"
+    agent.does("sh put.sh src/a.ts more")
+
+    decision, reason = agent.runs("git commit -am Work")
+
+    assert decision == "deny"
+    assert "sh test.sh" in reason
+    assert agent.runs("sh test.sh; git commit -am Work")[0] == "deny"
+    assert agent.does("sh test.sh && git commit -qam Work")[0] is None
+    assert agent.runs("git push")[0] == "deny"
+    assert agent.runs("echo patch > .changeset/a.md && git push")[0] is None
