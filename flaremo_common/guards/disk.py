@@ -1,10 +1,13 @@
 """What matching may learn from the file system."""
 
+import contextlib
 import os
 from itertools import islice
 
 _MAX_EXPANSIONS = 64  # Of shell patterns, in one call.
 _MAX_MATCHES = 500  # For one pattern.
+_MAX_ALIASES = 8
+_GIT_SECONDS = 3
 _MAX_CHARS = 2 * 1024 * 1024
 
 
@@ -31,6 +34,9 @@ class NoDisk:
         """The text of a shell script whose commands are to be judged as if they had been typed."""
         return ""
 
+    def git_alias(self, name: str, folder: str) -> str:
+        return ""
+
     def variables(self) -> dict[str, str]:
         """The environment's variables that name a place."""
         return {}
@@ -39,6 +45,7 @@ class NoDisk:
 class Disk(NoDisk):
     def __init__(self) -> None:
         self._expansions = 0
+        self._aliases: dict[tuple[str, str], str] = {}
 
     def real(self, path: str) -> str:
         try:
@@ -74,3 +81,14 @@ class Disk(NoDisk):
 
     def variables(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if os.path.isabs(value) and name != "OLDPWD"}
+
+    def git_alias(self, name: str, folder: str) -> str:
+        if (name, folder) not in self._aliases and len(self._aliases) < _MAX_ALIASES:
+            import subprocess
+
+            self._aliases[name, folder] = ""
+            with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
+                asking = ["git", "-C", folder, "config", "--get", f"alias.{name}"]
+                done = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
+                self._aliases[name, folder] = done.stdout.decode("utf-8", "replace").strip()
+        return self._aliases.get((name, folder), "")

@@ -30,6 +30,15 @@ _FOLDER_OPTIONS = {
     "cargo": ("-C", "--manifest-path"),
 }
 _GIT_FOLDER_OPTIONS = ("-C", "--work-tree", "--git-dir")
+# No alias can take these names, so git needn't be asked about them.
+_GIT_OWN = frozenset(
+    (
+        *("add", "apply", "blame", "branch", "checkout", "cherry-pick", "clean", "clone", "commit", "config", "diff"),
+        *("fetch", "grep", "init", "log", "ls-files", "merge", "merge-base", "mv", "pull", "push", "rebase", "reflog"),
+        *("remote", "reset", "restore", "rev-list", "rev-parse", "revert", "rm", "show", "stash", "status", "switch"),
+        *("submodule", "tag", "worktree"),
+    )
+)
 _SKIMMED_COMMANDS = 1000
 _SKIMMED_WORDS = 24
 # Quoted text, a comment or a here-document. Each may run to the end, so that no attempt fails after a long search.
@@ -148,7 +157,7 @@ class _Follower:
             run = Run(words[start:], line, command.stdin, folder)
             run.input_files = command.reads
             self._record(run, words)
-            for inner in launched(run.program, run.words, command.stdin) or self._script_file(run):
+            for inner in launched(run.program, run.words, command.stdin) or self._stands_for(run):
                 self.context.steps -= 5 + len(inner) // (100 if isinstance(inner, str) else 4)
                 if not isinstance(inner, str):
                     waiting.append((inner, run.folder))
@@ -159,7 +168,13 @@ class _Follower:
                     if run.program != "eval":
                         self._move(outside)
 
-    def _script_file(self, run: Run) -> list[list[str] | str]:
+    def _stands_for(self, run: Run) -> list[list[str] | str]:
+        """The text of a git alias or of a shell script's file."""
+        if run.program == "git" and (name := "".join(run.arguments.operands[:1])) and name not in _GIT_OWN:
+            alias, rest = self.disk.git_alias(name, run.folder), run.words[run.words.index(name) + 1 :]
+            if alias.startswith("!"):
+                return [" ".join([alias[1:], *(word for word in rest if word.startswith("-"))])]
+            return [["git", *alias.split(), *rest]] if alias else []
         if "/" not in run.path and not run.path.endswith(".sh"):
             return []
         path = locate(run.path, run.folder)

@@ -49,6 +49,8 @@ def work(tmp_path_factory, stack, django_db_blocker):
     machine.environment["SHOP"] = str(shop)
     machine.write("work/notes/2026/drafts/a.md", "")
     git(shop, "add", "release.sh")
+    git(shop, "config", "alias.up", "push origin")
+    git(shop, "config", "alias.ship", "!git add -A && git push -f")
     git(shop, "commit", "-m", "Start", "--allow-empty")
     git(shop, "worktree", "add", ".claude/worktrees/x")
     clone(shop / "scratch")
@@ -91,6 +93,9 @@ def agent_in(machine, folder, harness=Codex):
         ("shop", "cd .claude/worktrees/x && git commit -am a", None),
         ("shop", "echo a > mig/1.sql", "deny"),
         ("shop", "git restore migrations/1.sql", "deny"),
+        ("shop", "git up -f", "deny"),
+        ("shop", "git up", None),
+        ("shop", "git ship", "deny"),
         ("shop", "bash try.sh", "deny"),
         ("shop", "bash release.sh", None),
         ("shop", "cat > /tmp/new.sh <<'END'\ngit push -f\nEND\nsh /tmp/new.sh", "deny"),
