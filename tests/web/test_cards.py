@@ -306,6 +306,7 @@ def test_after_a_verdict_on_one_linked_card_the_rest_of_the_inbox_follows(accoun
     first, *rest = (account.remembers(f"Perhaps {name}", guess=True).fact for name in ("tea", "tabs", "vim"))
     web.decide(first, "accept")
     assert web.listed("/review", card=first.pk) == ids(*rest)
+    assert "All clear" not in web.read("/review", project=account.scope("").pk)
 
 
 def test_a_link_to_an_earlier_version_shows_and_pauses_the_rule_as_it_is_now(account, web, npm):
