@@ -39,6 +39,7 @@ def test_a_suspended_rule_and_its_guard_come_back_offline(flaremo, owner, relay)
 
     assert re.findall(r"\[git.force\] (\S+)", flaremo("lens").stdout) == ["Force-pushing"]
     assert re.findall(r"\[git.force\] (\S+)", flaremo("lens", command=MUCH_LATER).stdout) == ["Never"]
+    assert flaremo.json("guard", "test", "git push -f", command=MUCH_LATER)["action"] == "deny"
 
 
 def test_a_bad_date_is_refused_before_it_is_queued(alone):

@@ -42,7 +42,9 @@ def clash(owner, name, project="example.com/acme/shop"):
 
 
 def guesses(owner, count):
-    return [owner.remembers(f"Perhaps number {n} matters.", guess=True).fact for n in range(count)]
+    """They have nothing in common, so accepting one puts no clash on another's card."""
+    texts = ["Lunch is at noon.", "Dana owns billing.", "Logs go to Loki.", "The logo is teal.", "CI runs on Linux."]
+    return [owner.remembers(text, guess=True).fact for text in [*texts, "Invoices are PDFs."][:count]]
 
 
 def test_every_verdict_works_by_keyboard_alone_and_the_focus_moves_on(live, owner, browse):

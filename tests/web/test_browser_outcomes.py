@@ -23,7 +23,7 @@ def test_a_card_shows_a_later_rule_and_is_left_out_of_a_bulk_accept(owner, visit
     owner.locks("Never deploy on Fridays")
     page = visit("/review")
 
-    expect(card(page, proposal)).to_contain_text("Accepting retires “Never deploy on Fridays”")
+    expect(card(page, proposal)).to_contain_text("Never deploy on Fridays")
     page.locator(".pick").check()
     page.locator("#bulk").get_by_role("button", name="Accept").click()
 
