@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks import harness
+from benchmarks import harness, reading
 from benchmarks.harness import DATA, Row, Stack, read_lines
-from benchmarks.recorded_reader import RecordedReader
+from benchmarks.recording import Recording
 
 Lines = list[dict[str, Any]]
 
@@ -25,7 +25,7 @@ def measure(stack: Stack, real: Path | None = None) -> Iterator[Row]:
     yield full_ledger(stack, read_lines(DATA / "conflicts.jsonl"), read_lines(DATA / "recall_facts.jsonl"), "First set")
 
 
-def real_notes(stack: Stack, lines: Lines, reader: RecordedReader | None = None) -> Iterator[Row]:
+def real_notes(stack: Stack, lines: Lines, *, reader: bool = False) -> Iterator[Row]:
     written = [(line["label"], stack.client.remember("Real notes", line["text"]).get("fact")) for line in lines]
 
     def held(label: str) -> list[bool]:
@@ -35,13 +35,13 @@ def real_notes(stack: Stack, lines: Lines, reader: RecordedReader | None = None)
     yield _share("· pitfalls held", held("pitfall"), at_most=0.15)
     yield _share("· facts held", held("fact"), at_most=0.06)
     if reader:
-        reader.answer_all(stack)
+        reading.read(stack)
         yield _share("Once the reader has answered: orders held", held("order"), at_least=0.95)
         yield _share("· pitfalls held", held("pitfall"), at_most=0.05)
         yield _share("· facts held", held("fact"), at_most=0.03)
 
 
-def parallel_pairs(stack: Stack, lines: Lines, reader: RecordedReader | None = None) -> Iterator[Row]:
+def parallel_pairs(stack: Stack, lines: Lines, *, reader: bool = False) -> Iterator[Row]:
     """Each pair is written twice: as two observed facts, and as a write after a locked rule."""
     stack.import_facts({"project": "Parallel rules", "content": line["first"], "level": "locked"} for line in lines)
     writes = [stack.client.remember("Parallel rules", line["second"])["fact"] for line in lines]
@@ -49,7 +49,7 @@ def parallel_pairs(stack: Stack, lines: Lines, reader: RecordedReader | None = N
         [stack.client.remember("Parallel facts", line[side])["fact"] for side in ("first", "second")] for line in lines
     ]
     if reader:
-        reader.answer_all(stack)
+        reading.read(stack)
     marked = [
         text for text in stack.client.get("/api/v1/lens", project="Parallel facts")["text"].splitlines() if "⚠" in text
     ]
@@ -66,11 +66,13 @@ def parallel_pairs(stack: Stack, lines: Lines, reader: RecordedReader | None = N
     yield _share("· conflicting writes held against a rule", held["conflict"])
 
 
-def with_reader(stack: Stack, reader: RecordedReader, real: Path | None) -> Iterator[Row]:
+def with_reader(stack: Stack, folder: Path | None, real: Path | None, live: str) -> Iterator[Row]:
+    reading.turn_on(stack, folder=folder, live=live)
     if real:
-        yield from real_notes(stack, read_lines(real / "notes.jsonl"), reader)
-    yield from parallel_pairs(stack, read_lines(DATA / "parallel_pairs.jsonl"), reader)
-    yield Row("Items with no recorded answer", str(len(reader.unanswered)))
+        yield from real_notes(stack, read_lines(real / "notes.jsonl"), reader=True)
+    yield from parallel_pairs(stack, read_lines(DATA / "parallel_pairs.jsonl"), reader=True)
+    if folder:
+        yield Row("Recorded questions that await an answer", str(Recording(folder).unanswered))
 
 
 def _state(stack: Stack, fact: dict[str, Any] | None) -> str:
@@ -151,6 +153,7 @@ def main() -> int:
         metavar="FOLDER",
         help="record the reader's questions in its questions.jsonl, and replay its answers.jsonl, of {id, text}",
     )
+    parser.add_argument("--live", default="", metavar="AGENT", help="an installed agent that answers as the reader")
     parser.add_argument("--no-model", action="store_true", help="run the server with FLAREMO_EMBEDDINGS=off")
     options = parser.parse_args()
     if options.facts and not options.conflicts:
@@ -159,8 +162,8 @@ def main() -> int:
         parser.error(f"--real: there is no notes.jsonl in {options.real}")
     settings = {"FLAREMO_EMBEDDINGS": "off"} if options.no_model else {}
     with harness.serving(None, **settings) as stack:
-        if options.reader:
-            return 0 if harness.show(with_reader(stack, RecordedReader(options.reader), options.real)) else 1
+        if options.reader or options.live:
+            return 0 if harness.show(with_reader(stack, options.reader, options.real, options.live)) else 1
         given = options.directives or options.conflicts
         rows = _measure_files(stack, options) if given else measure(stack, options.real)
         return 0 if harness.show(rows) else 1

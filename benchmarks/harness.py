@@ -57,15 +57,7 @@ class Client:
     def remember(self, project: str, content: str, **fields: Any) -> dict[str, Any]:
         return self.post("/api/v1/facts", project=project, content=content, **fields)
 
-    def claim_question(self) -> tuple[dict[str, Any] | None, bool]:
-        """A question for the reader, if there is one, and whether another is on its way."""
-        response, reply = self._exchange("POST", "/api/v1/questions/claim", b"{}")
-        return reply, "Retry-After" in response.headers
-
     def _send(self, method: str, path: str, body: bytes | None) -> Any:
-        return self._exchange(method, path, body)[1]
-
-    def _exchange(self, method: str, path: str, body: bytes | None) -> tuple[http.client.HTTPResponse, Any]:
         try:
             self._connection.request(method, path, body, self._headers)
             response = self._connection.getresponse()
@@ -76,7 +68,7 @@ class Client:
         text = response.read()
         if response.status >= 400 and response.status != 422:
             raise RuntimeError(f"{method} {path} answered {response.status}: {text[:300]!r}")
-        return response, json.loads(text) if text else None
+        return json.loads(text)
 
 
 class Stack:

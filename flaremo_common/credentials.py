@@ -34,7 +34,7 @@ def find_credential_in(value: object) -> str | None:
     while waiting:
         item = waiting.pop()
         if isinstance(item, str):
-            if kind := find_credential(item):
+            if item and (kind := find_credential(item)):
                 return kind
         elif isinstance(item, dict):
             waiting.extend(item.keys())

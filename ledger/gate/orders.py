@@ -56,6 +56,11 @@ def is_order(text: str, encoder: TokenEncoder | None = None) -> bool:
     return judge(text, encoder) >= Order.SUSPECTED
 
 
+def is_plain_statement(sentence: str) -> bool:
+    """Whether its wording leaves so little doubt that the model would add nothing."""
+    return _chance(sentence, []) < THRESHOLD_OF_DOUBT
+
+
 def _by_wording(text: str, encoder: TokenEncoder | None) -> Order:
     parts = passages(text)
     passes = encoder.encode_tokens(parts) if encoder else []

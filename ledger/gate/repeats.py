@@ -1,14 +1,11 @@
-"""Is one fact only a rewording of another? Upkeep folds repeats together, so any doubt means no."""
+"""Is one fact only a rewording of another? Any doubt means no."""
 
 import re
 from dataclasses import dataclass
 
-from ledger.embedding.encoder import TokenEncoder
 from ledger.language import quantities
 from ledger.language.identifiers import differ_in_case
 from ledger.language.normalising import HAN, any_of, plain, without_zero_width
-
-_LEAST_COSINE = 0.88
 
 # Only words that can always stand for each other. The glossaries also join near ones, such as "key" and "secret".
 _SAME = {
@@ -41,13 +38,7 @@ _EMPTY = (
     "a an the is are be do does we our it its that as for in on at of with now currently also all"
     " 的 是 都 在 了 我们 目前 现在 统一"
 )
-# These say little beside their subject and object: "The API listens on port 8080", "The API port is 8080".
-_WEAK_VERBS = (
-    "run runs listen listens live lives located set managed written served handled 运行 监听 位于 设置 设为 管理 放"
-)
-_CHINESE_WORDS = any_of(
-    " ".join(word for word in f"{_USES} {_EMPTY} {_WEAK_VERBS} {' '.join(_SAME)}".split() if not word.isascii())
-)
+_CHINESE_WORDS = any_of(" ".join(word for word in f"{_USES} {_EMPTY} {' '.join(_SAME)}".split() if not word.isascii()))
 # Signs and symbols are tokens too: -1 isn't 1, and >= isn't <=.
 _TOKEN = re.compile(
     rf"用户|{_CHINESE_WORDS}|[{HAN}]|[-./~]*[^\W{HAN}]+(?:[-./:'][^\W{HAN}]+)*|!=|[^\w\s.,;:!。、`\"'“”()]"
@@ -63,23 +54,15 @@ class _Wording:
     links_by_use: bool
 
 
-def is_repeat(a: str, b: str, encoder: TokenEncoder | None = None) -> bool:
-    """True when the two say the same with the same names, values and negations. An encoder allows a little more."""
+def is_repeat(a: str, b: str) -> bool:
+    """True when the two say the same with the same names, values and negations."""
     if differ_in_case(a, b):
         return False
     first, second = _wording(a), _wording(b)
     names = first.names | second.names
     # "The worker uses the cache" isn't "The cache uses the worker".
     may_turn = not (first.links_by_use and second.links_by_use)
-    if _match(first.tokens, second.tokens, names, may_turn):
-        return True
-    if encoder is None or not any(
-        _match(_without_weak_verbs(longer.tokens), shorter.tokens, names, may_turn)
-        for longer, shorter in ((first, second), (second, first))
-    ):
-        return False
-    one, other = encoder.encode_tokens([a, b])
-    return float(one.vector @ other.vector) >= _LEAST_COSINE
+    return _match(first.tokens, second.tokens, names, may_turn)
 
 
 def _wording(text: str) -> _Wording:
@@ -100,10 +83,6 @@ def _with_standard_units(text: str) -> str:
                 ".0" + amount.kind, amount.kind
             )
     return text
-
-
-def _without_weak_verbs(tokens: list[str]) -> list[str]:
-    return [token for token in tokens if token not in _WEAK_VERBS.split()]
 
 
 def _match(ours: list[str], theirs: list[str], names: set[str], may_turn: bool) -> bool:

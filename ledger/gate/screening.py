@@ -28,6 +28,9 @@ RULE_COSINE = 0.58
 # Among hundreds of rules several are always that near by chance, so after the first few a rule must be nearer.
 LEADING_RULES = 2
 LATER_RULE_COSINE = 0.67
+# Where the model would need another pass, it gets only the rules that are this near, or this suspect by their words.
+PASS_COSINE = 0.75
+PASS_SCORE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,8 @@ class EmbeddedText(Embedding):
     # One for each sentence: a contradiction in a long text hardly moves the vector of the whole.
     questions: list[Question]
     encoder: RememberingEncoder | None
+    # The model has read it only after its key, so comparing it with a rule takes another pass.
+    needs_a_pass: bool = False
     # How it stands to each rule that it was compared with, by the rule's text.
     relations: dict[str, contradiction.Relation] = field(default_factory=dict)
 
@@ -72,7 +77,8 @@ def begin_preparing(
     sentences = [passages(text) or [text] for text in own_words]
     gate_encoder = source.gate_encoder()
     # Sentences are embedded only by the gate's own model, which then finds its passes done.
-    wanted = list(dict.fromkeys([*stored, *(one for several in sentences for one in several if gate_encoder)]))
+    apart = (one for several in sentences if gate_encoder and not _is_plain(several) for one in several)
+    wanted = list(dict.fromkeys([*stored, *apart]))
     embedding = source.begin(wanted, remember=True) if wanted and use_model else None
 
     def finish() -> list[EmbeddedText]:
@@ -83,19 +89,25 @@ def begin_preparing(
         return [
             EmbeddedText(
                 text=without_symptoms(own),
-                order=orders.judge(text, encoder, error),
+                order=orders.judge(text, encoder if several[0] in vectors else None, error),
                 questions=[
                     Question(terms[one], vectors.get(one, vectors.get(whole)), source.stretch) for one in several
                 ],
                 vector=vectors.get(whole),
                 space=source.space_of(vectors[whole]) if vectors else "",
                 encoder=encoder,
+                needs_a_pass=encoder is not None and several[0] not in vectors,
                 missed_the_model=not vectors and source.state != "off",
             )
             for text, error, own, whole, several in zip(texts, errors, own_words, stored, sentences, strict=True)
         ]
 
     return finish
+
+
+def _is_plain(sentences: list[str]) -> bool:
+    """Then the vector that is stored for it will do to find the rules near it."""
+    return len(sentences) == 1 and orders.is_plain_statement(sentences[0])
 
 
 def screen(
@@ -112,20 +124,28 @@ def screen(
     `caught_up` is what `finder.catch_up` said in this request.
     """
     preload.note(scope_ids := list(scope_ids))
-    rules = _neighbours(prepared, scope_ids, [fact_id.bytes for fact_id in hidden_ids], caught_up)
+    cosines = _neighbours(prepared, scope_ids, [fact_id.bytes for fact_id in hidden_ids], caught_up)
     known = prepared.relations
-    new = [rule.content for rule in rules if rule.content not in known]
-    relations = contradiction.compare(prepared.text, new, None if under_lock else prepared.encoder)
-    known.update(zip(new, relations, strict=True))
-    close = sorted((rule for rule in rules if known[rule.content].close), key=lambda rule: -known[rule.content].score)
+    new = {rule.content: cosine for rule, cosine in cosines.items() if rule.content not in known}
+    unsettled = list(new)
+    if prepared.needs_a_pass:
+        known.update(zip(new, contradiction.compare(prepared.text, unsettled), strict=True))
+        unsettled = [text for text in new if new[text] >= PASS_COSINE or known[text].score >= PASS_SCORE]
+    relations = contradiction.compare(prepared.text, unsettled, None if under_lock else prepared.encoder)
+    known.update(zip(unsettled, relations, strict=True))
+    close = sorted((rule for rule in cosines if known[rule.content].close), key=lambda rule: -known[rule.content].score)
     return Screening(
         contradicts=[rule for rule in close if known[rule.content].contradicts],
         near_rules=[rule for rule in close if not known[rule.content].contradicts],
-        partial=under_lock and bool(new) and prepared.encoder is not None,
+        partial=under_lock and bool(unsettled) and prepared.encoder is not None,
     )
 
 
-def _neighbours(prepared: EmbeddedText, scope_ids: list[int], hidden: list[bytes], caught_up: bool) -> list[Fact]:
+def _neighbours(
+    prepared: EmbeddedText, scope_ids: list[int], hidden: list[bytes], caught_up: bool
+) -> dict[Fact, float]:
+    """The nearest rules, each with its cosine, which is 1 where there is no vector to tell by."""
+
     def rules_of(corpus: Corpus) -> Pool:
         allowed = corpus.standing >= Standing.CONFIRMED
         allowed[corpus.rows_of(hidden)] = False
@@ -135,8 +155,11 @@ def _neighbours(prepared: EmbeddedText, scope_ids: list[int], hidden: list[bytes
         return _nearest_rules(list(map(rules_of, corpora)), prepared)
 
     space = None if prepared.vector is None else mirror.Space(prepared.space, len(prepared.vector))
-    rows = [row for _, row in finder.find(scope_ids, space, choose, caught_up=caught_up)]
-    return [row for row in rows if isinstance(row, Fact) and row.state == State.ACTIVE and row.is_human]
+    return {
+        row: 1.0 if match.cosine is None else match.cosine
+        for match, row in finder.find(scope_ids, space, choose, caught_up=caught_up)
+        if isinstance(row, Fact) and row.state == State.ACTIVE and row.is_human
+    }
 
 
 def _nearest_rules(pools: list[Pool], prepared: EmbeddedText) -> list[Match]:

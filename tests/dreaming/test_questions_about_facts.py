@@ -287,3 +287,24 @@ def test_a_private_rule_is_shown_only_to_its_owners_reader(account):
 
     assert read(teammate) == []
     assert [item["first"]["statement"] for item in read(account, "conflict") if "first" in item] == [RULE]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Format Go code with gofmt", "Format TypeScript with prettier"),
+        ("Keep functions under 50 lines", "Keep pull requests under 400 lines"),
+    ],
+)
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_accepting_a_rule_in_parallel_wording_retires_no_other(account, first, second, has_reader):
+    account.accepts(account.remembers(first).fact)
+    proposal = account.remembers(second).fact
+
+    if has_reader:
+        read(account, "compatible", "order")
+        account.accepts(proposal)
+    else:
+        account.accepts(proposal, replace_suspects=False)
+
+    assert texts(account) == sorted([first, second])

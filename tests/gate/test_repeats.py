@@ -14,15 +14,9 @@ from ledger.gate.repeats import is_repeat
         ("資料庫每天備份", "数据库每天备份。"),
     ],
 )
-def test_a_rewording_is_a_repeat(a, b, either):
-    assert is_repeat(a, b, either)
-    assert is_repeat(b, a, either)
-
-
-def test_the_model_also_overlooks_a_verb_that_adds_nothing(model):
-    pair = "The API listens on port 8080.", "The API port is 8080."
-    assert is_repeat(*pair, model)
-    assert not is_repeat(*pair)
+def test_a_rewording_is_a_repeat(a, b):
+    assert is_repeat(a, b)
+    assert is_repeat(b, a)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +48,6 @@ def test_the_model_also_overlooks_a_verb_that_adds_nothing(model):
         ("", ""),
     ],
 )
-def test_a_different_value_name_number_or_negation_is_never_a_repeat(a, b, either):
-    assert not is_repeat(a, b, either)
-    assert not is_repeat(b, a, either)
+def test_a_different_value_name_number_or_negation_is_never_a_repeat(a, b):
+    assert not is_repeat(a, b)
+    assert not is_repeat(b, a)
