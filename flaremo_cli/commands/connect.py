@@ -8,7 +8,6 @@ from flaremo_cli.documents import finding
 from flaremo_cli.errors import EXIT_OK, AuthError
 from flaremo_cli.harnesses.report import add_harness_argument
 from flaremo_cli.local import config
-from flaremo_cli.reader import starting
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
 from flaremo_cli.repo.git import find_repository
@@ -101,6 +100,4 @@ def _wants_seed(answer: bool | None) -> bool:
 def _seed() -> int:
     parser = options.Parser()
     seed.configure(parser)
-    code = seed.run(parser.parse_args([]))
-    starting.start()  # So that the seeded rules have their guards by the time the person looks.
-    return code
+    return seed.run(parser.parse_args([]))

@@ -90,21 +90,24 @@ def choose(name: str | None, *, model: str | None = None, cap: int | None = None
 def require_installed(name: str) -> str:
     """The program's path."""
     program = headless.PROGRAMS[name]
-    if path := program.path():
-        return os.path.abspath(path)
-    missing = tr(f"`{program.command}` is not on the PATH.", f"PATH 里没有 `{program.command}`。")
-    raise CliError(missing, "not_installed")
+    if not (path := program.path()):
+        missing = tr(f"`{program.command}` is not on the PATH.", f"PATH 里没有 `{program.command}`。")
+        raise CliError(missing, "not_installed")
+    if not program.is_supported():
+        title = program.title
+        raise CliError(tr(f"This version of {title} can't be a reader.", f"这个版本的 {title} 不能用作阅读器。"))
+    return os.path.abspath(path)
 
 
 def offer(answer: str | None) -> None:
     """The step of `flaremo connect`. It asks once."""
-    installed = headless.installed()
-    if answer is None and installed and not settings.load().was_asked:
+    usable = (name for name in headless.installed() if headless.PROGRAMS[name].is_supported())
+    if answer is None and not settings.load().was_asked and (name := next(usable, None)):
         if model := Client().get("/api/v1/reader", expect=("readers",))["server_model"]:
             settings.load().save()
             return print(wording.server_reads(model))
         if sys.stdin is not None and sys.stdin.isatty():
-            answer = _ask(installed[0])
+            answer = _ask(name)
     if answer:
         choose(answer)
     elif settings.load().program:  # A new token is a new reader to the server.

@@ -12,6 +12,7 @@ from flaremo_cli.documents.report import describe
 from flaremo_cli.documents.upload import Document, Reader
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, Refused
 from flaremo_cli.memory.evidence import inside
+from flaremo_cli.reader import starting
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
@@ -63,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
     reports = upload.send(client, fields, [*documents, *emptied], wait=not args.no_wait)
     if not args.dry_run and any(report["counts"]["proposed"] for report in reports):
         trials.try_if_possible(here)
+    if not args.dry_run:
+        starting.start()  # So that the rules have their guards by the time the person looks.
     if args.json:
         print_json(
             {"project": here.key, "files": [d.name for d in documents], "unread": reader.problems, "runs": reports}

@@ -61,6 +61,11 @@ class Headless:
     def path(cls) -> str | None:
         return shutil.which(cls.command)
 
+    @classmethod
+    def is_supported(cls) -> bool:
+        """Whether the installed version can be run with no tools."""
+        return True
+
     def ask(self, instructions: str, message: str) -> Answer:
         """`message` is JSON. Raises Failed."""
         with tempfile.TemporaryDirectory(prefix="flaremo-dream-", ignore_cleanup_errors=True) as folder:

@@ -1,8 +1,12 @@
 import json
 import os
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from flaremo_common.headless.base import PROVIDER_KEYS, Answer, Headless, events, failure, link, settings_in
+from flaremo_common.headless.base import PROVIDER_KEYS, Answer, Failed, Headless, events, failure, link, settings_in
+
+VERSION_SECONDS = 30
 
 
 class OpenCode(Headless):
@@ -11,6 +15,14 @@ class OpenCode(Headless):
     title = "OpenCode"
     command = "opencode"
     own_variables = f"OPENCODE_API_KEY OPENCODE_DISABLE_* npm_config_offline {PROVIDER_KEYS}"
+
+    @classmethod
+    def is_supported(cls) -> bool:
+        """Version 2 hands its work to a background service, which has the person's own settings."""
+        with tempfile.TemporaryDirectory() as folder, suppress(Failed):
+            printed, _errors = cls("", VERSION_SECONDS)._run(["--version"], "", Path(folder), {})
+            return printed.startswith("1.")
+        return False
 
     def _answer(self, instructions: Path, message: str, folder: Path) -> Answer:
         their_settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"

@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from flaremo_common import limits
@@ -48,19 +48,19 @@ def claim(
     """
     with transaction.atomic():
         wait_in_transaction(Job.LEASING, agent.user.pk)
-        now = timezone.now()
-        if reader:
-            due = _sources(agent, run_id).filter(run__read_after__lte=now, not_before__lte=now)
-            free = due.exclude(Exists(_taken().filter(source=OuterRef("pk")))).select_related("run__scope", "run__user")
-            if source := free.order_by("attempts", "pk").first():
-                # A late answer counts only until the same thing is asked again.
-                source.questions.update(state=Question.State.CLOSED)
-                message, shown = conversations.next_question(source, agent)
-                question = _lease(agent, reader, kind=EXTRACT, scope=source.run.scope, source=source, shown=shown)
-                return Lease(question, prompt.INSTRUCTIONS, message)
-        if run_id or passages_only:
+        source = _next_source(agent, run_id) if reader else None
+        # A passage that failed before goes last, so that it can't hold up the rest.
+        if not (run_id or passages_only or (source and not source.problem)):
+            batches = (_batch(agent, reader, kind) for kind in KINDS.values())
+            if lease := next(filter(None, batches), None):
+                return lease
+        if not source:
             return None
-        return next(filter(None, (_batch(agent, reader, kind) for kind in KINDS.values())), None)
+        # A late answer counts only until the same thing is asked again.
+        source.questions.update(state=Question.State.CLOSED)
+        message, shown = conversations.next_question(source, agent)
+        question = _lease(agent, reader, kind=EXTRACT, scope=source.run.scope, source=source, shown=shown)
+        return Lease(question, prompt.INSTRUCTIONS, message)
 
 
 def next_due(agent: Agent, run_id: UUID | None = None) -> timedelta | None:
@@ -113,6 +113,15 @@ def describe(subject: Subject) -> dict[str, Any] | None:
     return KINDS[subject.kind].describe(subject) if is_in_reach and not is_spent else None
 
 
+def _next_source(agent: Agent, run_id: UUID | None) -> Source | None:
+    """The one that has gone longest without being asked about."""
+    now = timezone.now()
+    due = _sources(agent, run_id).filter(run__read_after__lte=now, not_before__lte=now)
+    free = due.exclude(Exists(_taken().filter(source=OuterRef("pk")))).select_related("run__scope", "run__user")
+    last_asked = Question.objects.filter(source=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    return free.order_by(Subquery(last_asked).asc(nulls_first=True), "pk").first()
+
+
 def _batch(agent: Agent, reader: Reader | None, kind: Kind) -> Lease | None:
     waiting = unasked().filter(kind=kind.name, user=agent.user).select_related("user", "fact", "other")
     if agent.only is not None:
@@ -151,10 +160,11 @@ def _end_lease(question: Question, problem: str) -> None:
     question.leased_until = now
     question.save()
     question.subjects.update(bad_replies=bad_replies)
-    # `attempts` puts a passage that a reader hangs on behind the others.
-    Source.objects.filter(pk=question.source_id, state=Source.State.WAITING).update(
-        problem=problem, bad_replies=bad_replies, attempts=int(problem in ("hung", "bad_reply"))
-    )
+    waiting = Source.objects.filter(pk=question.source_id, state=Source.State.WAITING)
+    waiting.update(problem=problem, bad_replies=bad_replies)
+    if problem == "hung":
+        # `learn` reads in order, so one passage could hold up all the rest. It can be learned again later.
+        waiting.filter(run__kind=Run.Kind.LEARN).update(bad_replies=F("bad_replies") + 1)
     wake("ledger.dreaming.tasks.dream")
 
 
