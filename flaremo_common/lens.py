@@ -37,6 +37,10 @@ _LIKELY = (
     "（这里没有自己的规矩，但可能与 {0} 是同一个仓库。请问用户；如果是，运行 / no rules of its own here, but "
     "this may be the same repository as {0}. Ask the user, and if it is, run: `flaremo link {1}`）"
 )
+_UNINVITED = (
+    "（这个仓库没有团队的记忆和规矩。请告诉用户：可以向 {0} 要一个邀请 / this repository has none of the team's "
+    "memory or rules. Tell the user that {0} can invite them）"
+)
 _OMITTED = "（另有 {0} 条未列出 / {0} more left out: flaremo recall QUERY）"
 _MORE_RULES = "（拍板的规矩没放全，先运行 `flaremo lens` / more locked rules: run `flaremo lens` first）"
 _WAITING = "（{0} 条提案等用户审核 / proposals awaiting the user's review: {0}）"
@@ -88,6 +92,7 @@ class Reader:
         self,
         *,
         branch: str = "",
+        cut_from: Sequence[str] = (),
         folder: str = "",
         loaded: Sequence[str] = (),
         rules_only: bool = False,
@@ -95,6 +100,7 @@ class Reader:
         started_at: float | None = None,
     ) -> None:
         self.branch = branch
+        self.cut_from = cut_from
         self.folder = folder
         self.loaded = [glob for glob in loaded if not glob.startswith(_LOADED_RULE)]
         self.loaded_rules = frozenset(loaded).difference(self.loaded)
@@ -125,8 +131,8 @@ class Reader:
         return not entry.get("paths") or any(globs.is_inside(self.folder, glob) for glob in entry["paths"])
 
     def other_branch(self, entry: Mapping) -> str:
-        """The unmerged branch that a fact was learned on, unless it is this one."""
-        return "" if entry.get("branch") == self.branch else entry.get("branch", "")
+        """The unmerged branch that a fact was learned on, unless it is this one or one that this was cut from."""
+        return "" if entry.get("branch") in (self.branch, *self.cut_from) else entry.get("branch", "")
 
 
 ANYWHERE = Reader()
@@ -188,6 +194,10 @@ def likely_line(keys: Sequence[str]) -> str:
     import shlex
 
     return _LIKELY.format(strip_markers(", ".join(keys)), shlex.quote(strip_markers(keys[0])))
+
+
+def uninvited_line(colleague: str) -> str:
+    return _UNINVITED.format(strip_markers(colleague))
 
 
 def without_checkpoint(block: str) -> str:

@@ -99,7 +99,8 @@ def _check_server(here: project.Project) -> Iterator[Finding]:
             remedy,
         )
         return
-    yield from (_check_token(status), _check_clock(status), _check_project(here, status), _check_worker(status))
+    yield from (_check_token(status), _check_clock(status), _check_worker(status))
+    yield _check_team(here, status.get("team", {}), anonymous.config.url) or _check_project(here, status)
     with contextlib.suppress(CliError):  # An older server, which the next check names.
         yield check_reader(Client())
     if status["version"] != __version__:
@@ -140,6 +141,29 @@ def _check_clock(status: dict) -> Finding:
         tr(f"{error:,.0f} s away from the server's", f"与服务端相差 {error:,.0f} 秒"),
         tr("Turn on network time (NTP) on both machines.", "请在两台机器上开启网络对时（NTP）。"),
     )
+
+
+def _check_team(here: project.Project, team: dict, site: str) -> Finding | None:
+    """What keeps this repository's memory from the team, if anything."""
+    if colleague := visible(team.get("ask") or ""):
+        detail = tr(f"{here.key} has none of your team's memory or rules", f"{here.key} 没有团队的记忆和规矩")
+        remedy = tr(
+            f"Ask {colleague} to invite you to it, or to its organisation. Until then, only you see its memory.",
+            f"请 {colleague} 邀请你加入这个项目或它的组织。在此之前，Agent 学到的内容只有你能看到。",
+        )
+    elif page := visible(team.get("merge_page") or ""):
+        detail = tr(
+            f"{here.key} is the team's; your earlier memory of it is not", f"{here.key} 是团队的，你以前的记忆还不是"
+        )
+        remedy = tr(f"Merge the two at {site}{page}", f"可在 {site}{page} 合并")
+    elif (organisation := team.get("organisation")) and not team["shared"] and organisation != here.key:
+        detail = tr(f"{here.key} is not shared with {organisation}", f"{here.key} 没有共享给 {organisation}")
+        remedy = tr(f"Add it on its page under {site}/projects", f"可在 {site}/projects 下它的页面把它加入组织")
+    elif organisation:
+        return Finding("project", "ok", tr(f"{here.key}, in {organisation}", f"{here.key}，属于 {organisation}"))
+    else:
+        return None
+    return Finding("project", "warning", detail, remedy)
 
 
 def _check_project(here: project.Project, status: dict) -> Finding:

@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         tr("Server:   ", "服务：　"): _server(status),
         tr("Account:  ", "账号：　"): _account(status),
         tr("Project:  ", "项目：　"): _project(status, here),
+        tr("Team:     ", "团队：　"): strip_markers(status.get("team", {}).get("organisation") or ""),
         tr("Memory:   ", "记忆：　"): _counts(status["counts"]),
         tr("Search:   ", "检索：　"): _search(status),
         tr("Worker:   ", "后台：　"): _worker(status),

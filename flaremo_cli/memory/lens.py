@@ -60,8 +60,8 @@ def get_lens(
         reply = client.get("/api/v1/lens", params, expect=("text", "included", "omitted"), timeout=seconds)
     except Unreachable as outage:
         reader = {"branch": params.get("branch", ""), "folder": folder, "loaded": loaded, "rules_only": rules_only}
-        reader |= {"checkpoint": checkpoint, "started_at": started_at}
-        return _offline_lens(find_snapshot(client, project), project.side_branch, outage, max_chars, max_bytes, reader)
+        reader |= {"checkpoint": checkpoint, "started_at": started_at, "cut_from": project.lineage[1:]}
+        return _offline_lens(find_snapshot(client, project), project.lineage, outage, max_chars, max_bytes, reader)
     if not rules_only:  # That lens could not stand in for a whole one.
         sync.after_lens(client, project, reply, min(sync.INLINE_SECONDS, deadline - time.monotonic()))
     return Lens(reply)
@@ -81,12 +81,17 @@ def describe_age(saved_at: float) -> str:
 
 
 def _offline_lens(
-    snapshot: store.Snapshot, branch: str, outage: Unreachable, max_chars: int, max_bytes: int | None, reading: dict
+    snapshot: store.Snapshot,
+    lineage: list[str],
+    outage: Unreachable,
+    max_chars: int,
+    max_bytes: int | None,
+    reading: dict,
 ) -> Lens:
     from flaremo_common.lens import Reader, closing_lines, render
 
     served = files.read_json(snapshot.lens_path)
-    is_usable = served.get("format") in store.READABLE and served.get("branch", "") == branch
+    is_usable = served.get("format") in store.READABLE and served.get("branch", "") == next(iter(lineage), "")
     if is_usable and _fits(served["text"], max_chars, max_bytes):
         reply = {name: served[name] for name in ("text", "included", "omitted", "revision")}
         return Lens(reply, outage, served["saved_at"])
@@ -99,8 +104,8 @@ def _offline_lens(
     closing = closing_lines(recent, header.get("waiting", 0), reader)
     try:
         drawn = render(
-            snapshot.facts(branch),
-            total=snapshot.count(branch),
+            snapshot.facts(lineage),
+            total=snapshot.count(lineage),
             max_chars=max_chars,
             max_bytes=max_bytes,
             closing=closing,

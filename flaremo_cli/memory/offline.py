@@ -33,9 +33,10 @@ def cached_facts(
         raise no_memory(outage)
     other = _snapshot_named(client, also, outage) if also else own
     try:
-        facts = list(own.facts(here.side_branch))
+        facts = list(own.facts(here.lineage))
         if other.path != own.path:
-            facts += [fact for fact in other.facts() if fact["project"] is not None]
+            known = {fact["id"] for fact in facts}  # Two projects of an organisation both have its facts.
+            facts += [fact for fact in other.facts() if fact["project"] is not None and fact["id"] not in known]
     except store.Damaged:
         raise no_memory(outage) from None
     return facts, min(own.checked_at, other.checked_at)

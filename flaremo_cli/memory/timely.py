@@ -53,7 +53,7 @@ def cue(
         with contextlib.suppress(Unreachable, Refused):  # An older server has no such route.
             reply = client.post("/api/v1/cue", body, expect=("text", "included"), timeout=timeout)
             return reply["text"], reply["included"]
-    reader = Reader(branch=project.branches.get("branch", ""), loaded=loaded)
+    reader = Reader(branch=project.branches.get("branch", ""), cut_from=project.lineage[1:], loaded=loaded)
     found = _from_snapshot(_snapshot_facts(client, project), moment, text, command, paths, reader, first)
     fresh = [fact for fact in found if fact["id"] not in exclude]
     block = render_cue(fresh, moment, most=cues.MAX_FACTS, reader=reader, chinese=language() == "zh")
@@ -68,7 +68,7 @@ def _sendable(text: str, most: int) -> str:
 def _snapshot_facts(client: Client, project: Project) -> list[dict]:
     snapshot = find_snapshot(client, project)
     try:
-        return list(snapshot.facts(project.side_branch)) if snapshot.header else []
+        return list(snapshot.facts(project.lineage)) if snapshot.header else []
     except store.Damaged:
         return []
 

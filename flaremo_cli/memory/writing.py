@@ -22,7 +22,13 @@ MAX_STDIN_BYTES = 1024 * 1024
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--org",
+        action="store_true",
+        help=tr("for every repository of this one's organisation", "对当前仓库所属组织的所有仓库生效"),
+    )
+    where.add_argument(
         "--global",
         dest="everywhere",
         action="store_true",
@@ -102,10 +108,12 @@ def submit(kind: str, fields: dict, here: Project, args: argparse.Namespace) -> 
     """Send a write after those that are waiting, and return the reply. Raises `outbox.Queued` when offline."""
     everywhere = args.everywhere or args.scope_type == "global"
     body = fields | {"agent": config.agent_name(args.agent)} | ({} if everywhere else here.write_fields())
+    if args.org:
+        body["organisation"] = True
     outbox.refuse_credentials([body, args.idempotency_key])  # Ahead of any other request or complaint.
     client = Client()
     outbox.catch_up(client)
-    branches.catch_up(client, here, writing=not everywhere)
+    branches.catch_up(client, here, writing=not (everywhere or args.org))
     statements = fields.get("items", [fields])
     if not everywhere and any(one.get("paths") or re.search(r"\w\.[A-Za-z]", one["content"]) for one in statements):
         from flaremo_cli.memory.gone_files import note_present  # Most writes name no file, and writes are timed.

@@ -8,6 +8,8 @@ from pathlib import Path
 from flaremo_cli.repo.git_refs import HEADS, REMOTES, Move, Refs, is_commit, read
 
 GIT_TIMEOUT = 1.0
+# A URL of a kind that git knows, `user@host:path`, `host.example:path`, or a path on a Windows drive.
+_PLAIN_ADDRESS = r"(?i)(?:https?|ssh|git|git\+ssh|file)://|[^/:]*[@.][^/:]*:|[a-z]:[\\/]"
 
 
 class Repository:
@@ -104,8 +106,9 @@ class Repository:
         return remotes
 
     def address(self, name: str, url: str) -> str:
-        if re.match(r"[\w-]{2,}:(?!//)", url):  # `gh:owner/repo` may be an insteadOf alias.
-            return self.ask("remote", "get-url", "--", name) or url
+        is_folder = ":" not in url and os.path.exists(self.main_root / url)
+        if not (is_folder or re.match(_PLAIN_ADDRESS, url)):  # `gh:owner/repo` may be an insteadOf alias.
+            url = self.ask("remote", "get-url", "--", name) or url
         return url if ":" in url else str(_follow(self.main_root, url))
 
     def superproject(self) -> "Repository | None":
@@ -145,6 +148,11 @@ def find_repository(folder: Path) -> Repository | None:
         # A dotfiles repository in the home folder would turn everything below it into one project.
         if root != folder and str(root) == home:
             return None
+        if os.path.isdir(root / ".jj"):
+            from flaremo_cli.repo.jj import workspace_at
+
+            if workspace := workspace_at(root):
+                return workspace
         marker = root / ".git"
         if os.path.isfile(marker / "HEAD"):
             return Repository(root, _follow(root, ".git"))

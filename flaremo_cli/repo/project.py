@@ -92,6 +92,15 @@ class Project:
         branch = self.branches.get("branch", "")
         return "" if branch == self.branches.get("default_branch", branch) else branch
 
+    @cached_property
+    def lineage(self) -> list[str]:
+        """The side branch that is checked out and those that it was cut from, whose facts it sees."""
+        if not (self.side_branch and self.repository):
+            return []
+        from flaremo_cli.repo.lineage import cut_from
+
+        return [self.side_branch, *(name[: limits.KEY_CHARS] for name in cut_from(self.repository, self.side_branch))]
+
     def relative(self, path: str | Path) -> str | None:
         """A path as counted from the work tree's root, which is itself "". None if it lies outside."""
         real = Path(os.path.realpath(path))
@@ -115,7 +124,7 @@ class Project:
 
     def read_params(self) -> dict:
         """The query parameters that name this project and branch."""
-        return self.address() | self.branches
+        return self.address() | self.branches | ({"cut_from": _lines(self.lineage[1:])} if self.lineage[1:] else {})
 
     def write_fields(self) -> dict:
         """The body fields that name this project and branch."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-_SSH_HOST = r"(?:(?:git\+)?ssh://(?:[^/@]+@)?(?P<url>[^/:]+)|(?:[^/@]+@)?(?P<scp>[^/:]{2,})(?=:(?!//)))"
+_SSH_HOST = r"(?:(?:git\+)?ssh://(?:[^/@]+@)?(?P<url>[^/:]+)|(?:[^/@]+@)?(?P<scp>[^/:]+)(?=:(?!//)))"
 _INCLUDE_DEPTH = 3
 
 

@@ -30,9 +30,9 @@ from ledger.claims import (
     refuse_credentials,
 )
 from ledger.delivery import snapshot
-from ledger.errors import Forbidden, Invalid, LedgerError, NotFound
+from ledger.errors import Invalid, LedgerError, NotFound
 from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
-from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, Scope, State
+from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.runtime import signals
@@ -193,7 +193,7 @@ def forget(agent: Agent, address: ProjectRef, *, reference: str = "", key: str =
     note = clean_note(note)
     with changing(agent) as change:
         fact = _find(agent, address, reference, key)
-        check_may_write(agent, fact.scope)
+        access.check_may_write(agent, fact.scope)
         change.lock([fact.scope_id])
         fact.refresh_from_db()
         if fact.state == State.ARCHIVED:
@@ -213,7 +213,7 @@ def propose_guards(
     guards = clean_guards(guards)
     refuse_credentials(list(guards))
     fact = _find(agent, address, reference, key, or_proposal=True)
-    check_may_write(agent, fact.scope)
+    access.check_may_write(agent, fact.scope)
     if fact.state not in (State.ACTIVE, State.PENDING) or fact.reason == Reason.FORGET:
         raise _not_in_force(fact)
     claim = replace(claim_of(fact), guards=guards, branch="")
@@ -252,7 +252,7 @@ def _gatekeeper(
     if not address.key or address.is_organisation:  # It must obey the rules of every project that would see it.
         change.lock_all()
     stack = projects.enter(change, address, stack)
-    check_may_write(agent, stack.home)
+    access.check_may_write(agent, stack.home)
     return Gatekeeper(change, stack, access.reach_of(stack), explicit=explicit, batch=batch)
 
 
@@ -269,14 +269,6 @@ def _screen_ahead(stack: ScopeStack, statements: Sequence[EmbeddedText]) -> list
 
 def _is_unchanged(before: ScopeStack, locked: ScopeStack) -> bool:
     return before.home.is_project and snapshot.revision(locked) == snapshot.revision(before)
-
-
-def check_may_write(agent: Agent, scope: Scope) -> None:
-    if access.may_write(agent, scope):
-        return
-    if scope.is_organisation:
-        raise Forbidden(_("This token is limited to projects, so it can't write to their organisation."))
-    raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
 
 
 def _submit(

@@ -21,6 +21,7 @@ from ledger.language.identifiers import differ_in_case
 from ledger.models import Batch, Event, Fact, Level, Origin, Outcome, Reason, State, Withdrawal
 from ledger.reads import clashes, queries
 from ledger.reads.in_force import in_force
+from ledger.scopes import access
 from ledger.scopes.access import ScopeStack
 from ledger.vocabulary import DREAMED
 
@@ -88,6 +89,7 @@ class Gatekeeper:
             hidden = in_force(self.stack).hidden
         repeated = self._repeated(fact, same_text, hidden)
         if repeated and repeated.is_human and claim.guards:
+            access.check_may_write(self.change.actor, repeated.scope)
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
         if claim.guards:  # The same words with a guard are more than the observed fact says.
             repeated = None
@@ -124,7 +126,7 @@ class Gatekeeper:
             is_aside = self.branch and claim.origin in _SEEDED and not self._is_own(repeated)
             if repeated == earlier:  # A merge is no further sighting.
                 self.change.update(repeated, Event.Kind.REBRANCHED, **ON_NO_BRANCH)
-            elif not (repeated.is_human or is_aside):
+            elif not (repeated.is_human or is_aside) and access.may_write(self.change.actor, repeated.scope):
                 self.see_again(repeated, fact, claim, **({} if self.branch else ON_NO_BRANCH))
         elif turned_down and decision.outcome == Outcome.REFUSED:
             return _refusal(turned_down)

@@ -3,13 +3,13 @@
 from django.utils.translation import gettext as _
 
 from ledger.actions import recheck
-from ledger.actions.agent import check_may_write, forget
+from ledger.actions.agent import forget
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.claims import Citation, clean_citation, refuse_credentials
 from ledger.errors import Forbidden, Invalid
 from ledger.models import Event, Fact, Outcome, Reason, State
-from ledger.scopes.access import ProjectRef
+from ledger.scopes.access import ProjectRef, check_may_write
 
 
 def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resource: Citation | None) -> str:

@@ -86,7 +86,7 @@ def keep_both(
         proposal = card.proposal
         if proposal.reason in REQUESTS:
             raise Invalid(_("A request about a rule can only be accepted or rejected."))
-        clashing = [rule for rule in card.retires if rule.scope.is_global or not proposal.scope.is_global]
+        clashing = [rule for rule in card.retires if rule.scope == proposal.scope or proposal.scope.is_project]
         if not key and not any(inbox.has_key_of(rule, proposal) for rule in clashing):
             key = proposal.key
         claim = replace(_edited(card, edits), key=key)

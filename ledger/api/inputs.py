@@ -99,8 +99,15 @@ class ProjectKeys(Text):
         return tuple(filter(None, map(clean_project_key, lines)))
 
 
+class BranchNames(Text):
+    def to_internal_value(self, data: Any) -> Any:
+        lines = super().to_internal_value(data).split("\n")
+        at_most(lines, limits.PROJECT_NAMES, "branches")
+        return tuple(filter(None, map(str.strip, lines)))
+
+
 class InProject(serializers.Serializer):
-    project = optional_text("A project's key or git remote. Omit it for the global scope.")
+    project = optional_text("A project's key or git remote, or an organisation's key. Omit it for the global scope.")
     project_path = optional_text("The main work tree. A project known only by this path is adopted.")
     project_also = ProjectKeys(required=False, help_text="Other keys of the same repository, one a line.")
     project_within = ProjectKeys(required=False, help_text="Enclosing projects, which are only read, one a line.")
@@ -109,6 +116,7 @@ class InProject(serializers.Serializer):
     agent = optional_text("The agent's name. Defaults to the token's.")
     branch = optional_text("The branch that is checked out.")
     default_branch = optional_text("With both given and different, what is written stays apart until it is merged.")
+    cut_from = BranchNames(required=False, help_text="Side branches that it was cut from, nearest first, one a line.")
 
 
 class EvidenceIn(serializers.Serializer):
@@ -159,11 +167,15 @@ class Provenance(InProject):
     )
 
 
-class FactIn(ItemIn, Provenance):
+class Writing(Provenance):
+    organisation = serializers.BooleanField(default=False, help_text="Write to the project's organisation instead.")
+
+
+class FactIn(ItemIn, Writing):
     pass
 
 
-class CheckpointIn(Provenance):
+class CheckpointIn(Writing):
     summary = Text()
     items = Few(ItemIn(), limits.CHECKPOINT_ITEMS, required=False)
 

@@ -28,11 +28,11 @@ from ledger.delivery import lens, snapshot, timely, usage
 from ledger.errors import Invalid, NotFound
 from ledger.models import Level, State
 from ledger.reads import paths, queries
-from ledger.scopes import access, lookalikes
+from ledger.scopes import access, colleagues, lookalikes
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, Query, recall_with_proposals
 
-_READER_FIELDS = ("branch", "folder", "loaded", "rules_only", "checkpoint", "started_at")
+_READER_FIELDS = ("branch", "cut_from", "folder", "loaded", "rules_only", "checkpoint", "started_at")
 
 
 def query_of(asked: dict[str, Any]) -> Query:
@@ -50,7 +50,7 @@ def search(
         stack = access.borrow_all(agent, stack)
     elif stack.project_unknown and (likely := lookalikes.likely(agent, stack)):
         warnings.append({"code": "likely_project", "message": likely_line(likely)})
-    elif stack.project_unknown and not stack.enclosing:
+    elif stack.project_unknown and not (stack.enclosing or stack.organisations):
         warnings.append({"code": "unknown_project", "message": "Nothing is stored for this project yet."})
     if name := asked.get("from_scope"):
         if wider := access.borrow(agent, stack, name):
@@ -100,8 +100,9 @@ class Lens(AgentView):
         asked = self.query(inputs.LensQuery)
         stack = self.look(asked)
         likely = lookalikes.likely(self.agent(asked), stack)
+        colleague = colleagues.whom_to_ask(self.agent(asked), stack) if stack.project_unknown else None
         budget = {"max_chars": asked["max_chars"], "max_bytes": asked.get("max_bytes")}
-        block = lens.build(stack, reader=_reader(asked), likely=likely, **budget)
+        block = lens.build(stack, reader=_reader(asked), likely=likely, colleague=colleague, **budget)
         usage.note_lens(stack, self.agent(asked).name, block, asked.get("loaded", ()))
         body: replies.LensOut = {
             "text": block.text,
@@ -198,10 +199,33 @@ class Project(AgentView):
         return Response(ProjectOut(key=found[0].key, name=found[0].name, known=True))
 
 
+class TeamOut(TypedDict):
+    # The key of the narrowest organisation whose rules apply.
+    organisation: str | None
+    # Whether others read what is written here, or will once the first write has made the project.
+    shared: bool
+    # Someone who could invite the person, if they seem to be in a team's repository without an invitation.
+    ask: str | None
+    # The page on which the person can merge their own earlier project into the team's.
+    merge_page: str | None
+
+
+def _team(agent: Agent, stack: ScopeStack) -> TeamOut:
+    is_shared = not stack.project.is_private if stack.project else bool(stack.organisations)
+    earlier = next((twin for twin in stack.twins if is_shared and twin.is_private), None)
+    return TeamOut(
+        organisation=next((scope.key for scope in stack.layers if scope.is_organisation), None),
+        shared=is_shared,
+        ask=colleagues.whom_to_ask(agent, stack),
+        merge_page=f"/projects/{earlier.pk}/manage#merge" if earlier else None,
+    )
+
+
 class StatusOut(health.Health):
     account: AccountOut
     token: TokenOut
     project: ProjectOut
+    team: TeamOut
     counts: dict[str, int]
     version: str
     time: datetime
@@ -224,6 +248,7 @@ class Status(AgentView):
                 "name": stack.home.name or None,
                 "known": not stack.project_unknown,
             },
+            "team": _team(grant.agent(), stack),
             "counts": counts | {"pending": tally[State.PENDING, Level.INFERRED]},
             "version": __version__,
             "time": timezone.now(),

@@ -17,6 +17,7 @@ from flaremo_common.lens import (
     loaded_rule,
     order,
     render,
+    uninvited_line,
 )
 from ledger.delivery import lens_entries
 from ledger.models import Fact, Level, State
@@ -34,9 +35,9 @@ _TOP_OF_EACH_LEVEL = """
         ORDER BY weight DESC, id LIMIT %(depth)s
     ) top
 """
-_HERE = _TOP_OF_EACH_LEVEL.format(branches="side_branch IN ('', %(branch)s) AND NOT abandoned")
+_HERE = _TOP_OF_EACH_LEVEL.format(branches="side_branch = ANY(%(branches)s::text[]) AND NOT abandoned")
 _FROM_OTHER_BRANCHES = _TOP_OF_EACH_LEVEL.format(
-    branches="(side_branch NOT IN ('', %(branch)s) AND NOT branch_only OR abandoned)"
+    branches="(side_branch <> ALL(%(branches)s::text[]) AND NOT branch_only OR abandoned)"
 )
 _SEEDED = """
     SELECT f.id, e.ref FROM ledger_fact f JOIN ledger_evidence e ON e.fact_id = f.id
@@ -61,10 +62,11 @@ def build(
     exclude: Sequence[UUID] = (),
     reader: Reader = ANYWHERE,
     likely: Sequence[str] = (),
+    colleague: str | None = None,
 ) -> Lens:
     """The block as it stands, less any observed facts in `exclude`. Reads only as deep as the budget can reach.
 
-    `likely` has the keys of projects that this one may be.
+    `likely` has the keys of projects that this one may be, and `colleague` is who could invite the person.
     The stack must be fresh: which facts give way is known as of its scopes' revisions.
     """
     applying = in_force(stack, cached=True)
@@ -82,12 +84,13 @@ def build(
     }
     if unneeded:
         total -= sql.rows(_COUNT, arguments | {"ids": sql.array(unneeded - applying.hidden)})[0][0]
-    notes = [UNKNOWN_PROJECT] if stack.project_unknown and not stack.enclosing else []
+    notes = [UNKNOWN_PROJECT] if stack.project_unknown and not (stack.enclosing or stack.organisations) else []
+    notes = [uninvited_line(colleague)] if colleague else notes
     notes = [likely_line(likely)] if likely else notes
     closing = closing_lines(lens_entries.checkpoints(stack, reader), tally[State.PENDING, Level.INFERRED], reader)
     depth = _FIRST_DEPTH
     while True:
-        arguments |= {"depth": depth, "branch": stack.branch}
+        arguments |= {"depth": depth, "branches": ["", *stack.lineage]}
         entries = lens_entries.entries(stack, _HERE, arguments)
         # Other branches' facts come last, so they are read only if the rest might leave room.
         if len(entries) < total and sum(entry["level"] == Level.OBSERVED for entry in entries) < depth:

@@ -135,6 +135,14 @@ def may_write(actor: Actor, scope: Scope) -> bool:
     return only is None or scope.pk in only or scope.organisation_id in only
 
 
+def check_may_write(actor: Actor, scope: Scope) -> None:
+    if may_write(actor, scope):
+        return
+    if scope.is_organisation:
+        raise Forbidden(_("This token is limited to projects, so it can't write to their organisation."))
+    raise Forbidden(_("This token is limited to projects, so it can't write global facts."))
+
+
 def adjudicated_by(user: User) -> QuerySet[Scope]:
     return Scope.objects.filter(memberships__user=user, memberships__role__in=ADJUDICATORS)
 

@@ -28,5 +28,5 @@ def past_commits(context: template.Context, fact: Fact, guard: Guard, brief: boo
         "examples": trial.examples[: 1 if brief else None] if trial else [],
         "is_wide": is_wide,
         "is_untried": not (trial or brief),
-        "elsewhere": trial and not brief and fact.scope.is_global,
+        "elsewhere": trial and not brief and not fact.scope.is_project,
     }

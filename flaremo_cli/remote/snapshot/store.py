@@ -8,7 +8,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -42,14 +42,14 @@ class Snapshot:
         """What to fetch changes since. An older format lacks some fields of its facts, so it is fetched whole."""
         return self.header["revision"] if self.header.get("format") == FORMAT else None
 
-    def count(self, branch: str = "") -> int:
-        hidden, shown = self._changes(self.header, branch)
+    def count(self, lineage: Sequence[str] = ()) -> int:
+        hidden, shown = self._changes(self.header, lineage)
         return self.header["in_force"] - len(hidden) + len(shown)
 
-    def facts(self, branch: str = "") -> Iterator[dict]:
-        """The facts that the project sees on a side branch, or else on the default branch, in lens order."""
+    def facts(self, lineage: Sequence[str] = ()) -> Iterator[dict]:
+        """The facts seen on the side branch that begins `lineage`, or else on the default branch, in lens order."""
         with self._opened() as (header, file):
-            hidden, shown = self._changes(header, branch)
+            hidden, shown = self._changes(header, lineage)
             lines = islice(file, header["in_force"])
             if not hidden and not shown:
                 yield from map(_fact, lines)
@@ -66,9 +66,9 @@ class Snapshot:
         with self._opened() as (_, file):
             yield from map(_fact, file)
 
-    def _changes(self, header: dict, branch: str) -> tuple[set[str], set[str]]:
+    def _changes(self, header: dict, lineage: Sequence[str]) -> tuple[set[str], set[str]]:
         """The ids to drop from those in force and to add to them, for a branch and for last days that are over."""
-        hidden, shown = _differences(header, branch)
+        hidden, shown = self._stacked_differences(header, lineage)
         if (header.get("first_end") or math.inf) > (now := time.time()):
             return hidden, shown
         from flaremo_common.text import normalise_key
@@ -90,6 +90,25 @@ class Snapshot:
                 seen.add(fact["id"])
                 freed.remove(slot)
         return in_force - (seen - ended), seen - ended - in_force
+
+    def _stacked_differences(self, header: dict, lineage: Sequence[str]) -> tuple[set[str], set[str]]:
+        """The server gives each branch's differences alone. Under one key, the nearest branch's value is seen."""
+        names = [name for name in lineage if name in header.get("branches", ())]
+        if len(names) < 2:
+            return _differences(header, names[0] if names else "")
+        from flaremo_common.text import normalise_key
+
+        facts = list(self.all_facts())
+        in_force = {fact["id"] for fact in facts[: header["in_force"]]}
+        seen = set(in_force)
+        for name in reversed(names):
+            hidden, shown = _differences(header, name)
+            alone = in_force - hidden | shown
+            own = {fact["id"]: fact["key"] for fact in facts if fact.get("branch") == name and fact["id"] in alone}
+            keys = {normalise_key(key) for key in own.values() if key}
+            rivals = {fact["id"] for fact in facts if fact["key"] and normalise_key(fact["key"]) in keys}
+            seen = (seen - hidden | shown) - rivals | own.keys()
+        return in_force - seen, seen - in_force
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[tuple[dict, Iterator[bytes]]]:

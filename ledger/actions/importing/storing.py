@@ -134,6 +134,7 @@ class Store:
             fact_id=fact.pk,
             rule_id=self.facts.here(rule),
             granted_by_id=self.user_id,
+            granted_until=fact.expires_at,
             start=fact.valid_from or fact.created_at,
             end=fact.valid_to if fact.superseded_by_id else None,
         )

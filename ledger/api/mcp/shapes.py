@@ -32,7 +32,7 @@ def memory(fact: Fact) -> dict[str, Any]:
         "content": fact.content,
         "type": labels.get("type", "semantic"),
         "kind": labels.get("kind", "fact"),
-        "scope_type": "global" if fact.scope.is_global else "project",
+        "scope_type": "global" if fact.scope.is_global else fact.scope.kind,
         "scope_key": fact.scope.key or None,
         "fact_key": fact.key or None,
         "tags": fact.tags,

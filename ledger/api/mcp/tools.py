@@ -114,7 +114,9 @@ def remember(agent: Agent, arguments: Arguments) -> Answer:
         observed_at=inputs.moment(seen, UTC, end_of_day=False) if seen else None,
         evidence=tuple(_citation(piece) for piece in arguments.get("evidence", [])),
     )
-    result = actions.remember(agent, _address(arguments), claim, idempotency_key=arguments.get("idempotency_key"))
+    result = actions.remember(
+        agent, _address(agent, arguments), claim, idempotency_key=arguments.get("idempotency_key")
+    )
     [fact] = _loaded([_accepted(result)])
     # The original's command line says "proposal" only when `duplicate` is false, so a repeated proposal isn't one.
     duplicate = result.outcome == Outcome.DUPLICATE or (result.replayed and result.outcome != Outcome.PROPOSED)
@@ -127,7 +129,7 @@ def checkpoint(agent: Agent, arguments: Arguments) -> Answer:
     # With nothing to list, the original's command line repeats the summary as an item. That is the episode itself.
     claims = [_claim(item) for item in items if fingerprint(item["content"]) != fingerprint(summary)]
     done = actions.checkpoint(
-        agent, _address(arguments), summary, claims, idempotency_key=arguments.get("idempotency_key")
+        agent, _address(agent, arguments), summary, claims, idempotency_key=arguments.get("idempotency_key")
     )
     if not done.episode:
         raise Invalid("This checkpoint was recorded before, in a project that is gone.")
@@ -181,14 +183,15 @@ def _stack(agent: Agent, arguments: Arguments) -> ScopeStack:
     return access.stack_of(agent, ProjectRef.of(arguments.get("project_key") or arguments.get("workspace_key")))
 
 
-def _address(arguments: Arguments) -> ProjectRef:
+def _address(agent: Agent, arguments: Arguments) -> ProjectRef:
     """A workspace's or an agent's scope is kept as the project or organisation that its key names."""
     key = arguments.get("scope_key") or arguments.get("project_key")
     if arguments.get("scope_type") == "global":
         return ProjectRef()
     if arguments.get("scope_type") and not key:
         raise Invalid("This scope_type needs a scope_key.")
-    return ProjectRef.of(key)
+    address = ProjectRef.of(key)
+    return access.organisation_of(agent, address) if arguments.get("scope_type") == "organisation" else address
 
 
 def _claim(item: Arguments) -> Claim:
