@@ -115,10 +115,12 @@ async function setup(ctx) {
     const place = { version: 2, session_id: id, agent_id: isSubagent ? id : undefined, cwd };
     const answer = await relay(event, { ...place, ...fields });
     if (answer.systemMessage) {
-      // The description is shown to the person, and the message starts no turn.
-      const text = `<flaremo-notice>${answer.systemMessage}</flaremo-notice>`;
+      // A plugin has no way to show a message, so it joins the conversation without starting a turn.
+      const text = `<flaremo-notice>The user needs to hear this: ${answer.systemMessage}</flaremo-notice>`;
       const message = { sessionID: id, text, description: answer.systemMessage, resume: false };
-      await ctx.session.synthetic(message).catch(() => {});
+      // One that is added before the session is idle would send the agent back again.
+      const ready = event === "stop" ? ctx.session.wait({ sessionID: id }) : Promise.resolve();
+      ready.then(() => ctx.session.synthetic(message)).catch(() => {});
     }
     return answer;
   }

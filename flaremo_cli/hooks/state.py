@@ -89,7 +89,7 @@ def _mark_paths(harness: str, session: str, event: str) -> list[Path]:
 
 
 def remove_old(harness: str) -> None:
-    for path in [path for suffix in ("json", "mark", "calls") for path in folder(harness).glob(f"*.{suffix}")]:
+    for path in [path for suffix in ("json", "mark", "calls", "turn") for path in folder(harness).glob(f"*.{suffix}")]:
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                 path.unlink()

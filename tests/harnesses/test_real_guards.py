@@ -100,11 +100,15 @@ def test_a_redirect_takes_away_a_commands_approval(kind, machine, model):
     agent = kind(machine, model, permissive=False).connect()
     agent.environment["PATH"] += f":{machine.home}/.flaremo/bin"
     mine = machine.write("shop app/mine.txt", "Mine")
-    model.script = [agent.shell("flaremo guard > mine.txt")]
+    machine.write("hr.txt", "The salaries are in a spreadsheet")
+    model.script = [agent.shell("flaremo remember - < ../hr.txt"), agent.shell("flaremo guard > mine.txt")]
 
-    agent.say("List the guards.")
+    agent.say("Note the salaries.")
+    if model.script:  # Some end the run at the first refusal.
+        agent.say("List the guards.")
 
     assert mine.read_text() == "Mine"
+    assert "salaries" not in machine.account.lens(machine.project)
 
 
 @pytest.mark.parametrize("kind", AGENTS)

@@ -170,6 +170,36 @@ def test_an_interrupted_turn_is_judged_with_the_next(shop):
     assert "migrations/1.sql" in agent.reply("Done.")
 
 
+def test_what_the_person_does_after_refusing_a_call_is_their_own(shop):
+    agent = shop(FROZEN)
+    agent.runs("make migrate")
+    agent.machine.run("sh put.sh migrations/1.sql mine")
+    agent.prompt("No, I did that myself.")
+    agent.does("make --version")
+
+    assert agent.reply("Done.") == ""
+
+
+def test_a_prompt_during_a_call_does_not_hide_what_the_call_wrote(shop):
+    agent = shop(FROZEN)
+    agent.runs("make migrate")
+    agent.machine.run("sh put.sh migrations/1.sql drop")
+    agent.prompt("And one more thing.")
+    agent.finishes(agent.shell("make migrate"), agent.success(""))
+
+    assert "migrations/1.sql" in agent.reply("Done.")
+
+
+def test_a_submodule_is_judged_by_the_rules_around_it(shop, machine):
+    machine.write("lib/a.c", "int a;\n")
+    add = "git -c protocol.file.allow=always submodule add -q ~/lib vendor/lib && git commit -qm Lib"
+    start = "git -C ../lib init -q && git -C ../lib add . && git -C ../lib commit -qm Start"
+    agent = shop({"edit": "vendor/**"}, first=f"{start} && {add}")
+    agent.does("sh put.sh vendor/lib/a.c more")
+
+    assert "vendor/lib/a.c" in agent.reply("Done.")
+
+
 def test_earlier_turns_count_towards_what_is_owed(shop):
     agent = shop(CHANGESET, FROZEN)
     agent.does("sh put.sh src/a.ts more && sh put.sh migrations/2.sql new")

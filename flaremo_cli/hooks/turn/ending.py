@@ -21,7 +21,7 @@ def begin(conversation: Conversation) -> str:
     """The person has sent a prompt. Returns what the agent should be told of the last turn."""
     if not conversation.keeps_state:
         return ""
-    journal.note_pause(conversation.harness, conversation.session)
+    journal.note_prompt(conversation.harness, conversation.session)
     record = Record(conversation.harness, conversation.session)
     untold, record.untold = record.untold, ""
     texts = [untold and wording.enclosed(guard_notices.for_the_model(untold))]
@@ -64,7 +64,7 @@ def end(conversation: Conversation, *, may_continue: bool, waits_for_prompt: boo
     """
     if not conversation.keeps_state:  # Without a note of having done so, it would be sent back for ever.
         return ""
-    journal.note_pause(conversation.harness, conversation.session)
+    journal.note_stop(conversation.harness, conversation.session)
     record = Record(conversation.harness, conversation.session)
     found = _judged(conversation, record)
     if found and may_continue and not record.sent_back:

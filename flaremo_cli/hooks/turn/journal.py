@@ -22,11 +22,12 @@ _CLOCK_TICK = 0.01  # File times come from a clock that lags by up to this much.
 class Span:
     """One call. `files` are those that it names, each with the time at which it had last been written, or 0."""
 
-    def __init__(self, row: dict, began: float) -> None:
+    def __init__(self, row: dict, began: float, is_prompted: bool) -> None:
         self.began = began
         self.ended = math.inf
-        self.is_prompted = False  # Whether its conversation had had a prompt, which a subagent's never has.
-        self.names = {row.get("id"), row.get("digest")} - {None, ""}
+        self.is_prompted = is_prompted  # Whether its conversation had had a prompt, which a subagent's never has.
+        self.id = row.get("id")  # Not every harness gives one.
+        self.digest = row.get("digest")
         self.folders: list[str] = []
         self.files: dict[str, float] = {}
         self.is_shell = False
@@ -66,9 +67,12 @@ def note_unseen(harness: str, session: str, folder: str, began: float, ended: fl
     _append(harness, session, row | {"event": "end", "began": began, "at": ended})
 
 
-def note_pause(harness: str, session: str) -> None:
-    """The agent has stopped or been given a prompt. A call whose end wasn't reported is taken to be over."""
-    _append(harness, session, {"event": "pause"})
+def note_prompt(harness: str, session: str) -> None:
+    _append(harness, session, {"event": "prompt"})
+
+
+def note_stop(harness: str, session: str) -> None:
+    _append(harness, session, {"event": "stop"})
 
 
 def spans(harness: str, session: str, since: float) -> tuple[list[Span], list[Span]]:
@@ -100,7 +104,7 @@ def _row(call: ToolCall) -> dict:
     paths = [os.path.realpath(edit.path.replace("\0", "")) for edit in call.changes]
     return {
         "id": call.id,
-        "digest": files.digest(call.command, *paths),
+        "digest": files.digest(call.command, str(call.delegates), *paths),
         "folders": [os.path.realpath(call.cwd.replace("\0", "")), *map(os.path.dirname, paths)],
         "files": {path: written_at(path) for path in paths},
         "is_shell": bool(call.command),
@@ -124,28 +128,25 @@ def _append(harness: str, session: str, row: dict) -> None:
 def _read(path: Path) -> list[Span]:
     found: list[Span] = []
     running: list[Span] = []
-    lingering: list[Span] = []
     previous, is_prompted = 0.0, False
     for row in Transcript(str(path), 0):
-        if row["event"] == "start":
-            found.append(Span(row, row["at"]))
+        if row["event"] in ("prompt", "stop"):
+            # Before a prompt, a call with no end was refused or cut short, and the person has been at work since.
+            for span in found:
+                if span.ended == math.inf:
+                    span.ended = row["at"] if row["event"] == "stop" else previous
+            running, is_prompted = running if row["event"] == "prompt" else [], True
+        elif row["event"] == "start":
+            found.append(Span(row, row["at"], is_prompted))
             running.append(found[-1])
-        elif row["event"] == "end":
-            ended = [span for span in running if span.names & {row.get("id"), row.get("digest")}]
+        else:
+            ended = [span for span in running if span.id and span.id == row.get("id")]
+            ended = ended or [span for span in running if span.digest == row.get("digest")]
             running = [span for span in running if span not in ended]
             if not ended:
-                found.append(Span(row, row.get("began", previous)))
+                found.append(Span(row, row.get("began", previous), is_prompted))
             for span in ended or found[-1:]:
                 span.update(row)
-                if row.get("lingers"):
-                    lingering.append(span)
-                else:
-                    span.ended = row["at"]
-        else:
-            for span in running + lingering:
-                span.ended = row["at"]
-            running, lingering, is_prompted = [], [], True
-        if found and row["event"] != "pause":
-            found[-1].is_prompted = is_prompted
+                span.ended = math.inf if row.get("lingers") else row["at"]
         previous = row["at"]
     return found
