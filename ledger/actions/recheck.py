@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import permutations
+from typing import Any
 from uuid import UUID
 
 from ledger import policy
@@ -35,7 +36,12 @@ def hold(change: Change, fact: Fact, holds: list[str]) -> bool:
     """Move an observed fact to the inbox, unless a person restored it, knowing what it says."""
     if fact.state != State.ACTIVE or fact.level != Level.OBSERVED or fact.decided_by_id:
         return False
-    held = {"state": State.PENDING, "level": Level.INFERRED, "reason": policy.reason_for(holds[0]), "holds": holds}
+    held: dict[str, Any] = {
+        "state": State.PENDING,
+        "level": Level.INFERRED,
+        "reason": policy.reason_for(holds[0]),
+        "holds": holds,
+    }
     change.update(fact, Event.Kind.PROPOSED, held_on_branch=fact.side_branch, **held)
     _reinstate_predecessor(change, fact)
     return True

@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+
 from ledger.actors import Agent
 from ledger.dreaming.models import Run, Subject
+from ledger.models import Event, Scope
 from ledger.runtime.background import wake
 
 
@@ -32,3 +35,15 @@ def ask(subjects: Iterable[Subject]) -> None:
     """Queue unsaved subjects. One that was ever queued before is left out."""
     if Subject.objects.bulk_create(subjects, ignore_conflicts=True):
         wake("ledger.dreaming.tasks.dream")
+
+
+def more_may_come(scopes: QuerySet[Scope]) -> bool:
+    """Whether a round of upkeep may yet find pairs to ask about in one of these."""
+    under_way = Run.objects.filter(kind=Run.Kind.UPKEEP, finished_at=None, scope__in=scopes.values("pk"))
+    return under_way.exists() or changed_since_last_round(scopes).exists()
+
+
+def changed_since_last_round(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
+    last_change = Event.objects.filter(pk=OuterRef("revision")).values("at")
+    since = Run.objects.filter(kind=Run.Kind.UPKEEP, scope=OuterRef("pk"), created_at__gte=OuterRef("changed_at"))
+    return scopes.annotate(changed_at=Subquery(last_change)).filter(~Exists(since), changed_at__isnull=False)

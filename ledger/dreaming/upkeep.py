@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from ledger.actions import recheck
@@ -46,19 +46,7 @@ def schedule_for_readers() -> None:
     if not llm.in_use():
         members = Membership.objects.filter(user__in=readers.live().values("token__user"))
         scopes = scopes.filter(pk__in=members.values("scope"))
-    schedule(_changed_since_last_round(scopes))
-
-
-def is_behind(scopes: QuerySet[Scope]) -> bool:
-    """Whether a round may yet find pairs to ask about in one of these."""
-    under_way = Run.objects.filter(kind=Run.Kind.UPKEEP, finished_at=None, scope__in=scopes.values("pk"))
-    return under_way.exists() or _changed_since_last_round(scopes).exists()
-
-
-def _changed_since_last_round(scopes: QuerySet[Scope]) -> QuerySet[Scope]:
-    last_change = Event.objects.filter(pk=OuterRef("revision")).values("at")
-    since = Run.objects.filter(kind=Run.Kind.UPKEEP, scope=OuterRef("pk"), created_at__gte=OuterRef("changed_at"))
-    return scopes.annotate(changed_at=Subquery(last_change)).filter(~Exists(since), changed_at__isnull=False)
+    schedule(subjects.changed_since_last_round(scopes))
 
 
 def work(seconds: float) -> bool:

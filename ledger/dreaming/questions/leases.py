@@ -16,13 +16,13 @@ from django.utils import timezone
 
 from flaremo_common import limits
 from ledger.actors import Agent
-from ledger.dreaming import conf, conversations, intake, readers, upkeep
+from ledger.dreaming import conf, conversations, intake, readers
 from ledger.dreaming.extract import prompt
 from ledger.dreaming.extract.model import facts_in
 from ledger.dreaming.extract.replies import items_in
 from ledger.dreaming.models import Question, Reader, Run, Source, Subject
 from ledger.dreaming.questions.kinds import EXTRACT, KINDS
-from ledger.dreaming.subjects import Kind
+from ledger.dreaming.subjects import Kind, more_may_come
 from ledger.errors import NotFound
 from ledger.runtime.background import wake
 from ledger.runtime.locks import Job, wait_in_transaction
@@ -67,7 +67,7 @@ def next_due(agent: Agent, run_id: UUID | None = None) -> timedelta | None:
     """How soon another claim may succeed: the worker has answers or new facts, or a conversation is going quiet."""
     if _own(agent).filter(state=Question.State.ANSWERED).exists():
         return timedelta()
-    if not run_id and upkeep.is_behind(access.scopes_of(agent)):
+    if not run_id and more_may_come(access.scopes_of(agent)):
         wake("ledger.dreaming.tasks.dream")
         return timedelta()
     now = timezone.now()
