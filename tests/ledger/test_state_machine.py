@@ -45,8 +45,8 @@ guard_sets = st.sampled_from([(), (), (GUARD,), (OTHER_GUARD,)])
 last_days = st.sampled_from([None, None, *(Expiry.after(date(2999, month, 1), UTC) for month in (3, 4))])
 terms = st.fixed_dictionaries({"guards": guard_sets, "paths": st.sampled_from([(), ("web/**",)]), "expiry": last_days})
 choices = st.sampled_from([True, False, True, False, None])
-# A long run: FLAREMO_TEST_EXAMPLES=300 pytest tests/ledger/test_state_machine.py
-EXAMPLES = int(os.environ.get("FLAREMO_TEST_EXAMPLES", "8"))
+# A long run: STATE_MACHINE_EXAMPLES=300 pytest tests/ledger/test_state_machine.py
+EXAMPLES = int(os.environ.get("STATE_MACHINE_EXAMPLES", "8"))
 
 
 def whole_ledger():
