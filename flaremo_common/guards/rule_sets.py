@@ -200,7 +200,7 @@ class Share:
                 change = FileChange(path, edit.kind)
                 change.added, change.removed = compared[texts].added, compared[texts].removed
                 by_branch.setdefault(branch, []).append(change)
-        rules = [rule | {"guards": [guard], "whole": rule} for rule, guard in guards]
+        rules: list[dict] = [rule | {"guards": [guard], "whole": rule} for rule, guard in guards]
         needs_branch = any("branch" in guard for _, guard in guards)
         for branch, changes in by_branch.items():
             branch = branch or (self._effects.branch(self._root) if needs_branch else None)
