@@ -67,10 +67,8 @@ class Harness:
 
     def problems(self) -> list[str]:
         """Why the installed hooks may not all act, as `guard_notices` names it."""
-        from flaremo_cli.harnesses import installation
-
         found = {
-            "old hooks": not installation.hooks_are_current(self),
+            "old hooks": self.edits()[0].has_old_hooks(),
             "makeshift": os.environ.get(launcher.IS_MAKESHIFT),
         }
         return [problem for problem, applies in found.items() if applies]

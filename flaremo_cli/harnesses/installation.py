@@ -3,14 +3,13 @@
 import codecs
 import contextlib
 import os
-import re
 from pathlib import Path
 
 from flaremo_cli import harnesses
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.hooks.payload import as_list
 from flaremo_cli.install import launcher, skill
-from flaremo_cli.install.edits import Edit, LeftAlone, notes_on, receipt_path
+from flaremo_cli.install.edits import Edit, LeftAlone, mentions_hooks, notes_on, receipt_path
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
@@ -72,23 +71,13 @@ def is_installed(harness: Harness) -> bool:
     try:
         return Change(edit, adding=False).is_needed
     except LeftAlone:
-        return _mentions_hooks(edit.path)
-
-
-def hooks_are_current(harness: Harness) -> bool:
-    """False if they are those of an earlier release, which miss events or tools. Missing hooks aren't out of date."""
-    edit = harness.edits()[0]
-    try:
-        text = _read(edit.path)[1]
-        return not (text and _mentions_hooks(edit.path)) or edit.is_current(text)
-    except (LeftAlone, OSError):
-        return True
+        return mentions_hooks(edit.path)
 
 
 def is_launcher_needed() -> bool:
     """Hooks may remain in a folder that the environment named for an earlier `init`, such as a second profile."""
     recorded = [Path(name) for name in files.read_json(receipt_path()) if os.path.isabs(name)]
-    return any(map(_mentions_hooks, recorded))
+    return any(map(mentions_hooks, recorded))
 
 
 def install_launcher() -> None:
@@ -115,12 +104,6 @@ def _warnings() -> dict[str, dict]:
         f"{each.name} {each.opening_event}": each.warning(each.opening_event, launcher.broken_notice())
         for each in harnesses.every()
     }
-
-
-def _mentions_hooks(path: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return path.is_file() and bool(re.search(rb"flaremo\S* hook [a-z]", path.read_bytes()))
-    return False
 
 
 def _is_writable(path: Path) -> bool:

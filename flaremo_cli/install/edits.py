@@ -1,5 +1,7 @@
 """What `init` does to one file, as functions from the text that is there to the text that should be."""
 
+import contextlib
+import re
 from pathlib import Path
 
 from flaremo_cli.local import config, files
@@ -26,6 +28,12 @@ class Edit:
     def remove(self, text: str, notes: dict) -> str | None:
         raise NotImplementedError
 
+    def has_old_hooks(self) -> bool:
+        """Whether the file has those of an earlier release, which miss events or tools."""
+        with contextlib.suppress(LeftAlone, OSError):
+            return mentions_hooks(self.path) and not self.is_current(self.path.read_text("utf-8-sig", "replace"))
+        return False
+
     def is_current(self, text: str) -> bool:
         """Whether the hooks in the text cover all that this release's do."""
         return self.add(text, {}) == text
@@ -49,6 +57,12 @@ class OwnFile(Edit):
 
     def is_current(self, text: str) -> bool:
         return HOOKS_SIGNATURE in text or HOOKS_SIGNATURE not in self.content
+
+
+def mentions_hooks(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return path.is_file() and bool(re.search(rb"flaremo\S* hook [a-z]", path.read_bytes()))
+    return False
 
 
 def receipt_path() -> Path:
