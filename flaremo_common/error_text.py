@@ -179,10 +179,11 @@ def _fixed_words(name: str) -> list[str]:
     words, follows_an_id = [], False
     for place, part in enumerate(re.split("[-_]+", name)):
         if part.isalpha():
-            is_id = _RANDOM_LETTERS.fullmatch(part) or (follows_an_id and _REST_OF_AN_ID.fullmatch(part))
+            is_id = bool(_RANDOM_LETTERS.fullmatch(part) or (follows_an_id and _REST_OF_AN_ID.fullmatch(part)))
         else:
             is_id = not (_WORDS_WITH_A_NUMBER.fullmatch(part) or (not place and _NAME_WITH_A_NUMBER.fullmatch(part)))
-        if not (follows_an_id := bool(is_id)):
+        follows_an_id = is_id
+        if not is_id:
             word = part.lower().rstrip("0123456789")
             words.append(word.rstrip("s") if len(word) > 3 and word.strip("s") else word)
     return words

@@ -117,6 +117,7 @@ class FactForm(forms.Form):
     key = forms.CharField(label=gettext_lazy("Key"), required=False)
     tags = TagsField(label=gettext_lazy("Tags"), required=False)
     paths = PathsField(label=gettext_lazy("Paths"), required=False)
+    error_text = forms.CharField(label=gettext_lazy("Comes back at"), required=False)
     until = ExpiryField(label=gettext_lazy("Last day"), required=False)
     project = forms.CharField(label=gettext_lazy("Project"), required=False)
     lock = forms.BooleanField(required=False)

@@ -105,7 +105,8 @@ class _Tree:
         log = self._searches.git(
             "log", "--first-parent", "-m", f"--since=@{int(self._since)}", "--format=/%ct", *listing
         )
-        deleted, at = {}, 0.0
+        deleted: dict[str, float] = {}
+        at = 0.0
         for entry in (entry.lstrip("\n") for entry in log):
             if entry.startswith("/"):
                 at = float(entry[1:])

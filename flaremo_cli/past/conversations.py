@@ -133,7 +133,10 @@ class Gathering:
             # A folder that is gone, such as a finished work tree, belongs to the repository that it was in.
             path = Path(os.path.realpath(folder))
             there = project.detect(str(next(one for one in (path, *path.parents) if os.path.isdir(one))))
-            is_inside = not there.repository and any(map(path.is_relative_to, self._roots))
+            # Outside git, a folder's subfolders are its own, unless it holds everything.
+            is_inside = not there.repository and any(
+                path.is_relative_to(root) and not Path.home().is_relative_to(root) for root in self._roots
+            )
             self._is_ours[folder] = (is_inside or path in self._roots or there.key in self._keys) and capture.is_on(
                 there
             )

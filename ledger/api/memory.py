@@ -140,7 +140,8 @@ class Cue(AgentView):
             entries = timely.about_prompt(stack, text, reader, is_first=sent["first"])
         given = set(map(str, sent["exclude"]))
         fresh = [one for one in entries if one["id"] not in given]
-        block = render_cue(fresh, moment, most=MAX_FACTS, reader=reader, chinese=get_language().startswith("zh"))
+        chinese = (get_language() or "").startswith("zh")
+        block = render_cue(fresh, moment, most=MAX_FACTS, reader=reader, chinese=chinese)
         ids = [entry["id"] for entry in block.included]
         return ResponseThen(CueOut(text=block.text, included=ids), partial(_note_cue, stack, sent, ids))
 

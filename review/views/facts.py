@@ -95,7 +95,7 @@ def _across_projects(request: Request, rule: Fact) -> dict[str, Any]:
 @require_POST
 def revise(request: Request, pk: UUID) -> HttpResponse:
     fields = forms.valid(forms.FactForm, request.POST)
-    sent = [name for name in ("content", "key", "tags", "paths") if name in request.POST]
+    sent = [name for name in ("content", "key", "tags", "paths", "error_text") if name in request.POST]
     changes: dict[str, Any] = {name: fields[name] for name in sent}
     if "until" in request.POST:
         changes["expiry"] = fields["until"] or False

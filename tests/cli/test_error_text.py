@@ -5,6 +5,7 @@ import json
 from ledger.actions import erasure, person
 from ledger.models import Fact
 from tests.support.ledger import fake_token
+from tests.web.support import Visitor
 
 ERROR = "sqlite3.OperationalError: database is locked"
 PITFALL = "Parallel tests fail unless each worker has its own database file"
@@ -23,6 +24,23 @@ def test_an_error_that_is_too_general_too_long_or_secret_is_refused(flaremo, own
     assert "limit is 1,000" in flaremo("remember", PITFALL, "--error", "locked " * 200, exits=1).stderr
     reply = owner.post("/api/v1/facts", {"content": PITFALL, "error_text": f"bad token {fake_token()}"})
     assert reply.json()["error"]["code"] == "credential"
+
+
+def test_the_facts_page_shows_it_and_its_editor_changes_it(owner):
+    fact, web = owner.remembers(PITFALL, error_text=f"<b>{ERROR}").fact, Visitor(owner)
+    assert f"&lt;b&gt;{ERROR}" in web.get(f"/memory/{fact.pk}").text
+
+    web.post(f"/memory/{fact.pk}/revise", {"error_text": "database is locked"})
+
+    assert Fact.objects.get(supersedes=fact).error_text == "database is locked"
+
+
+def test_mcp_takes_it(owner):
+    call = {"name": "memory_remember", "arguments": {"content": PITFALL, "error_text": ERROR}}
+
+    owner.post("/memory/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+
+    assert Fact.objects.get(user=owner.user).error_text == ERROR
 
 
 def test_it_follows_an_edit_and_an_export_and_goes_with_erasure(owner):
