@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 
-from benchmarks import branches, gate, harness, idle, peer, quality, scale, speed
+from benchmarks import branches, gate, harness, idle, organisation, peer, quality, scale, speed
 
-PARTS = ("quality", "gate", "speed", "idle", "branches", "scale")
+PARTS = ("quality", "gate", "speed", "idle", "branches", "organisation", "scale")
 
 
 def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
@@ -37,6 +37,9 @@ def measure(options: argparse.Namespace) -> Iterator[harness.Row]:
         with harness.serving() as stack:
             stack.load(speed.PROJECT, speed.FACTS)
             yield from branches.measure(stack)
+    if "organisation" in parts:
+        with harness.serving() as stack:
+            yield from organisation.measure(stack)
     if "scale" in parts:
         with harness.serving() as stack:
             stack.load(speed.PROJECT, speed.FACTS)

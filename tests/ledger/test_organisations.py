@@ -1,8 +1,9 @@
 """An organisation's rules, people and projects."""
 
 import pytest
+from django.db import transaction
 
-from ledger.actions import accounts, organisations, person, projects, teams
+from ledger.actions import accounts, organisations, person, projects, restoring, teams
 from ledger.actors import Agent
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Outcome, Role, Scope
@@ -243,3 +244,17 @@ def test_someone_who_used_a_fork_or_a_folder_writes_to_the_teams_project_and_can
     projects.merge(newcomer.person, own, team)
 
     assert account.in_force() == ["Tests need Redis", "The cart is a React app"]
+
+
+def test_a_restore_lets_nobody_back_in_and_takes_out_again_what_had_left(account, acme, member):
+    leaver, blog = account.admits(acme), account.scope(SIBLING)
+    with transaction.atomic():  # What is rolled back stands for all that happened after a backup.
+        teams.remove(account.person, acme, leaver.user)
+        organisations.take_out(account.person, blog)
+        since = restoring.withdrawn()
+        transaction.set_rollback(True)
+
+    restoring.revoke_again(since)
+
+    assert [scope.key for scope in access.scopes_of(leaver.person)] == [""]
+    assert {scope.key for scope in access.scopes_of(member.person)} == {"", ORGANISATION, PROJECT}
