@@ -144,7 +144,7 @@ def _command(statement: _Statement, variables: dict[str, str]) -> str:
     if method := re.fullmatch(_FILE_METHOD, words[0][0]):
         words = [[_METHODS[method[1].lower()]], *([each] for word in words[1:] for each in word)]
     as_written = shlex.join(each if " " in each else _path(each) for word in words for each in word)
-    name = _ALIASES.get(words[0][0].lower())
+    name = _ALIASES.get(words[0][0].lower(), "")
     return " ".join([_cmdlet(name, words[1:], as_written) if name else as_written, *statement.redirects])
 
 

@@ -243,6 +243,7 @@ class Copilot(Agent):
             "COPILOT_AUTO_UPDATE": "false",
             "COPILOT_PROVIDER_BASE_URL": f"{self.url}/v1",
             "COPILOT_MODEL": "m",
+            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",  # Stands in for trusting the folder.
         }
 
     def command(self, prompt):

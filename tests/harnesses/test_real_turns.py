@@ -11,13 +11,14 @@ from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, Copilot, Gemini, H
 TESTS = "Run the tests after changing the code"
 FROZEN = "Released migrations are never edited"
 GUARDS = {TESTS: {"edit": "src/**", "run": "sh test.sh"}, FROZEN: {"edit": "migrations/**", "change": "modify"}}
-SCRIPT = """python3 -c "open('migra' + 'tions/1.sql', 'a').write('drop')" """
+SCRIPT = "python3 migrate.py"
 
 
 @pytest.fixture
 def repository(machine):
     for name, text in {"src/a.py": "A = 1\n", "migrations/1.sql": "create\n", "test.sh": "grep -q 2 src/*\n"}.items():
         machine.write(f"shop app/{name}", text)
+    machine.write("shop app/migrate.py", "open('migrations/1.sql', 'a').write('drop')\n")
     machine.run("git add . && git -c user.name=Ann -c user.email=ann@example.org commit -qm Start")
     return machine.repository
 
