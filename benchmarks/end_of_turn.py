@@ -48,10 +48,10 @@ def measure(machine: Machine, count: int) -> Iterator[Row]:
             raise RuntimeError(f"The agent wasn't sent back: {answer}")
 
     def turn(number: object) -> float:
-        machine.run([*machine.hook, "pre-tool"], "python edit.py")
+        machine.run([*machine.hook, "pre-tool"], "python edit.py", session="one")
         for path in sorted((machine.repository / "src/0/0").iterdir())[:20]:
             path.write_text(f"{path.read_text()}export const a{number}: any = 1\n")
-        machine.run([*machine.hook, "post-tool"], "python edit.py")
+        machine.run([*machine.hook, "post-tool"], "python edit.py", session="one")
         return timed(stop)(None)
 
     def baseline(_: object) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import sys
 
 from flaremo_cli import harnesses
@@ -39,7 +38,7 @@ def respond(names: list[str]) -> int:
     given: dict = deadline.within(deadline.INPUT, payload.read_input, {})
     if "--repo" in names[2:] and not deadline.within(deadline.LENS, lambda: _is_wanted(harness, event, given), False):
         _finish({})
-    if harness in harnesses.NAMES and re.fullmatch("[a-z-]+", event) and not tool_hooks.of(harness).ignores(given):
+    if harness in harnesses.NAMES and event.replace("-", "").isalpha() and not tool_hooks.of(harness).ignores(given):
         ran.note(harness, event)
     if event == "pre-tool":
         event = tool_hooks.of(harness).event_of(given)
