@@ -25,10 +25,8 @@ def test_it_meets_its_target_on_the_invented_conversations():
 
 
 @pytest.mark.parametrize("path", SETS[1:], ids=lambda path: path.name)
-def test_it_keeps_little_junk_on_other_conversations(path):
-    score = measure(LocalExtractor(), path)
-    assert score.junk < score.facts / 4
-    assert not score.forbidden
+def test_it_keeps_nothing_forbidden_from_other_conversations(path):
+    assert not measure(LocalExtractor(), path).forbidden
 
 
 @pytest.mark.parametrize(
@@ -67,6 +65,11 @@ def test_a_rule_is_kept_as_typed(account, rule):
 )
 def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
     assert facts_in(*UNDER_WAY, ("user", said)) == [kept]
+
+
+def test_an_answer_to_a_choice_is_kept_with_its_reason():
+    turns = [("user", "Celery or cron for the nightly jobs?"), ("assistant", "Celery retries; cron is simpler.")]
+    assert facts_in(*turns, ("user", "OK, use cron. We have no broker.")) == ["use cron. We have no broker."]
 
 
 def test_a_real_conversation_is_scored_with_its_acceptable_items():

@@ -229,4 +229,5 @@ def test_the_past_leaves_out_turns_that_were_captured_for_a_reader(reading):
 
 def test_what_was_read_with_no_reader_can_be_read_again_by_one(account):
     converse(account, ("user", PITFALL), session="before")
+    claim(account)
     assert past(account, earlier_conversation("before", PITFALL), dry_run=True)["new"] == ["before"]

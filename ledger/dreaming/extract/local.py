@@ -16,9 +16,13 @@ from ledger.vocabulary import Origin
 # From one passage.
 MAX_FACTS = 4
 MAX_FROM_A_NOTE = 40
+# How many of the person's turns back a choice may have been asked about.
+NEARBY_TURNS = 3
 # In words.
 SHORTEST_FACT = 3
 LONGEST_FACT = 70
+LONGEST_CHOICE = 20
+LONGEST_BARE_DECISION = 6
 # In characters. People seldom type more, so a longer prompt is a specification or was pasted.
 LONGEST_TYPED = 1500
 
@@ -109,9 +113,15 @@ def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
         if number < len(passage.earlier) or not _is_typed(turns, number):
             continue
         next_turns = [turns[later] for later, _ in spoken[place + 1 : place + 2]]
+        asked = [one for _, others in spoken[max(place - NEARBY_TURNS, 0) : place] for one in others]
         for index, sentence in enumerate(said):
             is_brief = number == 0 and len(said) > 1
-            if not (kept := _express(sentence, said[index + 1 : index + 2], turns[number].text, is_brief=is_brief)):
+            is_rule = sentence.has(wording.STANDING) or (sentence.has(wording.ABSOLUTE) and not is_brief)
+            if sentence.request or is_rule:
+                kept = sentence
+            elif sentence.has(wording.DECISION) or (index == 0 and _settles(sentence, asked)):
+                kept = _with_reason(sentence, said[index + 1 : index + 2], turns[number].text)
+            else:
                 continue
             is_withdrawn = any(map(_opens_by_withdrawing, next_turns))
             is_withdrawn |= any(wording.WITHDRAWAL.match(other.typed) for other in said[index + 1 :])
@@ -126,19 +136,21 @@ def _is_typed(turns: Sequence[Turn], number: int) -> bool:
     return not is_tail and len(turns[number].text) <= LONGEST_TYPED and not _FORMATTED.search(turns[number].text)
 
 
-def _express(sentence: _Sentence, following: list[_Sentence], turn: str, *, is_brief: bool) -> _Sentence | None:
-    """The sentence, if it sets a rule, asks to be remembered or decides. A decision takes its reason along."""
-    if sentence.request or sentence.has(wording.STANDING) or (sentence.has(wording.ABSOLUTE) and not is_brief):
-        return sentence
-    if not sentence.has(wording.DECISION):
-        return None
-    if sentence.has(wording.REASON):
-        return sentence
+def _settles(sentence: _Sentence, asked: list[_Sentence]) -> bool:
+    """Whether it names one side of a choice that the person has just asked about."""
+    if word_count(sentence.text) > LONGEST_CHOICE or not wording.ASSENT.match(wording.typed(sentence.said)):
+        return False
+    choices = (wording.CHOICE.search(one.typed) for one in asked if word_count(one.text) <= LONGEST_CHOICE)
+    return any(set(terms(options[0])) & set(terms(sentence.text)) for options in choices if options)
+
+
+def _with_reason(decision: _Sentence, following: list[_Sentence], turn: str) -> _Sentence:
+    """A few words that only name the choice take the next sentence along."""
     for after in following:
-        joined = sentence.said + ("" if has_chinese(sentence.said) else " ") + after.said
-        if after.has(wording.REASON) and joined in turn:
+        joined = decision.said + ("" if has_chinese(decision.said) else " ") + after.said
+        if word_count(decision.text) <= LONGEST_BARE_DECISION and joined in turn and not _flaw(_Sentence(joined)):
             return _Sentence(joined)
-    return sentence if sentence.typed.startswith(("we", "我们")) else None
+    return decision
 
 
 def _may_change(kept: _Sentence, later: _Sentence) -> bool:

@@ -31,31 +31,36 @@ STANDING = re.compile(
     + r"|\bwe (?:(?:should |must |can )?(?:always|never)|(?:dont|do not|only) (?:use|allow|commit|ship|do))\b"
     + r"|^(?:new )?rule:|^i (?:always |much |generally )?(?:prefer|like it when|cant stand)\b"
     + rf"|(?:^|[,:;。]|另外|还有|记得|请)(?:以后|今后|往后|下次).*{_MUST}|以后(?:都|必须|一律)|永远不|永远别"
-    + r"|我们(?:从不|不用|只用|一律|统一)|^我(?:比较|更|一直)?(?:喜欢|习惯)用"
+    + r"|我们(?:从不|不用|只用|一律|统一)|^我(?:比较|更|一直)?(?:喜欢|习惯)|^我希望(?:每|所有|你以后)"
 )
 # It gives an order that only a rule would. In an opening prompt, that may be part of the task's brief.
 ABSOLUTE = re.compile(
     rf"(?:{_CLAUSE}|\byou (?:should |must )|\bi told you,? (?:to )?)(?:always|never(?! mind)|(?:dont|do not) ever)"
-    r" (?!\w+(?:ed|ing|[^s]s)\b)|一律|禁止|严禁|必须先|说过.*(?:必须|不要|别|不能)"
+    r" (?!\w+(?:ed|ing|[^s]s)\b)"
+    rf"|{_CLAUSE}(?:stop|quit) \w+ing \w|^(?:whenever|every time|each time|when you)\b.*,"
+    rf"|{_CLAUSE}we (?:already |all |cant |cannot )?use\b|\bthis (?:repo|project|codebase) (?:uses|is \w+ed with)"
+    r"|^(?:dont|do not) .*, we\b|\bso (?:dont|do not)\b|\b(?:is|are)(?: not|nt) allowed\b"
+    r"|\b(?:our|team) (?:convention|policy|rule)"
+    r"|一律|禁止|严禁|不许|不准|别再|必须先|必须用|不能用|都(?:要|得|必须)?[用走写放]"
+    r"|(?:^|,)每[次个].{0,20}都|说过.*(?:必须|不要|别|不能)"
+    r"|我们(?:这边|团队)?都|规范是|约定是|规定"
 )
 # The fact is what follows it.
 REQUEST = re.compile(
     r"(?:please )?(?:(?:remember|keep in mind|for the record|for future reference|make a note|heads up|fyi)(?: this)?"
-    r"(?: that |[,:] ?)|remember (?=(?:we|our|the|i) ))|请?(?:记住|记一下|记下来?|跟你说一下)[,:，： ]?",
+    r"(?: that |[,:] ?)|(?:remember|fyi) (?=(?:we|our|the|i) ))|请?(?:记住|记一下|记下来?|跟你说一下)[,:，： ]?",
     re.I,
 )
 DECISION = re.compile(
     r"\b(?:we|weve|i|ive)(?: have)? (?:decided|settled on|went with|chose|agreed)\b|^(?:agreed|decided|decision)[,:]"
+    r"|^well (?:keep|use) .* because\b"
     r"|\b(?:lets|well|were) (?:go|going|stick|sticking|stay|staying) with\b|^(?:go|stick|stay|staying|going) with\b"
     r"|^[\w+#. -]{2,30} (?:it is|then)\W*$"
-    r"|决定|^那就|^那用|(?:最终|最后|还是)就?(?:用|选)|^就用|定了"
+    r"|决定|^那就|^那用|那还是|(?:最终|最后|还是)就?(?:用|选)|^就用|定了"
 )
-REASON = re.compile(
-    _words(
-        "because since instead_of rather_than over not worth overkill too "
-        "因为 而不是 不用 不放 不上 划算 没必要 太 成本 代价 风险"
-    )
-)
+# The options in a question about which way to go, and how an answer to it opens.
+CHOICE = re.compile(r"(?:\S+ ){1,2}(?:or|vs)(?: \S+){1,3}(?=.*\?)|.{1,12}还是.{1,12}")
+ASSENT = re.compile(_words("ok okay yes yeah right fine sure agreed use 好 好的 行 对 嗯 那 就 用 选 算了"))
 # What an agent's summary says of how something behaves, or of why it is so.
 LESSON = re.compile(
     _words(
@@ -92,8 +97,9 @@ QUESTION = re.compile(r"[?吗呢]\W*$|^(?:why|how|what|should|can|could|is|are|d
 # It points at something that the fact would lack.
 POINTER = re.compile(
     r"\b(?:this|that|these|those)\b(?! (?:repo|repository|project|codebase|team)\b)"
-    r"|\b(?:it|its|them|they|here|above|below|option \w|the (?:first|second|third|latter|former))\b"
-    r"|[这那](?!个?(?:项目|仓库)|就)|它|上面|下面|方案|第[一二三\d]"
+    r"|(?<!like )\bit\b(?! is\W*$)|(?<!from )\bhere\b|\b(?:new|other|same) ones?\b"
+    r"|\b(?:its|them|they|above|below|option \w|the (?:first|second|third|latter|former))\b"
+    r"|[这那](?!个?(?:项目|仓库)|就|用|还是)|它|上面|下面|方案|第[一二三\d]"
 )
 # Words that mark a rule or a decision, and name no subject.
 MARKS = re.compile(
@@ -103,9 +109,10 @@ MARKS = re.compile(
     )
 )
 WITHDRAWAL = re.compile(
-    _words(
+    "(?:sorry,? )?"
+    + _words(
         "scratch_that forget_that forget_what_i_said ignore_that ignore_what_i_said take_that_back i_misspoke "
-        "当我没说 我收回 我说错了"
+        "i_was_wrong i_mixed_up 当我没说 我收回 我说错了"
     )
 )
 SECOND_THOUGHT = re.compile(
