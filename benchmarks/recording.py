@@ -55,7 +55,7 @@ class Recording:
 
     def _items(self, instructions: str) -> dict[str, dict[str, Any] | None]:
         """Each item that was ever asked about under these instructions, with its answer."""
-        known = {}
+        known: dict[str, dict[str, Any] | None] = {}
         for name, question in self.questions.items():
             if question["instructions"] == instructions:
                 answers = {

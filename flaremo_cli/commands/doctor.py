@@ -102,7 +102,7 @@ def _check_server(here: project.Project) -> Iterator[Finding]:
     yield from (_check_token(status), _check_clock(status), _check_worker(status))
     yield _check_team(here, status.get("team", {}), anonymous.config.url) or _check_project(here, status)
     with contextlib.suppress(CliError):  # An older server, which the next check names.
-        yield check_reader(Client())
+        yield Finding("reader", *check_reader(Client()))
     if status["version"] != __version__:
         detail = tr(
             f"version {status['version']}; this CLI is {__version__}",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from flaremo_common.credentials import MASK
 from ledger.dreaming.extract import wording
@@ -18,6 +19,8 @@ MAX_FACTS = 4
 MAX_FROM_A_NOTE = 40
 # How many of the person's turns back a choice may have been asked about.
 NEARBY_TURNS = 3
+# With how many of the person's later sentences one is compared.
+MAX_COMPARED = 200
 # In words.
 SHORTEST_FACT = 3
 LONGEST_FACT = 70
@@ -59,6 +62,14 @@ class _Sentence:
     @cached_property
     def typed(self) -> str:
         return wording.typed(self.text)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(self.text))
+
+    @cached_property
+    def is_second_thought(self) -> bool:
+        return wording.SECOND_THOUGHT.search(wording.typed(self.said)) is not None
 
     def has(self, pattern: re.Pattern[str]) -> bool:
         return pattern.search(self.typed) is not None
@@ -126,7 +137,7 @@ def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
             is_withdrawn = any(map(_opens_by_withdrawing, next_turns))
             is_withdrawn |= any(wording.WITHDRAWAL.match(other.typed) for other in said[index + 1 :])
             later = (other for _, others in spoken[place + 1 :] for other in others)
-            is_changed = any(_may_change(kept, other) for other in later)
+            is_changed = any(_may_change(kept, other) for other in islice(later, MAX_COMPARED))
             yield kept, _flaw(kept) or ("retracted" if is_withdrawn or is_changed else "")
 
 
@@ -155,10 +166,10 @@ def _with_reason(decision: _Sentence, following: list[_Sentence], turn: str) -> 
 
 def _may_change(kept: _Sentence, later: _Sentence) -> bool:
     """A doubtful case counts, since a wrong fact costs more than a missed one."""
-    ours, theirs = set(terms(kept.text)), set(terms(later.text))
+    ours, theirs = kept.terms, later.terms
     has_other_number = any(map(str.isdigit, ours)) and any(map(str.isdigit, theirs - ours))
     shared = sum(not term.isdigit() for term in ours & theirs)
-    if wording.SECOND_THOUGHT.search(wording.typed(later.said)):
+    if later.is_second_thought:
         return has_other_number or shared > 1
     return has_other_number and shared > 0
 
