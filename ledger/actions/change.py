@@ -128,7 +128,7 @@ class Change:
         self.now = now
         self.agent = actor.name if isinstance(actor, Agent) else ""
         self.from_shell = isinstance(actor, Person) and actor.from_shell
-        self.retired_a_rule = False
+        self.retired_rules: set[uuid.UUID] = set()
         self._events: list[Event] = []
 
     def lock(self, scope_ids: Iterable[int]) -> None:
@@ -192,7 +192,8 @@ class Change:
         for name, value in fields.items():
             setattr(fact, name, value)
         is_active = fact.state == State.ACTIVE
-        self.retired_a_rule |= was_active and not is_active and before["level"] in HUMAN_LEVELS
+        if was_active and not is_active and before["level"] in HUMAN_LEVELS:
+            self.retired_rules.add(fact.pk)
         new_tenure = was_active != is_active or fact.level != before["level"]
         if was_active and new_tenure:
             Tenure.objects.filter(fact=fact, end=None).update(end=self.now)

@@ -20,7 +20,7 @@ def follow_up(change: "Change", scope_ids: Collection[int]) -> None:
     # One at a time, since settling one rule may set adrift those that waited behind it.
     while (rule := adrift.order_by("-level", "created_at").first()) and rule.suspended_by:
         _settle(change, rule, versions.latest_of(rule.suspended_by))
-    if change.retired_a_rule:
+    if change.retired_rules:
         _lapse_forget_requests(change, scope_ids)
     _renew_widened_exceptions(change, scope_ids)
 
@@ -74,6 +74,9 @@ def _lapse_forget_requests(change: "Change", scope_ids: Collection[int]) -> None
     """A request to forget some words says nothing about the words that took their place."""
     requests = Fact.objects.filter(scope_id__in=scope_ids, state=State.PENDING, reason=Reason.FORGET)
     links = list(Fact.challenges.through.objects.filter(from_fact__in=requests).select_related("from_fact"))
+    histories = versions.histories({link.to_fact_id for link in links})
+    # Only this change's rules, or an undo would lapse again a request that it had just brought back.
+    links = [link for link in links if histories[link.to_fact_id] & change.retired_rules]
     latest = versions.latest({link.to_fact_id for link in links})
     wordings = dict(Fact.objects.filter(pk__in=latest.values(), state=State.ACTIVE).values_list("pk", "fingerprint"))
     standing = {link.from_fact for link in links if wordings.get(latest[link.to_fact_id]) == link.from_fact.fingerprint}
