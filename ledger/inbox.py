@@ -213,7 +213,8 @@ def cards(user: User, proposals: Iterable[Fact], late: late_clashes.Clashes | No
     ):
         holders[fact.normalised_key].append(fact)
     namesakes = queries.rules_under(roles, [proposal.key for proposal in proposals])
-    hidden_in = cache(lambda scope: in_force(access.stack_from(Person(user), scope)).hidden)
+    stacks = cache(lambda: access.stacks_from(Person(user), {proposal.scope for proposal in proposals}))
+    hidden_in = cache(lambda scope: in_force(stacks()[scope], cached=True).hidden)
     key_holders = {
         p.pk: _key_rivals(p, _key_holders(p, holders[p.normalised_key], namesakes), hidden_in) for p in proposals
     }

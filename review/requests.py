@@ -8,6 +8,8 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import F
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django_htmx.middleware import HtmxDetails
@@ -16,10 +18,11 @@ from flaremo_common.project_key import covers, organisation_key_for
 from flaremo_common.text import visible
 from ledger.actors import Person
 from ledger.errors import NotFound
-from ledger.models import Fact, Membership, Role, Scope, ScopeKind
+from ledger.models import Fact, Role, Scope, ScopeKind
 from ledger.vocabulary import ADJUDICATORS
 
 DEMO_KEY = "example.com/flaremo/demo"
+_WIDEST_FIRST = (ScopeKind.PERSON, ScopeKind.ORGANISATION, ScopeKind.PROJECT)
 
 
 @dataclass(frozen=True)
@@ -63,21 +66,23 @@ class Reach:
     @cached_property
     def places(self) -> list[Place]:
         """The global scope, organisations, then projects by name. Namesakes are told apart by key, then by owner."""
-        memberships = list(Membership.objects.filter(user=self.user).select_related("scope__owner"))
-        names = Counter((membership.scope.kind, membership.scope.name) for membership in memberships)
-        keys = Counter(membership.scope.key for membership in memberships)
+        holder = Coalesce("organisation__name", "owner__username")
+        scopes = list(
+            Scope.objects.filter(memberships__user=self.user).annotate(role=F("memberships__role"), by=holder)
+        )
+        names = Counter((scope.kind, scope.name) for scope in scopes)
+        keys = Counter(scope.key for scope in scopes)
 
-        def label(scope: Scope) -> str:
+        def label(scope: Scope, held_by: str) -> str:
             if scope.is_global:
                 return _("Global")
             if keys[scope.key] > 1:
-                holder = scope.organisation.name if scope.organisation else scope.owner.username
-                return f"{scope.name} ({holder})"
+                return f"{scope.name} ({held_by})"
             name = scope.name if names[scope.kind, scope.name] == 1 else scope.key
             return _("%(name)s (organisation)") % {"name": name} if scope.is_organisation else name
 
-        places = [Place(m.scope, m.role, visible(label(m.scope))) for m in memberships]
-        return sorted(places, key=lambda place: (ScopeKind.values.index(place.scope.kind), place.label.casefold()))
+        places = [Place(scope, scope.role, visible(label(scope, scope.by))) for scope in scopes]
+        return sorted(places, key=lambda place: (_WIDEST_FIRST.index(place.scope.kind), place.label.casefold()))
 
     @cached_property
     def by_id(self) -> dict[int, Place]:

@@ -1,6 +1,6 @@
 """Which scopes an actor reaches, and which of them a request means. Strangers' scopes don't exist here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
@@ -168,7 +168,11 @@ _CANDIDATES = f"""
 
 def stack_of(actor: Actor, address: ProjectRef) -> ScopeStack:
     """A team's project comes before one's own by any name, and otherwise the key before any other name."""
-    found = _candidates(actor.user, [address.key, address.path, *address.also, *address.within])
+    names = [address.key, address.path, *address.also, *address.within]
+    return _stack(actor, address, _candidates(actor.user, names))
+
+
+def _stack(actor: Actor, address: ProjectRef, found: list[Scope]) -> ScopeStack:
     everywhere = next(scope for scope in found if scope.is_global)
     organisations = sorted((scope for scope in found if scope.is_organisation), key=lambda scope: -len(scope.key))
     if address.is_organisation and (above := _readable(actor, [s for s in organisations if s.covers(address.key)])):
@@ -233,10 +237,18 @@ def is_limited(actor: Actor) -> bool:
 
 def stack_from(actor: Actor, scope: Scope) -> ScopeStack:
     """What an agent working in `scope` sees."""
-    stack = stack_of(actor, ProjectRef(scope.key))
-    if scope.is_global:
-        return stack
-    return replace(stack, project=scope, twins=tuple(s for s in stack.own_projects if s != scope))
+    return stacks_from(actor, [scope])[scope]
+
+
+def stacks_from(actor: Actor, scopes: Collection[Scope]) -> dict[Scope, ScopeStack]:
+    found, stacks = _candidates(actor.user, [scope.key for scope in scopes]), {}
+    for scope in scopes:
+        related = [one for one in found if not one.is_project or one.answers_to(scope.key)]
+        stack = _stack(actor, ProjectRef(scope.key), related)
+        # The row that was just read has the current revision, which a cached answer depends on.
+        project = None if scope.is_global else next((one for one in related if one == scope), scope)
+        stacks[scope] = replace(stack, project=project, twins=tuple(s for s in stack.own_projects if s != scope))
+    return stacks
 
 
 def reach_of(stack: ScopeStack) -> list[int]:
