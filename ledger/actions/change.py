@@ -2,7 +2,6 @@
 
 import math
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -68,6 +67,8 @@ _BANDS: dict[str, float] = {
     Origin.ON_REQUEST: -400_000,
 }
 
+_ACTIVITY = (Event.Kind.CREATED, Event.Kind.PROPOSED, Event.Kind.CHECKPOINT)
+
 _BEGIN = """
     WITH own AS (SELECT id FROM ledger_scope WHERE owner_id = %s AND kind = 'person' FOR NO KEY UPDATE)
     SELECT clock_timestamp(), current_setting('flaremo.person', true), set_config('flaremo.person', %s, true) FROM own
@@ -78,10 +79,7 @@ _LOCK = """
 """
 _MOVE_REVISION = """
     WITH moved AS (UPDATE ledger_scope SET revision = %(revision)s WHERE id = %(scope)s)
-    INSERT INTO ledger_activeday AS a (scope_id, day, added, proposed)
-    SELECT %(scope)s, %(day)s, %(added)s, %(proposed)s WHERE %(is_activity)s
-    ON CONFLICT (scope_id, day) DO UPDATE
-    SET added = a.added + excluded.added, proposed = a.proposed + excluded.proposed
+    INSERT INTO ledger_activeday (scope_id, day) SELECT %(scope)s, %(day)s WHERE %(is_activity)s ON CONFLICT DO NOTHING
 """
 
 
@@ -289,18 +287,11 @@ class Change:
             where = {event.scope_id for event in events}
             noted = (ShellChange(scope_id=pk, change=self.id, user=self.actor.user, at=self.now) for pk in where)
             ShellChange.objects.bulk_create(noted, ignore_conflicts=True)
-        kinds = Counter((event.scope_id, event.kind) for event in events)
+        active = {event.scope_id for event in events if event.kind in _ACTIVITY}
+        day = self.now.astimezone(UTC).date()
         with sql.prepared() as cursor:
-            for scope_id, revision in {event.scope_id: event.pk for event in events}.items():
-                added, proposed = kinds[scope_id, Event.Kind.CREATED], kinds[scope_id, Event.Kind.PROPOSED]
-                arguments: dict[str, Any] = {
-                    "scope": scope_id,
-                    "revision": revision,
-                    "added": added,
-                    "proposed": proposed,
-                }
-                arguments["day"] = self.now.astimezone(UTC).date()
-                arguments["is_activity"] = bool(added or proposed or kinds[scope_id, Event.Kind.CHECKPOINT])
+            for pk, revision in {event.scope_id: event.pk for event in events}.items():
+                arguments: dict[str, Any] = {"scope": pk, "revision": revision, "day": day, "is_activity": pk in active}
                 cursor.execute(_MOVE_REVISION, arguments)
 
 

@@ -116,11 +116,9 @@ def _withdraw_decisions(act: Ruling, source: Scope) -> list[Fact]:
 
 
 def _add_activity(source: Scope, target: Scope) -> None:
-    counts = ("added", "proposed", "pitfalls")
     days = {day.day: day for day in ActiveDay.objects.filter(scope=target)}
     for old in ActiveDay.objects.filter(scope=source):
-        day = days.get(old.day) or ActiveDay(scope=target, day=old.day, **dict.fromkeys(counts, 0))
-        for name in counts:
-            setattr(day, name, getattr(day, name) + getattr(old, name))
+        day = days.get(old.day) or ActiveDay(scope=target, day=old.day, pitfalls=0)
+        day.pitfalls += old.pitfalls
         day.save()
     ActiveDay.objects.filter(scope=source).delete()

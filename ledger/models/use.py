@@ -89,12 +89,10 @@ class Miss(models.Model):
 
 
 class ActiveDay(models.Model):
-    """A day (UTC) on which an agent read or wrote in a scope, with how many facts were added and proposed."""
+    """A day (UTC) on which an agent read or wrote in a scope."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="active_days", db_index=False, db_constraint=False)
     day = models.DateField()
-    added = models.IntegerField(db_default=0)
-    proposed = models.IntegerField(db_default=0)
     pitfalls = models.IntegerField(db_default=0, help_text="Failed commands for which a stored pitfall was given.")
 
     class Meta:
