@@ -4,7 +4,6 @@ Names, messages and rules come from the repository, so each is made harmless to 
 """
 
 import json
-from collections.abc import Callable
 
 from flaremo_cli import __version__
 from flaremo_cli.checking import waivers
@@ -19,8 +18,9 @@ _SUBJECT_CHARS = 100
 
 
 def as_text(outcome: Outcome) -> str:
-    lines, commit = [], None
-    for finding in sorted((*outcome.broken, *outcome.waived), key=_commit_order(outcome)):
+    lines: list[str] = []
+    commit = None
+    for finding in outcome.findings:
         if finding.commit is not commit and (commit := finding.commit):
             lines += [""] * bool(lines) + [f"{commit.id[:7]} {commit.subject[:_SUBJECT_CHARS]}"]
         level = tr("error", "错误") if finding.is_error else tr("warning", "警告")
@@ -32,7 +32,7 @@ def as_text(outcome: Outcome) -> str:
 def as_github(outcome: Outcome) -> str:
     """GitHub shows only a few annotations of a step, so the text follows them."""
     lines = []
-    for finding in (*outcome.broken, *outcome.waived):
+    for finding in outcome.findings:
         violation = finding.violation
         given = {"file": violation.path, "line": violation.line, "title": f"FlareMo: {waivers.name_of(violation.rule)}"}
         properties = ",".join(f"{name}={_property(str(value))}" for name, value in given.items() if value)
@@ -48,7 +48,7 @@ def as_json(outcome: Outcome) -> str:
 
 
 def as_sarif(outcome: Outcome) -> str:
-    findings = [*outcome.broken, *outcome.waived]
+    findings = outcome.findings
     rules = {waivers.name_of(finding.violation.rule): finding.violation.rule for finding in findings}
     described = [
         {"id": name} | {part: {"text": _quoted(rule)} for part in ("shortDescription", "fullDescription", "help")}
@@ -68,12 +68,6 @@ def for_log(line: str) -> str:
         line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     line = line.replace("##[", "##\\[").replace("##vso[", "##vso\\[").replace("##teamcity[", "##teamcity\\[")
     return f"./{line}" if line.lstrip().startswith("::") else line
-
-
-def _commit_order(outcome: Outcome) -> Callable[[Finding], int]:
-    commits = dict.fromkeys([None, *(finding.commit for finding in (*outcome.broken, *outcome.waived))])
-    places = {commit: place for place, commit in enumerate(commits)}
-    return lambda finding: places[finding.commit]
 
 
 def _level(finding: Finding) -> str:

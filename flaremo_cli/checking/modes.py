@@ -1,5 +1,6 @@
 """What `flaremo check` looks at: the work tree, the index, a branch against its base, or each recent commit."""
 
+import os
 from pathlib import Path
 
 from flaremo_cli.checking import waivers
@@ -33,11 +34,18 @@ class Outcome:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.broken: list[Finding] = []
-        self.waived: list[Finding] = []
+        self.findings: list[Finding] = []
         self.notes = list(rules.notes)
         self.files = 0
         self.commits: int | None = None
+
+    @property
+    def broken(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.waiver]
+
+    @property
+    def waived(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.waiver]
 
     @property
     def has_errors(self) -> bool:
@@ -55,7 +63,7 @@ class Outcome:
             by_place.setdefault((each.path or "", each.line or 0, id(each.rule), each.guard.get("also")), each)
         for place in sorted(by_place, key=lambda place: place[:2]):
             waiver = next((one for one in granted if one.rule is by_place[place].rule), None)
-            (self.waived if waiver else self.broken).append(Finding(by_place[place], commit, waiver))
+            self.findings.append(Finding(by_place[place], commit, waiver))
 
 
 def uncommitted(repository: Repository, rules: Rules, *, staged: bool, message: str | None = None) -> Outcome:
@@ -155,6 +163,8 @@ def recent_commits(repository: Repository, count: int) -> list[Commit]:
 
 def message_in(root: Path, data: bytes) -> str:
     """The message that git will make of the file that it gives a commit-msg hook."""
+    if os.environ.get("GIT_EDITOR") == ":":  # As git sets it when no editor was opened, and `#` starts no comment.
+        return data.decode("utf-8-sig", "replace")
     typed = data.partition(b" ------------------------ >8 ------------------------")[0]
     return diffs.git(root, "stripspace", "--strip-comments", stdin=typed).decode("utf-8-sig", "replace")
 

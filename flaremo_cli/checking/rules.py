@@ -65,14 +65,14 @@ def gather(here: Project, base: str | None = None) -> Rules:
         if from_file is None:
             raise _no_rules(in_base=base is not None)
         return Rules(here, from_file, [])
-    from flaremo_cli.hooks import guard_file
+    from flaremo_cli.guards import judging, store
 
-    kept: guard_file.Guards | None
+    kept: store.Kept | None
     notes, failure = [], None
     try:
-        kept = guard_file.refresh(here)
+        kept = store.fetch(here)
     except CliError as error:
-        kept = guard_file.load(here)
+        kept = store.last_known(error)
         if kept is None and from_file is None:
             raise
         # Only a repository that carries its rules can pass without the server, and not if the token is refused.
@@ -84,7 +84,8 @@ def gather(here: Project, base: str | None = None) -> Rules:
                 f"未能从服务取得规矩，本次检查改用{used}。{error}",
             )
         )
-    from_ledger = kept.rules if kept else []
+    known = kept.rules(here) if kept else []
+    from_ledger = judging.acting(known)
     if any(not kind(guard) for rule in from_ledger for guard in rule["guards"]):
         failure = CliError(
             tr(
@@ -93,7 +94,7 @@ def gather(here: Project, base: str | None = None) -> Rules:
             )
         )
     # With the rules that are paused or suspended, so that their copies in the file don't act either.
-    added = rules_file.beyond(kept.kept.rules(here) if kept else [], from_file or [])
+    added = rules_file.beyond(known, from_file or [])
     return Rules(here, from_ledger + added, notes, failure)
 
 

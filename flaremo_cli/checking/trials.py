@@ -17,15 +17,16 @@ from flaremo_common.guards.proposals import stops_every_commit
 from flaremo_common.text import strip_markers, visible
 
 COMMITS = 100
+_PATIENCE_SECONDS = 10
 _EXAMPLE_CHARS = 200
 
 
-def try_waiting(client: Client, here: Project) -> list[dict]:
+def try_waiting(client: Client, here: Project, timeout: float | None = None) -> list[dict]:
     """Tries every guard that waits in the inbox untried. Each result has its `guard`."""
     if not here.repository:
         return []
     waiting = client.get("/api/v1/guards/trials", here.address(), expect=("guards",))["guards"]
-    results = _try(here.repository, waiting) if waiting else []
+    results = _try(here.repository, waiting, timeout) if waiting else []
     if results:
         reported = [{name: value for name, value in result.items() if name != "guard"} for result in results]
         client.post("/api/v1/guards/trials", here.address() | {"trials": reported}, expect=("recorded",))
@@ -33,9 +34,9 @@ def try_waiting(client: Client, here: Project) -> list[dict]:
 
 
 def try_if_possible(here: Project) -> list[dict]:
-    """For a command whose own work is done, and mustn't fail over this."""
+    """For a command whose own work is done, and mustn't fail or wait long over this."""
     try:
-        return try_waiting(Client(), here)
+        return try_waiting(Client(), here, _PATIENCE_SECONDS)
     except CliError:
         return []
 
@@ -56,14 +57,16 @@ def describe(result: dict) -> str:
     )
 
 
-def _try(repository: Repository, waiting: list[dict]) -> list[dict]:
+def _try(repository: Repository, waiting: list[dict], timeout: float | None) -> list[dict]:
     commits = [
         commit for commit in modes.recent_commits(repository, COMMITS) if not modes.is_cut_off(repository, commit)
     ]
     rules = [{"guards": [each["guard"]], "paths": each["paths"], "stops": {}} for each in waiting]
     about_commits = [rule for rule in rules if stops_every_commit(rule["guards"][0])]
     lines = any(name in each["guard"] for each in waiting for name in ("adds", "matches", "unless"))
-    for commit, changes in zip(commits, diffs.changes_of(repository.root, commits, lines=lines), strict=True):
+    for commit, changes in zip(
+        commits, diffs.changes_of(repository.root, commits, lines=lines, timeout=timeout), strict=True
+    ):
         # History doesn't show what was run, so a `run` guard counts each commit that would have called for its command.
         for violation in judge(rules, changes, message=commit.message, has_run=lambda guard, paths: False):
             if commit.id not in violation.rule["stops"]:

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=["jsonl", "markdown", "md"],
         help=tr(
-            "jsonl: every project, with history (the default); markdown: this project's rules, for an AGENTS.md",
-            "jsonl：所有项目及完整历史（默认）；markdown：本项目生效中的规矩，可放进 AGENTS.md",
+            "jsonl: every project, with history (the default); markdown: the rules in force here",
+            "jsonl：所有项目及完整历史（默认）；markdown：这里生效中的规矩",
         ),
     )
     parser.add_argument(

@@ -145,12 +145,14 @@ def commits(root: Path, *selection: str) -> list[Commit]:
     return [Commit(ids.split()[0], ids.split()[1:], message) for ids, _, message in entries]
 
 
-def changes_of(root: Path, some: Sequence[Commit], *, lines: bool = True) -> Iterator[list[FileChange]]:
+def changes_of(
+    root: Path, some: Sequence[Commit], *, lines: bool = True, timeout: float | None = None
+) -> Iterator[list[FileChange]]:
     """What each commit changed. None may be a merge."""
     options = ("--stdin", "-r", "--root", "--always", *_NAMES, *(_LINES if lines else ()))
     for start in range(0, len(some), _COMMITS_A_CALL):
         ids = [commit.id.encode() for commit in some[start : start + _COMMITS_A_CALL]]
-        output, at = git(root, "diff-tree", *options, stdin=b"\n".join(ids) + b"\n"), 0
+        output, at = git(root, "diff-tree", *options, stdin=b"\n".join(ids) + b"\n", timeout=timeout), 0
         for this, following in zip(ids, [*ids[1:], b""], strict=True):
             entries, at = _entries(output, at + len(this) + 1)
             has_patch = output.startswith(b"\0", at)

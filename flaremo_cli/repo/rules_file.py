@@ -70,6 +70,14 @@ def beyond(from_ledger: list[dict], from_file: list[dict]) -> list[dict]:
 
 def render(rules: list[dict]) -> str:
     """The file's text. The same rules give the same text."""
+    from flaremo_common.guards.kinds import TEXT_FIELDS
+
+    order = {name: place for place, name in enumerate(TEXT_FIELDS)}
+
+    def in_order(guard: dict) -> dict:
+        return {name: guard[name] for name in sorted(guard, key=lambda name: (order.get(name, len(order)), name))}
+
+    rules = [rule | {"guards": list(map(in_order, rule["guards"]))} for rule in rules]
     listed = [{name: rule[name] for name in _FIELDS if rule.get(name)} for rule in rules]
     note = "Written by `flaremo sync`. Change the rules in FlareMo, and run it again."
     return json.dumps({"format": FORMAT, "note": note, "rules": listed}, ensure_ascii=False, indent=2) + "\n"

@@ -10,12 +10,13 @@ from re import _compiler, _parser  # type: ignore[attr-defined]
 
 WINDOW_CHARS = 1000  # A longer line is searched in pieces, so that its cost grows only with its length.
 _OVERLAP_CHARS = 200
-_MAX_WAYS = 16 * WINDOW_CHARS**2  # To match at one place: two open repeats, such as `.*`, and a few small choices.
+_MAX_WAYS = 4 * WINDOW_CHARS**2  # To match at one place: two open repeats, such as `.*`, and a few small choices.
 _MAX_SMALL_WAYS = 4096
 _FEW_BRANCHES = 6
 _OPEN_REPEAT = 16  # A repeat with more lengths than this counts as open.
 _CHARACTERS = (_parser.LITERAL, _parser.NOT_LITERAL, _parser.IN, _parser.ANY)
 _REPEATS = (_parser.MAX_REPEAT, _parser.MIN_REPEAT, _parser.POSSESSIVE_REPEAT)
+_END: tuple = (None, None)
 _SAMPLE = "".join(map(chr, range(128))) + "\u00a0é—٣中"
 
 
@@ -79,7 +80,7 @@ def _required(items: _parser.SubPattern) -> list[list[str]]:
     """Groups of literal texts. Every match holds one text of each group."""
     groups: list[list[str]] = []
     literal = ""
-    for operation, value in (*items.data, (None, None)):
+    for operation, value in [*items.data, _END]:
         if operation is _parser.LITERAL:
             literal += chr(value)
             continue
@@ -116,7 +117,11 @@ class _Backtracking:
     def __init__(self, parsed: _parser.SubPattern) -> None:
         self.sample = _SAMPLE + "".join(sorted(_named_characters(parsed.data)))
         self.ways = self.small_ways = 1
+        # The characters of the last open repeat, if it was no choice by itself.
         self.uncounted: frozenset = frozenset()
+        # Two open choices need plain text between them, which a line has at few places.
+        self.needs_text = False
+        self.repeats_around = 0
 
     def walk(self, items: _parser.SubPattern, ahead: _Ahead, flags: int, in_loop: bool) -> _Ahead:
         for operation, value in reversed(items.data):
@@ -125,6 +130,8 @@ class _Backtracking:
                 if first & ahead.repeated & self.uncounted:  # As in `aa*b`, which starts again at each `a`.
                     self.uncounted = frozenset()
                     self._choice(WINDOW_CHARS, in_loop=False)
+                elif operation is _parser.LITERAL and not self.repeats_around:
+                    self.needs_text = False
                 ahead = _Ahead(first)
             elif operation is _parser.SUBPATTERN:
                 ahead = self.walk(value[3], ahead, flags | value[1], in_loop)
@@ -164,7 +171,9 @@ class _Backtracking:
         if most > 1 and not body.getwidth()[0]:
             raise Slow("nested")
         after = _Ahead(first | ahead.first) if most > 1 else ahead
+        self.repeats_around += 1
         start = self.walk(body, after, flags, in_loop or most > 1)
+        self.repeats_around -= 1
         is_open = most - least > _OPEN_REPEAT
         if is_open and not ahead.can_end and first & ahead.repeated:
             raise Slow("adjacent")
@@ -178,6 +187,10 @@ class _Backtracking:
     def _choice(self, ways: int, in_loop: bool) -> None:
         if in_loop:
             raise Slow("nested")
+        if ways == WINDOW_CHARS:
+            if self.needs_text:
+                raise Slow("many")
+            self.needs_text = True
         self.ways *= ways
         self.small_ways *= ways if ways < WINDOW_CHARS else 1
         if self.ways > _MAX_WAYS or self.small_ways > _MAX_SMALL_WAYS:

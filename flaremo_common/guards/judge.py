@@ -11,6 +11,8 @@ from flaremo_common.guards.changes import FileChange, Line, added_lines
 from flaremo_common.guards.kinds import ACTIONS, kind
 
 HasRun = Callable[[dict, list[str]], bool]
+_SEARCHES_BEFORE_WORDS = 8
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 
 
 class Violation:
@@ -79,6 +81,10 @@ def count_words(wanted: str, text: str) -> int:
     return times
 
 
+def _words_in(text: str) -> list[bytes]:
+    return text.encode("utf-8", "replace").translate(_ONLY_LETTERS).split()
+
+
 def _joins(edge: str, beside: str) -> bool:
     # Chinese, Japanese and Korean, from U+2E80 on, put no space between a word and what follows it.
     return edge.isalnum() and (beside.isalnum() or beside == "_") and max(edge, beside) < "\u2e80"
@@ -97,6 +103,7 @@ class _Changed:
     def __init__(self, changes: Sequence[FileChange]) -> None:
         self.changes = changes
         self._covered: dict[str, list[int]] = {}
+        self._searches = 0
         self._joined: dict[str, tuple[str, list[int]]] = {}
 
     @cached_property
@@ -142,9 +149,18 @@ class _Changed:
                     lines[index] = sorted({*lines.get(index, ()), *new}, key=lambda line: (line[0] or 0, line[1]))
         return lines
 
+    def _may_hold(self, clue: str) -> bool:
+        """Under many guards it is quicker to look first among the change's distinct words, which are few."""
+        self._searches += 1
+        return self._searches <= _SEARCHES_BEFORE_WORDS or all(word in self._words for word in _words_in(clue))
+
+    @cached_property
+    def _words(self) -> bytes:
+        return b" ".join(set().union(*(_words_in(change.text_to_search()) for change in self.changes)))
+
     def _having(self, clue: str, glob: str) -> Iterator[int]:
         """The positions of the changes under a glob whose added lines may hold the clue."""
-        if not (covered := self.covered(glob)):
+        if not (covered := self.covered(glob)) or not self._may_hold(clue):
             return
         if glob not in self._joined:
             texts = [self.changes[index].text_to_search() for index in covered]

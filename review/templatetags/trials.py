@@ -17,7 +17,8 @@ def past_commits(context: template.Context, fact: Fact, guard: Guard, brief: boo
     if fact.state != State.PENDING or not can_be_tried(guard):
         return {}
     # A batch's card has many guards, so a scope's trials are read once for the page.
-    by_scope = context.render_context.dicts[0].setdefault("trials", {})
+    of_page: Any = context.render_context.dicts[0]
+    by_scope = of_page.setdefault("trials", {})
     if fact.scope_id not in by_scope:
         by_scope[fact.scope_id] = {one.digest: one for one in GuardTrial.objects.filter(scope_id=fact.scope_id)}
     trial = by_scope[fact.scope_id].get(trials.digest(guard, trials.paths_of(fact)))

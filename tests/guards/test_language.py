@@ -94,7 +94,16 @@ def test_a_refusal_can_call_fields_what_a_form_calls_them():
     "expression",
     [
         *(r"(a+)+$", r"(a*)*b", r"(a|aa)+$", r"(a|a)*b", r"(\w+\s?)*$", r"(.*a){20}", r"^(\d+)*x", r"(x+x+)+y"),
-        *(r".*.*=.*;", r"\s*\s*x$", r"a.*b.*c.*d", r"(\w+) \1", "a?" * 30 + "a" * 30, r"(?i)(a|Ab?)+$", r"(é+)+$"),
+        *(
+            r".*.*=.*;",
+            r"\s*\s*x$",
+            r"a.*b.*c.*d",
+            r"(\w+) \1",
+            "a?" * 30 + "a" * 30,
+            r"(?i)(a|Ab?)+$",
+            r"(é+)+$",
+            r"\w+[ab].+[!?]",
+        ),
         *(
             r"([\u0400-\u04ff]+)+$",
             r"(?=(a+)+b)",
@@ -153,6 +162,13 @@ def edit(old, new, path="src/a.py", kind="modify"):
 )
 def test_only_text_that_is_new_counts(looks_for, old, new, lines):
     assert broken({"edit": "src/**"} | looks_for, edit(old, new)) == [("src/a.py", line) for line in lines]
+
+
+def test_many_guards_find_what_each_finds_alone():
+    texts = [f"call{letter}(" for letter in "abcdefghijklmnopqrst"] + ["调试", "|| true", "llt("]
+    rules = [{"guards": [{"edit": "**", "adds": text}]} for text in texts]
+    found = judge(rules, [edit("", "callb()\nx.callt(1) || true\n# 去调试\n")])
+    assert [each.guard["adds"] for each in found] == ["callb(", "callt(", "调试", "|| true"]
 
 
 def test_change_tells_a_new_file_from_an_old_one():

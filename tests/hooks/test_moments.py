@@ -100,8 +100,9 @@ def test_with_capture_off_no_prompt_or_error_reaches_the_server(machine, person,
     agent.prompt("Last time, why did pytest fail with No module named 'shopcore'?")
     agent.fails("pytest", ERROR)
 
-    # The check of evidence that the start began may come at any time.
-    assert {path.partition("?")[0] for path in proxy.asked if "/evidence" not in path} == {"/api/v1/guards/all"}
+    # The upkeep that the start began may come at any time.
+    upkeep = ("/api/v1/evidence", "/api/v1/seed", "/api/v1/guards/trials")
+    assert {path.partition("?")[0] for path in proxy.asked if not path.startswith(upkeep)} == {"/api/v1/guards/all"}
 
 
 def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):

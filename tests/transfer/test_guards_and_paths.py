@@ -9,6 +9,7 @@ from django.urls import reverse
 from ledger.errors import Invalid
 from ledger.transfer import rules
 from ledger.transfer.models import Upload
+from tests.guards.test_language import SENTENCES
 from tests.ledger.test_guarded_rules import FORCE, MIRROR, acting, proposal, write
 from tests.support.ledger import Account
 from tests.transfer.helpers import dump, facts_of, here, lines, load, remarks
@@ -81,3 +82,14 @@ def test_a_token_cannot_import_a_guard(account):
 def test_the_markdown_says_where_a_rule_applies(account):
     account.locks("Use named exports", paths=("web/**", "*.tsx"))
     assert "- Use named exports (in `web/**`, `*.tsx`)\n" in rules.markdown(account.person, account.view())
+
+
+def test_every_kind_of_guard_comes_in_from_a_tables_cell_and_survives_an_export(account):
+    guards = [{"action": "deny"} | guard for guard, _, _ in SENTENCES]
+    cell = json.dumps(guards).replace('"', '""')
+    other = Account()
+
+    load(account, f'content,guards\nKeep the house rules,"{cell}"\n'.encode())
+    load(other, dump(account))
+
+    assert facts_of(other).get().guards == guards
