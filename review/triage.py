@@ -12,7 +12,8 @@ from django.db.models import Exists, Min, OuterRef, QuerySet, Subquery
 
 from flaremo_common import limits
 from ledger import inbox
-from ledger.actions import inbox_cap
+from ledger.actions import inbox_cap, shell_changes
+from ledger.actors import Person
 from ledger.claims import Guard
 from ledger.models import REQUESTS, Batch, Event, Fact, Reason, State, Tally
 from ledger.reads import queries
@@ -82,7 +83,7 @@ class Group:
 
 def waiting_count(user: User) -> int:
     # The tallies can't tell what is snoozed. The inbox's cap keeps this count short.
-    return inbox.pending(user).count()
+    return inbox.pending(user).count() + shell_changes.count(Person(user))
 
 
 def full_inboxes(places: Iterable[Place]) -> list[Place]:

@@ -90,7 +90,9 @@ class _Check:
         call, places = self.call, judging.Places(kept, self.home)
         here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools)
         hits = places.hits(here)
-        if call.command and (waiting := places.waiting_for(here)):
+        # Asking git what is due takes time, which a call that is stopped anyway mustn't run out of.
+        is_stopped = any(hit.action == "deny" for hit in hits)
+        if call.command and not is_stopped and (waiting := places.waiting_for(here)):
             from flaremo_cli.hooks.turn import before
 
             try:

@@ -17,6 +17,10 @@ def waiting(person: Person) -> QuerySet[ShellChange]:
     return ShellChange.objects.filter(scope__in=access.adjudicated_by(person.user))
 
 
+def count(person: Person) -> int:
+    return waiting(person).values("change").distinct().count()
+
+
 def keep(person: Person, change: UUID) -> None:
     with ruling(person):
         waiting(person).filter(change=change).delete()

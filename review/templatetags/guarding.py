@@ -34,6 +34,9 @@ def team_machines(context: template.Context, chosen: Place | None) -> dict[str, 
     }
 
 
+register.simple_tag(shell_changes.count, name="shell_change_count")
+
+
 @register.inclusion_tag("review/inbox/shell_changes.html", takes_context=True)
 def changes_from_shell(context: template.Context) -> dict[str, Any]:
     request: Request = context["request"]
@@ -42,7 +45,7 @@ def changes_from_shell(context: template.Context) -> dict[str, Any]:
     for change in waiting.order_by("-at")[:_CHANGES_SHOWN]:
         events = Event.objects.filter(change=change["change"], scope_id__in=request.reach.ids, after__isnull=False)
         facts = Fact.objects.filter(pk__in=events.values("fact"), scope_id__in=request.reach.ids)
-        # Rules with guards matter most, and each one's earlier version is shown before it.
+        # Rules with guards matter most.
         shown = facts.order_by("-guards", "normalised_key", "created_at")[:_FACTS_SHOWN]
         changes.append({**change, "facts": shown, "count": (count := facts.count()), "more": count - len(shown)})
     return {"request": request, "changes": changes}

@@ -63,7 +63,7 @@ def test_the_guards_page_lists_the_teams_machines_and_no_strangers(web, account,
 
     page = web.read("/guards")
 
-    assert re.search(r"bo-laptop \S+ Codex Hooks removed ?Claude Code Fetched the guards", page)
+    assert re.search(r"bo-laptop \S+ Codex Hooks removed · Claude Code Fetched the guards", page)
     assert "eve-desktop" not in page
 
 
@@ -103,6 +103,8 @@ def test_a_change_from_the_shell_is_recorded_as_that_and_can_be_undone(web, acco
     assert acting(account) == []
     assert "The server's shell, as" in web.read(f"/memory/{now.pk}")
     assert "(paused)" in web.read("/review")
+    assert "All clear" not in web.read("/review")
+    assert web.get("/").url == "/review"
 
     web.send(paused_from_shell, undo="1")
 
