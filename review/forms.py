@@ -1,7 +1,7 @@
 """The shapes of what people send. What the text may say is for the ledger to judge."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -16,12 +16,11 @@ from flaremo_common import limits
 from flaremo_common.when import parse_moment
 from ledger.claims import Expiry
 from ledger.errors import Invalid
+from ledger.reads.cursors import Cursor
 from review import labels, listing
 from review.middleware import known_zones
 
 MAX_AT_ONCE = listing.MAX_MATCHING
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def valid(form_class: type[forms.Form], data: QueryDict, *, prefix: str = "") -> dict[str, Any]:
@@ -38,17 +37,14 @@ def one_of(*values: str, **options: Any) -> forms.ChoiceField:
     return forms.ChoiceField(choices=[(value, value) for value in values], error_messages=messages, **options)
 
 
-def cursor_text(cursor: listing.Cursor) -> str:
-    return f"{(cursor[0] - _EPOCH) // _MICROSECOND}.{cursor[1].hex}"
-
-
 class CursorField(forms.Field):
-    def to_python(self, value: str | None) -> listing.Cursor | None:
+    def to_python(self, value: str | None) -> Cursor | None:
         if not value:
             return None
-        if not (match := re.fullmatch(r"([0-9]{1,17})\.([0-9a-f]{32})", value)):
-            raise forms.ValidationError(_("This link to a page is broken."))
-        return _EPOCH + int(match[1]) * _MICROSECOND, UUID(match[2])
+        try:
+            return Cursor.parse(value)
+        except ValueError:
+            raise forms.ValidationError(_("This link to a page is broken.")) from None
 
 
 class MomentField(forms.Field):

@@ -12,6 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from ledger.errors import LedgerError
 from ledger.models import Evidence, Fact, State
 from ledger.reads import queries
+from ledger.reads.cursors import Cursor
 from ledger.search.recall import rank
 
 PAGE_SIZE = 40
@@ -23,8 +24,6 @@ _WEAK_HITS = 5
 _SAMPLE = 200
 _HUGE = 5000
 _BEST_FOR_EACH = 3
-
-Cursor = tuple[datetime, UUID]
 
 
 @dataclass(frozen=True)
@@ -136,8 +135,7 @@ def _newest(filters: Filters, limit: int, *columns: str) -> list[Any]:
     """Up to `limit` rows of each scope and state, in one query. No index orders several of them together."""
     facts = _matching(filters)
     if filters.after:
-        moment, pk = filters.after
-        facts = facts.filter(Q(listed_at__lte=moment), Q(listed_at__lt=moment) | Q(pk__gt=pk))
+        facts = facts.filter(filters.after.following("listed_at"))
     # The past is read back from its date, along the one index on tenures.
     parts = [Q()] if filters.as_of else [Q(scope_id=pk, state=s) for pk in filters.scope_ids for s in filters.states]
     first, *rest = (
@@ -156,7 +154,7 @@ def _browse(filters: Filters) -> Page:
     has_more = len(found) > PAGE_SIZE
     if (count := total(filters)) is None:
         count = len(_newest(replace(filters, after=None), MAX_MATCHING + 1) if has_more or filters.after else rows)
-    following = (shown[-1].listed_at, shown[-1].id) if has_more else None
+    following = Cursor(shown[-1].listed_at, shown[-1].id) if has_more else None
     return Page(rows, following, min(count, MAX_MATCHING), count > MAX_MATCHING)
 
 

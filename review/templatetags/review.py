@@ -19,7 +19,8 @@ from ledger.actions.erasure import MARK, Cut
 from ledger.dreaming.overview import Summary
 from ledger.language import dates
 from ledger.models import Episode, Event, Fact
-from review import card_forms, diff, forms, guard_forms, guards, keyboard, labels, replies, text, triage
+from ledger.reads.cursors import Cursor
+from review import card_forms, diff, guard_forms, guards, keyboard, labels, replies, text, triage
 from review.requests import Place, Request
 
 register = template.Library()
@@ -129,7 +130,7 @@ def card_address(proposal: Fact) -> str:
 @register.filter
 def episode_address(episode: Episode) -> str:
     """The page of its project's timeline that starts with it."""
-    cursor = forms.cursor_text((episode.created_at + timedelta(microseconds=1), episode.pk))
+    cursor = str(Cursor(episode.created_at + timedelta(microseconds=1), episode.pk))
     return f"{reverse('review:project', args=[episode.scope_id])}?after={cursor}#episode-{episode.pk}"
 
 

@@ -92,7 +92,7 @@ def _results(request: Request, since: datetime) -> dict[str, Any]:
         "exceptions": exceptions.held_by(row.fact for row in page.rows),
         "matching": page,
         "strong_rows": sum(not row.weak for row in page.rows),
-        "next": forms.cursor_text(page.next) if page.next else "",
+        "next": str(page.next or ""),
         "next_page": filters.page + 1 if filters.q and filters.page * listing.PAGE_SIZE < page.count else None,
         "total": listing.total(filters),
         "new_count": 0 if filters.as_of else listing.count_new(filters.scope_ids, since),

@@ -18,6 +18,7 @@ from ledger.errors import Forbidden, Invalid, Stale
 from ledger.models import Evidence, ScopeKind, Webhook
 from ledger.reads import twins
 from ledger.reads.branches import open_in
+from ledger.reads.cursors import Cursor
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from review import forms, overview, replies, rule_table, usefulness
@@ -42,7 +43,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
     place = request.reach.place(pk)
     episodes = place.scope.episodes.select_related("user").order_by("-created_at", "id")
     if after := forms.valid(forms.FilterForm, request.GET)["after"]:
-        episodes = episodes.filter(created_at__lte=after[0]).exclude(created_at=after[0], pk__lte=after[1])
+        episodes = episodes.filter(after.following())
     items = Evidence.objects.filter(fact__scope_id__in=request.reach.ids).exclude(fact__state="superseded")
     items = items.select_related("fact")
     found = list(episodes.prefetch_related(Prefetch("citations", items))[: _CHECKPOINTS_ON_A_PAGE + 1])
@@ -64,7 +65,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "webhook": Webhook.objects.filter(scope=place.scope, is_on=True).exclude(problem="").first(),
         "branches": sorted(open_in([place.id]).items()),
         "episodes": shown,
-        "next": forms.cursor_text((shown[-1].created_at, shown[-1].pk)) if len(found) > len(shown) else "",
+        "next": str(Cursor(shown[-1].created_at, shown[-1].pk)) if len(found) > len(shown) else "",
     }
     return render(request, "review/projects/detail.html", context)
 

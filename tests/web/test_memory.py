@@ -93,7 +93,7 @@ def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, we
     seen, query = [], filters
     while True:
         seen += web.listed(**query)
-        if not (older := re.search(r'href="[^"]*after=([0-9a-f.]+)', web.get("/memory", query).text)):
+        if not (older := re.search(r'href="[^"]*after=([0-9a-f_]+)', web.get("/memory", query).text)):
             break
         query = filters | {"after": older[1]}
     assert sorted(seen) == sorted(ids(*Fact.objects.filter(user=account.user))) and len(seen) == 14

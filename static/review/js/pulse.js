@@ -1,14 +1,12 @@
-// Asks the server how things stand: for the inbox's count, and for pages that are waiting for something.
+// Follows what htmx's polls of the server say: the inbox's count, and whether a waiting page should be drawn again.
 import { currentItem, focusItem, items } from "./items.js";
 import { isIdle, redraw } from "./live.js";
 import { showToast } from "./toasts.js";
 
-const EAGER_MS = 2000;
-const CALM_MS = 8000;
 const counter = document.getElementById("waiting");
 const live = () => document.getElementById("live");
 const title = document.title;
-let timer;
+let drawnWhenAsked = null;
 let awaited = null;
 
 function showCount(count) {
@@ -16,23 +14,10 @@ function showCount(count) {
   document.title = Number(count) ? `(${count}) ${title}` : title;
 }
 
-async function beat() {
-  if (document.hidden) return;
-  try {
-    const drawn = live();
-    const reply = await fetch(counter.dataset.source, { headers: { "HX-Request": "true" } });
-    if (reply.ok && isIdle() && drawn === live()) follow(await reply.json());
-    if (reply.status === 401) return;
-  } catch {
-    // The server is away. The next action will say so.
-  }
-  schedule();
-}
-
 function follow({ waiting, revision }) {
+  if (!isIdle() || drawnWhenAsked !== live()) return;
   showCount(waiting);
-  const drawn = live()?.dataset;
-  if (!drawn) return;
+  const drawn = live().dataset;
   const hasMoved = String(revision) !== drawn.revision || String(waiting) !== drawn.waiting;
   const watcher = live().querySelector("[data-follows]");
   if (live().querySelector("[data-polls]") || (watcher && hasMoved)) {
@@ -44,21 +29,29 @@ function follow({ waiting, revision }) {
   }
 }
 
-function schedule() {
-  clearTimeout(timer);
-  timer = setTimeout(beat, document.querySelector("[data-follows], [data-polls]") ? EAGER_MS : CALM_MS);
-}
-
 if (counter) {
   showCount(counter.textContent);
-  schedule();
-  document.addEventListener("visibilitychange", beat);
+  const pulse = document.getElementById("pulse");
+  pulse.addEventListener("htmx:beforeRequest", (event) => {
+    const isUnneeded = "eager" in event.target.dataset && !document.querySelector("[data-follows], [data-polls]");
+    if (document.hidden || isUnneeded) event.preventDefault();
+    else drawnWhenAsked = live();
+  });
+  pulse.addEventListener("htmx:beforeOnLoad", (event) => {
+    const { status, response } = event.detail.xhr;
+    event.preventDefault(); // The reply is data, with nothing to swap in.
+    if (status === 200) follow(JSON.parse(response));
+    if (status === 401) pulse.remove();
+  });
+  // Nobody asked for a poll, so its failure gets no toast.
+  for (const name of ["htmx:sendError", "htmx:timeout"]) {
+    pulse.addEventListener(name, (event) => event.stopPropagation());
+  }
   document.addEventListener("live:drawn", () => {
     showCount(live().dataset.waiting);
     if (awaited && !live().querySelector("[data-follows]")) showToast(awaited, "success");
     awaited = null;
     const isAdrift = !currentItem() && document.activeElement.matches("body, main");
     if (isAdrift && document.querySelector("[data-focus-first]")) focusItem(items()[0]);
-    schedule();
   });
 }
