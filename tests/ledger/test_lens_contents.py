@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from flaremo_common.lens import DEFAULT_CHARS
-from ledger.actions import agent, erasure, person
+from ledger.actions import agent, erasure, person, recheck
 from ledger.claims import Citation, Claim
 from ledger.models import Evidence, LensRecord, Origin
 from ledger.scopes.access import ProjectRef
@@ -152,15 +152,13 @@ def test_lines_are_marked(account):
     assert "branch spike" not in served(account, branch="spike", default_branch="main")
 
 
-def test_a_changed_value_retires_a_keyless_fact_and_marks_a_keyed_one(account):
-    account.remembers("The client waits 2 seconds for the child")
-    account.remembers("The pool holds 5 connections", "db.pool")
-
-    assert account.remembers("The client now waits 5 seconds for the child").outcome == "superseded"
+def test_a_disputed_fact_is_marked_until_its_rival_is_erased(account):
+    older = account.remembers("The pool holds 5 connections", "db.pool").fact
     newer = account.remembers("The pool now holds 20 connections").fact
 
+    recheck.dispute(account.agent, older.pk, newer.pk)
+
     assert sorted(lines(served(account))) == [
-        "- 👀 The client now waits 5 seconds for the child",
         "- 👀 The pool now holds 20 connections",
         "- 👀 [db.pool] The pool holds 5 connections (⚠ another fact disputes it)",
     ]

@@ -239,6 +239,8 @@ def test_a_damaged_or_newer_export_is_refused(account, damage, complaint):
 
 def test_the_format_has_a_place_for_every_column_of_a_fact():
     derived = {"scope", "user", "decided_by", "weight", "normalised_key"}
+    # A file can't make a proposal one that a reader may release.
+    derived |= {"holds", "held_on_branch"}
 
     assert {field.name for field in Fact._meta.concrete_fields} - derived <= set(FactRecord.__slots__)
 
