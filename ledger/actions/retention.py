@@ -5,12 +5,14 @@ from datetime import timedelta
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from ledger.actions import branches, firings, misses, trials
-from ledger.models import ActiveDay, Invitation, LensRecord, Receipt
+from ledger.actions import branches, firings, misses
+from ledger.models import ActiveDay, GuardTrial, Invitation, LensRecord, Receipt
 
 LENS_RECORDS_LAST = timedelta(days=30)
 # A write whose reply was lost may be sent again this much later, from a laptop that stayed shut.
 RECEIPTS_LAST = timedelta(days=90)
+# A card that waits longer has its guards tried again, on newer commits.
+TRIALS_LAST = timedelta(days=14)
 # The charts show fewer, and upkeep counts this many back to find dormant facts.
 ACTIVE_DAYS_KEPT = 90
 
@@ -24,5 +26,5 @@ def drop_old() -> None:
     ActiveDay.objects.filter(day__lt=Subquery(latest[ACTIVE_DAYS_KEPT - 1 : ACTIVE_DAYS_KEPT])).delete()
     firings.expire()
     misses.expire()
-    trials.expire()
+    GuardTrial.objects.filter(tried_at__lt=now - TRIALS_LAST).delete()
     branches.prune_copies()

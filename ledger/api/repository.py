@@ -9,10 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
-from ledger.actions import trials
 from ledger.api import inputs
 from ledger.api.base import AgentView
 from ledger.api.schema import reply
+from ledger.dreaming import trials
 from ledger.dreaming.documents import standing
 from ledger.errors import NotFound
 from ledger.models import HUMAN_LEVELS

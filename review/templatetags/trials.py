@@ -3,9 +3,9 @@ from typing import Any
 from django import template
 
 from flaremo_common.guards.proposals import can_be_tried
-from ledger.actions import trials
 from ledger.claims import Guard
-from ledger.models import Fact, GuardTrial, State
+from ledger.dreaming import trials
+from ledger.models import Fact, GuardTrial
 
 register = template.Library()
 WIDE_SHARE = 0.25
@@ -14,7 +14,7 @@ WIDE_SHARE = 0.25
 @register.inclusion_tag("review/inbox/past_commits.html", takes_context=True)
 def past_commits(context: template.Context, fact: Fact, guard: Guard, brief: bool = False) -> dict[str, Any]:
     """What a proposed guard would have done to the repository's recent commits. `brief` is for a line of a list."""
-    if fact.state != State.PENDING or not can_be_tried(guard):
+    if not can_be_tried(guard):
         return {}
     # A batch's card has many guards, so a scope's trials are read once for the page.
     of_page: Any = context.render_context.dicts[0]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ledger.dreaming.models import GuardOffer, Run
 from ledger.models import Fact, State
 from tests.guards.test_language import SENTENCES
 from tests.support.ledger import PROJECT
@@ -72,6 +73,16 @@ def test_a_guard_suggested_for_a_seeded_rule_is_tried(shop, owner):
     shop.write({"AGENTS.md": "- Never edit files in `web/`.\n- Never deploy on a Friday.\n"})
     shop("seed")
     assert "It would have stopped 1 of the last 3 commits." in inbox(owner)
+
+
+def test_a_readers_guard_is_tried_for_a_proposal_and_for_a_rule_in_force(shop, owner):
+    proposal, rule = owner.remembers("Always keep the types strict").fact, owner.confirms("Leave the docs to me")
+    run = Run.objects.create(scope=owner.scope(), user=owner.user, kind=Run.Kind.UPKEEP)
+    for fact, guard in ((proposal, NO_ANY), (rule, {"edit": "{README,a.py}"})):
+        GuardOffer.objects.update_or_create(fact=fact, defaults={"run": run, "guards": [guard | {"action": "deny"}]})
+    shop("upkeep")
+    assert "It would have stopped 1 of the last 3 commits." in inbox(owner)
+    assert "It would have stopped 2 of the last 3 commits." in Visitor(owner).get(f"/memory/{rule.pk}").text
 
 
 def test_a_guard_that_would_stop_every_commit_is_steered_to_run(shop, owner):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -14,11 +13,11 @@ from flaremo_common.credentials import mask_credentials
 from flaremo_common.guards.proposals import can_be_tried
 from flaremo_common.text import visible
 from ledger.claims import Guard
+from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
 from ledger.models import Fact, GuardTrial, Reason, State
 from ledger.scopes.access import ScopeStack
 
-KEPT_FOR = timedelta(days=14)  # A card that waits longer is tried again, on newer commits.
 MAX_AT_ONCE = 200
 _MAX_CARDS = 500
 _SHOWN_CHARS = 200
@@ -64,21 +63,17 @@ def paths_of(proposal: Fact) -> list[str]:
     return (rule or proposal).paths
 
 
-def expire() -> None:
-    GuardTrial.objects.filter(tried_at__lt=timezone.now() - KEPT_FOR).delete()
-
-
 def _waiting(stack: ScopeStack) -> Iterator[tuple[int, str, Guard, list[str]]]:
-    scopes = [*stack.own_projects, stack.global_scope]
-    proposals = (
-        Fact.objects.filter(scope__in=scopes, state=State.PENDING).exclude(reason=Reason.FORGET).order_by("-created_at")
-    )
+    """The guards that cards show: an agent's, or else a reader's, or else those suggested by the rule's wording."""
+    scopes = [scope.pk for scope in stack.layers if scope not in stack.enclosing]
+    proposals = Fact.objects.filter(scope__in=scopes, state=State.PENDING).exclude(reason=Reason.FORGET)
+    offered = {offer.fact: offer.guards for offer in offers.standing(scopes)}
     tried = set(GuardTrial.objects.filter(scope__in=scopes).values_list("scope_id", "digest"))
-    for proposal in proposals.only("scope_id", "guards", "paths", "reason", "content")[:_MAX_CARDS]:
-        paths = paths_of(proposal)
-        for guard in filter(can_be_tried, proposal.guards or _suggest(proposal.content)):
-            if (proposal.scope_id, mark := digest(guard, paths)) not in tried:
-                yield proposal.scope_id, mark, guard, paths
+    for fact in dict.fromkeys([*proposals.order_by("-created_at")[:_MAX_CARDS], *offered]):
+        paths = paths_of(fact)
+        for guard in filter(can_be_tried, fact.guards or offered.get(fact) or _suggest(fact.content)):
+            if (fact.scope_id, mark := digest(guard, paths)) not in tried:
+                yield fact.scope_id, mark, guard, paths
 
 
 def _safe(text: str) -> str:
