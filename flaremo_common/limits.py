@@ -24,3 +24,5 @@ CORRECTION_CHARS = 300
 # An idempotency key that starts so serves only for retries, and is forgotten in time. Any other is kept for good.
 RETRY_KEY_PREFIX = "flaremo-retry-"
 TRIAL_EXAMPLES = 3  # Commits shown on a proposed guard's card.
+# Once this share of a day's calls is spent, questions about facts leave the rest to conversations.
+SHARE_FOR_BATCHES = 2 / 3

@@ -23,9 +23,7 @@ REQUEST_SECONDS = 60
 # How long to wait for the server's worker to act on an answer, which may free the next passage.
 WORKER_SECONDS = 60
 POLL_SECONDS = 0.5
-# In the background, questions about facts leave this share of the cap to conversations.
-KEPT_FOR_CONVERSATIONS = 1 / 3
-# In mid-conversation they also wait this long after the last call, so that they make fuller batches.
+# In mid-conversation, questions about facts wait this long after the last call, so that they make fuller batches.
 BATCH_SECONDS = 600
 LONGEST_PAUSE = 3600
 
@@ -103,7 +101,7 @@ def _drain(
             outcome.problem = spent.problem
         if outcome.problem:
             return
-        is_sparing = is_too_soon or (unasked and spent.calls >= (1 - KEPT_FOR_CONVERSATIONS) * chosen.daily_cap)
+        is_sparing = is_too_soon or (unasked and spent.calls >= limits.SHARE_FOR_BATCHES * chosen.daily_cap)
         asked = {"run": run, "passages_only": is_sparing}
         response = client.send("POST", "/api/v1/questions/claim", body=asked, timeout=REQUEST_SECONDS)
         if response.status != 204:

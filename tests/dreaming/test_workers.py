@@ -100,10 +100,9 @@ def test_each_source_is_processed_once_whatever_dies(cluster):
 
     def queue(count):
         for number in range(len(said), len(said) + count):
-            said.append(f"Shard {number} is in rack {number}.")
-            intake.add_conversation(
-                account.agent, ProjectRef.of(f"example.com/p{number % 3}"), [Turn("user", said[-1])]
-            )
+            said.append(f"Never move shard {number}.")
+            # A plain order, in a project of its own: no question about facts then takes a share of the cap.
+            intake.add_conversation(account.agent, ProjectRef.of(f"example.com/p{number}"), [Turn("user", said[-1])])
 
     def assert_each_landed_once():
         wait_for(lambda: health.backlog() == 0, "the backlog to clear")

@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from flaremo_common import limits
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.dreaming import conf, conversations, llm, meter
@@ -65,7 +66,9 @@ def expire() -> None:
 
 def _next_for_servers_model() -> tuple[conf.Model, Agent] | None:
     model = llm.in_use()
-    if not model or meter.obstacle(model, meter.today()):
+    if not model or meter.obstacle(model, day := meter.today()):
+        return None
+    if day.calls >= limits.SHARE_FOR_BATCHES * model.daily_calls:
         return None
     user = User.objects.filter(pk__in=leases.unasked().order_by("pk").values("user")[:1]).first()
     return (model, Agent(user, AUTHOR)) if user else None
@@ -84,7 +87,7 @@ def _apply(question: Question) -> None:
         raise
     except Exception:
         logger.exception("Dreaming could not act on the answer to question %s.", question.pk)
-        Source.objects.filter(pk=question.source_id).update(bad_replies=F("bad_replies") + 1, problem="bad_reply")
+        Source.objects.filter(questions=question).update(bad_replies=F("bad_replies") + 1, problem="bad_reply")
     question.subjects.filter(settled_at=None).update(bad_replies=F("bad_replies") + 1, question=None)
     Question.objects.filter(pk=question.pk).update(state=Question.State.CLOSED, answer=[])
 

@@ -88,7 +88,7 @@ def answer(agent: Agent, question_id: UUID, text: str, *, tokens: int = 0) -> st
             return "bad_reply"
         question.state, question.answer = Question.State.ANSWERED, _storable(items, MAX_DEPTH)
         question.save()
-        Source.objects.filter(pk=question.source_id).update(problem="")
+        Source.objects.filter(questions=question).update(problem="")
         wake("ledger.dreaming.tasks.dream")
     return ""
 
@@ -160,7 +160,7 @@ def _end_lease(question: Question, problem: str) -> None:
     question.leased_until = now
     question.save()
     question.subjects.update(bad_replies=bad_replies)
-    waiting = Source.objects.filter(pk=question.source_id, state=Source.State.WAITING)
+    waiting = Source.objects.filter(questions=question, state=Source.State.WAITING)
     waiting.update(problem=problem, bad_replies=bad_replies)
     if problem == "hung":
         # `learn` reads in order, so one passage could hold up all the rest. It can be learned again later.
