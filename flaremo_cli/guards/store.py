@@ -14,6 +14,7 @@ from pathlib import Path
 from flaremo_cli.errors import AuthError, CliError
 from flaremo_cli.local import config, files
 from flaremo_cli.repo.project import Project
+from flaremo_common.project_key import covers
 
 FORMAT = 2
 UNUSED_SECONDS = 90 * 86400  # After which the copy of a token that is no longer used is removed.
@@ -37,12 +38,12 @@ class Kept:
 
     def rules(self, here: Project) -> list[dict]:
         """Those that hold in a project, at any time. An enclosing project's have its key as `within`."""
-        own = [json.loads(self.lines[number]) for number in self._numbers(here)]
+        own = [self._entry(number) for number in self._numbers(here)]
         found = {rule["id"]: rule for entry in reversed(own) for rule in entry["rules"]}
         giving_way = {*self.heading.get("overruled", {}).get(here.key, ())} if here.within else set()
         for key in here.within:
             for number in self._numbers(Project(key, here.root)):
-                for rule in json.loads(self.lines[number])["rules"]:
+                for rule in self._entry(number)["rules"]:
                     if rule["id"] not in giving_way and not rule["everywhere"]:
                         found.setdefault(rule["id"], rule | {"within": key})
         giving_way.update(pk for entry in own for pk in entry["without"])
@@ -52,15 +53,29 @@ class Kept:
         """The globs and files that some fact covers or cites. None if they were never fetched."""
         return files.read_json(_paths_file(self.heading.get("token", ""), here)).get("paths")
 
+    def _entry(self, number: int) -> dict:
+        """A project's line, with what holds of its organisation's."""
+        entry: dict = json.loads(self.lines[number])
+        if not (prefix := entry.get("under")):
+            return entry
+        wider = json.loads(self.lines[self.heading["keys"][prefix]])
+        inherited = [rule for rule in wider["rules"] if rule["id"] not in entry["without"]]
+        return {"rules": [*entry["rules"], *inherited], "without": [*entry["without"], *wider["without"]]}
+
     def _numbers(self, here: Project) -> list[int]:
-        """The lines about a project: under each of its names, or else under the longest prefix of its key."""
+        """The lines about a project: under each of its names, and under the longest prefix that those leave out."""
         keys, aliases = self.heading.get("keys", {}), self.heading.get("aliases", {})
         names = [name.lower() for name in (here.key, *here.also)]
         # A path that a project has left behind may hold another repository by now, so it is no alias here.
         found = [*(keys.get(name) or aliases.get(name) for name in names), keys.get((here.path or "").lower())]
-        parts = names[0].split("/")
-        prefixes = (keys.get("/".join([*parts[:depth], "*"])) for depth in range(len(parts) - 1, 0, -1))
-        return list(dict.fromkeys(filter(None, found))) or list(filter(None, prefixes))[:1]
+        own = list(dict.fromkeys(filter(None, found)))
+        prefixes = sorted((key for key in keys if key.endswith("/*")), key=len, reverse=True)
+        # A fork is under its upstream's prefix, though it may have a project of its own outside it.
+        held = [
+            key for key in prefixes if any(covers(key, name) and line for name, line in zip(names, found, strict=False))
+        ]
+        above = [keys[key] for key in prefixes if key not in held and any(covers(key, name) for name in names)]
+        return [*own, *above[:1]]
 
 
 class _KeptByProject(Kept):

@@ -142,23 +142,57 @@ class Repository:
         return remotes
 
 
+class JujutsuWorkspace(Repository):
+    """It is backed by a git repository, which holds the remotes."""
+
+    # Git's HEAD and index describe at most the first workspace, so it is asked only about other things.
+    _ABOUT_THE_STORE = ("config", "remote", "for-each-ref")
+
+    def __init__(self, root: Path, store: Path) -> None:
+        super().__init__(root, Path(os.path.realpath(store / read(store / "git_target"))))
+        self._store = store
+        self._is_colocated = os.path.exists(root / ".git")
+
+    @property
+    def main_root(self) -> Path:
+        return self._store.parents[2]
+
+    def branch(self) -> str | None:
+        return super().branch() if self._is_colocated else None
+
+    def working_branch(self, work_tree: str | None = None) -> str | None:
+        """jj leaves git's HEAD detached for good, which says nothing of where the work will go."""
+        return super().working_branch(work_tree) if work_tree else self.branch() or self.default_branch
+
+    def ask(self, *arguments: str, timeout: float = GIT_TIMEOUT) -> str | None:
+        if self._is_colocated:
+            return super().ask(*arguments, timeout=timeout)
+        if arguments[0] not in self._ABOUT_THE_STORE:
+            return None
+        return super().ask(f"--git-dir={self.git_dir}", *arguments, timeout=timeout)
+
+
 def find_repository(folder: Path) -> Repository | None:
     home = os.path.realpath(os.path.expanduser("~"))
     for root in (folder, *folder.parents):
         # A dotfiles repository in the home folder would turn everything below it into one project.
         if root != folder and str(root) == home:
             return None
-        if os.path.isdir(root / ".jj"):
-            from flaremo_cli.repo.jj import workspace_at
-
-            if workspace := workspace_at(root):
-                return workspace
+        if os.path.isdir(root / ".jj") and (workspace := _jujutsu_workspace(root)):
+            return workspace
         marker = root / ".git"
         if os.path.isfile(marker / "HEAD"):
             return Repository(root, _follow(root, ".git"))
         if (pointer := read(marker)).startswith("gitdir:"):
             return Repository(root, _follow(root, pointer.removeprefix("gitdir:").strip()))
     return None
+
+
+def _jujutsu_workspace(root: Path) -> JujutsuWorkspace | None:
+    """In a further workspace, `.jj/repo` is a file with the path of the first one's."""
+    repo = root / ".jj" / "repo"
+    store = Path(os.path.realpath(repo.parent / (read(repo) or "repo") / "store"))
+    return JujutsuWorkspace(root, store) if os.path.isfile(store / "git_target") else None
 
 
 def detached_name(start: str, work_tree: str) -> str:

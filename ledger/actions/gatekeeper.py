@@ -15,6 +15,7 @@ from ledger.actions import doubts, inbox_cap
 from ledger.actions.change import ON_NO_BRANCH, Change
 from ledger.actions.existing import ExistingMatches
 from ledger.claims import Citation, Claim, Guard, clean_guards
+from ledger.errors import Forbidden
 from ledger.gate.orders import Order, is_order_label
 from ledger.gate.screening import EmbeddedText, Screening, screen
 from ledger.language.identifiers import differ_in_case
@@ -89,7 +90,9 @@ class Gatekeeper:
             hidden = in_force(self.stack).hidden
         repeated = self._repeated(fact, same_text, hidden)
         if repeated and repeated.is_human and claim.guards:
-            access.check_may_write(self.change.actor, repeated.scope)
+            if repeated.scope.is_organisation and not access.may_write(self.change.actor, repeated.scope):
+                message = _("This token is limited to projects, so it can't write to their organisation.")
+                return Result(Outcome.REFUSED, Forbidden.code, message=message)
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
         if claim.guards:  # The same words with a guard are more than the observed fact says.
             repeated = None

@@ -27,11 +27,11 @@ def lift(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False, k
         done = Done(act.change.id)
         for rule in act.facts(ids):
             organisation = rule.scope.organisation
-            if not (organisation and rule.is_human and rule.state == State.ACTIVE) or rule in done.retired:
+            if not organisation or rule not in (copies := twins.of(rule, organisation)):
                 done.skipped.append(rule)
                 continue
             act.check(organisation.pk)
-            copies = sorted(twins.of(rule, organisation), key=lambda copy: (-RANK[copy.level], copy != rule))
+            copies.sort(key=lambda copy: (-RANK[copy.level], copy != rule))
             key = next((copy.key for copy in (rule, *copies) if copy.key), "")
             fact = act.change.draft(organisation, replace(claim_of(rule), key=key))
             rivals = rivals_of(fact)

@@ -11,10 +11,11 @@ from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
 from ledger.actors import Agent
-from ledger.models import HUMAN_LEVELS, Fact, GuardPause, Scope, ScopeKind
+from ledger.models import HUMAN_LEVELS, Fact, GuardPause, RuleException, Scope, ScopeKind, State
 from ledger.reads.in_force import in_force, returning
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
@@ -40,12 +41,14 @@ class GuardedRule(TypedDict):
 
 
 class ProjectGuards(TypedDict):
-    """How the rules under some names differ from those that hold everywhere. A key that ends in `/*` is a prefix."""
+    """How the rules under some names differ from the wider ones. A key that ends in `/*` is a prefix."""
 
     keys: list[str]
     aliases: list[str]
+    # The prefix whose rules are the wider ones. If it is empty, they are those that hold everywhere.
+    under: str
     rules: list[GuardedRule]
-    # The ids of the rules that hold everywhere else.
+    # The ids of the wider rules that don't hold here.
     without: list[str]
 
 
@@ -97,14 +100,18 @@ def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
 
     revision, everywhere = _under(agent, "", wide)
     revisions, projects = [self_guard, revision], []
+    differing = _may_differ(scopes) if len(wide) > 1 else set()
     for answering_alike, spellings in names.items():
-        revision, rules = _under(agent, spellings[0], [*wide, *answering_alike])
+        under = _prefix_above(answering_alike, spellings[0], wide)
+        revision, wider = _under(agent, under, wide)
+        rules = wider
+        if not under or any(scope.pk in differing or scope.aliases for scope in answering_alike):
+            revision, rules = _under(agent, spellings[0], [*wide, *answering_alike])
         keys = [name for name in spellings if any(name == scope.key.lower() for scope in answering_alike)]
         aliases = [name for name in spellings if name not in keys]
-        own = [rule for rule in rules if rule not in everywhere]
-        without = [rule["id"] for rule in everywhere if rule not in rules]
-        projects.append(ProjectGuards(keys=keys, aliases=aliases, rules=own, without=without))
-        revisions.append(f"{keys} {aliases} {revision}")
+        own, without = _absent_from(wider, rules), [rule["id"] for rule in _absent_from(rules, wider)]
+        projects.append(ProjectGuards(keys=keys, aliases=aliases, under=under, rules=own, without=without))
+        revisions.append(f"{keys} {aliases} {under} {revision}")
     return _digest(revisions), AllGuards(everywhere=everywhere, projects=projects, self_guard=self_guard)
 
 
@@ -128,6 +135,27 @@ def overruled(stack: ScopeStack) -> list[str]:
     rules = Fact.objects.filter(pk__in=in_force(stack, cached=True).shadowed).exclude(guards=[])
     coming_back = [rule.pk for rule, _ in returning(stack)]
     return sorted(map(str, rules.exclude(pk__in=coming_back).values_list("pk", flat=True)))
+
+
+def _prefix_above(answering: tuple[Scope, ...], key: str, wide: list[Scope]) -> str:
+    """An organisation's rules are sent once, and not with each of its projects."""
+    if not all(scope.is_project for scope in answering):
+        return ""
+    return max((scope.key.lower() for scope in wide if scope.covers(key)), key=len, default="")
+
+
+def _may_differ(scopes: list[Scope]) -> set[int]:
+    """The scopes with a guard, an exception or a guarded rule's key. Only in those need `in_force` be asked again."""
+    rules = Fact.objects.filter(Q(state=State.ACTIVE) | Q(suspended_by__isnull=False), level__in=HUMAN_LEVELS)
+    rules = rules.filter(scope__in=scopes)
+    keys = rules.exclude(guards=[]).exclude(normalised_key="").values("normalised_key")
+    holders = rules.filter(~Q(guards=[]) | Q(normalised_key__in=keys)).values_list("scope", flat=True)
+    return set(holders.union(RuleException.objects.filter(scope__in=scopes, end=None).values_list("scope")))
+
+
+def _absent_from(others: list[GuardedRule], rules: list[GuardedRule]) -> list[GuardedRule]:
+    by_id = {rule["id"]: rule for rule in others}
+    return [rule for rule in rules if by_id.get(rule["id"]) != rule]
 
 
 def _under(agent: Agent, key: str, scopes: list[Scope]) -> tuple[str, list[GuardedRule]]:

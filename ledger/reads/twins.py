@@ -4,11 +4,12 @@ from collections import defaultdict
 
 from django.db.models import Count, QuerySet
 
-from ledger.models import HUMAN_LEVELS, Fact, Scope, State
+from ledger.models import HUMAN_LEVELS, Fact, RuleException, Scope, State
+from ledger.reads import exceptions
 
 
 def of(rule: Fact, organisation: Scope) -> list[Fact]:
-    """With the rule itself."""
+    """With the rule itself, unless it is an exception."""
     return list(_rules(organisation).filter(fingerprint=rule.fingerprint, paths=rule.paths, until=rule.until))
 
 
@@ -24,4 +25,7 @@ def groups(organisation: Scope, limit: int) -> list[list[Fact]]:
 
 
 def _rules(organisation: Scope) -> QuerySet[Fact]:
-    return Fact.objects.filter(scope__organisation=organisation, state=State.ACTIVE, level__in=HUMAN_LEVELS)
+    """An exception to one of its rules can't also be its rule."""
+    granted = RuleException.objects.filter(rule__scope=organisation, end=None)
+    rules = Fact.objects.filter(scope__organisation=organisation, state=State.ACTIVE, level__in=HUMAN_LEVELS)
+    return rules.exclude(pk__in=[fact.pk for _row, fact in exceptions.with_standing_facts(granted)])

@@ -85,7 +85,8 @@ def _across_projects(request: Request, rule: Fact) -> dict[str, Any]:
         return {}
     if rule.scope.is_project:
         organisation = reach.organisation_of(rule.scope)
-        return {"copies": twins.of(rule, organisation.scope)} if organisation and organisation.decides else {}
+        copies = twins.of(rule, organisation.scope) if organisation and organisation.decides else []
+        return {"copies": copies} if rule in copies else {}
     granted = [(row, fact) for row, fact in exceptions.against(rule) if row.scope_id in reach.by_id]
     own = [place for place in reach.projects if place.scope.organisation_id == rule.scope_id]
     excepted = {row.scope_id for row, _fact in granted}

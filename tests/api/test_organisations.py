@@ -39,7 +39,7 @@ def test_a_token_limited_to_a_project_reads_its_rules_and_changes_nothing_in_it(
     ]
 
     for route, body in refused:
-        assert account.post(f"/api/v1/{route}", body).status_code == 403, (route, body)
+        assert account.post(f"/api/v1/{route}", body).json()["error"]["code"] == "forbidden", (route, body)
     again = account.post("/api/v1/facts", {"project": PROJECT, "content": OBSERVED, "until": "2999-01-01"})
 
     assert again.json()["outcome"] == "duplicate"

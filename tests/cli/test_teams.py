@@ -3,7 +3,8 @@
 import pytest
 
 from flaremo_cli.repo.project import detect
-from ledger.actions import organisations, teams
+from ledger.actions import organisations, shared_rules, teams
+from ledger.claims import Claim
 from tests.cli.branching import Clone
 from tests.cli.support import git, repository
 from tests.support.ledger import ORGANISATION, PROJECT, Account
@@ -37,6 +38,27 @@ def test_remember_org_writes_for_every_repository_and_reaches_the_snapshot(flare
     assert "Frankfurt" in flaremo("recall", "staging", "--project", ORGANISATION).stdout
     relay.go_down()
     assert "Frankfurt" in flaremo("lens", "--project", BLOG).stdout
+
+
+def test_a_machine_keeps_an_organisations_guards_once_and_applies_them_wherever_they_hold(flaremo, owner, relay, home):
+    acme = organisations.create(owner.person, ORGANISATION)
+    rule = owner.locks("Never force-push", project=ORGANISATION, guards=({"command": "git push --force"},))
+    shared_rules.grant_exception(owner.person, rule.pk, owner.scope(BLOG), Claim("Force-pushing drafts is fine"))
+    owner.locks("Never publish", guards=({"command": "npm publish"},))
+    owner.scope("example.com/acme/plain")
+    owner.scope("example.com/bob/new")
+    fork = repository(home / "fork", "https://example.com/bob/new")
+    git(fork, "remote", "add", "upstream", "https://example.com/acme/new")
+    flaremo("guard")
+    relay.go_down()
+
+    def action(project):
+        return flaremo.json("guard", "test", "git push --force", "--project", project)["action"]
+
+    assert acme.projects.count() == 3
+    assert [action(key) for key in (PROJECT, "example.com/acme/plain", "example.com/acme/new", fork)] == ["deny"] * 4
+    assert [action(key) for key in (BLOG, "example.com/bob/new")] == [None, None]
+    assert flaremo.stored_bytes().count(b"Never force-push") == 1
 
 
 def test_an_uninvited_colleague_is_told_whom_to_ask_and_nothing_of_strangers(flaremo, owner):

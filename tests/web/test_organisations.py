@@ -123,6 +123,7 @@ def test_only_its_maintainers_grant_or_end_an_exception_on_the_rules_page(accoun
     assert Visitor(lead).send(address, **fields).status_code == 403
     web.send(address, **fields)
     assert lead.in_force() == [PROPOSAL]
+    assert web.act("lift", in_force(account.view()).facts.get()).status_code == 409
     end = f"{address}/{account.scope().exceptions.get().pk}/end"
     assert Visitor(lead).send(end).status_code == 403
 

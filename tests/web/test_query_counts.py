@@ -3,7 +3,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.web.support import furnish, pages_of
 
-MAX_QUERIES = 28
+MAX_QUERIES = 32
 
 
 def counts(web, paths):
