@@ -30,8 +30,9 @@ def rules(machine, repository):
 
 
 def sent_back(model):
-    """What the model was told at the end of a turn, as its last request shows it."""
-    return re.findall(r"doesn.{1,6}t meet the user.*?before you finish", model.requests[-1])
+    """What the model was told at the ends of turns. Hermes drops it from later requests."""
+    told = (re.findall(r"doesn.{1,6}t meet the user.*?before you finish", request) for request in model.requests)
+    return max(told, key=len)
 
 
 @pytest.mark.parametrize("kind", AGENTS)
