@@ -58,7 +58,8 @@ class Machine:
 
     def timer(self, program: Sequence[str], command: str, *, denies: bool) -> Callable[[object], float]:
         def call(_: object) -> None:
-            answer = self.run(program, command)
+            # A second refusal in one conversation would ask the server first.
+            answer = self.run(program, command, session="" if denies else "one")
             if ('"deny"' in answer) != denies or "systemMessage" in answer:
                 raise RuntimeError(f"{program[-1]} answered {answer!r} to {command[:80]!r}")
 

@@ -121,9 +121,9 @@ class Places:
         return found
 
     def _project_at(self, root: Path) -> Project:
-        """The conversation's project may have been given by name."""
-        is_named = root == self._home.root and not self._home.clone and os.environ.get("FLAREMO_PROJECT")
-        return self._home if is_named else project.at(root)
+        """The conversation's project is known already, and may have been given by name."""
+        is_home = root == self._home.root and (self._home.clone or os.environ.get("FLAREMO_PROJECT"))
+        return self._home if is_home else project.at(root)
 
     def _own(self, here: Project, *, is_repository: bool = True) -> Iterator[RuleSet]:
         return self._by_owner(here, self._rules(here), is_repository=is_repository)
@@ -137,7 +137,8 @@ class Places:
 
     def _rules(self, here: Project) -> list[dict]:
         rules = self._kept.rules(here)
-        if not all(kind(guard) for rule in rules for guard in rule["guards"]):
+        shapes = {tuple(guard): guard for rule in rules for guard in rule["guards"]}
+        if not all(map(kind, shapes.values())):
             self.problems.append("too old")
         added = (
             rules_file.beyond(rules, self._in_file(here.root)) if os.path.lexists(here.root / rules_file.NAME) else []
