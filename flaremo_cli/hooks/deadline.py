@@ -1,7 +1,7 @@
 """A hook has two seconds, whatever its input, the disk or the server do. A guard has all that the harness allows."""
 
+import _thread  # `threading` is slower to import and to start a thread with.
 import os
-import threading
 import time
 from collections.abc import Callable
 
@@ -59,12 +59,16 @@ def begin(limit: float, work: "Callable[[], T]", otherwise: "T") -> "Callable[[]
 
             # Only the type: the message could quote the conversation.
             warn(f"flaremo hook: {type(error).__name__}")
+        finally:
+            running.release()
 
     def wait() -> "T":
-        while thread.is_alive() and (seconds := left(limit)):  # The work may ask for all the time.
-            thread.join(seconds)
+        while running.locked() and (seconds := left(limit)):  # The work may ask for all the time.
+            if running.acquire(timeout=seconds):
+                running.release()
         return results[-1]
 
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
+    running = _thread.allocate_lock()
+    running.acquire()
+    _thread.start_new_thread(attempt, ())
     return wait
