@@ -97,6 +97,12 @@ class Reach:
         """With organisations, which are accepted wherever a project is."""
         return self.places[1:]
 
+    def ids_in(self, place: Place | None) -> list[int]:
+        """What a page's filter covers: an organisation with its projects, and with none chosen everything."""
+        if not place:
+            return self.ids
+        return [one.id for one in self.places if place.id in (one.id, one.scope.organisation_id)]
+
     def organisation_of(self, scope: Scope) -> Place | None:
         return self.by_id.get(scope.organisation_id) if scope.organisation_id else None
 

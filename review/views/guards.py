@@ -34,7 +34,7 @@ _REPORTS = {
 @require_safe
 def index(request: Request, *, guarded: bool = False) -> HttpResponse:
     place = request.reach.chosen(request.GET.get("project"))
-    scope_ids = [place.id] if place else request.reach.ids
+    scope_ids = request.reach.ids_in(place)
     rules = guards.rules_in(scope_ids)
     unguarded = list(rules.filter(guards=[])[: guards.MAX_RULES_READ])
     guards.load_offers(unguarded)

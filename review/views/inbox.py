@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -32,7 +31,7 @@ def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
     batch, card = fields["batch"], fields["card"]
     proposals = inbox.pending(request.user, snoozed=snoozed)
     if place := request.reach.chosen(request.GET.get("project")):
-        proposals = proposals.filter(Q(scope=place.scope) | Q(scope__organisation=place.scope))
+        proposals = proposals.filter(scope_id__in=request.reach.ids_in(place))
     narrowed = proposals.filter(batch_id=batch) if batch else proposals
     if card:  # New guards make a new version of a card, and a link may be older than that.
         narrowed = narrowed.filter(pk__in=versions.latest([card]).values())
@@ -61,7 +60,7 @@ def queue(request: Request, *, snoozed: bool = False) -> HttpResponse:
 def decided(request: Request) -> HttpResponse:
     before = forms.valid(forms.InboxForm, request.GET)["before"]
     place = request.reach.chosen(request.GET.get("project"))
-    events = triage.verdicts([place.id] if place else request.reach.ids, before=before, limit=_VERDICTS_ON_A_PAGE + 1)
+    events = triage.verdicts(request.reach.ids_in(place), before=before, limit=_VERDICTS_ON_A_PAGE + 1)
     context = {
         "tab": "decided",
         "events": events[:_VERDICTS_ON_A_PAGE],

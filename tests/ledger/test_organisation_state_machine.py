@@ -21,7 +21,7 @@ from ledger.transfer import integrity
 from tests.support.ledger import ORGANISATION, PROJECT, Account
 
 KEYS = [PROJECT, "example.com/acme/blog"]
-EXAMPLES = int(os.environ.get("FLAREMO_TEST_EXAMPLES", "4"))
+EXAMPLES = int(os.environ.get("STATE_MACHINE_EXAMPLES", "4"))
 
 people = st.integers(0, 2)
 others = st.integers(1, 2)

@@ -3,7 +3,7 @@ from django.contrib.admin.models import LogEntry
 from django.test import Client
 
 from ledger.models import Event, Fact, Token
-from tests.support.ledger import Account
+from tests.support.ledger import ORGANISATION, PROJECT, Account
 
 
 @pytest.fixture
@@ -24,6 +24,14 @@ def test_every_list_and_detail_page_opens(owner, client):
     for place, row in (rows | {"ledger/token": Token.objects.get(), "ledger/event": Event.objects.get()}).items():
         for page in (client.get(f"/admin/{place}/"), client.get(f"/admin/{place}/{row.pk}/change/")):
             assert page.status_code == 200 and "<b>Redis" not in page.text
+
+
+def test_an_organisation_is_listed_by_its_kind_and_shows_its_projects(owner, client):
+    acme = owner.scope(ORGANISATION)
+    owner.scope()
+
+    assert list(client.get("/admin/ledger/scope/", {"kind__exact": "organisation"}).context["cl"].result_list) == [acme]
+    assert PROJECT in client.get(f"/admin/ledger/scope/{acme.pk}/change/").text
 
 
 def test_locking_in_the_admin_is_the_ledgers_own_action(owner, client):
