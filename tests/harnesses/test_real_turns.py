@@ -39,7 +39,7 @@ def sent_back(model):
 def test_it_is_sent_back_once_for_a_test_that_it_did_not_run(kind, machine, model, rules):
     agent = kind(machine, model).connect()
     model.script = [
-        agent.write(machine.repository / "src/b.py", "B = 2"),
+        agent.write(machine.repository / "src/b.md", "B = 2"),  # After an edit of code, Hermes asks for tests itself.
         "Done.",
         agent.shell("sh test.sh"),
         "Passed.",
@@ -51,7 +51,7 @@ def test_it_is_sent_back_once_for_a_test_that_it_did_not_run(kind, machine, mode
 
     [told] = sent_back(model)
     assert TESTS in told
-    assert "src/b.py" in told
+    assert "src/b.md" in told
     assert "rules unmet" not in model.requests[-1] + agent.printed
 
 
