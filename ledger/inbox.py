@@ -32,8 +32,8 @@ _COUNT = """
         AND (f.snoozed_until > %s) IS NOT TRUE AND NOT EXISTS (
             SELECT FROM ledger_fact_challenges c JOIN ledger_fact rule ON rule.id = c.to_fact_id
                 JOIN ledger_scope s ON s.organisation_id = rule.scope_id AND s.id = f.scope_id
-                JOIN ledger_membership above ON above.scope_id = rule.scope_id AND above.user_id = m.user_id
-            WHERE c.from_fact_id = f.id AND above.role = 'member'
+                LEFT JOIN ledger_membership above ON above.scope_id = rule.scope_id AND above.user_id = m.user_id
+            WHERE c.from_fact_id = f.id AND coalesce(above.role, 'member') = 'member'
         )
 """
 
