@@ -7,6 +7,22 @@ from functools import lru_cache
 
 MAX_SPELLINGS = 64
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+# The end of a word after which a space can't well be part of a name.
+_FINISHED = re.compile(r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$")
+
+
+def separate(typed: str) -> list[str]:
+    """`web/** api/**` is two patterns, and `docs/User Guide/**` is one."""
+    found: list[str] = []
+    for word in typed.split():
+        last = found[-1] if found else ""
+        shares_folder = "/" in word and "/" in last and word.partition("/")[0] == last.partition("/")[0]
+        is_in_braces = last.count("{") > last.count("}")
+        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder)):
+            found[-1] += word if is_in_braces and last.endswith(",") else f" {word}"
+        else:
+            found[-1:] = [last.rstrip(",;"), word] if last else [word]
+    return found
 
 
 def clean(glob: str) -> str:

@@ -173,13 +173,15 @@ def clean_error(text: str) -> str:
 def clean_paths(paths: Sequence[str]) -> tuple[str, ...]:
     at_most(paths, limits.PATHS, _("paths"))
     cleaned = []
-    for path in filter(None, (clean_label(path, _("A path"), limits.PATH_CHARS - len("**")) for path in paths)):
+    typed = (clean_label(path, _("A path"), limits.PATH_CHARS - len("**")) for path in paths)
+    for path in (path for text in typed for path in globs.separate(text)):
         try:
             cleaned.append(globs.clean(path))
         except ValueError:
             refuse_credentials(path)  # The message quotes it.
             message = _("“%(path)s” is not a pattern for files in the repository, such as src/**/*.py.")
             raise Invalid(message % {"path": strip_markers(path)}) from None
+    at_most(cleaned, limits.PATHS, _("paths"))
     return tuple(dict.fromkeys(cleaned))
 
 

@@ -38,7 +38,7 @@ def _install(ours: service.Service, args: argparse.Namespace) -> int:
         return _show(ours.start)
     is_new = not ours.path.exists()
     if not is_new:
-        service.failure_of(ours.stop)  # It may not be running.
+        _stop(ours)
     files.make_private_folder(config.home())
     files.write_atomically(ours.path, service.definition(arguments, service.variables()))
     for command in ours.start:
@@ -82,12 +82,15 @@ def _uninstall(ours: service.Service, args: argparse.Namespace) -> int:
         return EXIT_OK
     if args.dry_run:
         return _show([ours.stop, ["rm", str(ours.path)]])
-    service.failure_of(ours.stop)
-    if not service.failure_of(ours.check):
-        raise CliError(tr(f"It could not be stopped. Its log: {ours.logs}", f"服务未能停止。日志：{ours.logs}"))
+    _stop(ours)
     ours.path.unlink()
     print(tr("The service is stopped and removed. Your data stays.", "服务已停止并移除，数据保留。"))
     return EXIT_OK
+
+
+def _stop(ours: service.Service) -> None:
+    if not service.stop(ours):
+        raise CliError(tr(f"It could not be stopped. Its log: {ours.logs}", f"服务未能停止。日志：{ours.logs}"))
 
 
 def _show(commands: list[list[str]]) -> int:

@@ -4,6 +4,7 @@ import os
 import plistlib
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ from flaremo_cli.terminal.messages import tr
 _LABEL = "app.flaremo.server"
 # The server's settings, and what it needs to find the model and an agent to dream with.
 _PASSED_ON = ("FLAREMO_", "HF_", "DATABASE_URL", "REDIS_URL", "XDG_DATA_HOME", "PATH", "LANG")
+# How it reaches the model's host and a team's chat. Programs read these in either case.
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_STOP_SECONDS = 90
 _CLIENTS_OWN = ("FLAREMO_PAT", "FLAREMO_URL", "FLAREMO_PROJECT", "FLAREMO_AGENT", "FLAREMO_OFF")
 
 
@@ -48,7 +53,7 @@ def definition(arguments: list[str], variables: dict[str, str]) -> bytes:
         log = str(_log_path())
         variables["FLAREMO_SERVICE_LOG"] = log
         job = {"Label": _LABEL, "ProgramArguments": command, "EnvironmentVariables": variables}
-        running = {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}, "ExitTimeOut": 90}
+        running = {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}, "ExitTimeOut": _STOP_SECONDS}
         return plistlib.dumps(job | running | {"StandardOutPath": log, "StandardErrorPath": log})
     lines = [
         *("[Unit]", "Description=FlareMo, long-term memory for coding agents", "", "[Service]"),
@@ -56,7 +61,7 @@ def definition(arguments: list[str], variables: dict[str, str]) -> bytes:
         *(f"Environment={_quoted(f'{name}={value}')}" for name, value in sorted(variables.items())),
         *("Restart=on-failure", "RestartSec=10"),
         # `serve` stops its children in order, the database last.
-        *("KillMode=mixed", "OOMPolicy=continue", "TimeoutStopSec=90"),
+        *("KillMode=mixed", "OOMPolicy=continue", f"TimeoutStopSec={_STOP_SECONDS}"),
         *("", "[Install]", "WantedBy=default.target", ""),
     ]
     return "\n".join(lines).encode("utf-8", "surrogateescape")
@@ -64,11 +69,27 @@ def definition(arguments: list[str], variables: dict[str, str]) -> bytes:
 
 def variables() -> dict[str, str]:
     """The server's variables as this shell has them. A service is given none of a shell's."""
-    found = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    passed_on = (*_PASSED_ON, *_CERTIFICATES, "SSL_CERT_DIR")
+    found = {
+        name: value for name, value in os.environ.items() if name.startswith(passed_on) or name.upper() in _PROXIES
+    }
     for name in found:
-        if name.endswith("_DIR") and found[name]:
+        if name.endswith(("_DIR", *_CERTIFICATES)) and found[name]:
             found[name] = str(Path(found[name]).expanduser().absolute())
     return {name: value for name, value in found.items() if name not in _CLIENTS_OWN}
+
+
+def stop(service: Service) -> bool:
+    """Whether it is stopped now. launchd's `bootout` returns early, and a start fails until the server is gone."""
+    was_refused = failure_of(service.stop)
+    # launchd answers "in progress" for a server that is still stopping.
+    waits = not was_refused or "in progress" in was_refused
+    deadline = time.monotonic() + (_STOP_SECONDS + 10 if waits else 0)
+    while not failure_of(service.check):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.2)
+    return True
 
 
 def failure_of(command: list[str]) -> str:

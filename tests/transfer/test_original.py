@@ -38,7 +38,7 @@ def bundle(*memories, version=6, **arrays):
     return json.dumps(document | {f"memory_{name}": rows for name, rows in arrays.items()}, indent=1).encode()
 
 
-@pytest.mark.parametrize("version", [5, 6])
+@pytest.mark.parametrize("version", [4, 5, 6])
 def test_a_chain_arrives_with_its_levels_dates_and_evidence(account, version):
     data = bundle(
         memory(
@@ -214,7 +214,9 @@ def test_secrets_that_its_gate_missed_are_left_out_and_the_chain_closes_over_the
 @pytest.mark.parametrize(
     ("data", "complaint"),
     [
-        (bundle(version=7), "Line 2: This bundle has version 7"),
+        (bundle(version=8), "Line 2: This bundle has version 8"),
+        (json.dumps({"version": 7, "exported_at": APR, "memos": [{"content": "A memo"}]}).encode(), "no memories"),
+        (bundle(version=2), "no memories"),
         (bundle(memory("m", verification="sacred")), "Line 6: “verification” is “sacred”"),
         (bundle(memory("m", "x" * 4001)), "Line 6: memories/m: The content has 4,001"),
         (bundle(memory("m"), memory("m", "Another")), "Two memories are named"),

@@ -22,7 +22,8 @@ def read(
         return original.read(text, max_rows)
     bundle, count, line, last_line = ImportBundle(), 0, 1, text.count("\n") + 1
     exported, handwritten = ExportReader(bundle), HandwrittenReader(bundle, zone)
-    for line, value in spreadsheet.rows(text) if spreadsheet.is_table(text) else Scanner(text, max_rows).values():
+    values = spreadsheet.rows(text, max_rows) if spreadsheet.is_table(text) else Scanner(text, max_rows).values()
+    for line, value in values:
         try:
             if not isinstance(value, dict):
                 raise Invalid(_('Each line must be a JSON object, such as {"content": "We use PostgreSQL"}.'))

@@ -97,7 +97,7 @@ class HandwrittenReader:
     def _known_fields(self, line: int, given: dict[str, Any]) -> dict[str, Any]:
         row: dict[str, Any] = {}
         for written, value in given.items():
-            name = written if written in FIELDS else normalise_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written))
+            name = field_name(written)
             if name in FIELDS and row.setdefault(name, value) != value:
                 raise Invalid(_("“%(name)s” is given twice.") % {"name": name})
             if name not in FIELDS and name not in self._ignored:
@@ -115,6 +115,10 @@ class HandwrittenReader:
         if moment > timezone.now() + _AHEAD:
             raise Invalid(_("“%(name)s” is in the future. Facts can't be scheduled.") % {"name": name})
         return moment
+
+
+def field_name(written: str) -> str:
+    return written if written in FIELDS else normalise_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written))
 
 
 def _text(row: dict[str, Any], name: str) -> str:
@@ -149,14 +153,26 @@ def _paths(given: Any) -> list[str]:
 
 
 def _guards(given: Any) -> list[Guard]:
-    """A text, as in a table's cell, is one command's pattern, or JSON for any guard or a list of them."""
+    """A text, as in a table's cell, lists commands' patterns, or is JSON for any guard or a list of them."""
     if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
         try:
             given = json.loads(given)
         except (ValueError, RecursionError) as error:
             raise Invalid(_("“guards” is not valid JSON (%(why)s).") % {"why": error}) from None
+    elif isinstance(given, str):
+        given = _commands(given)
     listed = given if isinstance(given, list) else [given] if given else []
     return list(clean_guards([{"command": one} if isinstance(one, str) else one for one in listed]))
+
+
+def _commands(cell: str) -> list[str]:
+    commands = [part.strip() for part in re.split(r"[,;](?:\s|$)|[，、；\n]", cell) if part.strip()]
+    commands = [one for part in commands for one in ([part] if " " in part else re.split("[,;]", part))]
+    # The comma may be an argument's own, as in `--cap-add A,B`, and an option alone is no command.
+    if any(re.search("^-|[,;]", command) for command in commands):
+        message = _("It is unclear where each command in “%(cell)s” ends. Write a JSON list, such as %(example)s.")
+        raise Invalid(message % {"cell": quotable(cell), "example": '["npm install", "yarn"]'})
+    return [command for command in commands if command]
 
 
 def _set_state(fact: FactRecord, written: str) -> None:

@@ -1,4 +1,4 @@
-"""The export bundle of the original FlareMo, versions 5 and 6."""
+"""The export bundle of the original FlareMo. Its version 7 dropped memories, and 5 added their evidence and events."""
 
 from collections import defaultdict
 from typing import Any
@@ -12,7 +12,7 @@ from ledger.transfer.formats.jsontext import Scanner
 from ledger.transfer.formats.original_memory import Memory
 from ledger.transfer.formats.original_row import Row, bare_id
 
-VERSIONS = ("5", "6")
+VERSIONS = ("1", "2", "3", "4", "5", "6", "7")
 _ATTACHED = ("memory_revisions", "memory_relations", "memory_resource_links", "memory_evidence", "memory_events")
 _NOT_MEMORY = ("memos", "attachments", "relations", "shares", "projects", "tasks", "task_activity")
 
@@ -38,6 +38,13 @@ def read(text: str, max_rows: int | None) -> ImportBundle:
     bundle = ImportBundle()
     bundle.report.format = "original"
     arrays = _arrays(Scanner(text, max_rows), bundle)
+    if not arrays["memories"]:
+        raise Invalid(
+            _(
+                "This export holds no memories, and its memos and tasks can't be imported. The original FlareMo "
+                "leaves memories out from version 7 of its export, so use an export from before that upgrade."
+            )
+        )
     memories: dict[str, Memory] = {}
     for row in arrays["memories"]:
         if not (name := bare_id(row.text("name") or row.text("id"))):
@@ -73,7 +80,7 @@ def _arrays(scanner: Scanner, bundle: ImportBundle) -> dict[str, list[Row]]:
         if name in ("memories", *_ATTACHED) and value is not None:
             raise BadFile(line, _("“%(name)s” must be an array.") % {"name": name})
         if name == "version" and str(value).removesuffix(".0") not in VERSIONS:
-            message = _("This bundle has version %(found)s. Versions 5 and 6 can be imported.")
+            message = _("This bundle has version %(found)s. Versions up to 7 can be imported.")
             raise BadFile(line, message % {"found": quotable(value)})
         if name in _NOT_MEMORY and value:
             bundle.report.remark("ignored", line, name)
