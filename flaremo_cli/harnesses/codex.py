@@ -144,7 +144,8 @@ def _stdin_writes(conversation: Conversation, transcript_path: str) -> list[tupl
     for row in conversation.new_rows(transcript_path):
         item = as_object(row.get("payload"))
         call = as_text(item.get("call_id"))
-        if item.get("name") == "write_stdin" or call in began:
+        # With nothing to type it only waits for output, and the command that it waits for is the writer.
+        if (item.get("name") == "write_stdin" and decoded(item.get("arguments")).get("chars")) or call in began:
             with contextlib.suppress(ValueError):
                 (ended if call in began else began)[call] = datetime.fromisoformat(
                     as_text(row.get("timestamp"))
