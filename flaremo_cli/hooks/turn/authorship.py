@@ -99,6 +99,6 @@ class Authorship:
         able = [span for span in running if span.may_write(full, self.root)]
         if not (able or os.path.lexists(full)) and any(span in self.ours for span in running):
             # One of our later calls has changed its folder again, so the time of the deletion is lost.
-            able = [span for span in self.ours if span.began <= moment and span.may_write(full, self.root)]
+            able = [span for span in self.ours if span.had_begun(moment) and span.may_write(full, self.root)]
         best = min(able, key=lambda span: (full not in span.files, span.ended - span.began), default=None)
         return best if best in self.ours else None

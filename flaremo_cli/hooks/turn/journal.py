@@ -42,9 +42,12 @@ class Span:
         self.is_shell, self.writes_unnamed = row["is_shell"], row["writes_unnamed"]
         self.runs = row.get("runs", [])
 
+    def had_begun(self, moment: float) -> bool:
+        """By a file's time, which some file systems keep in whole seconds."""
+        return self.began - (_CLOCK_TICK if moment % 1 else 1) <= moment
+
     def holds(self, moment: float) -> bool:
-        # Some file systems keep whole seconds.
-        return self.began - (_CLOCK_TICK if moment % 1 else 1) <= moment <= self.ended
+        return self.had_begun(moment) and moment <= self.ended
 
     def may_write(self, path: str, root: str) -> bool:
         is_near = any(f"{a}/".startswith(f"{b}/") for each in self.folders for a, b in ((each, root), (root, each)))

@@ -133,13 +133,14 @@ class Changes:
 
     def _came_after(self, file: Written, passed: tuple[journal.Span, dict]) -> bool:
         span, run = passed
-        is_its_own = span in file.writers or not file.writers
-        return file.at <= (span.ended if run["covers_call"] and is_its_own else span.began)
+        if span in file.writers:
+            return run["covers_call"] and file.at <= span.ended
+        return file.at <= (span.ended if run["covers_call"] and not file.writers else span.began)
 
     def _is_written_only_by(self, file: Written, runs: list[journal.Span]) -> bool:
         """What the command writes itself, even as it fails, is no reason to run it."""
         full = str(self.tree.root / file.path)
-        able = [span for span in self.work.ours if span.began <= file.at and span.may_write(full, self.root)]
+        able = [span for span in self.work.ours if span.had_begun(file.at) and span.may_write(full, self.root)]
         return bool(able) and all(span in runs for span in able)
 
 
