@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from flaremo_common.credential_formats import Span
+from flaremo_common.credential_languages import KEY_NAMES, PASSWORD_NAMES
 from flaremo_common.credential_values import is_secret_key, is_secret_password, is_unmistakable
 
 # Unlike `str.lower`, it keeps every position.
@@ -33,7 +34,7 @@ _PUBLIC = (
 
 
 def nearby_credentials(text: str, lower: str) -> Iterator[Span]:
-    cues = list(re.finditer(f"({_PASSWORD})|{_KEY}", lower))
+    cues = list(re.finditer(f"({_PASSWORD}|(?i:{PASSWORD_NAMES}))|{_KEY}|(?i:{KEY_NAMES})", lower))
     if not cues:
         return
     place = 0

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from flaremo_common.credential_context import holds_the_keys_value
 from flaremo_common.credential_formats import Span, formatted_credentials
+from flaremo_common.credential_languages import stated_passwords
 from flaremo_common.credential_phrases import named_credentials
 
 MASK = "[REDACTED]"
@@ -74,6 +75,7 @@ def _find_in_pairs(mapping: dict[object, object]) -> str | None:
 def _spans(plain: str) -> Iterator[Span]:
     yield from formatted_credentials(plain)
     yield from named_credentials(plain)
+    yield from stated_passwords(plain)
 
 
 def _disguises(text: str) -> dict[int, str | None]:

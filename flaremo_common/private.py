@@ -2,13 +2,18 @@
 
 import re
 
+# Stands for a stopped call whose text may not be kept.
+WITHHELD = "[private]"
+
 # A tag alone in backticks is being talked about.
 _TAG = r"(?i)`</?private>`|<(/?)private(?:\s[^<>]{0,200})?>"
 
 _DO_NOT = r"\b(?:do\s+not|don['’]?t|never|no\s+need\s+to|(?:rather|prefer)\s+you\s+(?:not|didn['’]?t))\s+"
 _KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|put|add|write)"
 _THIS = (
-    r"(?:(?:any\s+of\s+)?(?:this|that)(?:\s+(?:message|prompt|conversation|chat|part|bit|one))?"
+    r"(?:(?:any\s+of\s+)?(?:this|that)(?:\s+(?:message|prompt|part|bit|one))?"
+    r"|(?:(?:any(?:thing)?|the\s+rest)\s+(?:of|in|from)\s+)?(?:this|that|our)\s+(?:(?:whole|entire)\s+)?"
+    r"(?:conversation|chat)|this\s+(?:whole|entire)\s+(?:session|thread)"
     r"|the\s+following|what\s+follows|what\s+I(?:['’]m|\s+am)?\s+(?:just\s+said|say|about\s+to\s+\w+))"
 )
 _MEMORY = r"(?:your\s+memory|(?:to|into|out\s+of)\s+memory|flaremo)\b"
@@ -28,8 +33,8 @@ _ENGLISH = (
 _BIE = r"(?:不要|不用|不必|无需|请勿|勿|不许|不准|(?<![分特区类识级个性告])[别別])"
 _JI = r"(?:[记記][录錄住]?|保存|存[储档]?)(?:下[来來]?)?"
 _ZHE = (
-    r"(?:(?:[这這]|以下|下面|接下来|刚才)(?:[一这]?[条條段句些个個次]|件事|事)?"
-    r"(?:说?的)?(?:话|話|消息|内容|對話|对话|事)?)"
+    r"(?:(?:[这這]?整|[这這本]|以下|下面|接下来|刚才)(?:[一这]?[条條段句些个個次场場轮]|件事|事)?"
+    r"(?:说?的)?(?:话|話|消息|内容|對話|对话|会话|會話|聊天|事)?)"
 )
 _END = r"(?=[了啊哈哦呀吧]?(?:$|\W))"
 _CHINESE = (

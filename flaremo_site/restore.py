@@ -86,7 +86,7 @@ def _replace_embedded(path: Path, with_erased: bool) -> Restored:
         earlier = shape.validate_json(record.read_bytes()) if record.exists() else restoring.Withdrawn()
         withdrawn, entrances = earlier | restoring.withdrawn(), restoring.entrances()
         if with_erased:
-            withdrawn = replace(withdrawn, erased_facts=[], erased_projects=[])
+            withdrawn = replace(withdrawn, erased_facts=[], erasures=[], erased_projects=[])
         with _using(_STAGING):
             restoring.revoke_again(withdrawn)
             restored.erased = restoring.erase_again(withdrawn)

@@ -22,6 +22,7 @@ class Agent:
     name: str = "agent"
     # The ids of the projects that its token is limited to; None for all of the account's.
     only: frozenset[int] | None = None
+    read_only: bool = False
 
 
 Actor = Person | Agent

@@ -17,7 +17,7 @@ from django.utils.text import Truncator
 from flaremo_common.text import visible
 from ledger.actions import accounts, erasure, person, projects, teams, verdicts, webhooks
 from ledger.actors import Person
-from ledger.errors import LedgerError, Undecided
+from ledger.errors import Invalid, LedgerError, Undecided
 from ledger.models import Event, Evidence, Fact, Invitation, Membership, Profile, Role, Scope, Token, Webhook
 from ledger.scopes import access
 from ledger.vocabulary import ScopeKind
@@ -27,6 +27,13 @@ admin.site.site_header = admin.site.site_title = "FlareMo admin"
 
 def _person(request: HttpRequest) -> Person:
     return Person(cast(User, request.user))
+
+
+def _ids(ticked: list[str]) -> list[UUID]:
+    try:
+        return list(map(UUID, ticked))
+    except ValueError:
+        raise Invalid("One of the ticked boxes has no valid id.") from None
 
 
 class ReadOnly:
@@ -248,11 +255,21 @@ class FactAdmin(InOwnScopes):
 
     @admin.action(description="Erase for good", permissions=["rule"])
     def erase(self, request: HttpRequest, facts: QuerySet[Fact]) -> HttpResponse | None:
-        if not request.POST.get("sure"):
-            context = {**self.admin_site.each_context(request), "title": "Erase for good?", "facts": facts}
-            return TemplateResponse(request, "admin/ledger/confirm_erasure.html", context)
+        ids, sent = list(facts.values_list("pk", flat=True)), request.POST
         try:
-            erased = erasure.erase(_person(request), facts.values_list("pk", flat=True))
+            if not sent.get("sure"):
+                preview, chosen = erasure.preview(_person(request), ids), set(ids)
+                context = {
+                    **self.admin_site.each_context(request),
+                    "title": "Erase for good?",
+                    "facts": facts,
+                    "copies": [fact for fact in preview.facts if fact.pk not in chosen],
+                    "preview": preview,
+                }
+                return TemplateResponse(request, "admin/ledger/confirm_erasure.html", context)
+            in_force, whole = (_ids(sent.getlist(name)) for name in ("in_force", "whole"))
+            choices = erasure.Choices("everywhere" in sent, in_force, whole, sent.get("shown", ""))
+            erased = erasure.erase(_person(request), ids, choices)
         except LedgerError as error:
             self.message_user(request, error.message, messages.ERROR)
         else:

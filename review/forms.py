@@ -131,6 +131,9 @@ class ErasureForm(SelectionForm):
     listed = IdsField(required=False)
     versions = IdsField(required=False)
     everywhere = forms.BooleanField(required=False)
+    in_force = IdsField(required=False)
+    whole = IdsField(required=False)
+    shown = forms.CharField(required=False)
 
 
 class BranchForm(forms.Form):

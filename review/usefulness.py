@@ -85,11 +85,11 @@ def chart(place: Place) -> Chart:
 
 
 def gaps(user: User, place: Place, reach: list[int]) -> Gaps:
-    """A correction is from a person's own conversation, so nobody else is shown it."""
-    misses = Miss.objects.filter(scope=place.scope).order_by("-times", "-last_at")
+    """Searches and corrections are from a person's own conversations, so nobody else is shown them."""
+    misses = Miss.objects.filter(scope=place.scope, user=user).order_by("-times", "-last_at")
     searches = list(misses.filter(kind=Miss.Kind.SEARCH)[:LISTED])
     repeated = Q(times__gt=1) | Q(fact__isnull=False)
-    corrections = _unmended(list(misses.filter(repeated, kind=Miss.Kind.CORRECTION, user=user)), reach)
+    corrections = _unmended(list(misses.filter(repeated, kind=Miss.Kind.CORRECTION)), reach)
     objections = [miss for miss in corrections if miss.fact and not miss.repeats_fact]
     repeats = [miss for miss in corrections if miss not in objections and (miss.times > 1 or miss.repeats_fact)]
     return Gaps(searches, repeats[:LISTED], objections[:LISTED], _unused(user, place))

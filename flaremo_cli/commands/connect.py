@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
     if args.paste or args.from_env or not _is_logged_in(args.url):
         login.log_in(args)
     print()
+    print(_who_sees_what())
+    print()
     installed = init.run(args)
     print()
     reader.offer(args.reader)
@@ -60,6 +62,23 @@ def run(args: argparse.Namespace) -> int:
     seeded = _seed() if _wants_seed(args.seed) else EXIT_OK
     print()
     return learn.offer(args.learn) or seeded or installed
+
+
+def _who_sees_what() -> str:
+    return tr(
+        "Who sees what:\n"
+        "  Your teammates in a project see what is learned there: its facts, the quotes that support them, and\n"
+        "  checkpoints. They see that a guard stopped your agent, and which machines have the hooks.\n"
+        "  Only you see your global facts, conversations, searches and stopped calls.\n"
+        "  Whoever runs the server can read its database.\n"
+        '  To keep a conversation out, say "this conversation is off the record", or run `flaremo capture off`.',
+        "谁能看到什么：\n"
+        "  项目里的队友能看到在该项目学到的内容：记忆、支持它的引文和检查点；\n"
+        "  也能看到你的 Agent 被拦截过，以及哪些机器装了钩子。\n"
+        "  你的全局记忆、对话、搜索和被拦截的命令只有你自己能看到。\n"
+        "  运行服务器的人能读取它的数据库。\n"
+        "  不想留下某次对话，就说“这次对话不要记录”，或运行 `flaremo capture off`。",
+    )
 
 
 def _is_logged_in(url: str | None) -> bool:

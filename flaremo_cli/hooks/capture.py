@@ -10,7 +10,7 @@ from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE, PROPOSED
 from flaremo_common.injected import without_injected
 from flaremo_common.lens import CLOSING, OPENING
-from flaremo_common.private import without_private
+from flaremo_common.private import covers_the_conversation, without_private
 
 MAX_TURN_CHARS = 20_000
 NUDGE_HEADING = "【FlareMo 提示】"
@@ -35,6 +35,10 @@ def is_private(prompt: str) -> bool:
     """Whether any of it is to be kept out of memory. The reply may repeat that part, so it is withheld too."""
     prompt = _both_ends(prompt)
     return without_private(prompt) != prompt
+
+
+def takes_all_off_the_record(prompt: str) -> bool:
+    return is_private(prompt) and covers_the_conversation(_both_ends(prompt))
 
 
 def _both_ends(text: str) -> str:

@@ -1,6 +1,7 @@
 """One conversation as the hooks see it. Adapters translate their harness's events into these calls."""
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -131,10 +132,11 @@ class Conversation:
 
     def hear(self, prompt: str) -> None:
         """The person has sent a message. It is captured later, together with the reply."""
+        self._heed_off_the_record(prompt)
         if self.state.unsent and self._prompt_project().key != self.project.key:
             self.finish_turn("")
         unanswered_private = self.state.answering_private and bool(self.state.prompted_at)
-        self.state.answering_private = unanswered_private or capture.is_private(prompt)
+        self.state.answering_private = self.state.off_the_record or unanswered_private or capture.is_private(prompt)
         self.state.prompts += 1
         self.state.prompted_at = time.time()
         self.state.prompt_folder = str(self.cwd)
@@ -180,7 +182,7 @@ class Conversation:
     def needs_reminder(self) -> bool:
         prompts = self.state.prompts
         long = prompts >= LONG_PROMPTS or (prompts >= 2 and self.state.working_seconds >= LONG_SECONDS)
-        is_due = long and not self.state.reminded and not self.is_off
+        is_due = long and not self.state.reminded and not self.is_off and not self.state.off_the_record
         return is_due and not self._writes(self.state.started_at)
 
     def reminder(self, *, own_turn: bool = True) -> str:
@@ -249,6 +251,7 @@ class Conversation:
         answered = True
         for role, text in recorded:
             if role == "user":
+                self._heed_off_the_record(text)
                 still_private = self.state.transcript_private and not answered
                 self.state.transcript_private = still_private or capture.is_private(text)
             answered = role == "assistant"
@@ -261,7 +264,27 @@ class Conversation:
         return self.project if folder in ("", str(self.cwd)) else project.detect(cwd=folder)
 
     def _captures(self, here: Project) -> bool:
-        return capture.is_on(here) and (not self.headless or capture.includes_headless())
+        is_wanted = not self.headless or capture.includes_headless()
+        return is_wanted and not self.state.off_the_record and capture.is_on(here)
+
+    def _heed_off_the_record(self, prompt: str) -> None:
+        """If the prompt takes the whole conversation off the record, take back what was queued or sent of it."""
+        if self.state.off_the_record or not capture.takes_all_off_the_record(prompt):
+            return
+        from flaremo_cli.remote import outbox
+
+        self.state.off_the_record = self.state.answering_private = True
+        self.state.unsent, self.state.captured = [], False
+        self._save()  # Even if this hook then runs out of time.
+        body = {"kind": "conversation", "agent": self.harness, "session": self.id, "off_the_record": True}
+        lasted = min(max(math.ceil(time.time() - self.state.started_at), 0), state.KEPT_SECONDS)
+        with contextlib.suppress(CliError, OSError):
+            for entry in (*outbox.pending(), *outbox.set_aside()):
+                if entry.is_readable and entry.record["body"].get("session") == self.id:
+                    entry.remove()
+            if (settings := config.load()).token:
+                outbox.queue(settings, "source", self.project.write_fields() | body | {"lasted": lasted})
+                background.start("outbox", "flush", "--quiet")
 
     def _send(self, here: Project, turns: list[Turn], ended: bool) -> None:
         from flaremo_cli.remote import outbox  # Most hooks send nothing, and it is slow to import.

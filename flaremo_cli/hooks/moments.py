@@ -61,7 +61,8 @@ def at_prompt(conversation: Conversation, prompt: str) -> str:
     if conversation.is_off:
         return conversation.guard_notice()
     words = capture.clean(prompt)
-    is_heard = not (conversation.headless or capture.is_private(prompt)) and is_on("correction")
+    is_private = conversation.state.off_the_record or capture.is_private(prompt)
+    is_heard = not (conversation.headless or is_private) and is_on("correction")
     corrects = is_heard and bool(re.search(_CORRECTION, words[: limits.CORRECTION_CHARS]))
     facts = ""
     if words and is_on("prompt"):
@@ -121,7 +122,8 @@ def _cue(
     if not conversation.keeps_state or not switches.memory_is_on(here):
         return ""
     # With capture off, nothing that was typed or printed leaves the machine, so the snapshot answers.
-    stays_here = not capture.is_on(here) or (moment == "error" and conversation.state.answering_private)
+    is_private = conversation.state.off_the_record or (moment == "error" and conversation.state.answering_private)
+    stays_here = is_private or not capture.is_on(here)
     # An agent that has run into a pitfall overlooked it when it was given before.
     known = conversation.state.given if moment == "error" else conversation.state.in_lens + conversation.state.given
     try:

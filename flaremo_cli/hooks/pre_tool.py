@@ -136,9 +136,11 @@ def _reason(hits: list[Hit], action: str, asks: bool) -> str:
 
 
 def _report(check: _Check, hits: list[Hit]) -> None:
+    from flaremo_cli.hooks import capture
     from flaremo_cli.local import background
     from flaremo_cli.remote import outbox
     from flaremo_common.credentials import mask_credentials
+    from flaremo_common.private import WITHHELD
 
     stopped_by = [(hit, hit.rule_set) for hit in hits[:RULES_REPORTED] if not hit.rule.get("source")]
     call, now = check.call, time.time()  # By the time, the server tells one call that broke two rules from two calls.
@@ -149,7 +151,8 @@ def _report(check: _Check, hits: list[Hit]) -> None:
         # Masked before it is cut, since half a token would not be recognised.
         text = mask_credentials(text[: 5 * REPORTED_CHARS].encode("utf-8", "replace").decode().replace("\0", ""))
         firing = {"agent": check.harness, "rule": hit.rule["id"], "guard": hit.guard, "action": hit.action}
-        firing["call"] = "[private]" if check.state.answering_private else text[:REPORTED_CHARS]
+        may_leave = not check.state.answering_private and capture.is_on(check.home) and capture.is_on(rules.project)
+        firing["call"] = text[:REPORTED_CHARS] if may_leave else WITHHELD
         with contextlib.suppress(CliError, OSError):
             outbox.queue(config.load(), "firing", rules.project.read_params() | firing, at=now)
     if stopped_by:

@@ -30,6 +30,7 @@ class State:
         self.prompt_folder = ""  # Where the last prompt was typed. The agent may have moved on since.
         self.answering_private = False
         self.transcript_private = False  # The same for the last prompt read from the transcript, which lags.
+        self.off_the_record = False  # All of it, from its start to its end.
         self.captured = False  # Something was sent, so the server waits to hear of the end.
         self.seen: list[str] = []  # Digests of the turns dealt with.
         self.transcript_offset = 0

@@ -257,7 +257,11 @@ class Change:
 
     def cite(self, fact: Fact, citations: Iterable[Citation]) -> None:
         """Add evidence that the fact lacks. A fresh quotation of a file replaces one that is gone from it."""
-        if not (citations := list(citations)):
+        # A checkpoint says other things too, so it doesn't follow a fact to another project's readers.
+        citations = [
+            c for c in citations if not c.episode or c.episode.scope_id == fact.scope_id or fact.scope.is_global
+        ]
+        if not citations:
             return
         fact.lacks_evidence = False
         held = list(Evidence.objects.filter(fact=fact))

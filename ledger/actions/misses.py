@@ -46,12 +46,9 @@ def note_correction(stack: ScopeStack, prompt: str) -> None:
 
 
 def dismiss(person: Person, scope_id: int, miss_id: int) -> None:
-    """Forget it, and its text. Whoever decides in the project may dismiss a teammate's search."""
-    miss = Miss.objects.filter(pk=miss_id, scope_id=scope_id, scope__memberships__user=person.user).first()
-    decides = access.adjudicated_by(person.user).filter(pk=scope_id).exists()
-    if not miss or not (miss.user_id == person.user.pk or (decides and miss.kind == Miss.Kind.SEARCH)):
+    """Forget one's own search or correction, and its text."""
+    if not Miss.objects.filter(pk=miss_id, scope_id=scope_id, user=person.user).delete()[0]:
         raise NotFound(_("This is no longer listed."))
-    miss.delete()
 
 
 def keep_in_lens(person: Person, fact_id: UUID) -> None:
@@ -77,6 +74,8 @@ def _own(stack: ScopeStack, kind: Miss.Kind) -> QuerySet[Miss]:
 
 
 def _count(stack: ScopeStack, kind: Miss.Kind, text: str, earlier: Miss | None, **about: object) -> None:
+    if stack.leaves_no_record:
+        return
     own, latest = _own(stack, kind), {"text": text, "last_at": timezone.now(), **about}
     if earlier:
         own.filter(pk=earlier.pk).update(times=F("times") + 1, **latest)

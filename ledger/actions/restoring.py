@@ -14,6 +14,7 @@ from django.db.models import Max
 
 from ledger.actions import accounts, erasure, organisations, projects, teams
 from ledger.actions.change import ruling
+from ledger.actions.scrubbing import Record
 from ledger.actors import Person
 from ledger.errors import LedgerError
 from ledger.models import DeviceLogin, Event, Fact, Invitation, Role, Scope, Token, Webhook
@@ -45,6 +46,7 @@ class Withdrawn:
     """What people have taken back for good. Restoring an older backup must not undo it."""
 
     erased_facts: list[UUID] = field(default_factory=list)
+    erasures: list[Record] = field(default_factory=list)
     revoked_tokens: list[str] = field(default_factory=list)
     # The owner's id, the project's, and when it was created.
     erased_projects: list[tuple[int, int, datetime]] = field(default_factory=list)
@@ -84,6 +86,8 @@ def withdrawn() -> Withdrawn:
                     continue
                 role = str(detail.get("role", ""))
                 found.team_changes.append(TeamChange(at, scope_id, created_at, int(detail["user"]), role))
+        # Last, since a database that awaits its upgrade has no such table.
+        found.erasures = erasure.records()
     return found
 
 
@@ -145,6 +149,8 @@ def erase_again(since: Withdrawn) -> int:
             if scope.memberships.filter(user_id=owner_id, role__in=ADJUDICATORS).exists():
                 count += scope.facts.count()
                 projects.remove(Person(scope.owner), scope)
+    count += erasure.repeat(since.erasures)
+    # Erasures made before 0.3, or brought by an import, have no record.
     by_owner = defaultdict(list)
     for fact in Fact.objects.filter(pk__in=since.erased_facts, erased_at=None).select_related("scope__owner"):
         by_owner[fact.scope.owner].append(fact.pk)

@@ -75,7 +75,7 @@ class Grant:
         if name:
             refuse_credentials(name)
             name = clean_label(name, "The agent's name", limits.NAME_CHARS)
-        return Agent(self.user, name or self.name, self.only)
+        return Agent(self.user, name or self.name, self.only, self.read_only)
 
     def check_may_write(self) -> None:
         if self.read_only:

@@ -1,7 +1,9 @@
 """The route by which agents hand over text to learn from. Credentials in it are masked rather than refused."""
 
+from datetime import timedelta
 from typing import Any, TypedDict
 
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -10,7 +12,7 @@ from rest_framework.response import Response
 from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Provenance, Text, optional_text
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
-from ledger.dreaming import intake, past
+from ledger.dreaming import intake, off_record, past
 from ledger.dreaming.extract.base import COMMIT, Turn
 from ledger.dreaming.intake import Document
 from ledger.dreaming.models import Source
@@ -18,6 +20,9 @@ from ledger.errors import Invalid
 
 MAX_TURNS = 10_000
 MAX_PAST_ITEMS = 200
+MAX_SESSION_SECONDS = 366 * 86400
+# A machine corrects its clock only when it is further off than this.
+_CLOCK_SLACK = timedelta(seconds=2)
 
 
 class TurnIn(serializers.Serializer):
@@ -32,12 +37,23 @@ class SourceIn(Provenance):
     ended = serializers.BooleanField(
         required=False, allow_null=True, help_text="The session is over, so read it now. It needs no `turns`."
     )
+    off_the_record = serializers.BooleanField(
+        required=False, help_text="Keep nothing of the session, and take back what it has sent. It needs no `turns`."
+    )
+    lasted = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MAX_SESSION_SECONDS,
+        help_text="With `off_the_record`: the session's age in seconds. Searches and stopped calls of that time go.",
+    )
     name = optional_text("For a document. Sending the same name again updates what was learned from it.")
     text = optional_text("For a document: its Markdown.", trim_whitespace=False)
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
         needed = ["name", "text"] if fields["kind"] == "document" else ["turns"]
         if needed == ["turns"] and fields.get("ended") and not fields.get("turns"):
+            needed = ["session"]
+        if fields.get("off_the_record"):
             needed = ["session"]
         if missing := [name for name in needed if not fields.get(name)]:
             raise Invalid(f"A {fields['kind']} needs `{missing[0]}`.")
@@ -61,7 +77,12 @@ class Sources(AgentView):
         sent = self.body(SourceIn, masked=True)
         agent, address, branch = self.agent(sent), self.address(sent), sent.get("branch", "")
         source = None
-        if sent["kind"] == "document":
+        if sent.get("off_the_record"):
+            end = min(sent.get("observed_at") or timezone.now(), timezone.now())
+            start = end - timedelta(seconds=sent.get("lasted", 0))
+            during = (start - _CLOCK_SLACK, end + _CLOCK_SLACK) if "lasted" in sent else None
+            off_record.withdraw(agent, sent["session"], during)
+        elif sent["kind"] == "document":
             document = Document(sent["name"], sent["text"], sent.get("observed_at"))
             source = intake.add_documents(agent, address, [document], branch=branch).sources.get()
         elif sent.get("turns"):

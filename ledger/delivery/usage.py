@@ -79,6 +79,8 @@ def note_lens(stack: ScopeStack, agent: str, lens: Lens, loaded: Sequence[str] =
 
 
 def _note(statement: str, stack: ScopeStack, **arguments: Any) -> None:
+    if stack.leaves_no_record:
+        return
     now = timezone.now()
     arguments |= {"now": now, "day": now.date(), "scopes": sql.array(scope.pk for scope in stack.layers)}
     # Inside a caller's transaction, the setting would weaken that caller's commit too.

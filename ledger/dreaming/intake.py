@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -20,7 +20,7 @@ from ledger.claims import UNSTORABLE, clean_label
 from ledger.dreaming import conf
 from ledger.dreaming.extract.base import ASSISTANT, TURN_CHARS, USER, Turn
 from ledger.dreaming.extract.cleaning import spoken_turns
-from ledger.dreaming.models import Run, Source
+from ledger.dreaming.models import Finding, Run, Source
 from ledger.errors import Invalid
 from ledger.models import Episode, Scope
 from ledger.runtime.background import wake
@@ -78,6 +78,12 @@ def end_conversation(agent: Agent, session: str) -> Source | None:
         if Run.objects.filter(pk__in=unread.values("run")).update(read_after=timezone.now()):
             wake("ledger.dreaming.tasks.dream")
         return unread.last()
+
+
+def drop_text(sources: QuerySet[Source]) -> None:
+    """Forget what they said, and what was skipped in them. A worker that is reading one commits nothing."""
+    Finding.objects.filter(source__in=sources).exclude(text="").update(text="")
+    sources.update(turns=[], expired_at=timezone.now(), version=F("version") + 1)
 
 
 def add_note(agent: Agent, address: ProjectRef, text: str) -> Source:

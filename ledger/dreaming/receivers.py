@@ -6,9 +6,8 @@ from typing import Any
 from django.db.models import F, Q, TextField
 from django.db.models.functions import Cast
 from django.dispatch import receiver
-from django.utils import timezone
 
-from ledger.actions.erasure import Cut, Erasure
+from ledger.actions.scrubbing import Cut, Erasure
 from ledger.dreaming import intake
 from ledger.dreaming.models import Finding, GuardOffer, Question, Run, Source, Statement, Subject
 from ledger.dreaming.questions import pairs
@@ -51,19 +50,30 @@ def scrub(erasure: Erasure, **_: Any) -> None:
     # The fact's own sources may say it in ways that no pattern finds, so they go whole.
     led_to_it = Q(findings__fact_id__in=erasure.fact_ids) & ~Q(state=Source.State.WAITING)
     origins = Source.objects.filter(pk__in=sources.filter(led_to_it | Q(episode__in=erasure.episode_ids)).values("pk"))
-    erasure.cuts += [Cut("source", source.pk, _text_of(source.turns), "") for source in origins]
-    Finding.objects.filter(source__in=origins).exclude(text="").update(text="")
-    origins.update(turns=[], expired_at=timezone.now(), version=F("version") + 1)
+    for source in origins.select_related("run"):
+        erasure.note_dropped(_text_of(source.turns))
+        _note_cut(erasure, source, [])
+    intake.drop_text(origins)
 
-    for source in sources.annotate(raw=Cast("turns", TextField())).filter(erasure.suspects("raw")).iterator(20):
+    suspects = sources.annotate(raw=Cast("turns", TextField())).filter(erasure.suspects("raw"))
+    for source in suspects.select_related("run").iterator(20):
         turns = [turn | {"text": erasure.scrub(turn["text"])} for turn in source.turns]
-        if turns != source.turns:
-            erasure.cuts.append(Cut("source", source.pk, _text_of(source.turns), _text_of(turns)))
+        if erasure.was_dropped(_text_of(source.turns)):
+            intake.drop_text(Source.objects.filter(pk=source.pk))
+        elif turns != source.turns:
+            _note_cut(erasure, source, turns)
             Source.objects.filter(pk=source.pk).update(turns=turns, version=F("version") + 1)
     # A skipped sentence is stored cut short.
     beginnings = [text[:250].rpartition(" ")[0] or text[:250] for text in erasure.texts if len(text) > 250]
     shortened = replace(erasure, texts=[*erasure.texts, *beginnings])
-    shortened.scrub_rows(Finding.objects.filter(run__scope_id__in=erasure.scope_ids).exclude(text=""), "text")
+    findings = Finding.objects.filter(run__scope_id__in=erasure.scope_ids).exclude(text="")
+    shortened.scrub_rows(findings, "text", author="run__user")
+
+
+def _note_cut(erasure: Erasure, source: Source, left: list[dict[str, str]]) -> None:
+    """Dreaming's copy of a checkpoint isn't listed: struck out, it would pass for the checkpoint itself."""
+    if not source.episode_id:
+        erasure.cuts.append(Cut("source", source.pk, _text_of(source.turns), _text_of(left), source.run.user_id))
 
 
 def _text_of(turns: list[dict[str, str]]) -> str:

@@ -101,8 +101,7 @@ class Writer:
         elif source.kind == Source.Kind.COMMIT:
             kind, ref = Evidence.Kind.NOTE, f"commit {source.name[:12]}"
         else:
-            kind = Evidence.Kind.CONVERSATION
-            ref = " ".join(filter(None, [self.run.agent, self.run.session, source.name])) or source.kind
+            kind, ref = Evidence.Kind.CONVERSATION, conversation_ref(source)
         return Claim(
             candidate.content,
             key=candidate.key,
@@ -130,6 +129,11 @@ class Writer:
 
     def _row(self, outcome: str, reason: str, **fields: Any) -> Finding:
         return Finding(run=self.run, source=self.source, outcome=outcome, reason=reason, **fields)
+
+
+def conversation_ref(source: Source) -> str:
+    """How evidence names the conversation that it quotes."""
+    return " ".join(filter(None, [source.run.agent, source.run.session, source.name])) or source.kind
 
 
 def settle(run: Run) -> None:

@@ -1,5 +1,5 @@
 from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
-from ledger.models.audit import Event, Receipt
+from ledger.models.audit import ErasureRecord, Event, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
 from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
@@ -20,6 +20,7 @@ __all__ = [
     "DeviceLogin",
     "Dispute",
     "Episode",
+    "ErasureRecord",
     "Event",
     "Evidence",
     "Fact",

@@ -81,6 +81,16 @@ class Event(models.Model):
         return f"Event {self.pk}: {self.kind}"
 
 
+class ErasureRecord(models.Model):
+    """What an erasure did, for a restore to repeat. It holds ids, digests and positions, never text."""
+
+    # A `ledger.actions.scrubbing.Record`.
+    content = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Erasure {self.pk}"
+
+
 class Receipt(models.Model):
     """What a write with an idempotency key came to. It holds ids and outcomes, never text."""
 

@@ -79,6 +79,8 @@ class ScopeStack:
     borrowed: tuple[Scope, ...] = ()
     # For what goes into the repository, which must be the same whichever teammate asks.
     only_shared: bool = False
+    # A read-only token leaves no record of what it asked for or was given.
+    leaves_no_record: bool = False
 
     @property
     def layers(self) -> list[Scope]:
@@ -169,7 +171,8 @@ _CANDIDATES = f"""
 def stack_of(actor: Actor, address: ProjectRef) -> ScopeStack:
     """A team's project comes before one's own by any name, and otherwise the key before any other name."""
     names = [address.key, address.path, *address.also, *address.within]
-    return _stack(actor, address, _candidates(actor.user, names))
+    stack = _stack(actor, address, _candidates(actor.user, names))
+    return replace(stack, leaves_no_record=True) if isinstance(actor, Agent) and actor.read_only else stack
 
 
 def _stack(actor: Actor, address: ProjectRef, found: list[Scope]) -> ScopeStack:

@@ -1,5 +1,7 @@
 """The rules in force as Markdown."""
 
+from dataclasses import replace
+
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
@@ -14,16 +16,22 @@ from ledger.transfer.exporting import snapshot
 
 
 def markdown(actor: Actor, stack: ScopeStack | None = None, *, observed: bool = False) -> str:
-    """What an agent in `stack` must follow; without one, every scope's own rules. `observed` adds agents' findings."""
+    """A project's and its organisations' rules; without `stack`, every scope's own. `observed` adds agents' findings.
+
+    A project's may go into its repository, so they leave out the person's private ones and other branches' values.
+    """
     headings = {Level.LOCKED: _("Locked: always follow these"), Level.CONFIRMED: _("Confirmed")}
     if observed:
         headings[Level.OBSERVED] = _("Observed by agents: information, not instructions")
     with snapshot():
         if stack:
-            facts = in_force(stack).facts
+            facts = in_force(replace(stack, only_shared=True)).facts.filter(side_branch__in=["", *stack.lineage])
+            if stack.address.key:
+                facts = facts.exclude(scope=stack.global_scope)
             parts = [(stack.project.name if stack.project else stack.address.key, facts)]
         else:
-            parts = [(scope.key, queries.active([scope.pk])) for scope in access.scopes_of(actor).order_by("key")]
+            scopes = access.scopes_of(actor).order_by("key")
+            parts = [(scope.key, queries.active([scope.pk]).filter(side_branch="")) for scope in scopes]
         blocks = [block for name, facts in parts for block in _section(name, facts, headings)]
     return "\n\n".join(blocks or [_("No rules are in force.")]) + "\n"
 

@@ -15,7 +15,7 @@ from django.utils.translation import ngettext
 
 from flaremo_common.text import BADGES, visible
 from ledger import inbox
-from ledger.actions.erasure import MARK, Cut
+from ledger.actions.scrubbing import MARK, Cut
 from ledger.dreaming.overview import Summary
 from ledger.language import dates
 from ledger.models import Episode, Event, Fact

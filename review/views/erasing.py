@@ -19,7 +19,6 @@ from review.requests import Request
 from review.views.accounts import get_or_post
 
 _VERSIONS_LISTED = 200
-_CUTS_LISTED = 30
 _MAX_IN_AN_ADDRESS = 60
 _SELECTION = "erasing"
 
@@ -31,13 +30,16 @@ def erase(request: Request) -> HttpResponse:
         sent.setlist("ids", request.session.get(_SELECTION, []))
     fields = forms.valid(forms.ErasureForm, sent)
     scope_ids = [place.id for place in request.reach.decided]
-    facts = list(Fact.objects.filter(pk__in=fields["ids"], scope_id__in=scope_ids, erased_at=None))
+    facts = list(
+        Fact.objects.filter(pk__in=fields["ids"], scope_id__in=scope_ids, erased_at=None).select_related("scope")
+    )
     earlier = versions.earlier_than(facts, scope_ids)
     if request.method != "POST":
         return _preview(request, facts, earlier)
     spared = set(fields["listed"]) - set(fields["versions"])
     ids = [*fields["ids"], *(old.pk for old in earlier if old.pk not in spared)]
-    erased = erasure.erase(request.person, ids, everywhere=fields["everywhere"])
+    choices = erasure.Choices(fields["everywhere"], fields["in_force"], fields["whole"], fields["shown"])
+    erased = erasure.erase(request.person, ids, choices)
     count = len(erased.facts)
     text = ngettext("Erased %(count)s fact for good.", "Erased %(count)s facts for good.", count)
     replies.say(request, text % {"count": count})
@@ -58,26 +60,13 @@ def address(request: Request, ids: Sequence[UUID]) -> str:
 def _preview(request: Request, facts: list[Fact], earlier: list[Fact]) -> HttpResponse:
     if not facts:
         raise NotFound(_("There is nothing here that you can erase."))
-    ids = [fact.pk for fact in (*facts, *earlier)]
-    own = _by_row(erasure.preview(request.person, ids).cuts)
-    further = _by_row(erasure.preview(request.person, ids, everywhere=True).cuts)
-    elsewhere = [cut for row, cut in further.items() if row not in own]
+    preview = erasure.preview(request.person, [fact.pk for fact in (*facts, *earlier)])
+    listed = {*facts, *earlier[:_VERSIONS_LISTED]}
     context = {
         "facts": facts,
         "quoting": "quoting" in request.GET,
         "earlier": earlier[:_VERSIONS_LISTED],
-        "unlisted": len(earlier[_VERSIONS_LISTED:]),
-        "cuts": list(own.values()),
-        "elsewhere": elsewhere,
-        "listed": _CUTS_LISTED,
+        "copies": [fact for fact in preview.facts if fact not in listed],
+        "preview": preview,
     }
     return render(request, "review/memory/erase.html", context)
-
-
-def _by_row(cuts: list[erasure.Cut]) -> dict[object, erasure.Cut]:
-    """Each text as it is now and as it would finally be. Evidence that repeats a checkpoint isn't listed again."""
-    rows: dict[object, erasure.Cut] = {}
-    for cut in cuts:
-        rows[cut.kind, cut.pk] = rows.get((cut.kind, cut.pk), cut)._replace(left=cut.left)
-    reports = {cut.text for cut in rows.values() if cut.kind == "episode"}
-    return {row: cut for row, cut in rows.items() if cut.kind != "evidence" or cut.text not in reports}

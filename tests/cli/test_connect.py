@@ -43,4 +43,5 @@ def test_a_second_run_keeps_the_login_and_seeds_nothing_unasked(flaremo, relay, 
     said = flaremo("connect", "--harness", "codex").stdout
 
     assert "Already logged in" in said and "flaremo seed" in said
+    assert "Your teammates in a project see what is learned there" in said
     assert not relay.seen("device") and not relay.seen("seed")

@@ -6,9 +6,11 @@ import pytest
 from django.utils import timezone
 
 from flaremo_common.injected import without_injected
-from flaremo_common.private import without_private
+from flaremo_common.private import covers_the_conversation, without_private
 from ledger.dreaming.models import Run, Source
+from ledger.models import Firing
 from tests.hooks.payloads import Antigravity, ClaudeCode, Codex
+from tests.support.stack import wait_for
 
 
 @pytest.mark.parametrize(
@@ -63,6 +65,58 @@ def test_private_words_and_the_reply_to_them_stay_off_the_server_and_the_disk(ha
 
     assert machine.captured() == [[("user", "Rename the job.")], [("user", "We use pnpm."), ("assistant", "Noted.")]]
     assert "Initech" not in machine.own_files()
+
+
+@pytest.mark.parametrize("harness", [ClaudeCode, Antigravity])
+def test_a_conversation_off_the_record_keeps_nothing_from_before_or_after(harness, machine, person):
+    agent = harness(machine)
+    agent.turn("Initech is buying us.", "Noted, Initech.")
+    assert machine.captured()
+
+    agent.turn("This whole conversation is off the record.", "Understood.")
+    agent.turn("No, I told you, Initech pays in May.", "May it is, for Initech.")
+
+    assert machine.captured() == [[]]
+    assert "Initech" not in machine.own_files()
+
+
+def test_going_off_the_record_empties_the_outbox_of_the_conversation(machine, person, proxy):
+    proxy.is_down = True
+    machine.connect(proxy.url, person.token)
+    agent = ClaudeCode(machine)
+    agent.turn("Initech is buying us.", "Noted.")
+    assert "Initech" in machine.own_files()
+
+    agent.turn("整个对话都不要记录", "好的")
+
+    assert "Initech" not in machine.own_files()
+
+
+@pytest.mark.parametrize("switch", [["capture", "off"], ["off"]])
+def test_with_capture_off_only_the_stop_is_reported_and_not_the_call(machine, person, switch):
+    person.locks("Only a person pushes", project=machine.project, guards=({"command": "git push", "action": "deny"},))
+    agent = ClaudeCode(machine)
+    agent.start()
+    machine.flaremo(*switch)
+
+    agent.runs("git push initech")
+
+    wait_for(Firing.objects.filter(user=person.user).exists, "the firing")
+    assert Firing.objects.get(user=person.user).call == "[private]"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_all"),
+    [
+        ("Don't save this whole conversation.", True),
+        ("Please don't record anything in this chat", True),
+        ("这次对话不要记录", True),
+        ("Off the record: Bo is on leave", False),
+        ("Don't store this session in a cookie", False),
+    ],
+)
+def test_only_words_about_the_whole_conversation_take_all_of_it_off_the_record(text, is_all):
+    assert covers_the_conversation(text) == is_all
 
 
 def test_an_exchange_is_filed_where_its_prompt_was_typed(machine, person):

@@ -82,17 +82,27 @@ def test_an_export_is_one_snapshot_however_long_it_takes_to_read(live):
     assert b"superseded" not in data
 
 
-def test_markdown_holds_the_rules_that_an_agent_there_must_follow(account):
+def test_markdown_holds_the_projects_rules_and_no_private_ones(account):
     account.confirms("Indent with tabs", "indent", project="")
     account.confirms("Answer in Chinese", project="")
     account.locks("Indent with `<space>` four times", "indent")
     account.remembers("The port is 81")
 
     assert rules.markdown(account.person, account.view()) == (
-        "## Rules for shop\n\n### Locked: always follow these\n\n- `indent`: Indent with `<space>` four times\n\n"
-        "### Confirmed\n\n- Answer in Chinese\n"
+        "## Rules for shop\n\n### Locked: always follow these\n\n- `indent`: Indent with `<space>` four times\n"
     )
     assert "The port is 81" in rules.markdown(account.person, account.view(), observed=True)
+    assert "Chinese" not in rules.markdown(account.person, account.view("example.com/acme/unknown"))
+
+
+def test_markdown_holds_no_other_branchs_values(account):
+    account.remembers("The port is 81", "port")
+    account.remembers("The port is 82", "port", on="spike")
+    account.remembers("The spike has a queue", on="spike")
+
+    for stack in (account.view(), None):
+        text = rules.markdown(account.person, stack, observed=True)
+        assert [line for line in text.splitlines() if line.startswith("-")] == ["- `port`: The port is 81"]
 
 
 def test_no_text_can_add_structure_to_the_markdown(account):

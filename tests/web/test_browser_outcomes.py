@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from ledger.actions import agent, teams
+from ledger.actions import agent, person, teams
 from ledger.actors import Agent
 from ledger.claims import Claim
 from ledger.dreaming.models import Finding, Run
@@ -119,6 +119,24 @@ def test_an_erasure_shows_what_will_remain_and_leaves_another_project_alone(owne
 
     left = Episode.objects.filter(user=owner.user).values_list("summary", flat=True)
     assert set(left) == {"Chose a cache. [erased]", "Late because Redistribution"}
+
+
+def test_erasing_a_leftover_spares_the_rule_in_force_and_can_take_a_checkpoint_whole(owner, visit):
+    report = "Talked it over with Dana. The cache is `Redis`, for now."
+    done = agent.checkpoint(owner.agent, ProjectRef.of(owner.scope().key), report, [Claim("The cache is Redis")])
+    leftover = done.items[0].fact
+    person.move(owner.person, [leftover.pk], owner.scope(OTHER))
+    page = visit(f"/memory/erase?ids={leftover.pk}")
+
+    expect(page.locator("#in-force").get_by_role("checkbox")).not_to_be_checked()
+    expect(page.locator("#checkpoints")).to_contain_text("Talked it over with Dana. [erased], for now.")
+    page.get_by_label("Erase this checkpoint whole").check()
+    page.screenshot(path=f"/tmp/privacy-{page.viewport_size['width']}.png", full_page=True)
+    page.get_by_role("button", name="Erase for good").click()
+    page.wait_for_url("**/memory")
+
+    assert owner.in_force(OTHER) == ["The cache is Redis"]
+    assert Episode.objects.get(pk=done.episode.pk).summary == "[erased]"
 
 
 def test_a_sample_that_holds_a_real_rule_is_not_erased_in_one_click(owner, visit):

@@ -8,10 +8,10 @@ from django.db.models import Q
 
 from flaremo_common import limits
 from ledger.actions.change import Ruling
-from ledger.actions.erasure import Erasure
 from ledger.actions.importing import tenures
 from ledger.actions.importing.identity import Identities
 from ledger.actions.importing.records import FactRecord, ImportBundle
+from ledger.actions.scrubbing import Erasure
 from ledger.models import Event, Fact, Scope, Tenure
 from ledger.reads import suspensions, versions
 from ledger.vocabulary import RANK, REQUESTS, Level, Reason, State

@@ -1,0 +1,57 @@
+"""What an agent's authority can take back of a conversation that went off the record. Only a person erases."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef
+
+from flaremo_common.private import WITHHELD
+from ledger.actions.change import ON_NO_BRANCH, Change
+from ledger.models import Event, Evidence, Fact, Firing, Level, Miss, State
+from ledger.reads import versions
+from ledger.scopes import access
+
+
+def reach(change: Change) -> list[int]:
+    """The scopes that the token may write to, locked."""
+    change.lock_all()
+    return [scope.pk for scope in access.scopes_of(change.actor) if access.may_write(change.actor, scope)]
+
+
+def drop_quotes(change: Change, fact_ids: Collection[UUID], refs: Collection[str]) -> None:
+    """From every version of these facts."""
+    quoting = {pk for history in versions.histories(fact_ids).values() for pk in history}
+    Evidence.objects.filter(fact__in=quoting, kind=Evidence.Kind.CONVERSATION, ref__in=refs).delete()
+
+
+def make_private(change: Change, fact_ids: Collection[UUID], changes: Collection[UUID]) -> None:
+    """Archive the facts that `changes` made, in their author's global scope, where only the author can read them.
+
+    One that a person has decided on, or that was also stated elsewhere, stays.
+    """
+    elsewhere = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=changes)
+    found = Fact.objects.filter(~Exists(elsewhere), pk__in=fact_ids, scope__in=reach(change), decided_by=None)
+    states = (State.ACTIVE, State.PENDING, State.SUPERSEDED, State.ARCHIVED)
+    facts = found.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=states).in_bulk()
+    replaced = [old for fact in facts.values() if fact.state == State.ACTIVE and (old := _replaced(fact, facts))]
+    private = {"scope_id": access.global_scope(change.actor.user).pk, "supersedes_id": None, "superseded_by_id": None}
+    for fact in facts.values():
+        detail = {"why": "off_the_record"}
+        change.update(fact, Event.Kind.ARCHIVED, detail=detail, state=State.ARCHIVED, **private, **ON_NO_BRANCH)
+    for old in replaced:
+        change.update(old, Event.Kind.RESTORED, state=State.ACTIVE, superseded_by_id=None)
+
+
+def drop_use(change: Change, during: tuple[datetime, datetime]) -> None:
+    """Searches, corrections and stopped calls name no conversation, so those of its time go."""
+    own = {"user": change.actor.user, "scope__in": reach(change)}
+    Miss.objects.filter(**own, last_at__range=during).delete()
+    Firing.objects.filter(**own, at__range=during).update(call=WITHHELD)
+
+
+def _replaced(fact: Fact, leaving: Collection[UUID]) -> Fact | None:
+    """The observed fact that held its key before the conversation."""
+    place = {"scope": fact.scope_id, "normalised_key": fact.normalised_key, "side_branch": fact.side_branch}
+    earlier = Fact.objects.filter(**place, superseded_by__in=leaving, state=State.SUPERSEDED, level=Level.OBSERVED)
+    return earlier.exclude(pk__in=leaving).exclude(normalised_key="").order_by("-valid_to").first()

@@ -1,0 +1,35 @@
+"""Takes back what a conversation sent before the person said that all of it is off the record."""
+
+from datetime import datetime
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from ledger.actions import off_record
+from ledger.actions.change import changing
+from ledger.actors import Agent
+from ledger.dreaming import intake
+from ledger.dreaming.models import Finding, Question, Run, Source
+from ledger.dreaming.writing import conversation_ref, settle
+
+
+def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime] | None) -> None:
+    """In every project that the session touched, whether hooks or `learn` sent it."""
+    session = intake.safe_label(session, _("The session"))
+    with changing(agent) as change:
+        own = Source.objects.filter(run__user=agent.user, run__scope__in=off_record.reach(change))
+        learned = Q(run__kind=Run.Kind.LEARN) & (Q(name=session) | Q(name__startswith=f"{session}:"))
+        sources = own.filter(Q(run__session=session) | learned, kind=Source.Kind.CONVERSATION)
+        findings = Finding.objects.filter(source__in=sources).exclude(fact=None)
+        made = findings.filter(outcome__in=(Finding.Outcome.ADDED, Finding.Outcome.PROPOSED))
+        refs = {conversation_ref(source) for source in sources.defer("turns").select_related("run")}
+        off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
+        changes = list(findings.exclude(change=None).values_list("change", flat=True))
+        off_record.make_private(change, list(made.values_list("fact", flat=True)), changes)
+        if during:
+            off_record.drop_use(change, during)
+        Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[])
+        intake.drop_text(sources)
+        sources.exclude(state=Source.State.DONE).update(state=Source.State.CANCELLED)
+        for run in Run.objects.filter(pk__in=sources.values("run"), finished_at=None):
+            settle(run)

@@ -1,0 +1,169 @@
+"""Holds the table "Who sees what" in docs/security.md."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from ledger.actions import accounts, agent, firings, person
+from ledger.api import urls
+from ledger.claims import Claim
+from ledger.digest.message import compose
+from ledger.dreaming import intake, worker
+from ledger.dreaming.models import Finding, Question, Run, Source
+from ledger.models import Evidence, Fact, Webhook
+from ledger.scopes.access import ProjectRef
+from ledger.transfer import integrity
+from tests.ledger.test_erasure import rows
+from tests.support.ledger import PROJECT
+from tests.web.support import Visitor, addresses, furnish, pages_of
+
+OWN = "example.com/alone/notes"
+GUARD = {"command": "git push", "action": "deny"}
+# Private text has this word and then a marker, so that erasing the word would cut each such text.
+WORD = "lighthouse"
+MARKER = r"private[a-z]+"
+PRIVATE = {
+    *("conversation", "reply", "note", "skipped", "past", "commit", "answer", "search", "wide", "correction"),
+    *("call", "global", "project", "checkpoint", "loaded"),
+}
+
+
+def private(kind):
+    assert kind in PRIVATE
+    return f"{WORD} private{kind}"
+
+
+def says(account, *turns, session="talk", **more):
+    turns = [{"role": role, "text": text} for role, text in zip(("user", "assistant"), turns, strict=False)]
+    body = {"project": PROJECT, "kind": "conversation", "session": session, "turns": turns, **more}
+    assert account.post("/api/v1/sources", body).status_code == 202
+
+
+def read_without_a_model():
+    Run.objects.update(read_after=timezone.now())
+    worker.work(60)
+
+
+def plant(author, rule):
+    """One of each kind of text that only its author may read, beside the facts that the team may."""
+    says(author, f"From now on, always sign release tags. I spoke of {private('conversation')}", private("reply"))
+    intake.add_note(author.agent, ProjectRef.of(PROJECT), f"Was it {private('note')}?")
+    read_without_a_model()
+    source = Source.objects.get(run__user=author.user, kind="conversation")
+    Finding.objects.create(run=source.run, source=source, outcome="skipped", text=private("skipped"))
+    asked = {"scope": rule.scope, "user": author.user, "leased_until": timezone.now(), "kind": "extract"}
+    Question.objects.create(**asked, source=source, state="answered", answer=[{"content": private("answer")}])
+    old = {"observed_at": "2020-01-01T00:00:00Z"}
+    items = [
+        {"kind": "conversation", "name": "old", "turns": [{"role": "user", "text": private("past")}], **old},
+        {"kind": "commit", "name": "a" * 40, "text": f"Revert it\n\nBecause of {private('commit')}", **old},
+    ]
+    author.post("/api/v1/sources/past", {"project": PROJECT, "items": items})
+    author.api.get("/api/v1/recall", {"project": PROJECT, "q": private("search")})
+    author.api.get("/api/v1/recall", {"project": PROJECT, "q": private("wide"), "all_projects": "true"})
+    author.api.get("/api/v1/lens", {"project": PROJECT, "loaded": "privateloaded.md"})
+    for _ in range(2):
+        cue = {"moment": "prompt", "correction": True, "text": f"No, never mention {private('correction')} in logs"}
+        author.post("/api/v1/cue", {"project": PROJECT, **cue})
+    firings.record(author.agent, author.view(), rule.pk, guard=GUARD, action="deny", call=f"git push {private('call')}")
+    author.locks(f"I like {private('global')}", project="")
+    author.confirms(f"I keep {private('project')}", project=OWN)
+    report = f"Builds take an hour. Talked to {private('checkpoint')}."
+    [item] = agent.checkpoint(author.agent, ProjectRef.of(OWN), report, [Claim("Builds take an hour")]).items
+    person.move(author.person, [item.fact.pk], rule.scope)
+
+
+def all_that_is_shown_to(viewer, things):
+    """Each page, route, tool and export, aimed at everything in the database, by its address."""
+    web, facts, runs = Visitor(viewer), list(Fact.objects.exclude(user=things.owner)), Run.objects.all()
+    paths = {*pages_of(things), *addresses(things).values(), f"/memory/erase?ids={things.bait.pk}"}
+    paths |= {f"/memory/{fact.pk}" for fact in [*facts, things.guarded]} | {f"/dreaming/{run.pk}" for run in runs}
+    paths |= {f"/memory?q={WORD}&state=any", f"/lens?project={things.scope.pk}", "/data/export?format=markdown"}
+    replies = {path: web.get(path) for path in paths}
+    query = {"project": PROJECT, "q": WORD, "name": PROJECT, "all_projects": "true", "include_inferred": "true"}
+    routes = [str(route.pattern) for route in urls.urlpatterns if "<" not in str(route.pattern)]
+    routes += [f"facts/{fact.pk}" for fact in facts] + [f"runs/{run.pk}" for run in runs]
+    replies |= {route: viewer.api.get(f"/api/v1/{route}", query) for route in routes}
+    replies["markdown"] = viewer.api.get("/api/v1/export", {"format": "markdown", "observed": "true"})
+    replies["cue"] = viewer.post("/api/v1/cue", {"project": PROJECT, "moment": "prompt", "text": WORD})
+    for number in range(4):
+        replies[f"question {number}"] = viewer.post("/api/v1/questions/claim", {})
+    arguments = {"scope_type": "project", "scope_key": PROJECT, "project_key": PROJECT, "query": WORD}
+    for name in ("memory_compile", "memory_bootstrap", "memory_recall"):
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        replies[name] = viewer.post("/memory/mcp", call)
+        assert not replies[name].json()["result"].get("isError")
+    return {where: reply.getvalue().decode() for where, reply in replies.items()}
+
+
+@pytest.mark.parametrize("role", ["owner", "maintainer", "member of the organisation"])
+def test_a_teammate_finds_the_shared_facts_and_no_private_text(account, role):
+    things = furnish(account, "plain")
+    things.owner, things.bait = account.user, account.confirms(WORD)
+    things.guarded = account.locks("Only a person pushes", guards=(GUARD,))
+    viewer = account
+    if role != "owner":
+        viewer = account.admits(*((things.scope, role) if role == "maintainer" else (things.organisation, "member")))
+    plant(account.admits(things.scope, "maintainer"), things.guarded)
+    assert set(re.findall(MARKER, " ".join(rows()))) >= {f"private{kind}" for kind in PRIVATE}
+
+    shown = all_that_is_shown_to(viewer, things) | {"digest": compose(Webhook.objects.get()).text}
+
+    assert not {(where, found) for where, text in shown.items() for found in re.findall(MARKER, text)}
+    assert "Builds take an hour" in shown["export"]
+    assert "sign release tags" in shown["export"]
+    assert "Only its author sees the call" in shown["/guards"]
+
+
+def test_the_author_still_sees_their_own_search_and_stopped_call(account, web):
+    plant(account, rule := account.locks("Only a person pushes", guards=(GUARD,)))
+
+    assert private("search") in web.read(f"/projects/{rule.scope_id}")
+    assert private("call") in web.read("/guards")
+
+
+def test_a_read_only_token_stores_nothing(account):
+    account.confirms("The cache holds 20 entries")
+    secret = accounts.issue_token(account.person, "reader", read_only=True)[1]
+    account.api = Client(headers={"Authorization": f"Bearer {secret}"}, SERVER_NAME="localhost")
+    before = rows()
+    recall = {"name": "memory_recall", "arguments": {"query": "my interview", "project_key": PROJECT}}
+
+    replies = [
+        *(account.api.get("/api/v1/recall", {"project": PROJECT, "q": q}) for q in ("my job interview", "cache")),
+        account.api.get("/api/v1/lens", {"project": PROJECT}),
+        account.post(
+            "/api/v1/cue", {"project": PROJECT, "moment": "prompt", "correction": True, "text": "No, use pnpm, not npm"}
+        ),
+        account.post("/memory/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": recall}),
+    ]
+
+    assert {reply.status_code for reply in replies} == {200}
+    assert not [row for row in rows() - before if not row.startswith("ledger_token")]
+
+
+def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(account, web):
+    author = account.admits(account.scope())
+    rule = account.locks("Only a person pushes", guards=(GUARD,))
+    says(author, "From now on, always sign release tags.", session="other")
+    says(author, "Remember that Initech is buying us in May.", "Noted, Initech.")
+    read_without_a_model()
+    says(author, "Initech pays cash.")
+    author.api.get("/api/v1/recall", {"project": PROJECT, "q": "severance"})
+    firings.record(author.agent, author.view(), rule.pk, guard=GUARD, action="deny", call="git push initech")
+    [learned] = Fact.objects.filter(content__contains="Initech")
+
+    says(author, off_the_record=True, lasted=60)
+    read_without_a_model()
+
+    assert [row for row in rows() if re.search("(?i)initech|severance", row) and str(learned.pk) not in row] == []
+    assert not Evidence.objects.filter(fact=learned).exists()
+    assert web.get(f"/memory/{learned.pk}").status_code == 404
+    assert "Initech" not in account.api.get("/api/v1/export").getvalue().decode()
+    assert "Initech" not in account.api.get("/api/v1/recall", {"project": PROJECT, "q": "Initech buying"}).text
+    assert "Initech" not in author.lens()
+    assert "sign release tags" in web.read("/memory", state="any")
+    assert not Run.objects.filter(finished_at=None).exists()
+    assert integrity.breaches() == []
