@@ -43,6 +43,11 @@ class Step:
     def may_write(self) -> bool:
         return not all(map(_is_harmless, self._runs))
 
+    @property
+    def may_edit(self) -> bool:
+        """A commit's hooks may write files, but that is no edit that calls for another run."""
+        return not all(_is_harmless(run) or run.arguments.subcommand == "git commit" for run in self._runs)
+
 
 def runs_of(line: str, folder: str) -> list[script.Run]:
     return Effects(Call(line, cwd=folder), lambda each: each).runs
@@ -81,7 +86,7 @@ def runs_in(steps: list[Step], wanted: Iterable[str], root: str, *, succeeded: b
     `succeeded` is about the whole line. In `make test | tail`, that says nothing, so its output must read well too.
     """
     found = [(at, command) for command in wanted for at, step in enumerate(steps) if step.runs(command, root)]
-    writers = [at for at, step in enumerate(steps) if step.may_write and at not in dict(found)]
+    writers = [at for at, step in enumerate(steps) if step.may_edit and at not in dict(found)]
     entries = []
     for at, command in found:
         shown_at = next((index for index in range(at, len(steps)) if steps[index].joint not in ("|", "|&")), at)

@@ -47,7 +47,8 @@ class Span:
         return self.began - (_CLOCK_TICK if moment % 1 else 1) <= moment
 
     def holds(self, moment: float) -> bool:
-        return self.had_begun(moment) and moment <= self.ended
+        # The hook that noted the end took longer than a tick to start, so no write of the call's is lost.
+        return self.had_begun(moment) and moment < self.ended - _CLOCK_TICK
 
     def may_write(self, path: str, root: str) -> bool:
         is_near = any(f"{a}/".startswith(f"{b}/") for each in self.folders for a, b in ((each, root), (root, each)))
