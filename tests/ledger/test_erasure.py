@@ -19,6 +19,7 @@ from ledger.models import Episode, Fact
 from ledger.reads import versions
 from ledger.scopes.access import ProjectRef
 from tests.support.ledger import PROJECT, Account
+from tests.transfer.helpers import dump, load
 from tests.web.support import Visitor, words
 
 OTHER = "example.com/acme/other"
@@ -141,6 +142,17 @@ def test_a_copy_in_force_goes_only_if_it_is_ticked(account, is_ticked):
     assert Fact.objects.get(pk=leftover.pk).erased_at
     assert account.in_force(OTHER) == ([] if is_ticked else [TEXTS[0]])
     assert reply["Location"] == "/memory"
+
+
+def test_a_rule_whose_old_copy_was_erased_can_still_be_restated_and_exported(account):
+    first = account.locks(TEXTS[0])
+    person.revise(account.person, first.pk, tags=["home"])
+    erasure.erase(account.person, [first.pk])
+
+    load(other := Account(), dump(account))
+
+    assert account.remembers(TEXTS[0]).outcome == "duplicate"
+    assert other.in_force() == [TEXTS[0]]
 
 
 def test_a_rejected_copy_is_erased_without_the_rule_in_force(account):

@@ -131,7 +131,6 @@ def test_erasing_a_leftover_spares_the_rule_in_force_and_can_take_a_checkpoint_w
     expect(page.locator("#in-force").get_by_role("checkbox")).not_to_be_checked()
     expect(page.locator("#checkpoints")).to_contain_text("Talked it over with Dana. [erased], for now.")
     page.get_by_label("Erase this checkpoint whole").check()
-    page.screenshot(path=f"/tmp/privacy-{page.viewport_size['width']}.png", full_page=True)
     page.get_by_role("button", name="Erase for good").click()
     page.wait_for_url("**/memory")
 

@@ -1,8 +1,10 @@
 """Holds the table "Who sees what" in docs/security.md."""
 
 import re
+from importlib import import_module
 
 import pytest
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -122,6 +124,17 @@ def test_the_author_still_sees_their_own_search_and_stopped_call(account, web):
 
     assert private("search") in web.read(f"/projects/{rule.scope_id}")
     assert private("call") in web.read("/guards")
+
+
+def test_the_upgrade_drops_a_private_checkpoint_that_an_earlier_move_had_copied(account):
+    account.admits(account.scope())
+    done = agent.checkpoint(account.agent, ProjectRef.of(OWN), private("checkpoint"), [Claim("Builds take an hour")])
+    [moved] = person.move(account.person, [done.items[0].fact.pk], account.scope()).facts
+    Evidence.objects.create(fact=moved, kind="episode", excerpt=done.episode.summary, episode=done.episode)
+
+    connection.cursor().execute(import_module("ledger.migrations.0025_drop_private_checkpoints_from_evidence").DROP)
+
+    assert [piece.fact for piece in Evidence.objects.all()] == [done.items[0].fact]
 
 
 def test_a_read_only_token_stores_nothing(account):
