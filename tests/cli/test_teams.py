@@ -75,6 +75,17 @@ def test_an_uninvited_colleague_is_told_whom_to_ask_and_nothing_of_strangers(fla
     assert stranger.username not in report
 
 
+def test_doctor_says_what_keeps_a_members_own_projects_from_the_team(flaremo, owner, relay):
+    lead, earlier = Account("lead"), owner.scope()
+    owner.scope(BLOG)
+    acme = organisations.create(lead.person, ORGANISATION, [lead.scope()])
+    teams.join(owner.person, teams.invite(lead.person, acme, "member"))
+
+    assert f"Merge the two at {relay.url}/projects/{earlier.pk}/manage#merge" in project_check(flaremo, PROJECT)
+    assert f"! project  {BLOG} is not shared with {ORGANISATION}" in project_check(flaremo, BLOG)
+    assert f"✓ project  example.com/acme/new, in {ORGANISATION}" in project_check(flaremo, "example.com/acme/new")
+
+
 def test_a_branch_sees_the_facts_of_the_one_it_was_cut_from_offline_too(flaremo, relay):
     flaremo.settings["FLAREMO_PROJECT"] = None
     repo = Clone.new(flaremo.work)

@@ -129,8 +129,8 @@ def furnish(account, mark, project=PROJECT):
     guest = teammate(account, "member", project)
     secret = teams.invite(account.person, scope, "member")
     organisation = organisations.create(account.person, organisation_key_for(project), [scope])
-    wide_rule = account.locks(f"Releases are signed {mark}", "", organisation.key)
-    shared_rules.grant_exception(account.person, wide_rule.pk, scope, Claim(f"Previews go unsigned {mark}"))
+    wide_rule = account.locks(f"Sign releases {mark}", "", organisation.key)
+    shared_rules.grant_exception(account.person, wide_rule.pk, scope, Claim(f"Unsigned previews {mark}"))
     return SimpleNamespace(
         organisation=organisation,
         wide_rule=wide_rule,
