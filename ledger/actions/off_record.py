@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef
@@ -35,7 +36,8 @@ def make_private(change: Change, fact_ids: Collection[UUID], changes: Collection
     states = (State.ACTIVE, State.PENDING, State.SUPERSEDED, State.ARCHIVED)
     facts = found.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=states).in_bulk()
     replaced = [old for fact in facts.values() if fact.state == State.ACTIVE and (old := _replaced(fact, facts))]
-    private = {"scope_id": access.global_scope(change.actor.user).pk, "supersedes_id": None, "superseded_by_id": None}
+    private: dict[str, Any] = {"supersedes_id": None, "superseded_by_id": None}
+    private["scope_id"] = access.global_scope(change.actor.user).pk
     for fact in facts.values():
         detail = {"why": "off_the_record"}
         change.update(fact, Event.Kind.ARCHIVED, detail=detail, state=State.ARCHIVED, **private, **ON_NO_BRANCH)

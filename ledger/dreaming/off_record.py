@@ -24,7 +24,7 @@ def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime] | Non
         made = findings.filter(outcome__in=(Finding.Outcome.ADDED, Finding.Outcome.PROPOSED))
         refs = {conversation_ref(source) for source in sources.defer("turns").select_related("run")}
         off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
-        changes = list(findings.exclude(change=None).values_list("change", flat=True))
+        changes = [pk for pk in findings.values_list("change", flat=True) if pk]
         off_record.make_private(change, list(made.values_list("fact", flat=True)), changes)
         if during:
             off_record.drop_use(change, during)

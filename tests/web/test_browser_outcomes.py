@@ -167,5 +167,5 @@ def test_a_reload_makes_no_second_token_and_enter_twice_joins_once(owner, visit)
     for label in ("Password", "Password again"):
         page.get_by_label(label, exact=True).fill(PASSWORD)
     page.keyboard.type("\n\n")
-    page.wait_for_url("**/projects/*")
+    page.wait_for_url("**/connect")
     assert owner.scope().memberships.count() == 2
