@@ -24,6 +24,8 @@ secret = teams.invite(Person(owner), organisations.create(Person(owner), {KEY!r}
 for number in range({PEOPLE} - 1):
     teams.join(Person(User.objects.create(username=f"member-{{number}}")), secret)
 """
+# The inbox would otherwise open with a notice of each step of this set-up.
+_DISMISS = "from ledger.models import ShellChange; ShellChange.objects.all().delete()"
 
 
 def measure(stack: Stack) -> Iterator[Row]:
@@ -47,6 +49,7 @@ def measure(stack: Stack) -> Iterator[Row]:
     for number in range(PROPOSALS):
         for client, project in ((stack.client, PROJECTS[number]), (solo, SOLO_PROJECT)):
             client.remember(project, f"Service {number} listens on port {9000 + number}", key=f"rule.{number}")
+    stack.run("manage", "shell", "--no-imports", "--command", _DISMISS)
     stack.settle()
 
     def asking(client: Client, route: str, project: str) -> Callable[[str], float]:
