@@ -12,6 +12,7 @@ An entry is a mapping with id, level, key, content and weight, and where they ap
 - `evidence_gone`, `disputed`, `branch`, `written_on`: what its line is marked with
 """
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby, islice
 
@@ -25,6 +26,8 @@ DEFAULT_CHARS = 6000
 HOOK_BYTES = 9000
 # What a hook asks for, leaving room for the JSON that wraps the block.
 HOOK_LENS_BYTES = HOOK_BYTES - 400
+# The limit holds for a hook's whole output: the JSON around the block, and the line that says what awaits a verdict.
+_ENVELOPE_BYTES, _INBOX_NOTICE_BYTES = 140, 160
 LEVELS = ("locked", "confirmed", "observed")
 
 HEADER = (
@@ -136,6 +139,16 @@ class Reader:
 
 
 ANYWHERE = Reader()
+
+
+def hook_size(text: str) -> int:
+    return len(json.dumps(text, ensure_ascii=False).encode("utf-8", "backslashreplace")) + _ENVELOPE_BYTES
+
+
+def smaller_budget(budget: int, text: str, waiting: int) -> int | None:
+    """The `max_bytes` to try next for a block that is too long once a hook has escaped it. None if it fits."""
+    size = hook_size(text) + (_INBOX_NOTICE_BYTES if waiting else 0)
+    return None if size < HOOK_BYTES else budget * HOOK_LENS_BYTES // size
 
 
 def loaded_rule(rule_id: object) -> str:

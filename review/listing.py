@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from ledger.errors import LedgerError
-from ledger.models import Evidence, Fact, State
+from ledger.models import Event, Evidence, Fact, State
 from ledger.reads import queries
 from ledger.reads.cursors import Cursor
 from ledger.search.recall import rank
@@ -127,7 +127,7 @@ def _matching(filters: Filters) -> QuerySet[Any]:
     if filters.changed:
         facts = facts.filter(_has_changed_evidence())
     if filters.new_since:
-        facts = facts.filter(created_at__gt=filters.new_since).exclude(agent="")
+        facts = facts.filter(created_at__gt=filters.new_since).filter(_is_learned())
     return facts
 
 
@@ -180,7 +180,9 @@ def _hits(filters: Filters) -> tuple[list[UUID], list[UUID]]:
             break
     # The command line prints short ids, so one pasted here finds its fact.
     with suppress(LedgerError):
-        strong.insert(0, queries.by_id(filters.scope_ids, filters.q).pk)
+        named = queries.by_id(filters.scope_ids, filters.q).pk
+        if not filters.as_of or queries.active(filters.scope_ids, filters.as_of).filter(pk=named).exists():
+            strong.insert(0, named)
     return list(dict.fromkeys(strong)), [pk for pk, weak in hits if weak and pk not in strong][:_WEAK_HITS]
 
 
@@ -199,7 +201,12 @@ def _shortlist(filters: Filters, wanted: int) -> QuerySet[Fact]:
 
 def _detailed(ids: list[UUID]) -> dict[UUID, Fact]:
     facts = Fact.objects.select_related("user", "decided_by").annotate(evidence_changed=_has_changed_evidence())
-    return dict(facts.in_bulk(ids))
+    return dict(facts.annotate(is_learned=_is_learned()).in_bulk(ids))
+
+
+def _is_learned() -> Q:
+    """A version that a person made by moving a fact keeps the agent's name, and is no news."""
+    return ~Q(agent="") & ~Exists(Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.CREATED, agent=""))
 
 
 def _has_changed_evidence() -> Exists:

@@ -80,7 +80,9 @@ def rows(scope: Scope, order: str) -> list[Row]:
     # A rule that was lifted has its earlier versions in the organisation's projects.
     earlier = Fact.objects.filter(Q(scope=scope) | Q(scope__organisation=scope), level__in=HUMAN_LEVELS)
     stops = Firing.objects.filter(rule__in=earlier).values_list("rule")
-    figures = stops.annotate(Count("pk"), wrong=Count("pk", filter=Q(was_wrong=True)), last=Max("at"))
+    figures = stops.annotate(
+        count=Count("pk", filter=Q(action="deny")), wrong=Count("pk", filter=Q(was_wrong=True)), last=Max("at")
+    )
     for row, (count, wrong, last) in _by_rule(by_id, figures):
         row.stops, row.wrong_stops = row.stops + count, row.wrong_stops + wrong
         row.note_use(last)

@@ -1,7 +1,6 @@
 """The text that hooks give to the model."""
 
 import contextlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +8,10 @@ from flaremo_cli.errors import AuthError, CliError, Unreachable
 from flaremo_cli.hooks import deadline
 from flaremo_cli.local import config
 from flaremo_cli.terminal.messages import NO_MEMORY, OFFLINE, tr
-from flaremo_common.lens import CLOSING, HOOK_BYTES, HOOK_LENS_BYTES, OPENING
+from flaremo_common.lens import CLOSING, HOOK_LENS_BYTES, OPENING, hook_size, smaller_budget
 from flaremo_common.text import plural, strip_markers
 
 REMINDER_HEADING = "【FlareMo 收尾前检查】"
-# The limit holds for a hook's whole output, so the JSON around the block counts too.
-_ENVELOPE_BYTES = 140
 
 
 class Block:
@@ -28,8 +25,7 @@ class Block:
 
     @property
     def size(self) -> int:
-        encoded = json.dumps(self.text + self.warning, ensure_ascii=False).encode("utf-8", "backslashreplace")
-        return len(encoded) + _ENVELOPE_BYTES
+        return hook_size(self.text + self.warning)
 
 
 def lens_block(harness: str, cwd: Path, loaded: Sequence[str], closing: dict) -> Block:
@@ -128,10 +124,9 @@ def _lens(
         if offline := lens.offline:
             notice = f"{OFFLINE}\n{describe_age(lens.saved_at)}"
             block = Block(lens.text.replace(OPENING, f"{OPENING}\n{notice}", 1), notice, block.ids)
-        size = block.size + (len(inbox_notice(block.waiting).encode()) if block.waiting else 0)
-        if size < HOOK_BYTES:
+        if (smaller := smaller_budget(budget, block.text + block.warning, block.waiting)) is None:
             return block
-        budget = budget * HOOK_LENS_BYTES // size
+        budget = smaller
 
 
 def _unreachable(cause: str) -> Block:

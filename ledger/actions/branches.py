@@ -1,8 +1,9 @@
 """What becomes of a branch's facts when it is merged, goes away or moves. None of it can touch a human fact."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -13,7 +14,7 @@ from ledger.actions.gatekeeper import Gatekeeper
 from ledger.actions.recheck import citations_of
 from ledger.actors import Actor
 from ledger.claims import Claim, Expiry
-from ledger.models import BranchCopy, Event, Evidence, Fact, Level, Reason, State, Withdrawal
+from ledger.models import BranchCopy, Event, Evidence, Fact, Level, Outcome, Reason, State, Withdrawal
 from ledger.reads import queries
 from ledger.reads.paths import file_of
 from ledger.scopes.access import ScopeStack
@@ -52,6 +53,26 @@ class Branch:
         return BranchCopy.objects.filter(scope_id__in=self.scope_ids, branch=self.name)
 
 
+class Fate(Enum):
+    """What a merge did with one of the branch's changes."""
+
+    MERGED = auto()
+    PROPOSED = auto()
+    OUTDATED = auto()
+    REFUSED = auto()
+    # It is still on the branch.
+    LEFT = auto()
+
+
+@dataclass(frozen=True)
+class Merged:
+    facts: dict[Fate, list[Fact]] = field(default_factory=lambda: {fate: [] for fate in Fate})
+
+    @property
+    def changed(self) -> int:
+        return sum(len(facts) for fate, facts in self.facts.items() if fate != Fate.LEFT)
+
+
 def note_copy(branch: Branch, clone: str, commit: str, default_commit: str) -> None:
     known = {"commit": commit, "default_commit": default_commit, "seen_at": timezone.now()}
     BranchCopy.objects.update_or_create(scope=branch.stack.home, branch=branch.name, clone=clone, defaults=known)
@@ -61,8 +82,8 @@ def prune_copies() -> None:
     BranchCopy.objects.filter(seen_at__lt=timezone.now() - _COPY_COUNTS_FOR).delete()
 
 
-def merge(actor: Actor, branch: Branch) -> int:
-    """Make its facts the project's, each by the decision table. Returns how many facts that changed."""
+def merge(actor: Actor, branch: Branch) -> Merged:
+    """Make its facts the project's, each by the decision table."""
     with changing(actor) as change:
         change.lock(branch.scope_ids)
         forgotten = [fact for fact in change.end_withdrawals(branch.withdrawals()) if _is_observed(fact)]
@@ -70,7 +91,8 @@ def merge(actor: Actor, branch: Branch) -> int:
             change.update(fact, Event.Kind.ARCHIVED, detail={"why": "forgotten_on_branch"}, state=State.ARCHIVED)
         branch.copies().delete()
         branch.proposals().update(held_on_branch="")
-    count, own = len(forgotten), branch.stack.own_projects
+    merged, own = Merged(), branch.stack.own_projects
+    merged.facts[Fate.MERGED] += forgotten
     for scope in own:  # What was written in one's own project stays there, beside a team's.
         twins = tuple(other for other in own if other != scope)
         stack = replace(branch.stack, address=replace(branch.stack.address, side_branch=""), project=scope, twins=twins)
@@ -78,8 +100,9 @@ def merge(actor: Actor, branch: Branch) -> int:
         for start in range(0, len(ids), _FACTS_A_STEP):
             facts = list(branch.facts().filter(pk__in=ids[start : start + _FACTS_A_STEP]))
             ready = make_ready(map(_claim_of, facts), stack=stack)
-            count += _merge_some(actor, stack, branch, dict(zip(facts, ready, strict=True)))
-    return count
+            for fact, fate in _merge_some(actor, stack, branch, dict(zip(facts, ready, strict=True))):
+                merged.facts[fate].append(fact)
+    return merged
 
 
 def discard(actor: Actor, branch: Branch) -> int:
@@ -91,7 +114,7 @@ def discard(actor: Actor, branch: Branch) -> int:
         facts = list(branch.facts())
         for fact in facts:
             change.update(fact, Event.Kind.ARCHIVED, detail={"why": "branch_gone"}, state=State.ARCHIVED)
-        return len(facts) + len(change.end_withdrawals(branch.withdrawals()))
+        return len(facts) + sum(map(_is_observed, change.end_withdrawals(branch.withdrawals())))
 
 
 def drop(actor: Actor, branch: Branch, *, clone: str, missing_files: Collection[str] = ()) -> int:
@@ -146,18 +169,20 @@ def move(actor: Actor, branch: Branch, into: str) -> int:
         return len(facts) + len(forgotten)
 
 
-def _merge_some(actor: Actor, stack: ScopeStack, branch: Branch, ready: dict[Fact, CheckedClaim]) -> int:
+def _merge_some(
+    actor: Actor, stack: ScopeStack, branch: Branch, ready: dict[Fact, CheckedClaim]
+) -> list[tuple[Fact, Fate]]:
     with changing(actor) as change:
         change.lock(stack.scope_ids)
         gate = Gatekeeper(change, stack, stack.scope_ids, explicit=False)
         # Another clone may be reporting the same merge.
         facts = list(branch.facts().filter(pk__in=[fact.pk for fact in ready]))
-        return sum(_merge_one(change, gate, fact, ready[fact]) for fact in facts)
+        return [(fact, _merge_one(change, gate, fact, ready[fact])) for fact in facts]
 
 
-def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: CheckedClaim) -> bool:
+def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: CheckedClaim) -> Fate:
     if not ready.prepared:  # Today's checks refuse it. It stays on the branch, for a person to see.
-        return False
+        return Fate.LEFT
     # The merge makes it true now, unless the project has had a newer value since it was written.
     newer = queries.active([fact.scope_id]).filter(
         normalised_key=fact.normalised_key, side_branch="", created_at__gt=fact.observed_at
@@ -165,12 +190,15 @@ def _merge_one(change: Change, gate: Gatekeeper, fact: Fact, ready: CheckedClaim
     claim = replace(ready.claim, observed_at=fact.observed_at if fact.normalised_key and newer.exists() else None)
     result = gate.submit(claim, ready.prepared, earlier=fact)
     if result.reason == Reason.INBOX_FULL:
-        return False
+        return Fate.LEFT
     if not result.fact:
         change.update(fact, Event.Kind.ARCHIVED, detail={"why": result.reason}, state=State.ARCHIVED)
-    elif result.fact != fact:
+        return Fate.REFUSED
+    if result.fact != fact:
         change.retire(fact, result.fact)
-    return True
+    if result.fact.state == State.PENDING:
+        return Fate.PROPOSED
+    return Fate.OUTDATED if result.outcome == Outcome.BACKFILLED else Fate.MERGED
 
 
 def _claim_of(fact: Fact) -> Claim:

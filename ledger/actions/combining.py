@@ -35,6 +35,8 @@ def combine(act: Ruling, source: Scope, target: Scope) -> list[Fact]:
     """
     decides = target.pk in act.scope_ids
     held = []
+    for proposal in source.facts.filter(state=State.PENDING):  # It is news to the target's inbox and digest.
+        act.change.log(target.pk, Event.Kind.PROPOSED, fact=proposal, detail={"why": "merge"})
     for incoming, standing in _meetings(source, target):
         if incoming.state != State.ACTIVE or standing.state != State.ACTIVE:
             continue

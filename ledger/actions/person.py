@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import visible
-from ledger.actions.change import Ruling, ruling
+from ledger.actions.change import ON_NO_BRANCH, Ruling, ruling
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
 from ledger.actors import Person
@@ -37,6 +37,12 @@ class Done:
     suspended: list[Fact] = field(default_factory=list)
     # Why the first of `skipped` was, where that needs saying.
     why: str = ""
+
+    def settled(self) -> "Done":
+        """Without what a later step of the same action took out of force."""
+        gone = {*self.retired, *self.suspended}
+        facts, skipped = ([fact for fact in some if fact not in gone] for some in (self.facts, self.skipped))
+        return replace(self, facts=facts, skipped=skipped)
 
 
 def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False, keep_guards: bool | None = None) -> Done:
@@ -96,9 +102,12 @@ def revise(
     changes: dict[str, Any] = {name: text for name, text in texts if text is not None}
     lists = (("tags", tags), ("paths", paths), ("guards", guards))
     changes |= {name: tuple(items) for name, items in lists if items is not None}
-    changes |= {} if expiry is None else {"expiry": expiry or None}
+    before = find(person, fact_id)
+    # The same day, read again in another zone, would end at another moment, or be over already.
+    if expiry is not None and not (expiry and expiry.day == before.until):
+        changes["expiry"] = expiry or None
     # What a claim holds of a fact never changes, so the new version can be embedded before the lock is taken.
-    claim, prepared = ready(replace(claim_of(find(person, fact_id)), **changes))
+    claim, prepared = ready(replace(claim_of(before), **changes))
     with ruling(person) as act:
         [old] = act.facts([fact_id])
         if old.state != State.ACTIVE:
@@ -123,7 +132,10 @@ def revise(
 def move(
     person: Person, ids: Iterable[UUID], scope: Scope, *, replace_holder: bool = False, keep_guards: bool | None = None
 ) -> Done:
-    """Give facts a new version in another scope, at the level they have. Raises `KeyTaken` if a key is taken there."""
+    """Give facts a new version in another scope, at their level and on their branch.
+
+    Raises `KeyTaken` if a key is taken there.
+    """
     with ruling(person) as act:
         act.check(scope.pk)
         done = Done(act.change.id)
@@ -131,9 +143,14 @@ def move(
             if old.state != State.ACTIVE or old.scope_id == scope.pk or old in done.retired:
                 done.skipped.append(old)
                 continue
+            if old.side_branch and not scope.is_project:
+                done.skipped.append(old)
+                done.why = _("A branch's fact can move only to a project. Confirm it first to make it hold everywhere.")
+                continue
             claim = replace(claim_of(old), origin=old.origin, position=old.position, observed_at=old.observed_at)
             author = {} if old.is_human else {"user": old.user, "agent": old.agent, "seen_count": old.seen_count}
-            fact = act.change.draft(scope, claim, **author)
+            on_branch = {name: getattr(old, name) for name in ON_NO_BRANCH} if scope.is_project else {}
+            fact = act.change.draft(scope, claim, **author, **on_branch)
             rivals = rivals_of(fact)
             if any(RANK[rival.level] > RANK[old.level] for rival in rivals):
                 done.skipped.append(old)  # It would take a weightier fact's place, or have to rise to its level.
@@ -146,10 +163,12 @@ def move(
             fields |= {"state": State.ACTIVE, "level": old.level}
             insert(act, fact, fields if old.is_human else fields | _UNSIGNED)
             act.change.cite(fact, citations_of(old))
+            for span in old.withdrawals.filter(end=None) if scope.is_project else ():
+                act.change.withdraw(fact, span.branch)
             done.facts.append(fact)
             done.retired += [old, *(rival for rival in rivals if rival not in suspended)]
             done.suspended += suspended
-        return done
+        return done.settled()
 
 
 def lock(person: Person, ids: Iterable[UUID]) -> Done:
@@ -196,7 +215,7 @@ def restore(
                 done.facts.append(fact)
             else:
                 _restore_to_force(act, fact, done, replace_holder, keep_guards)
-        return done
+        return done.settled()
 
 
 def ready(claim: Claim) -> tuple[Claim, EmbeddedText]:
@@ -248,8 +267,7 @@ def _promote(person: Person, ids: Iterable[UUID], from_levels: tuple[Level, ...]
             else:
                 _set_level(act, fact, level)
                 done.facts.append(fact)
-        done.facts = [fact for fact in done.facts if fact not in done.retired]
-        return done
+        return done.settled()
 
 
 def _set_level(act: Ruling, fact: Fact, level: Level) -> None:
@@ -266,7 +284,7 @@ def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool,
         return _restate(act, fact, done, lock=is_locked, replace_holder=replace_holder, keep_guards=keep_guards)
     rivals, latest = rivals_of(fact), versions.latest_of(fact)
     if not replace_holder:
-        _refuse_taken_key(fact, rivals)
+        _refuse_taken_key(fact, [rival for rival in rivals if rival != latest])
     if guards_after(fact, [latest, *rivals], keep=keep_guards) != fact.guards:  # A version's guards never change.
         return _restate(act, fact, done, lock=is_locked, replace_holder=True, keep_guards=keep_guards)
     rivals = _with_latest(act, fact, latest, rivals)
@@ -295,10 +313,8 @@ def _restate(
     rivals = rivals_of(fact)
     if replace_holder is None:
         replace_holder = not any(rival.is_human for rival in rivals)
-    if not replace_holder:  # A key that it gained or changed since is its own.
-        _refuse_taken_key(
-            fact, [rival for rival in rivals if rival != latest or rival.normalised_key == old.normalised_key]
-        )
+    if not replace_holder:  # Its own later version is what it is meant to replace.
+        _refuse_taken_key(fact, [rival for rival in rivals if rival != latest])
     fact.guards = guards_after(fact, [latest, *rivals], keep=keep_guards)
     rivals = _with_latest(act, fact, latest, rivals)
     enact(act, fact, rivals, lock=lock, prepared=None)

@@ -24,7 +24,7 @@ def pause(person: Person, scope_id: int) -> None:
 
 def send_now(person: Person, scope_id: int) -> None:
     """It also turns the digest on."""
-    _change(person, scope_id, is_on=True, is_requested=True, not_before=timezone.now())
+    _change(person, scope_id, is_on=True, is_requested=True, problem="", failures=0, not_before=timezone.now())
     wake("ledger.tasks.send_digests")
 
 

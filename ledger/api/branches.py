@@ -88,7 +88,7 @@ class Branches(AgentView):
         if outcome == "open":
             actions.note_copy(branch, sent["clone"], sent["commit"], sent["default_commit"])
         elif outcome == "merged":
-            changed = actions.merge(agent, branch)
+            changed = actions.merge(agent, branch).changed
         elif outcome == "gone":
             changed = actions.drop(agent, branch, clone=sent["clone"], missing_files=set(sent["missing_files"]))
         else:

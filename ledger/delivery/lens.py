@@ -17,8 +17,10 @@ from flaremo_common.lens import (
     loaded_rule,
     order,
     render,
+    smaller_budget,
     uninvited_line,
 )
+from ledger import inbox
 from ledger.delivery import lens_entries
 from ledger.models import Fact, Level, State
 from ledger.reads import queries
@@ -108,7 +110,12 @@ def build(
 
 def for_hook(stack: ScopeStack, *, reader: Reader = ANYWHERE) -> Lens:
     """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit."""
-    return build(stack, max_bytes=HOOK_LENS_BYTES, reader=reader)
+    budget, waiting = HOOK_LENS_BYTES, inbox.count_in(stack)
+    while True:
+        block = build(stack, max_bytes=budget, reader=reader)
+        if (smaller := smaller_budget(budget, block.text, waiting)) is None:
+            return block
+        budget = smaller
 
 
 def already_loaded(stack: ScopeStack, reader: Reader) -> set[UUID]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Greatest
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from flaremo_common.text import strip_markers
-from ledger.models import Fact, Reason, Scope, State, Webhook
+from ledger.models import Event, Fact, Reason, Scope, State, Webhook
 
 # Together these stay under the 2,048 bytes that 企业微信 takes, at four bytes a character.
 _MAX_LINES, _LINE_CHARS = 5, 70
@@ -39,8 +40,8 @@ def waiting_in(scope_id: int) -> QuerySet[Fact]:
 
 
 def compose(hook: Webhook) -> Digest:
-    proposals = waiting_in(hook.scope_id).order_by("-created_at", "pk")
-    times = list(proposals.values_list("created_at", flat=True))
+    proposals = waiting_in(hook.scope_id).annotate(since=_waiting_since()).order_by("-since", "pk")
+    times = list(proposals.values_list("since", flat=True))
     new = sum(not hook.told_until or made > hook.told_until for made in times)
     project, link = harmless(hook.scope.name), f"{settings.PUBLIC_URL or hook.site}/review?project={hook.scope_id}"
     with translation.override(hook.language):
@@ -58,6 +59,12 @@ def harmless(text: str) -> str:
     """One short line that mentions nobody, carries no markup and is no link."""
     text = strip_markers(text).translate(_WIDE).replace("://", "：//")
     return text if len(text) <= _LINE_CHARS else f"{text[: _LINE_CHARS - 1]}…"
+
+
+def _waiting_since() -> Greatest:
+    """Merging two projects sends old rules to the inbox, and brings the other project's proposals with it."""
+    held = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.PROPOSED).order_by("-at")
+    return Greatest("created_at", Subquery(held.values("at")[:1]))
 
 
 def _line(proposal: Fact) -> str:

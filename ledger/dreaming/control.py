@@ -92,7 +92,11 @@ def undo_run(user: User, run: Run) -> Undone:
 
 
 def _vouched_for(run: Run, changes: set[UUID]) -> set[UUID]:
-    """The facts that a run made and that have since been stated elsewhere."""
+    """The facts that a run made and that have since been stated elsewhere. The same text, sent again, doesn't count."""
+    others = Run.objects.filter(scope=run.scope_id, created_at__gte=run.created_at)
+    same_text = run.sources.filter(chars=OuterRef("source__chars"), turns=OuterRef("source__turns"))
+    echoes = Finding.objects.filter(Q(Exists(same_text), run__user=run.user_id) | Q(run__undone_at__isnull=False))
+    changes = changes | set(echoes.filter(run__in=others).exclude(change=None).values_list("change", flat=True))
     again = Event.objects.filter(fact=OuterRef("fact"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=changes)
     made = run.findings.filter(Exists(again), outcome__in=(Finding.Outcome.ADDED, Finding.Outcome.PROPOSED))
     return set(made.values_list("fact", flat=True))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from flaremo_common import limits
 from flaremo_common.instruction_files import is_readme, locate
@@ -26,6 +26,8 @@ from ledger.models import Evidence, Fact, Origin, Outcome, Reason, State
 
 # Agents' writes wait while a step commits, so steps are kept small.
 STATEMENTS_A_STEP = 20
+# Pages translate it.
+DROPPED_NOTE = gettext_noop("%(document)s no longer says this, or now says it in other words.")
 
 
 def read(name: str, text: str, *, imported: bool, others: Mapping[str, str] | None = None) -> Extraction:
@@ -217,8 +219,7 @@ def _is_stated(rule: Fact) -> bool:
 
 
 def _ask_to_retire(writer: Writer, statement: Statement, rule: Fact) -> None:
-    note = _("%(document)s no longer says this, or now says it in other words.")
-    note %= {"document": statement.document[-limits.PATH_CHARS :]}
+    note = DROPPED_NOTE % {"document": statement.document[-limits.PATH_CHARS :]}
     result = forget(writer.agent, writer.address, reference=str(rule.pk), note=note)
     if result.reason == Reason.INBOX_FULL:
         Statement.objects.filter(pk=statement.pk).update(removed_by=None)  # The next seed asks again.

@@ -119,11 +119,13 @@ def act(request: Request) -> HttpResponse:
         return replies.done(request, to=erasing.address(request, fields["ids"]))
     done = _carry_out(request, **fields)
     if not (facts := done.facts):
-        raise Stale(_("Nothing was changed: this doesn't apply to these facts as they stand now."))
+        raise Stale(done.why or _("Nothing was changed: this doesn't apply to these facts as they stand now."))
     text = _REPORTS[fields["action"]] % {"count": len(facts)}
-    if skipped := len(fields["ids"]) - len(facts):
-        text += " " + _("Left as they were: %(count)s.") % {"count": skipped}
-    replies.say(request, text, undo=[done.change])
+    if replaced := len(set(fields["ids"])) - len(facts) - len(done.skipped):
+        text += " " + _("Replaced by another of them, with the same key or words: %(count)s.") % {"count": replaced}
+    if done.skipped:
+        text += " " + _("Left as they were: %(count)s.") % {"count": len(done.skipped)}
+    replies.say(request, f"{text} {done.why}".strip(), undo=[done.change])
     budget.warn_if_overfull(request, facts)
     if fields["action"] == "lock":
         guards.offer(request, facts)

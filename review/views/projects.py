@@ -17,11 +17,11 @@ from ledger.actions import branches, firings, projects
 from ledger.errors import Forbidden, Invalid, Stale
 from ledger.models import Evidence, ScopeKind, Webhook
 from ledger.reads import twins
-from ledger.reads.branches import open_in
+from ledger.reads.branches import changes_in
 from ledger.reads.cursors import Cursor
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
-from review import forms, overview, replies, rule_table, usefulness
+from review import branching, forms, losses, overview, replies, rule_table, usefulness
 from review.requests import Request
 
 _CHECKPOINTS_ON_A_PAGE = 20
@@ -63,7 +63,7 @@ def detail(request: Request, pk: int) -> HttpResponse:
         "caught": usefulness.chart(place),
         "gaps": usefulness.gaps(request.user, place, request.reach.ids),
         "webhook": Webhook.objects.filter(scope=place.scope, is_on=True).exclude(problem="").first(),
-        "branches": sorted(open_in([place.id]).items()),
+        "branches": sorted(changes_in([place.id]).items()),
         "episodes": shown,
         "next": str(Cursor(shown[-1].created_at, shown[-1].pk)) if len(found) > len(shown) else "",
     }
@@ -78,16 +78,14 @@ def manage(request: Request, pk: int) -> HttpResponse:
     others = [other for other in request.reach.projects if other != place and not (other.is_demo or place.is_demo)]
     teams = request.reach.teams_for(place)
     targets = [*teams, *(one for one in others if one.is_own_project and one.scope.is_project and one not in teams)]
-    return render(request, "review/projects/manage.html", {"place": place, "targets": targets, "teams": teams})
+    context = {"place": place, "targets": targets, "teams": teams}
+    context |= {"lost_by_merge": losses.of_merge(place.scope), "lost_by_removal": losses.of_removal(place.scope)}
+    return render(request, "review/projects/manage.html", context)
 
 
 @require_POST
 def create(request: Request) -> HttpResponse:
-    key = normalise_project_key(request.POST.get("key", ""))
-    # No agent would ever arrive at a project under any other kind of key.
-    if not (is_path(key) or re.fullmatch(r"[^/\s~.][^/\s]*/.+", key)):
-        raise Invalid(_("Give the project's git remote or the path of its folder."))
-    scope = projects.create(request.person, key)
+    scope = projects.create(request.person, _posted_key(request))
     return replies.done(request, to=reverse("review:project", args=[scope.pk]))
 
 
@@ -104,7 +102,7 @@ def alias(request: Request, pk: int) -> HttpResponse:
     if "remove" in request.POST:
         projects.remove_alias(request.person, scope, request.POST["remove"])
     else:
-        projects.add_alias(request.person, scope, request.POST.get("key", ""))
+        projects.add_alias(request.person, scope, _posted_key(request))
     replies.say(request, _("Saved."))
     return replies.done(request, to=reverse("review:manage_project", args=[pk]))
 
@@ -134,15 +132,16 @@ def settle_branch(request: Request, pk: int) -> HttpResponse:
     if not place.decides:
         raise Forbidden(_("Only this project's owner and maintainers can do that."))
     stack = replace(access.stack_from(request.person, place.scope), twins=())
-    is_merge = fields["action"] == "merge"
-    count = (branches.merge if is_merge else branches.discard)(request.person, branches.Branch(stack, fields["name"]))
-    if not count:
-        raise Stale(_("Nothing was changed."))
-    if is_merge:
-        text = ngettext("Merged %(count)s change.", "Merged %(count)s changes.", count)
-    else:
+    branch = branches.Branch(stack, fields["name"])
+    if fields["action"] == "merge":
+        if not any((merged := branches.merge(request.person, branch)).facts.values()):
+            raise Stale(_("Nothing was changed."))
+        replies.say(request, branching.describe(merged))
+    elif count := branches.discard(request.person, branch):
         text = ngettext("Dropped %(count)s change.", "Dropped %(count)s changes.", count)
-    replies.say(request, text % {"count": count})
+        replies.say(request, text % {"count": count})
+    else:
+        raise Stale(_("Nothing was changed."))
     return replies.done(request)
 
 
@@ -154,3 +153,11 @@ def remove(request: Request, pk: int) -> HttpResponse:
     projects.remove(request.person, scope)
     replies.say(request, _("The project is erased."))
     return replies.done(request, to=reverse("review:projects"))
+
+
+def _posted_key(request: Request) -> str:
+    key = normalise_project_key(request.POST.get("key", ""))
+    # No agent would ever arrive at a project under any other kind of key.
+    if not (is_path(key) or re.fullmatch(r"[^/\s~.][^/\s]*/.+", key)):
+        raise Invalid(_("Give the project's git remote or the path of its folder."))
+    return key

@@ -164,7 +164,7 @@ class Ledger(RuleBasedStateMachine):
         writer, branch = self.account.agent, branches.Branch(self.account.view(), name)
         with self.as_agent() if ending == "merged" else self.leaving_main_alone():
             if ending == "merged":
-                self.outcomes["merged"] += bool(branches.merge(writer, branch))
+                self.outcomes["merged"] += bool(branches.merge(writer, branch).changed)
             elif ending == "gone":
                 branches.drop(writer, branch, clone="laptop")
             else:

@@ -157,3 +157,28 @@ def test_a_restore_does_not_reopen_an_address_that_was_removed_or_paused(account
     restoring.close_again(now)
 
     assert dict(Webhook.objects.values_list("scope__name", "is_on")) == {"kept": True, "paused": False}
+
+
+def test_what_a_merge_sends_to_the_inbox_is_announced(admin, chats):
+    old = admin.confirms("The port is 81", "port", project="example.com/old").scope
+    admin.remembers("Perhaps tabs", project=old.key, guess=True)
+    admin.locks("The port is 80", "port")
+    admin.remembers("Perhaps spaces", guess=True)
+    Visitor(admin).post(ADD, form(chats, admin.scope()))
+    send_digests()
+
+    projects.merge(admin.person, old, admin.scope())
+    later(hours=2)
+
+    assert "3 proposals await review in shop (new: 2)" in chats.messages[-1]
+
+
+def test_sending_one_now_clears_the_last_failure(admin, chats):
+    web, page = Visitor(admin), f"/projects/{admin.scope().pk}"
+    web.post(ADD, form(chats, admin.scope()))
+    Webhook.objects.update(problem="HTTP 500", failures=1)
+    assert "did not reach" in web.read(page)
+
+    web.send(f"{page}/digest")
+
+    assert "did not reach" not in web.read(page)
