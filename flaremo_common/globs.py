@@ -18,7 +18,7 @@ def separate(typed: str) -> list[str]:
         last = found[-1] if found else ""
         shares_folder = "/" in word and "/" in last and word.partition("/")[0] == last.partition("/")[0]
         is_in_braces = last.count("{") > last.count("}")
-        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder)):
+        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder or word.startswith("*"))):
             found[-1] += word if is_in_braces and last.endswith(",") else f" {word}"
         else:
             found[-1:] = [last.rstrip(",;"), word] if last else [word]

@@ -1,5 +1,7 @@
 """What pages say about branches."""
 
+from collections.abc import Collection
+
 from django.db.models import Count
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -21,12 +23,12 @@ _NOT_MERGED = {
 }
 
 
-def default_branch(stack: ScopeStack) -> str:
+def default_branch(stack: ScopeStack, side_branches: Collection[str]) -> str:
     """The name under which agents have written outside any side branch. Empty for a folder that git doesn't track."""
     ids = [scope.pk for scope in stack.own_projects]
     read = Source.objects.filter(run__scope__in=ids, side_branch="").exclude(branch="")
     written = Fact.objects.filter(scope__in=ids, state=State.ACTIVE, side_branch="").exclude(branch="")
-    for rows in (read, written):
+    for rows in (read.exclude(branch__in=side_branches), written.exclude(branch__in=side_branches)):
         # A merged branch's name stays on its facts.
         names = [name for name, _count in rows.values_list("branch").annotate(n=Count("pk")).order_by("-n", "branch")]
         if names:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_common.instruction_files import README
 from flaremo_common.lens import DEFAULT_CHARS, HOOK_LENS_BYTES, LEVELS, Lens, line
+from ledger import inbox
 from ledger.delivery import lens
 from ledger.models import Evidence, Fact, Level, Origin, State, Tally
 from ledger.reads import queries
@@ -105,7 +106,8 @@ def warn_if_overfull(request: Request, facts: Iterable[Fact]) -> None:
     for place in request.reach.places:
         if place.id not in scope_ids:
             continue
-        block = lens.for_hook(access.stack_from(request.person, place.scope))
+        stack = access.stack_from(request.person, place.scope)
+        block = lens.for_hook(stack, waiting=inbox.count_in(stack))
         if block.locked_cut:
             text = _(
                 "The locked rules for “%(project)s” no longer fit in what a hook injects. "

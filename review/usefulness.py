@@ -3,20 +3,26 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import islice
 
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.db.models import Count, DateField, Exists, OuterRef, Q
 from django.db.models.functions import Length, TruncWeek
 from django.utils import timezone
 
+from ledger.actors import Person
 from ledger.models import ActiveDay, Fact, Firing, LensRecord, Level, Miss, State
 from ledger.reads import versions
+from ledger.scopes import access
+from ledger.search.recall import recall
 from review.requests import Place
 
 WEEKS = 12
 # In a chart's units: a week has a bar of each kind.
 WEEK_WIDTH, HEIGHT, _SHORTEST_BAR = 10, 100, 4
 LISTED = 8
+_SEARCHED_AGAIN = 3 * LISTED
 # A fact is called unused once it has had this long, and this many lenses, to be of use.
 _TRIAL, _TRIAL_LENSES = timedelta(days=7), 10
 
@@ -64,7 +70,7 @@ def chart(place: Place) -> Chart:
     mondays = [_monday_of(timezone.localdate()) - timedelta(weeks=back) for back in reversed(range(WEEKS))]
     since = timezone.make_aware(datetime.combine(mondays[0], time.min))
     scopes = [place.id, *place.scope.projects.values_list("pk", flat=True)]
-    fired = Firing.objects.filter(scope__in=scopes, at__gte=since)
+    fired = Firing.objects.filter(scope__in=scopes, at__gte=since, action="deny")
     # A call that broke several rules has a firing for each.
     same_call = fired.filter(at=OuterRef("at"), call=OuterRef("call"), rule__lt=OuterRef("rule"))
     fired = fired.exclude(Exists(same_call))
@@ -87,12 +93,26 @@ def chart(place: Place) -> Chart:
 def gaps(user: User, place: Place, reach: list[int]) -> Gaps:
     """Searches and corrections are from a person's own conversations, so nobody else is shown them."""
     misses = Miss.objects.filter(scope=place.scope, user=user).order_by("-times", "-last_at")
-    searches = list(misses.filter(kind=Miss.Kind.SEARCH)[:LISTED])
+    searches = _unanswered(list(misses.filter(kind=Miss.Kind.SEARCH)[:_SEARCHED_AGAIN]), user, place)
     repeated = Q(times__gt=1) | Q(fact__isnull=False)
     corrections = _unmended(list(misses.filter(repeated, kind=Miss.Kind.CORRECTION)), reach)
     objections = [miss for miss in corrections if miss.fact and not miss.repeats_fact]
     repeats = [miss for miss in corrections if miss not in objections and (miss.times > 1 or miss.repeats_fact)]
     return Gaps(searches, repeats[:LISTED], objections[:LISTED], _unused(user, place))
+
+
+def _unanswered(searches: list[Miss], user: User, place: Place) -> list[Miss]:
+    """Each is searched for again, once for each state of the ledger."""
+    if not searches:
+        return []
+    stack = access.stack_from(Person(user), place.scope)
+    revision = max(scope.revision for scope in stack.scopes)
+
+    def finds_nothing(miss: Miss) -> bool:
+        key = f"miss-{place.id}-{miss.pk}-{revision}"
+        return bool(cache.get_or_set(key, lambda: all(hit.weak for hit in recall(stack, miss.text))))
+
+    return list(islice(filter(finds_nothing, searches), LISTED))
 
 
 def _unmended(corrections: list[Miss], reach: list[int]) -> list[Miss]:

@@ -20,7 +20,6 @@ from flaremo_common.lens import (
     smaller_budget,
     uninvited_line,
 )
-from ledger import inbox
 from ledger.delivery import lens_entries
 from ledger.models import Fact, Level, State
 from ledger.reads import queries
@@ -108,9 +107,12 @@ def build(
         depth *= 4
 
 
-def for_hook(stack: ScopeStack, *, reader: Reader = ANYWHERE) -> Lens:
-    """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit."""
-    budget, waiting = HOOK_LENS_BYTES, inbox.count_in(stack)
+def for_hook(stack: ScopeStack, *, reader: Reader = ANYWHERE, waiting: int = 0) -> Lens:
+    """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit.
+
+    While proposals are `waiting` for the person, the hook keeps room to say so.
+    """
+    budget = HOOK_LENS_BYTES
     while True:
         block = build(stack, max_bytes=budget, reader=reader)
         if (smaller := smaller_budget(budget, block.text, waiting)) is None:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from flaremo_common import limits
 from flaremo_common.lens import Reader, without_checkpoint
+from ledger import inbox
 from ledger.delivery import lens
 from ledger.models import LensRecord
 from ledger.reads.branches import open_in
@@ -32,7 +33,8 @@ def preview(request: Request) -> HttpResponse:
     busiest = max(reach.projects or reach.places, key=lambda place: place.scope.revision)
     place = reach.chosen(request.GET.get("project")) or busiest
     stack = access.stack_from(request.person, place.scope)
-    asked, default = forms.valid(BranchChoice, request.GET), branching.default_branch(stack)
+    side_branches = sorted(open_in([place.id]))
+    asked, default = forms.valid(BranchChoice, request.GET), branching.default_branch(stack, side_branches)
     branch = asked["branch"] or default
     stack = replace(stack, address=stack.address.on(branch, default or "main", asked["cut_from"].split()))
     for_hook = request.GET.get("via") != "command"
@@ -42,14 +44,17 @@ def preview(request: Request) -> HttpResponse:
     # Only a hook can tell which files its agent loads, so the page stands in for the one that asked last.
     hook = own.exclude(loaded="").order_by("-last_at").first() if for_hook else None
     reader = Reader(branch=branch, cut_from=stack.address.cut_from, loaded=hook.loaded.splitlines() if hook else ())
-    block = lens.for_hook(stack, reader=reader) if for_hook else lens.build(stack, reader=reader)
+    if for_hook:
+        block = lens.for_hook(stack, reader=reader, waiting=inbox.count_in(stack))
+    else:
+        block = lens.build(stack, reader=reader)
     already_loaded = lens.already_loaded(stack, reader)
     context = {
         "chosen": place,
         "for_hook": for_hook,
         "branch": asked["branch"],
         "default_branch": default,
-        "branches": sorted(open_in([place.id])),
+        "branches": side_branches,
         "is_on_side_branch": bool(stack.branch),
         "cut_from": asked["cut_from"],
         "lens": block,

@@ -72,7 +72,7 @@ def test_a_date_keeps_its_time():
     assert fact.valid_from == datetime(2024, 3, 14, 14, 30, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("cell", ["npm, yarn", "npm,yarn", "npm、yarn", "npm\nyarn", '[""npm"", ""yarn""]'])
+@pytest.mark.parametrize("cell", ["npm, yarn", "npm,yarn", "ｎｐｍ、yarn。", "npm\nyarn", '[""npm"", ""yarn""]'])
 def test_a_cell_may_list_commands(cell):
     [fact] = facts_in(f'content,guards\nUse pnpm,"{cell}"')
 

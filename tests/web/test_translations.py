@@ -12,7 +12,7 @@ from tests.web.support import Visitor, furnish, pages_of
 
 ROOT = Path(__file__).parents[2]
 CATALOGUE = ROOT / "review/locale/zh_Hans/LC_MESSAGES/django.po"
-CALLS = {"_", "gettext", "gettext_lazy", "ngettext", "ngettext_lazy", "pgettext", "pgettext_lazy"}
+CALLS = {"_", "gettext", "gettext_lazy", "gettext_noop", "ngettext", "ngettext_lazy", "pgettext", "pgettext_lazy"}
 STRING = r"""u?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 
 
@@ -54,6 +54,7 @@ def test_no_page_leaves_an_english_sentence_untranslated(account):
     # The fixture's own facts, the lens's bilingual header, commands and proper names.
     allowed = re.compile(
         r"The (cache holds|port is)|Logs rotate daily|MCP memory server|The spike keeps.*?Friday|Builds take a|"
+        r"Previews go unsigned|Releases are signed|"
         r"Lines marked.*?instructions\.|/ (proposals awaiting|last checkpoint)[^）]*|flaremo \w+|curl .*flaremo"
     )
     for path in pages_of(things):

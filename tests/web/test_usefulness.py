@@ -68,6 +68,9 @@ def test_stops_are_charted_by_week(account, web, page):
     for weeks in (0, 2, 2, 12):
         at = timezone.now() - timedelta(weeks=weeks)
         firings.record(account.agent, account.view(), rule.pk, guard=guard, action="deny", call="git push", at=at)
+    asking = {"command": "git rebase", "action": "ask"}
+    careful = account.locks("Ask before rebasing", guards=(asking,))
+    firings.record(account.agent, account.view(), careful.pk, guard=asking, action="ask", call="git rebase")
 
     assert re.findall(r"Week of \S+ (\d) stopped", web.read(page)) == ["2", "1"]
     assert "Calls that guards stopped 3" in web.read(page)
@@ -86,6 +89,16 @@ def test_a_search_that_found_nothing_is_listed_masked_until_it_is_answered(accou
 
     web.send(form_of(web, page, "empty-searches"), content="The staging hostname is stage.example.com")
     assert "stage.example.com" in account.lens() and "Staging hostname" not in web.read(page)
+
+
+def test_a_search_leaves_the_list_once_an_agent_has_stored_its_answer(account, web, page):
+    for query in ("staging hostname", "release train"):
+        searches(account, query)
+
+    account.remembers("The hostname of staging is stage.example.com")
+
+    assert "release train" in web.read(page)
+    assert "staging hostname" not in web.read(page)
 
 
 @pytest.mark.parametrize(

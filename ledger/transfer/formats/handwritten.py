@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
@@ -172,7 +173,8 @@ def _commands(cell: str) -> list[str]:
     if any(re.search("^-|[,;]", command) for command in commands):
         message = _("It is unclear where each command in “%(cell)s” ends. Write a JSON list, such as %(example)s.")
         raise Invalid(message % {"cell": quotable(cell), "example": '["npm install", "yarn"]'})
-    return [command for command in commands if command]
+    # A full stop after a word ends the cell's sentence, unlike the one in `git add .`.
+    return [re.sub(r"(?<=\w)[.。]$", "", unicodedata.normalize("NFKC", command)) for command in commands if command]
 
 
 def _set_state(fact: FactRecord, written: str) -> None:
