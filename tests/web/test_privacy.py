@@ -7,8 +7,9 @@ import pytest
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
+from playwright.sync_api import expect
 
-from ledger.actions import accounts, agent, firings, person
+from ledger.actions import accounts, agent, firings, misses, person
 from ledger.api import urls
 from ledger.claims import Claim
 from ledger.digest.message import compose
@@ -180,3 +181,17 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     assert "sign release tags" in web.read("/memory", state="any")
     assert not Run.objects.filter(finished_at=None).exists()
     assert integrity.breaches() == []
+
+
+@pytest.mark.browser
+def test_in_a_browser_a_teammate_sees_that_a_guard_fired_and_not_the_call(live, owner, browse):
+    rule = owner.locks("Only a person pushes", guards=(GUARD,))
+    author = owner.admits(rule.scope)
+    firings.record(author.agent, author.view(), rule.pk, guard=GUARD, action="deny", call=private("call"))
+    misses.note_empty_search(author.view(), private("search"))
+
+    page = browse(live, owner, "/guards")
+    expect(page.locator("#firings")).to_contain_text("Only its author sees the call")
+    assert WORD not in page.content()
+    page.goto(f"/projects/{rule.scope_id}")
+    assert WORD not in page.content()
