@@ -14,7 +14,7 @@ from ledger.api.base import AgentView
 from ledger.api.schema import reply
 from ledger.dreaming import trials
 from ledger.dreaming.documents import standing
-from ledger.errors import NotFound
+from ledger.errors import Forbidden, NotFound
 from ledger.models import HUMAN_LEVELS
 from ledger.reads.in_force import in_force
 
@@ -74,8 +74,11 @@ class Rules(AgentView):
     def get(self, request: Request) -> Response:
         """The project's rules in force, for `flaremo sync`. They are the same for each member, and none is private."""
         stack = self.look(self.query(inputs.InProject))
-        if stack.project is None:
+        if not (stack.project or stack.organisations):
             raise NotFound("Nothing is stored for this project.")
+        if stack.home.organisation_id not in (None, *stack.scope_ids):
+            # A list without its rules would take them out of the repository's files.
+            raise Forbidden("Only the people of this project's organisation can sync it, since its rules go in too.")
         facts = in_force(replace(stack, only_shared=True)).facts.filter(level__in=HUMAN_LEVELS)
         # An order that a new version doesn't move, so that a file under version control changes only where a rule did.
         rules = sorted(facts, key=lambda rule: (not rule.key, rule.normalised_key, rule.content, rule.paths, rule.pk))

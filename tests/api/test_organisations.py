@@ -64,6 +64,15 @@ def test_mcp_writes_to_it_by_its_key_or_by_a_repositorys(account, acme):
     assert "'scope_key': 'example.com/acme/*'" in str(tool(account, "recall", query="Loki", project_key=BLOG))
 
 
+def test_its_rules_are_synced_with_or_without_a_project_and_a_guest_cannot_sync_them_away(account, acme):
+    account.locks("I like tabs", project="")
+
+    for project in (PROJECT, BLOG):
+        synced = account.api.get("/api/v1/rules", {"project": project}).json()["rules"]
+        assert [rule["content"] for rule in synced] == [RULE]
+    assert account.admits(account.scope()).api.get("/api/v1/rules", {"project": PROJECT}).status_code == 403
+
+
 def test_after_removal_no_route_gives_any_of_it(account, acme):
     leaver, fact = account.admits(acme), account.confirms("Prices are in cents")
     held = leaver.api.get("/api/v1/snapshot", {"project": PROJECT}).json()
