@@ -1,7 +1,8 @@
 """One guard as a small form, the same on a rule's page and on a card."""
 
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -37,7 +38,8 @@ CHANGES = {
 }
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     """A field of a guard, as the form calls it for some kinds."""
 
     field: str
