@@ -96,7 +96,7 @@ def _vouched_for(run: Run, changes: set[UUID]) -> set[UUID]:
     others = Run.objects.filter(scope=run.scope_id, created_at__gte=run.created_at)
     same_text = run.sources.filter(chars=OuterRef("source__chars"), turns=OuterRef("source__turns"))
     echoes = Finding.objects.filter(Q(Exists(same_text), run__user=run.user_id) | Q(run__undone_at__isnull=False))
-    changes = changes | set(echoes.filter(run__in=others).exclude(change=None).values_list("change", flat=True))
+    changes = changes | {change for change in echoes.filter(run__in=others).values_list("change", flat=True) if change}
     again = Event.objects.filter(fact=OuterRef("fact"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=changes)
     made = run.findings.filter(Exists(again), outcome__in=(Finding.Outcome.ADDED, Finding.Outcome.PROPOSED))
     return set(made.values_list("fact", flat=True))
