@@ -316,7 +316,8 @@ class Ledger(RuleBasedStateMachine):
     def check_accepted(self, card, rule, edits, keep):
         wanted = dataclasses.replace(card.claim, **edits)
         assert (rule.content, tuple(rule.paths), Expiry.of(rule)) == (wanted.content, wanted.paths, wanted.expiry)
-        kept = [guard for old in card.retires if keep for guard in old.guards]
+        # An edit may go back to a rule's own words, and then there is no choice to make about its guards.
+        kept = [guard for old in card.retires if keep or old.fingerprint == rule.fingerprint for guard in old.guards]
         assert [guard for guard in wanted.guards if guard not in rule.guards] == []
         assert [guard for guard in rule.guards if guard not in (*wanted.guards, *kept)] == []
         self.outcomes["accepted"] += 1
