@@ -14,10 +14,9 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import fingerprint, normalise_key
-from ledger.actions.follow_up import follow_up
 from ledger.actors import Actor, Agent, Person
 from ledger.claims import Citation, Claim
-from ledger.errors import Forbidden, NotFound
+from ledger.errors import Forbidden
 from ledger.gate.screening import EmbeddedText
 from ledger.models import (
     HUMAN_LEVELS,
@@ -38,7 +37,6 @@ from ledger.models import (
 from ledger.reads import exceptions
 from ledger.runtime import sql
 from ledger.search import index
-from ledger.vocabulary import ADJUDICATORS
 
 # The part of a fact that can change, which events record and undo puts back.
 STANDING = (
@@ -297,46 +295,6 @@ class Change:
             for pk, revision in {event.scope_id: event.pk for event in events}.items():
                 arguments: dict[str, Any] = {"scope": pk, "revision": revision, "day": day, "is_activity": pk in active}
                 cursor.execute(_MOVE_REVISION, arguments)
-
-
-class Ruling:
-    """A change by a person, who may touch only the scopes they adjudicate."""
-
-    def __init__(self, change: Change) -> None:
-        self.change = change
-        self.roles = change.lock_all()
-
-    @property
-    def scope_ids(self) -> list[int]:
-        return [pk for pk, role in self.roles.items() if role in ADJUDICATORS]
-
-    def check(self, scope_id: int) -> None:
-        if scope_id not in self.roles:
-            raise NotFound(_("There is no such project."))
-        if self.roles[scope_id] not in ADJUDICATORS:
-            raise Forbidden(_("Only this project's owner and maintainers can do that."))
-
-    def facts(self, ids: Iterable[uuid.UUID]) -> list[Fact]:
-        """The facts as they stand under the lock, in the order asked for."""
-        wanted = list(dict.fromkeys(ids))
-        found = Fact.objects.filter(scope_id__in=self.roles).select_related("scope").in_bulk(wanted)
-        if len(found) < len(wanted):
-            raise NotFound(_("No fact has this id."))
-        for fact in found.values():
-            self.check(fact.scope_id)
-        return [found[pk] for pk in wanted]
-
-    def signed(self) -> dict[str, Any]:
-        return {"decided_by_id": self.change.actor.user.pk, "decided_at": self.change.now}
-
-
-@contextmanager
-def ruling(person: Person) -> Iterator[Ruling]:
-    if not isinstance(person, Person):
-        raise Forbidden(_("Only a person can do that."))
-    with changing(person) as change:
-        yield (act := Ruling(change))
-        follow_up(change, list(act.roles))
 
 
 def _searchable(fact: Fact) -> tuple[Any, ...]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db.models import Q
 
-from ledger.actions.change import Ruling
 from ledger.actions.replacing import guards_after, retire_and_inherit
+from ledger.actions.ruling import Ruling
 from ledger.language.identifiers import differ_in_case
 from ledger.models import (
     ActiveDay,

@@ -18,7 +18,8 @@ from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
 from flaremo_common.lens import blank_out
-from ledger.actions.change import ON_NO_BRANCH, Ruling, ruling
+from ledger.actions.change import ON_NO_BRANCH
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actions.scrubbing import MARK, Cut, Erasure, Record, Repetition
 from ledger.actors import Person
 from ledger.errors import Stale

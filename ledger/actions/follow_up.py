@@ -1,19 +1,16 @@
 """What follows when a rule is replaced or leaves force, whichever action did it. It is part of the same change."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
+from ledger.actions.change import Change
 from ledger.errors import Forbidden
 from ledger.models import Event, Fact, Reason, RuleException, ScopeKind, State
 from ledger.reads import exceptions, queries, suspensions, versions
 
-if TYPE_CHECKING:
-    from ledger.actions.change import Change
 
-
-def follow_up(change: "Change", scope_ids: Collection[int]) -> None:
+def follow_up(change: Change, scope_ids: Collection[int]) -> None:
     """`scope_ids` are the scopes that the change may have touched."""
     waiting = Fact.objects.filter(suspended_by__scope_id__in=scope_ids, suspended_by__suspended_by=None)
     adrift = waiting.exclude(suspended_by__state=State.ACTIVE).select_related("suspended_by__scope")
@@ -25,7 +22,7 @@ def follow_up(change: "Change", scope_ids: Collection[int]) -> None:
     _renew_widened_exceptions(change, scope_ids)
 
 
-def _renew_widened_exceptions(change: "Change", scope_ids: Collection[int]) -> None:
+def _renew_widened_exceptions(change: Change, scope_ids: Collection[int]) -> None:
     """An organisation grants an exception for certain words and days. Other words or more days take a new grant."""
     rows = RuleException.objects.filter(scope_id__in=scope_ids, end=None, rule__scope__kind=ScopeKind.ORGANISATION)
     for row, fact in exceptions.with_standing_facts(rows.select_related("fact")):
@@ -41,7 +38,7 @@ def _renew_widened_exceptions(change: "Change", scope_ids: Collection[int]) -> N
             change.end_exception(row)
 
 
-def _settle(change: "Change", rule: Fact, replacement: Fact) -> None:
+def _settle(change: Change, rule: Fact, replacement: Fact) -> None:
     """The version that suspended the rule is gone, and `replacement` is what became of it."""
     stands = replacement.state == State.ACTIVE or replacement.suspended_by_id not in (None, rule.pk)
     if stands and (replacement.scope_id == rule.scope_id or not replacement.scope.is_project):
@@ -52,7 +49,7 @@ def _settle(change: "Change", rule: Fact, replacement: Fact) -> None:
         _resume(change, rule)
 
 
-def _resume(change: "Change", rule: Fact) -> None:
+def _resume(change: Change, rule: Fact) -> None:
     place = {"normalised_key": rule.normalised_key} | ({} if rule.key else {"fingerprint": rule.fingerprint})
     holder = queries.active([rule.scope_id]).filter(side_branch="", **place).first()
     if holder and holder.is_human:  # A person has decided this since.
@@ -63,14 +60,14 @@ def _resume(change: "Change", rule: Fact) -> None:
     change.update(rule, Event.Kind.RETURNED, state=State.ACTIVE)
 
 
-def _give_way(change: "Change", rule: Fact, successor: Fact) -> None:
+def _give_way(change: Change, rule: Fact, successor: Fact) -> None:
     if suspensions.outlasts(rule, successor.expires_at):
         change.suspend(rule, successor.pk)
     else:
         change.retire(rule, successor)
 
 
-def _lapse_forget_requests(change: "Change", scope_ids: Collection[int]) -> None:
+def _lapse_forget_requests(change: Change, scope_ids: Collection[int]) -> None:
     """A request to forget some words says nothing about the words that took their place."""
     requests = Fact.objects.filter(scope_id__in=scope_ids, state=State.PENDING, reason=Reason.FORGET)
     links = list(Fact.challenges.through.objects.filter(from_fact__in=requests).select_related("from_fact"))

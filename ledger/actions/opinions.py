@@ -6,8 +6,9 @@ from uuid import UUID
 
 from ledger import policy
 from ledger.actions import doubts, recheck
-from ledger.actions.change import Change, Ruling, changing
+from ledger.actions.change import Change, changing
 from ledger.actions.gatekeeper import Gatekeeper
+from ledger.actions.ruling import Ruling
 from ledger.actors import Agent
 from ledger.models import Event, Fact, Opinion, Reason, State
 from ledger.reads import clashes

@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from flaremo_common.project_key import is_organisation_key, organisation_name
-from ledger.actions.change import Change, Ruling, ruling
+from ledger.actions.change import Change
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound

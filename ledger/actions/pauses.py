@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from ledger.actions.change import ruling
+from ledger.actions.ruling import ruling
 from ledger.actors import Person
 from ledger.errors import Invalid, NotFound
 from ledger.models import Event, Firing, GuardPause, Profile, State

@@ -9,9 +9,10 @@ from django.utils.translation import gettext as _
 
 from flaremo_common import limits
 from flaremo_common.text import visible
-from ledger.actions.change import ON_NO_BRANCH, Ruling, ruling
+from ledger.actions.change import ON_NO_BRANCH
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_note
 from ledger.errors import KeyTaken, NotFound, Stale

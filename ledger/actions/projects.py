@@ -10,8 +10,9 @@ from psycopg.errors import DeadlockDetected, ForeignKeyViolation
 from flaremo_common import limits
 from flaremo_common.project_key import is_path, organisation_name, project_name
 from ledger.actions import combining, organisations
-from ledger.actions.change import Change, Ruling, changing, ruling
+from ledger.actions.change import Change, changing
 from ledger.actions.erasure import erasing
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Actor, Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound

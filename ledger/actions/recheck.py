@@ -7,7 +7,8 @@ from uuid import UUID
 
 from ledger import policy
 from ledger.actions import doubts
-from ledger.actions.change import Change, changing, ruling
+from ledger.actions.change import Change, changing
+from ledger.actions.ruling import ruling
 from ledger.actors import Agent, Person
 from ledger.claims import Citation
 from ledger.gate.orders import Order

@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from flaremo_common.text import visible
-from ledger.actions.change import Ruling
+from ledger.actions.ruling import Ruling
 from ledger.claims import Guard, clean_guards, distinct
 from ledger.errors import GuardsUndecided
 from ledger.gate.screening import EmbeddedText

@@ -13,7 +13,7 @@ from django.db import DatabaseError, connection
 from django.db.models import Max
 
 from ledger.actions import accounts, erasure, organisations, projects, teams
-from ledger.actions.change import ruling
+from ledger.actions.ruling import ruling
 from ledger.actions.scrubbing import Record
 from ledger.actors import Person
 from ledger.errors import LedgerError

@@ -7,10 +7,10 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from ledger.actions import person as rules
-from ledger.actions.change import Ruling, ruling
 from ledger.actions.person import Done
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, rivals_of, suspend_for
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, claim_of
 from ledger.errors import Invalid, Stale

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from ledger.actions import undo
-from ledger.actions.change import ruling
 from ledger.actions.person import Done
+from ledger.actions.ruling import ruling
 from ledger.actors import Person
 from ledger.models import ShellChange
 from ledger.scopes import access

@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from ledger.actions import organisations
 from ledger.actions.accounts import digest_of
-from ledger.actions.change import changing, ruling
+from ledger.actions.change import changing
 from ledger.actions.projects import check_owner
+from ledger.actions.ruling import ruling
 from ledger.actors import Person
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Invitation, Membership, Role, Scope, Token

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
 from ledger import inbox
-from ledger.actions.change import Ruling, ruling
 from ledger.actions.person import Done, apply_to_facts, find, key_taken, ready
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, retire_and_inherit, rivals_of, suspend_for
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_key, clean_note, refuse_credentials
 from ledger.errors import ClashUndecided, Forbidden, Invalid, Stale

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ledger.actions import opinions
-from ledger.actions.change import ruling
+from ledger.actions.ruling import ruling
 from ledger.actions.undo import undo
 from ledger.actors import Agent, Person
 from ledger.dreaming import conf, flags, intake, llm, upkeep

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from benchmarks import strain
 from ledger.actions import projects
-from ledger.actions.change import ruling
+from ledger.actions.ruling import ruling
 from ledger.models import Fact
 from ledger.search.models import Entry
 from tests.support.ledger import PROJECT, Account, backdate, blocked_backends

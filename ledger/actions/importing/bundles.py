@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from flaremo_common.project_key import is_organisation_key
 from flaremo_common.text import visible
 from ledger.actions import organisations, projects
-from ledger.actions.change import Ruling, ruling
 from ledger.actions.importing import merging, tidying
 from ledger.actions.importing.identity import Identities, identify
 from ledger.actions.importing.records import BatchRecord, EpisodeRecord, FactRecord, ImportBundle, ProjectRecord
 from ledger.actions.importing.report import BadFile, Progress, Report, quotable
 from ledger.actions.importing.storing import Store
+from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.models import Event, Fact, Scope
 from ledger.reads import exceptions

@@ -7,10 +7,10 @@ from uuid import UUID
 from django.db.models import Q
 
 from flaremo_common import limits
-from ledger.actions.change import Ruling
 from ledger.actions.importing import tenures
 from ledger.actions.importing.identity import Identities
 from ledger.actions.importing.records import FactRecord, ImportBundle
+from ledger.actions.ruling import Ruling
 from ledger.actions.scrubbing import Erasure
 from ledger.models import Event, Fact, Scope, Tenure
 from ledger.reads import suspensions, versions

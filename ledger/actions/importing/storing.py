@@ -9,10 +9,11 @@ from django.db import connection
 from django.db.models import JSONField, Model
 from psycopg.types.json import Jsonb
 
-from ledger.actions.change import Ruling, standing, weight_of
+from ledger.actions.change import standing, weight_of
 from ledger.actions.importing.identity import Identities, identify
 from ledger.actions.importing.records import EventRecord, FactRecord, ImportBundle, Standing
 from ledger.actions.importing.report import Progress
+from ledger.actions.ruling import Ruling
 from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, RuleException, Scope, Tenure, Withdrawal
 from ledger.search import index
 from ledger.vocabulary import State
