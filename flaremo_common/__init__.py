@@ -1,3 +1,3 @@
 """What the command line and the server share. Standard library only."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
