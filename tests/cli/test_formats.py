@@ -8,19 +8,20 @@ import pytest
 from tests.cli.support import OFFLINE, Machine
 from tests.support.ledger import PROJECT
 
-FIXTURE = Path(__file__).parent / "fixtures" / "home-format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 # The server and token that the files were written for. The address is only ever shown to a mock proxy.
 SERVER, TOKEN = "http://memory.example.test", "fixture"
 
 
 @pytest.fixture
-def upgraded(tmp_path, mock):
+def upgraded(request, tmp_path, mock):
     machine = Machine(tmp_path, FLAREMO_URL=SERVER, FLAREMO_PAT=TOKEN, FLAREMO_PROJECT=PROJECT, HTTP_PROXY=mock.url)
-    shutil.copytree(FIXTURE, machine.home)
+    shutil.copytree(FIXTURES / getattr(request, "param", "home-format-1"), machine.home)
     return machine
 
 
-def test_a_format_1_snapshot_opens(upgraded):
+@pytest.mark.parametrize("upgraded", ["home-format-1", "home-format-2"], indirect=True)
+def test_a_released_snapshot_opens(upgraded):
     lens = upgraded("lens")
 
     assert OFFLINE in lens.stderr
