@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint test-harnesses requirements
+.PHONY: run test test-fast lint test-harnesses requirements
 
 ## Start the database, the web server and the worker. Pass options as ARGS="--port 9000".
 run: .venv/installed
@@ -9,6 +9,10 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	env -u DJANGO_SETTINGS_MODULE $(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
+
+## The tests that need no server, browser or model.
+test-fast: .venv/installed-dev
+	env -u DJANGO_SETTINGS_MODULE $(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not (slow or browser or services)" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -40,7 +40,8 @@ from tests.support.stack import BROWSERS, Stack, copy_migrated_database, wait_fo
 # Parallel workers inherit this environment, and each needs a data folder of its own.
 del os.environ["DJANGO_SETTINGS_MODULE"]
 
-_SLOW = ("ops/", "site/", "browser", "state_machine", "test_workers", "test_endpoint", "test_story")
+_SLOW_FIXTURES = {"stack", "semantic_stack", "breakable_stack", "encoder", "model_dir"}
+_STARTED_FIRST = ("ops/", "site/", "browser", "state_machine", "test_workers", "test_endpoint", "test_story")
 _PROGRAMS = {
     "services": [("redis-server",), ("nginx",)],
     "browser": [BROWSERS],
@@ -59,13 +60,18 @@ def _unavailable():
     return {marker: names for marker, names in missing.items() if names}
 
 
+def pytest_itemcollected(item):
+    if _SLOW_FIXTURES.intersection(item.fixturenames) or hasattr(item.module, "Stack"):
+        item.add_marker("slow")
+
+
 def pytest_collection_modifyitems(config, items):
     markers = _unavailable()
     left_out = [item for item in items if any(map(item.get_closest_marker, markers))]
     config.hook.pytest_deselected(items=left_out)
     # The slowest files start first, so that no worker is left with one of them at the end.
     kept = (item for item in items if item not in left_out)
-    items[:] = sorted(kept, key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in _SLOW))
+    items[:] = sorted(kept, key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in _STARTED_FIRST))
 
 
 def pytest_terminal_summary(terminalreporter):
