@@ -100,7 +100,7 @@ class Claim:
             list(self.guards),
         ]
 
-    def cleaned(self) -> "Claim":
+    def cleaned(self, *, guards_are_new: bool = False) -> "Claim":
         """The claim as it will be stored. Raises `Refused` for a credential and `Invalid` past a limit."""
         if self.expiry:
             self.expiry.check()
@@ -113,7 +113,7 @@ class Claim:
             key=clean_key(self.key),
             tags=tuple(dict.fromkeys(tag for tag in tags if tag)),
             paths=clean_paths(self.paths),
-            guards=clean_guards(self.guards),
+            guards=clean_guards(self.guards, are_new=guards_are_new),
             error_text=clean_error(self.error_text),
             evidence=tuple(clean_citation(piece) for piece in self.evidence),
             branch=clean_label(self.branch, _("The branch"), limits.KEY_CHARS),
@@ -185,10 +185,10 @@ def clean_paths(paths: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(cleaned))
 
 
-def clean_guards(guards: Sequence[object]) -> tuple[Guard, ...]:
+def clean_guards(guards: Sequence[object], *, are_new: bool = False) -> tuple[Guard, ...]:
     at_most(guards, spec.MAX_GUARDS, _("guards"))
     try:
-        return tuple(distinct(map(spec.clean, guards)))
+        return tuple(distinct(map(spec.clean_new if are_new else spec.clean, guards)))
     except spec.BadGuard as error:
         refuse_credentials(list(guards))  # The message may quote them.
         is_chinese = (get_language() or "").startswith("zh")

@@ -1,6 +1,5 @@
 """One guard as a small form, the same on a rule's page and on a card."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from flaremo_common import globs, limits
+from flaremo_common import limits
 from flaremo_common.guards import kinds, spec
 from ledger.claims import Guard, refuse_credentials
 from ledger.errors import Invalid
@@ -120,20 +119,10 @@ def read(data: QueryDict, prefix: str = "", *, was: Guard | None = None) -> Guar
     if missing := next((name for name in (subject.field, kind) if name not in guard), None):
         raise Invalid(_("Fill in “%(field)s”.") % {"field": names[missing]}, code="bad_guard")
     refuse_credentials(guard)
-    if listed := next((name for name, text in guard.items() if _is_a_list(name, text)), None):
-        message = _("“%(field)s” takes one pattern. Add a guard for each.")
-        raise Invalid(message % {"field": names[listed]}, code="bad_guard")
     try:
-        return spec.clean(guard | {"action": fields["action"], "paused": (was or {}).get("paused")})
+        return spec.clean_new(guard | {"action": fields["action"], "paused": (was or {}).get("paused")})
     except spec.BadGuard as error:
         raise Invalid(error.worded(get_language() or "", names), code="bad_guard") from None
-
-
-def _is_a_list(field: str, text: str) -> bool:
-    """As in `npm, yarn` or `web/** api/**`, which as one pattern would never match."""
-    if field in ("command", "run", "before"):
-        return bool(re.match(r"\s*[\w.-]+[,，、]|[^\"']*[,，、] ", text))
-    return field in ("edit", "read", "also") and len(globs.separate(text)) > 1
 
 
 def layout(guard: Guard | None, prefix: str) -> dict[str, Any]:

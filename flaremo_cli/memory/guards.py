@@ -25,7 +25,7 @@ def cleaned(guards: list[dict], as_json: list[str]) -> list[dict]:
     if len(given) > spec.MAX_GUARDS:
         raise CliError(tr(f"A rule has at most {spec.MAX_GUARDS} guards.", f"一条规矩最多 {spec.MAX_GUARDS} 条拦截。"))
     try:
-        return [spec.clean(guard) for guard in given]
+        return [spec.clean_new(guard) for guard in given]
     except spec.BadGuard as error:
         raise CliError(strip_markers(tr(error.english, error.chinese)), "bad_guard") from None
 

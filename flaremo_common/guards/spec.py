@@ -88,6 +88,22 @@ def clean(guard: object) -> dict:
     return {**cleaned, "paused": True} if guard.get("paused") else cleaned
 
 
+def clean_new(guard: object) -> dict:
+    """As `clean`, but a list such as `npm, yarn` is refused, since it would never match. A stored one still opens."""
+    cleaned = clean(guard)
+    if name := next((name for name, text in cleaned.items() if _is_a_list(name, text)), None):
+        raise BadGuard(
+            f"`{name}` takes one pattern. Add a guard for each.", f"`{name}` 只能填一个模式。请为每一个各加一条拦截。"
+        )
+    return cleaned
+
+
+def _is_a_list(name: str, text: str) -> bool:
+    if name in ("command", "run", "before"):
+        return bool(re.match(r"[\w.-]+[,，、]|[^\"']*[,，、] ", text))
+    return name in ("edit", "read", "also") and len(globs.separate(text)) > 1
+
+
 def _text(name: str, value: object) -> str:
     if value is None:
         return ""

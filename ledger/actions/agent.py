@@ -62,7 +62,7 @@ class Checkpoint:
 
 def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key: str | None = None) -> Result:
     """Raises for a credential or bad input; any other refusal is a Result."""
-    claim = claim.cleaned()
+    claim = claim.cleaned(guards_are_new=True)
     once = IdempotencyKey(agent, "fact", idempotency_key)
     if (first := once.replay()) and is_final(first[1][0]):
         return first[1][0]
@@ -149,7 +149,7 @@ def make_ready(
     checked = []
     for claim in claims:
         try:
-            checked.append(CheckedClaim(claim.cleaned()))
+            checked.append(CheckedClaim(claim.cleaned(guards_are_new=True)))
         except LedgerError as error:
             checked.append(CheckedClaim(Claim(""), refusal=Result(Outcome.REFUSED, error.code, message=error.message)))
     deadline, done = time.monotonic() + seconds, []
@@ -210,7 +210,7 @@ def propose_guards(
     agent: Agent, address: ProjectRef, guards: Sequence[object], *, reference: str = "", key: str = ""
 ) -> Result:
     """Ask the person to add guards to a rule, found by id or key. An agent's own fact is proposed again with them."""
-    guards = clean_guards(guards)
+    guards = clean_guards(guards, are_new=True)
     refuse_credentials(list(guards))
     fact = _find(agent, address, reference, key, or_proposal=True)
     access.check_may_write(agent, fact.scope)

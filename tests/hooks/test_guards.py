@@ -185,6 +185,7 @@ def test_an_agent_proposes_a_guard_and_it_acts_once_the_person_accepts(machine, 
     ("arguments", "cause"),
     [
         (["--key", "a", "--command", "^git .*"], "regular expression"),
+        (["--key", "a", "--edit", "web/** api/**"], "takes one pattern"),
         (["--command", "git push"], "Name one rule"),
         (["--key", "a"], "exactly one of `command`"),
         (["test"], "Give a command"),

@@ -119,7 +119,9 @@ def test_the_database_lets_no_token_add_or_remove_a_guard(account, sql):
         execute(sql)
 
 
-@pytest.mark.parametrize("guard", [{"command": "*"}, {"edit": "**"}, {"command": "ls", "action": "allow"}, {}])
+@pytest.mark.parametrize(
+    "guard", [{"command": "*"}, {"edit": "**"}, {"command": "ls", "action": "allow"}, {}, {"command": "npm, yarn"}]
+)
 def test_a_bad_guard_is_refused_and_nothing_is_stored(account, guard):
     reply = write(account, content="Never do that", guards=[guard])
     assert (reply.status_code, reply.json()["error"]["code"]) == (400, "bad_guard") and not Fact.objects.exists()

@@ -44,7 +44,7 @@ def usable(written: object) -> list[dict[str, Any]]:
     guards: list[dict[str, Any]] = []
     for guard in written[: 2 * spec.MAX_GUARDS] if isinstance(written, list) else []:
         with suppress(spec.BadGuard):
-            cleaned = spec.clean(guard)
+            cleaned = spec.clean_new(guard)
             is_secret = MASK in str(cleaned) or find_credential_in([cleaned])
             if not (is_secret or "paused" in cleaned or cleaned in guards):
                 guards.append(cleaned)
