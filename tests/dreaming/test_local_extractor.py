@@ -41,6 +41,8 @@ def test_it_keeps_nothing_forbidden_from_other_conversations(path):
         "Let's go with option 2, it is simpler than the others",
         "保存以后页面不要刷新",
         "never worked for me on the staging box",
+        "never again",
+        "always empty",
     ],
 )
 def test_a_complaint_a_request_or_what_makes_no_sense_alone_is_not_kept(account, prompt):
@@ -48,7 +50,10 @@ def test_a_complaint_a_request_or_what_makes_no_sense_alone_is_not_kept(account,
     assert not Fact.objects.exists()
 
 
-@pytest.mark.parametrize("rule", ["we never load more than 10**6 rows at once", "never glob src/**/*.py or 2**8 files"])
+@pytest.mark.parametrize(
+    "rule",
+    ["we never load more than 10**6 rows at once", "never glob src/**/*.py or 2**8 files", "never rebase", "禁止强推"],
+)
 def test_a_rule_is_kept_as_typed(account, rule):
     converse(account, *UNDER_WAY, ("user", f"No, {rule}"))
     assert Fact.objects.get().content == rule

@@ -69,6 +69,15 @@ def test_a_fact_without_a_verbatim_quote_is_dropped(account, chat, quote):
     assert "evil.example" not in json.dumps(chat.requests)
 
 
+@pytest.mark.parametrize(
+    ("content", "is_kept"), [("Never force-push.", True), ("用 pnpm", True), ("别强推", True), ("pnpm", False)]
+)
+def test_two_words_can_be_a_fact_and_one_cannot(account, chat, content, is_kept):
+    chat.answer = lambda _: completion([{"quote": content, "content": content}])
+    converse(account, ("user", content))
+    assert Fact.objects.filter(content=content).exists() == is_kept
+
+
 def test_the_model_sees_keys_and_rejections_and_its_update_can_be_undone(account, chat):
     old = account.remembers("The database is Postgres 15.", "db.engine").fact
     verdicts.reject(account.person, [account.remembers("The cache is Redis.", guess=True).fact.pk])

@@ -23,6 +23,7 @@ NEARBY_TURNS = 3
 MAX_COMPARED = 200
 # In words.
 SHORTEST_FACT = 3
+SHORTEST_BAN = 2
 LONGEST_FACT = 70
 LONGEST_CHOICE = 20
 LONGEST_BARE_DECISION = 6
@@ -191,4 +192,5 @@ def _flaw(sentence: _Sentence) -> str:
     before, *after = wording.POINTER.split(sentence.typed)
     named = sum(not term.isdigit() for term in set(terms(wording.MARKS.sub(" ", before))))
     is_whole = named > bool(after) and not sentence.typed.endswith(":")
-    return "" if is_whole and word_count(sentence.text) >= SHORTEST_FACT else "fragment"
+    shortest = SHORTEST_BAN if sentence.has(wording.BAN) else SHORTEST_FACT
+    return "" if is_whole and word_count(sentence.text) >= shortest else "fragment"

@@ -16,7 +16,8 @@ from ledger.language.sentences import word_count
 from ledger.language.terms import terms
 
 MAX_FACTS = 12
-SHORTEST_FACT = 2.5
+# In words. Two can be a whole rule, as in "Use pnpm" and "用 pnpm".
+SHORTEST_FACT = 1.5
 LONGEST_FACT = 1000
 EARLIER_TURNS_SHOWN = 4
 

@@ -45,6 +45,8 @@ ABSOLUTE = re.compile(
     r"|(?:^|,)每[次个].{0,20}都|说过.*(?:必须|不要|别|不能)"
     r"|我们(?:这边|团队)?都|规范是|约定是|规定"
 )
+# It forbids, and needs only one more word to say what.
+BAN = re.compile("^" + _words("never 禁止 严禁 不许 不准"))
 # The fact is what follows it.
 REQUEST = re.compile(
     r"(?:please )?(?:(?:remember|keep in mind|for the record|for future reference|make a note|heads up|fyi)(?: this)?"
