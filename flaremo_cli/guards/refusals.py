@@ -40,7 +40,8 @@ def reason(rules: list[dict], action: str, asks: bool) -> str:
             "请按规矩修改这次调用。如果规矩在这里不适用，原样再调用一次即可执行。拿不准就询问用户。",
         )
     lines = (line for rule in rules[:RULES_QUOTED] for line in (quote(rule), _where_to_change(rule)))
-    return "\n".join(filter(None, [opening, *lines, advice]))
+    # Claude Code shows the person only the first line, so the rule is on it.
+    return opening + tr(" ", "") + "\n".join(filter(None, [*lines, advice]))
 
 
 def quote(rule: dict) -> str:

@@ -24,7 +24,8 @@ def before_command(found: "list[Violation]") -> str:
         "FlareMo 拦下了这次调用：按用户本人定的规矩，须先完成别的事：",
     )
     closing = tr("Do that, then repeat the call. If you can't, ask the user.", "完成后再重试。如果做不到，请询问用户。")
-    return "\n".join([opening, *_listed(found), closing])
+    # As in any refusal, the rule is on the first line.
+    return opening + tr(" ", "") + "\n".join([*_listed(found), closing])
 
 
 def for_agent(found: "list[Violation]") -> str:
