@@ -92,7 +92,7 @@ def test_guards_stay_while_the_server_is_away(machine, person, rule, proxy):
     machine.connect(proxy.url, person.token)
     agent = Codex(machine)
     agent.start()
-    proxy.is_down = True
+    proxy.go_down()
 
     agent.begin("Go on.")
 

@@ -42,10 +42,12 @@ def test_too_many_locked_rules_send_the_agent_to_the_lens_online_and_offline(mac
     assert machine.flaremo("lens").returncode == 0
     agent = Codex(machine)
 
-    for proxy.is_down in (False, True):
+    for is_down in (False, True):
+        if is_down:
+            proxy.go_down()
         block = agent.start()
 
-        assert (OFFLINE in block) == proxy.is_down
+        assert (OFFLINE in block) == is_down
         assert block.startswith(OPENING)
         assert block.endswith(CLOSING)
         assert "📌 Rule" in block
@@ -108,7 +110,7 @@ def test_a_revoked_token_is_reported_and_the_snapshot_is_not_used(machine, perso
 
 def test_a_proxy_in_the_environment_is_not_used_for_a_loopback_server(machine, person, proxy):
     person.locks("Deploys go through CI", project=machine.project)
-    proxy.is_down = True
+    proxy.go_down()
     machine.environment |= dict.fromkeys(["HTTP_PROXY", "ALL_PROXY", "http_proxy"], proxy.url)
 
     assert "Deploys go through CI" in Antigravity(machine).begin("Hello")

@@ -95,14 +95,15 @@ def test_with_capture_off_no_prompt_or_error_reaches_the_server(machine, person,
     machine.flaremo("capture", "off")
     agent = Codex(machine)
     agent.start()
-    proxy.asked.clear()
+    proxy.requests.clear()
 
     agent.prompt("Last time, why did pytest fail with No module named 'shopcore'?")
     agent.fails("pytest", ERROR)
 
     # The upkeep that the start began may come at any time.
     upkeep = ("/api/v1/evidence", "/api/v1/seed", "/api/v1/guards/trials")
-    assert {path.partition("?")[0] for path in proxy.asked if not path.startswith(upkeep)} == {"/api/v1/guards/all"}
+    asked = {request.path.partition("?")[0] for request in proxy.requests}
+    assert {path for path in asked if not path.startswith(upkeep)} == {"/api/v1/guards/all"}
 
 
 def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):

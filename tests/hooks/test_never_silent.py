@@ -61,12 +61,12 @@ def test_an_outage_is_told_once_and_ends_with_the_next_answer(machine, person, r
     machine.connect(proxy.url, person.token)
     agent = Codex(machine)
     agent.start()
-    proxy.is_down = True
+    proxy.go_down()
 
     assert "may be out of date" in agent.prompt("Go on.")
     assert agent.prompt("And on.") == ""
     assert "may be out of date" in before(Codex(machine), "ls")[1]
-    proxy.is_down = False
+    proxy.come_back()
     agent.prompt("Again.")
     assert before(Codex(machine), "ls") == (None, "")
 

@@ -81,7 +81,7 @@ def test_a_conversation_off_the_record_keeps_nothing_from_before_or_after(harnes
 
 
 def test_going_off_the_record_empties_the_outbox_of_the_conversation(machine, person, proxy):
-    proxy.is_down = True
+    proxy.go_down()
     machine.connect(proxy.url, person.token)
     agent = ClaudeCode(machine)
     agent.turn("Initech is buying us.", "Noted.")
