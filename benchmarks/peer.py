@@ -41,7 +41,8 @@ class Mem0:
             database.execute("VACUUM ANALYZE mem0")
 
     def _ask(self, **command: Any) -> dict[str, Any]:
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
+        assert self._process.stdout
         print(json.dumps(command), file=self._process.stdin, flush=True)
         if not (reply := self._process.stdout.readline()):
             raise RuntimeError("mem0's process ended; its error is above.")

@@ -107,7 +107,8 @@ def _share(found: np.ndarray, weights: np.ndarray) -> float:
 
 def _by_meaning(rule: Side, statement: Side, likeness: np.ndarray, same: np.ndarray) -> Features:
     """The whole passages' similarity, and whether two different words fill the same slot."""
-    assert rule.vector is not None and statement.vector is not None
+    assert rule.vector is not None
+    assert statement.vector is not None
     differing = likeness * (~same.max(axis=1)[:, None] & ~same.any(axis=0))
     return {
         "cosine": float(rule.vector @ statement.vector),

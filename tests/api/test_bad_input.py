@@ -59,7 +59,8 @@ def test_no_value_in_any_parameter_gives_a_500(account, route):
 )
 def test_a_refusal_names_its_cause(account, body, named):
     response = account.post("/api/v1/facts", body)
-    assert response.status_code == 400 and named in message(response)
+    assert response.status_code == 400
+    assert named in message(response)
     assert not Fact.objects.exists()
 
 
@@ -67,6 +68,8 @@ def test_the_real_server_takes_a_long_chinese_query_and_names_its_limits(live):
     token = Account().token
     assert live.get("/api/v1/recall", token, q="库" * 1000, project=PROJECT).status == 200
     too_long = live.get("/api/v1/recall", token, q="库" * 1001)
-    assert too_long.status == 400 and "1,000" in too_long.json["error"]["message"]
+    assert too_long.status == 400
+    assert "1,000" in too_long.json["error"]["message"]
     too_large = live.post("/api/v1/facts", token, {"content": "x" * 8_000_000})
-    assert too_large.status == 413 and "1 MiB" in too_large.json["error"]["message"]
+    assert too_large.status == 413
+    assert "1 MiB" in too_large.json["error"]["message"]

@@ -42,13 +42,15 @@ def test_the_official_client_works_in_both_eras(live, mode, version):
             httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
             Client(streamable_http_client(f"{live.url}/memory/mcp", http_client=http), mode=mode) as client,
         ):
-            assert client.protocol_version == version and len((await client.list_tools()).tools) == 7
+            assert client.protocol_version == version
+            assert len((await client.list_tools()).tools) == 7
             held = await client.call_tool(
                 "memory_remember", {"content": "We use MySQL", "fact_key": "db", "scope_key": PATH}
             )
             assert "已作为提案递交至审核箱" in held.content[0].text
             block = await client.call_tool("memory_compile", {"agent": "sdk", "project_key": PATH})
-            assert "📌 [db] We use PostgreSQL" in block.content[0].text and "MySQL" not in block.content[0].text
+            assert "📌 [db] We use PostgreSQL" in block.content[0].text
+            assert "MySQL" not in block.content[0].text
             assert (await client.call_tool("memory_recall", {"limit": "many"})).is_error
 
     # On a thread, because Playwright may be holding an event loop on this one.
@@ -68,7 +70,8 @@ def test_replies_have_the_fields_that_the_originals_command_line_reads(account):
         assert (held["duplicate"], held["memory"]["verification"]) == (False, "inferred")
 
     block = tool(account, "compile", agent="cli", project_key=PATH, max_chars=6000)
-    assert block["character_count"] == len(block["system_prompt_payload"]) and block["estimated_tokens"]
+    assert block["character_count"] == len(block["system_prompt_payload"])
+    assert block["estimated_tokens"]
     assert (block["has_overflow"], block["pinned_overflow"], block["truncated_items"]) == (False, False, [])
     items = tool(account, "bootstrap", agent="cli", project_key=PATH, max_items=50)["items"]
     assert [item["verification"] for item in items] == ["locked", "observed"]
@@ -85,7 +88,9 @@ def test_a_global_write_ignores_the_path_that_comes_with_it(account):
 def test_a_checkpoint_that_repeats_its_summary_is_stored_once_and_can_be_recalled(account):
     where = {"agent": "cli", "project_key": PATH, "scope_type": "project", "scope_key": PATH}
     done = tool(account, "checkpoint", **where, summary="只有摘要", items=[{"content": "只有摘要", "importance": 50}])
-    assert done["items"] == [done["episode"]["id"]] and Episode.objects.count() == 1 and not Fact.objects.exists()
+    assert done["items"] == [done["episode"]["id"]]
+    assert Episode.objects.count() == 1
+    assert not Fact.objects.exists()
     assert tool(account, "recall", query="摘要", project_key=PATH)["result"][0]["type"] == "episodic"
 
 
@@ -108,7 +113,8 @@ def test_link_and_forget_act_on_an_agents_facts(account):
     linked = tool(
         account, "link", memory_id=new, related_memory_id=old, relation_type="supersedes", resource_ref="adr-7"
     )
-    assert linked["relations"][0]["type"] == "supersedes" and linked["resource_links"][0]["resource_ref"] == "adr-7"
+    assert linked["relations"][0]["type"] == "supersedes"
+    assert linked["resource_links"][0]["resource_ref"] == "adr-7"
     assert tool(account, "forget", memory_id=new, reason="incorrect")["status"] == "archived"
     assert not Fact.objects.filter(state="active").exists()
 
@@ -125,7 +131,8 @@ def test_a_credential_is_refused_without_being_echoed(account):
     secret = fake_token()
     assert secret not in str(remember(account, "It works", kind=secret)["error"])
     reply = remember(account, "It works", source_ref=secret)
-    assert reply["error"]["code"] == "credential" and secret not in str(reply)
+    assert reply["error"]["code"] == "credential"
+    assert secret not in str(reply)
 
 
 def test_a_read_only_token_reads_but_does_not_write(account):
@@ -179,7 +186,8 @@ def test_a_client_that_would_drop_the_text_for_the_data_gets_only_the_text(accou
     call = {"name": "memory_compile", "arguments": {"agent": "a", "project_key": PATH}}
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
     result = account.post(f"/memory/mcp{path}", message, **{"User-Agent": client}).json()["result"]
-    assert "structuredContent" not in result and "📌 We use PostgreSQL" in result["content"][0]["text"]
+    assert "structuredContent" not in result
+    assert "📌 We use PostgreSQL" in result["content"][0]["text"]
 
 
 def test_values_sent_as_json_inside_a_string_are_unwrapped(account):

@@ -64,14 +64,16 @@ def test_omitting_the_project_means_global_and_a_remotes_password_is_dropped(acc
 def test_a_credential_is_422_and_is_not_echoed(account, field):
     secret = fake_token()
     response = write(account, **{"content": "The cache is Redis", field: secret})
-    assert failure(response) == (422, "credential") and secret not in response.text
+    assert failure(response) == (422, "credential")
+    assert secret not in response.text
 
 
 @pytest.mark.parametrize("field", ["content", "key", "agent", "branch", "observed_at"])
 def test_a_large_body_gets_no_credential_in_either(account, field):
     secret = fake_token()
     response = write(account, **{"content": "The cache is Redis", "padding": "x" * 100_000, field: secret})
-    assert failure(response) == (422, "credential") and secret not in response.text
+    assert failure(response) == (422, "credential")
+    assert secret not in response.text
 
 
 def test_pages_cover_facts_that_share_a_timestamp(account):
@@ -96,7 +98,8 @@ def test_a_bare_date_ends_in_the_callers_zone(account):
 def test_an_unknown_scope_warns_and_an_ambiguous_one_fails(account):
     write(account, "The cache is Redis")
     reply = read(account, "recall", q="cache", from_scope="blog").json()
-    assert len(reply["results"]) == 1 and [notice["code"] for notice in reply["warnings"]] == ["unknown_scope"]
+    assert len(reply["results"]) == 1
+    assert [notice["code"] for notice in reply["warnings"]] == ["unknown_scope"]
     account.scope("example.com/a/blog"), account.scope("example.com/b/blog")
     assert failure(read(account, "recall", q="cache", from_scope="blog")) == (400, "ambiguous_scope")
 
@@ -106,7 +109,8 @@ def test_no_route_shows_another_accounts_data(account):
     stranger = Account()
     for route in ("facts", f"facts/{fact['id']}", "recall", "lens", "history", "snapshot", "evidence", "status"):
         text = read(stranger, route, q="cache", key="cache", from_scope=PROJECT).text
-        assert "Redis" not in text and fact["id"] not in text
+        assert "Redis" not in text
+        assert fact["id"] not in text
     assert failure(stranger.post("/api/v1/forget", {"id": fact["id"]})) == (404, "not_found")
     assert write(stranger, "The cache is Valkey", key="cache").json()["outcome"] == "created"
 
@@ -136,20 +140,23 @@ def test_read_only_and_limited_tokens_are_held_to_their_limits(account):
 def test_a_token_is_stored_hashed_and_its_use_is_noted(account):
     read(account, "status")
     row = Token.objects.values().get()
-    assert account.token not in str(row) and row["last_used_at"]
+    assert account.token not in str(row)
+    assert row["last_used_at"]
 
 
 def test_a_write_meant_for_another_account_is_refused(account):
     theirs = read(Account(), "status")["X-FlareMo-Account"]
     response = account.post("/api/v1/facts", {"content": "The cache is Redis"}, **{"X-FlareMo-Account": theirs})
-    assert failure(response) == (409, "wrong_account") and not Fact.objects.exists()
+    assert failure(response) == (409, "wrong_account")
+    assert not Fact.objects.exists()
 
 
 def test_past_the_rate_limit_a_token_is_told_when_to_retry(account, settings):
     settings.RATE_LIMIT = 2
     responses = [read(account, "lens") for _ in range(3)]
     assert [response.status_code for response in responses] == [200, 200, 429]
-    assert 0 < int(responses[2]["Retry-After"]) <= 60 and read(Account(), "lens").status_code == 200
+    assert 0 < int(responses[2]["Retry-After"]) <= 60
+    assert read(Account(), "lens").status_code == 200
 
 
 def test_api_routes_never_redirect(account):
@@ -185,4 +192,5 @@ def test_the_schema_is_valid_and_its_page_loads_nothing_from_elsewhere(db, clien
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
     assert {"/healthz", "/api/v1/facts", "/api/v1/recall"} <= set(client.get("/api/schema").json()["paths"])
     page = client.get("/api/docs").text
-    assert "swagger-ui-bundle.js" in page and "//" not in page
+    assert "swagger-ui-bundle.js" in page
+    assert "//" not in page

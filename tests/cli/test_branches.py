@@ -27,13 +27,16 @@ def test_a_value_reaches_the_default_branch_only_by_a_merge(flaremo, repo, endin
     flaremo("remember", NEW, "--key", "timeout")
     flaremo("remember", "The linter hangs on symlinks")
     repo.run("switch trunk")
-    assert OLD in flaremo("lens").stdout and "from branch spike" in flaremo("recall", "linter").stdout
+    assert OLD in flaremo("lens").stdout
+    assert "from branch spike" in flaremo("recall", "linter").stdout
 
     repo.run(*ending, "branch -D spike")
 
     lens = flaremo("lens").stdout
-    assert value in lens and lens.count("The timeout") == 1
-    assert ("symlinks (from branch spike)" in lens) == (value == OLD) and "symlinks" in lens
+    assert value in lens
+    assert lens.count("The timeout") == 1
+    assert ("symlinks (from branch spike)" in lens) == (value == OLD)
+    assert "symlinks" in lens
 
 
 def test_the_snapshot_keeps_branches_apart(flaremo, repo, relay):
@@ -45,7 +48,8 @@ def test_the_snapshot_keeps_branches_apart(flaremo, repo, relay):
     relay.go_down()
 
     for one, block, value in zip((repo, tree), online, (OLD, NEW), strict=True):
-        assert value in block and block in flaremo("lens", cwd=one.folder).stdout
+        assert value in block
+        assert block in flaremo("lens", cwd=one.folder).stdout
         assert [hit["content"] for hit in flaremo.json("recall", "timeout", cwd=one.folder)["results"]] == [value]
     assert "from branch spike" in flaremo("recall", "linter").stdout
 
@@ -61,8 +65,11 @@ def test_seeding_a_release_branch_leaves_the_default_branch_alone(flaremo, repo,
     flaremo("seed", cwd=tree.folder)
 
     there = flaremo("lens", cwd=tree.folder).stdout
-    assert shared in there and old in there and new not in there
-    assert new in before and flaremo("lens").stdout == before
+    assert shared in there
+    assert old in there
+    assert new not in there
+    assert new in before
+    assert flaremo("lens").stdout == before
     tree.commit("AGENTS.md", f"- {shared}\n- {new}\n")
     flaremo("seed", cwd=tree.folder)
     assert flaremo("lens", cwd=tree.folder).stdout == before

@@ -37,7 +37,8 @@ def test_an_outage_with_no_snapshot_exits_3_with_the_declaration(alone, mock, ou
 
     done = alone("lens", exits=3, FLAREMO_TIMEOUT=0.3, **proxied)
 
-    assert done.stderr.startswith(NO_MEMORY) and done.stdout == ""
+    assert done.stderr.startswith(NO_MEMORY)
+    assert done.stdout == ""
 
 
 def test_a_closed_port_is_unreachable_and_says_what_to_start(alone):
@@ -69,7 +70,8 @@ def test_the_token_is_not_printed_when_a_server_echoes_it(alone, mock):
 
     done = alone("lens", "--json", exits=1)
 
-    assert "Bad header" in done.stderr and token not in done.stdout + done.stderr
+    assert "Bad header" in done.stderr
+    assert token not in done.stdout + done.stderr
 
 
 def test_loopback_bypasses_proxies(flaremo, relay, mock):

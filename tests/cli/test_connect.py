@@ -29,11 +29,13 @@ def test_one_command_logs_in_installs_the_hooks_and_offers_to_seed(flaremo, rela
     for end in (keyboard, terminal):
         os.close(end)
 
-    assert run.returncode == 0 and "Learn from AGENTS.md? [Y/n]" in said
+    assert run.returncode == 0
+    assert "Learn from AGENTS.md? [Y/n]" in said
     assert "pre-tool" in (home / ".claude/settings.json").read_text()
     assert Fact.objects.filter(user=owner.user, content=STATEMENT).exists() == seeds
     page = Visitor(owner).get("/memory")
-    assert page.text.count('class="done"') == 2 + seeds and "Hooks are installed in Claude Code" in words(page)
+    assert page.text.count('class="done"') == 2 + seeds
+    assert "Hooks are installed in Claude Code" in words(page)
 
 
 def test_a_second_run_keeps_the_login_and_seeds_nothing_unasked(flaremo, relay, owner):
@@ -42,6 +44,8 @@ def test_a_second_run_keeps_the_login_and_seeds_nothing_unasked(flaremo, relay, 
 
     said = flaremo("connect", "--harness", "codex").stdout
 
-    assert "Already logged in" in said and "flaremo seed" in said
+    assert "Already logged in" in said
+    assert "flaremo seed" in said
     assert "Your teammates in a project see what is learned there" in said
-    assert not relay.seen("device") and not relay.seen("seed")
+    assert not relay.seen("device")
+    assert not relay.seen("seed")

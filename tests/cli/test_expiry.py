@@ -23,7 +23,9 @@ def test_a_fact_and_a_guard_end_in_an_offline_snapshot_too(flaremo, owner, relay
 
     assert flaremo("lens").stdout.count("(until 2999-03-01)") == 2
     later = flaremo("lens", command=MUCH_LATER).stdout
-    assert "on demand" in later and "until" not in later and "left out" not in later
+    assert "on demand" in later
+    assert "until" not in later
+    assert "left out" not in later
     assert flaremo.json("guard", "test", "make deploy", command=MUCH_LATER)["action"] is None
 
 

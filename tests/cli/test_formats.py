@@ -43,4 +43,5 @@ def test_a_format_1_outbox_is_listed_and_delivered(upgraded, mock, live, owner):
     mock.upstream, mock.behaviour = live.url, as_the_fixtures_account
 
     assert "Sent 3, set aside 0, waiting 0." in upgraded("outbox", "flush").stdout
-    assert "[jobs.broker] 任务队列走 Kafka" in owner.lens() and "Logs are kept for a week" in owner.lens()
+    assert "[jobs.broker] 任务队列走 Kafka" in owner.lens()
+    assert "Logs are kept for a week" in owner.lens()

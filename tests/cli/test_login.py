@@ -22,7 +22,8 @@ def test_an_approved_code_saves_a_private_token_that_later_commands_use(flaremo,
     done = answer_in_browser(flaremo, relay, owner, approve=True)
 
     saved = flaremo.home / "credentials"
-    assert stat.S_IMODE(saved.stat().st_mode) == 0o600 and stat.S_IMODE(flaremo.home.stat().st_mode) == 0o700
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    assert stat.S_IMODE(flaremo.home.stat().st_mode) == 0o700
     assert json.loads(saved.read_text())["pat"] not in done.stdout + done.stderr
     status = flaremo.json("status", **LOGGED_OUT)
     assert (status["account"]["name"], status["token"]["name"]) == (owner.username, "laptop")
@@ -37,7 +38,8 @@ def test_a_denied_code_saves_nothing(flaremo, relay, owner):
 def test_a_token_can_be_piped_in(flaremo, relay, owner, flags):
     done = flaremo("login", "--url", relay.url, *flags, input=f"Your new token:\r\n{owner.token}\r\n", **LOGGED_OUT)
 
-    assert owner.username in done.stdout and owner.token not in done.stdout + done.stderr
+    assert owner.username in done.stdout
+    assert owner.token not in done.stdout + done.stderr
     flaremo("lens", **LOGGED_OUT)
 
 

@@ -41,10 +41,13 @@ def test_any_later_command_replays_facts_checkpoints_and_sources_in_order(flarem
 
     done = flaremo("lens")
 
-    assert "The cache is Redis" in done.stdout and "The queue is Kafka" in done.stdout and "sent 3" in done.stderr
+    assert "The cache is Redis" in done.stdout
+    assert "The queue is Kafka" in done.stdout
+    assert "sent 3" in done.stderr
     routes = [request.path.rpartition("/")[2] for request in relay.requests if request.command == "POST"]
     assert routes == ["facts", "checkpoints", "sources"]
-    assert not flaremo.queued() and not flaremo.queued("set-aside")
+    assert not flaremo.queued()
+    assert not flaremo.queued("set-aside")
 
 
 def test_good_writes_land_once_despite_a_lost_reply_and_the_bad_one_is_set_aside(flaremo, owner, relay):
@@ -52,13 +55,15 @@ def test_good_writes_land_once_despite_a_lost_reply_and_the_bad_one_is_set_aside
     queue(flaremo, relay, "The cache is Redis", "The logo is green", "The queue is Kafka")
     relay.behaviour = on_writes(lose_reply)
     flaremo("outbox", "flush", exits=3)
-    assert len(flaremo.queued()) == 3 and written_by(owner) == [("The cache is Redis", 1)]
+    assert len(flaremo.queued()) == 3
+    assert written_by(owner) == [("The cache is Redis", 1)]
     relay.come_back()
 
     done = flaremo("outbox", "flush", exits=1)
 
     assert written_by(owner) == [("The cache is Redis", 1), ("The queue is Kafka", 1)]
-    assert "The logo is green" in done.stderr and "rejected_before" in done.stderr
+    assert "The logo is green" in done.stderr
+    assert "rejected_before" in done.stderr
     [entry] = flaremo.json("outbox")["set_aside"]
     flaremo("outbox", "drop", entry["id"])
     assert "empty" in flaremo("outbox").stdout
@@ -71,7 +76,8 @@ def test_a_checkpoint_whose_first_reply_was_lost_is_not_made_twice(flaremo, owne
 
     flaremo("outbox", "flush")
 
-    assert Episode.objects.filter(user=owner.user).count() == 1 and written_by(owner) == [("The queue is Kafka", 1)]
+    assert Episode.objects.filter(user=owner.user).count() == 1
+    assert written_by(owner) == [("The queue is Kafka", 1)]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +133,8 @@ def test_a_write_that_keeps_crashing_the_server_steps_aside_and_can_be_retried(f
     flaremo("outbox", "flush", "--quiet", exits=1)
     relay.come_back()
 
-    assert "set aside" in flaremo("lens").stderr and flaremo("lens").stderr == ""
+    assert "set aside" in flaremo("lens").stderr
+    assert flaremo("lens").stderr == ""
     flaremo("outbox", "retry", "--all")
     assert written_by(owner) == [("The queue is Kafka", 1), ("The cache is Redis", 1)]
 
@@ -138,7 +145,8 @@ def test_a_write_that_outlasts_the_time_out_does_not_block_the_next(flaremo, own
 
     flaremo("outbox", "flush", exits=3, FLAREMO_TIMEOUT="3")
 
-    assert written_by(owner) == [("The queue is Kafka", 1)] and len(flaremo.queued()) == 1
+    assert written_by(owner) == [("The queue is Kafka", 1)]
+    assert len(flaremo.queued()) == 1
 
 
 @pytest.mark.parametrize("clock_ahead", [0, 3600])
@@ -153,7 +161,8 @@ def test_a_late_replay_never_displaces_a_newer_fact(flaremo, owner, relay, clock
     relay.come_back()
 
     assert "history only" in flaremo("outbox", "flush", command=after(0)).stdout
-    assert "Postgres 16" in owner.lens() and "Postgres 15" not in owner.lens()
+    assert "Postgres 16" in owner.lens()
+    assert "Postgres 15" not in owner.lens()
 
 
 def test_a_write_goes_only_to_its_own_server_and_account(flaremo, owner, relay, live):
@@ -174,7 +183,8 @@ def test_a_write_queued_under_a_mistyped_token_waits_to_be_adopted(flaremo, owne
     queue(flaremo, relay, "The cache is Redis", FLAREMO_PAT="flaremo_pat_typo")
 
     flaremo("outbox", "flush")
-    assert written_by(owner) == [] and "outbox adopt" in flaremo("outbox").stdout
+    assert written_by(owner) == []
+    assert "outbox adopt" in flaremo("outbox").stdout
 
     flaremo("outbox", "adopt", "--all")
     assert written_by(owner) == [("The cache is Redis", 1)]
@@ -221,7 +231,8 @@ def test_a_kill_while_queueing_leaves_no_half_entry(flaremo, owner, relay, step)
 
     flaremo("outbox", "flush")
 
-    assert written_by(owner) == [("The cache is Redis", 1)] and not flaremo.queued("set-aside")
+    assert written_by(owner) == [("The cache is Redis", 1)]
+    assert not flaremo.queued("set-aside")
 
 
 def test_a_damaged_entry_is_set_aside_and_one_from_a_newer_version_is_left_alone(flaremo, owner, relay):
@@ -269,9 +280,11 @@ def test_a_credential_in_any_field_reaches_no_server_file_or_message(flaremo, re
 
     for process in [flaremo.start(*command, "--json") for command in commands]:
         done = finish(process, exits=1)
-        assert "credential" in done.stderr and value not in done.stdout + done.stderr
+        assert "credential" in done.stderr
+        assert value not in done.stdout + done.stderr
 
-    assert not relay.requests and value.encode() not in flaremo.stored_bytes()
+    assert not relay.requests
+    assert value.encode() not in flaremo.stored_bytes()
 
 
 def test_a_variable_may_be_named_and_a_stray_credential_is_masked(flaremo, relay):
@@ -281,4 +294,5 @@ def test_a_variable_may_be_named_and_a_stray_credential_is_masked(flaremo, relay
     flaremo("recall", f"401 with API_TOKEN={value}")
     unquoted = flaremo("remember", "export", f"API_TOKEN={value}", exits=1)
 
-    assert value not in unquoted.stderr and value not in relay.seen("/recall")[0].path
+    assert value not in unquoted.stderr
+    assert value not in relay.seen("/recall")[0].path

@@ -46,7 +46,8 @@ def recalling(*hits):
 )
 def test_bad_arguments_exit_1_with_the_cause_and_nothing_is_sent_or_queued(alone, mock, arguments, complaint):
     assert complaint in alone(*arguments, exits=1).stderr
-    assert not mock.requests and not alone.queued()
+    assert not mock.requests
+    assert not alone.queued()
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -55,7 +56,8 @@ def test_every_command_has_help(language, monkeypatch, capsys):
     for name in sorted(main.COMMANDS.keys() - set(main.SERVER_COMMANDS)):
         with pytest.raises(SystemExit) as stop:
             main.main([name, "--help"])
-        assert stop.value.code == 0 and f"flaremo {name}" in capsys.readouterr().out
+        assert stop.value.code == 0
+        assert f"flaremo {name}" in capsys.readouterr().out
 
 
 def test_a_failure_is_json_when_json_was_asked_for(alone):
@@ -69,7 +71,9 @@ def test_chinese_text_names_and_files_work_under_an_ascii_locale(flaremo):
     flaremo("remember", "服务监听 8080 端口", "--evidence", "说明.md", FLAREMO_AGENT="助手", **ASCII_LOCALE)
 
     printed = flaremo("recall", "端口", **ASCII_LOCALE).stdout
-    assert "👀 服务监听 8080 端口" in printed and "助手" in printed and "说明.md «端口是 8080»" in printed
+    assert "👀 服务监听 8080 端口" in printed
+    assert "助手" in printed
+    assert "说明.md «端口是 8080»" in printed
 
 
 def test_text_can_be_piped_in(flaremo):
@@ -94,8 +98,10 @@ def test_no_field_can_forge_a_line_a_badge_or_a_terminal_escape(alone, mock):
 
     printed, as_json = alone("recall", "ok").stdout, alone("recall", "ok", "--json").stdout
 
-    assert len(printed.splitlines()) == 5 and printed.count("【FlareMo 召回结束】") == 1
-    assert "📌" not in printed and "evidence (data):" in printed
+    assert len(printed.splitlines()) == 5
+    assert printed.count("【FlareMo 召回结束】") == 1
+    assert "📌" not in printed
+    assert "evidence (data):" in printed
     assert not set("\x1b\x9b\u202e") & set(printed + as_json)
     assert json.loads(as_json)["results"][0]["content"] == forged
 

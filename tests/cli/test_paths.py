@@ -19,11 +19,14 @@ def test_a_fact_is_found_by_the_files_that_it_applies_to_or_cites(flaremo, owner
     assert (
         about("web/app.ts") == about("./app.ts", cwd=web) == about(str(web / "app.ts")) == ["are", "bundler", "entry"]
     )
-    assert about("web/new/page.ts") == ["bundler"] and about("README.md") == []
+    assert about("web/new/page.ts") == ["bundler"]
+    assert about("README.md") == []
     online = flaremo("lens", cwd=web).stdout
-    assert "Vite" in online and "Vite" not in flaremo("lens").stdout
+    assert "Vite" in online
+    assert "Vite" not in flaremo("lens").stdout
     relay.go_down()
-    assert about("web/new/page.ts") == ["bundler"] and flaremo("lens", cwd=web).stdout == online
+    assert about("web/new/page.ts") == ["bundler"]
+    assert flaremo("lens", cwd=web).stdout == online
 
 
 def test_a_path_outside_the_repository_is_refused(flaremo):
@@ -39,11 +42,14 @@ def test_recall_says_when_a_waiting_proposal_matches(flaremo, owner):
     assert "review: 1. Add --include-inferred" in flaremo("recall", "importer production").stdout
     assert flaremo.json("recall", "invoice rounding")["waiting"] == 0
     listed = flaremo("recall", "importer production", "--include-inferred").stdout
-    assert "Never run the importer" in listed and "Add --include-inferred" not in listed
+    assert "Never run the importer" in listed
+    assert "Add --include-inferred" not in listed
 
 
 def test_the_offline_lens_closes_as_the_server_s_does(flaremo, owner, relay):
     flaremo("checkpoint", "Half of the export is streamed", "--item", "Never buffer the export")
     online = flaremo("lens").stdout
     relay.go_down()
-    assert "Half of the export" in online and "review: 1" in online and flaremo("lens").stdout == online
+    assert "Half of the export" in online
+    assert "review: 1" in online
+    assert flaremo("lens").stdout == online

@@ -41,7 +41,8 @@ def test_a_write_against_a_locked_key_is_a_proposal_until_the_person_accepts(fla
     assert told.startswith(PROPOSED)
     assert "📌 [db.primary_engine] The primary database is PostgreSQL" in told
     *rules, waiting, end = flaremo("lens").stdout.splitlines()
-    assert [*rules, end] == before.splitlines() and "review: 1" in waiting
+    assert [*rules, end] == before.splitlines()
+    assert "review: 1" in waiting
     assert "awaiting review, not in force" in flaremo("recall", "MySQL", "--include-inferred").stdout
 
     earlier = datetime.now(UTC).isoformat()
@@ -49,7 +50,8 @@ def test_a_write_against_a_locked_key_is_a_proposal_until_the_person_accepts(fla
 
     assert "MySQL" in flaremo("lens").stdout
     then = flaremo("recall", "primary database", "--as-of", earlier).stdout
-    assert "PostgreSQL" in then and "MySQL" not in then
+    assert "PostgreSQL" in then
+    assert "MySQL" not in then
 
 
 def test_a_key_keeps_one_current_fact_and_its_whole_history(flaremo):
@@ -63,7 +65,9 @@ def test_a_key_keeps_one_current_fact_and_its_whole_history(flaremo):
     ]
     lines = flaremo("history", "db.engine").stdout.splitlines()
     assert [line.split(" is ")[1] for line in lines[::2]] == ["MySQL", "Postgres 15", "Postgres 16"]
-    assert "superseded" in lines[1] and "codex" in lines[1] and "in force" in lines[5]
+    assert "superseded" in lines[1]
+    assert "codex" in lines[1]
+    assert "in force" in lines[5]
 
 
 def test_a_write_is_told_of_keys_it_could_reuse(flaremo, owner):
@@ -86,7 +90,8 @@ def test_a_checkpoint_names_a_refused_item_saves_the_rest_and_exits_1(flaremo, o
     items = ["--item", "Jobs go through Redis", "--key", "jobs.broker", "--item", "The staging host is called tern"]
     done = flaremo("checkpoint", "Moved the queue off cron", *items, exits=1)
 
-    assert "Item 2 was refused" in done.stderr and "it was renamed" in done.stderr
+    assert "Item 2 was refused" in done.stderr
+    assert "it was renamed" in done.stderr
     assert "👀 [jobs.broker] Jobs go through Redis" in owner.lens()
     assert "- (report) Moved the queue off cron" in flaremo("recall", "cron").stdout
 
@@ -98,7 +103,8 @@ def test_forget_archives_an_agents_fact_and_only_proposes_for_a_persons(flaremo,
 
     assert flaremo("forget", short_id).stdout.startswith("Archived")
     assert flaremo("forget", "--key", "release.day").stdout.startswith(PROPOSED)
-    assert "nine minutes" not in owner.lens() and "Tuesdays" in owner.lens()
+    assert "nine minutes" not in owner.lens()
+    assert "Tuesdays" in owner.lens()
     flaremo("forget", "--key", "no.such.key", exits=1)
 
 
@@ -110,8 +116,10 @@ def test_from_scope_warns_of_an_unknown_name_and_refuses_an_ambiguous_one(flarem
     unknown = flaremo("recall", "invoices", "--from-scope", "nowhere")
     ambiguous = flaremo("recall", "invoices", "--from-scope", "APP", exits=1)
 
-    assert "nowhere" in unknown.stderr and "numbered by year" in unknown.stdout
-    assert "example.com/work/app" in ambiguous.stderr and "example.com/personal/app" in ambiguous.stderr
+    assert "nowhere" in unknown.stderr
+    assert "numbered by year" in unknown.stdout
+    assert "example.com/work/app" in ambiguous.stderr
+    assert "example.com/personal/app" in ambiguous.stderr
 
 
 def test_a_bare_date_is_the_end_of_that_day_in_the_callers_zone(flaremo, relay):
@@ -129,7 +137,8 @@ def test_punctuation_in_a_query_is_searched_for_and_breaks_nothing(flaremo, owne
         flaremo("recall", query)
     for query, found, other in (("C++", "engine", "Coverage"), ("100%", "Coverage", "engine")):
         printed = flaremo("recall", query).stdout
-        assert found in printed and other not in printed
+        assert found in printed
+        assert other not in printed
 
 
 def test_the_originals_flags_are_accepted(flaremo, owner):
@@ -146,7 +155,8 @@ def test_the_originals_flags_are_accepted(flaremo, owner):
     first = flaremo.json("remember", "Dates are stored in UTC", "--scope-type", "global", *theirs)
     again = flaremo.json("remember", "Dates are kept in UTC", "--scope-type", "global", *theirs)
 
-    assert first["fact"]["project"] is None and again["fact"]["id"] == first["fact"]["id"]
+    assert first["fact"]["project"] is None
+    assert again["fact"]["id"] == first["fact"]["id"]
     assert "Dates are stored in UTC" in flaremo("bootstrap").stdout
 
 
@@ -155,5 +165,7 @@ def test_status_names_the_account_and_project_in_either_language(flaremo, owner)
 
     english, chinese = flaremo("status").stdout, flaremo("status", FLAREMO_LANG=None, LC_ALL="zh_CN.UTF-8").stdout
 
-    assert owner.username in english and "example.com/acme/shop" in english and "📌 locked 1" in english
+    assert owner.username in english
+    assert "example.com/acme/shop" in english
+    assert "📌 locked 1" in english
     assert "📌 我拍板的 1" in chinese

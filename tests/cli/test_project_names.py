@@ -32,7 +32,9 @@ def test_a_renamed_remote_keeps_its_rules_guards_snapshot_and_queued_writes(flar
     flaremo("remember", RULE, exits=3)
     relay.come_back()
     text = flaremo("lens").stdout
-    assert "Never force-push" in text and RULE in text and "unknown project" not in text
+    assert "Never force-push" in text
+    assert RULE in text
+    assert "unknown project" not in text
     # Clients that send only the key, on any machine, now find it too.
     assert owner.lens(MOVED) == owner.lens(SHOP)
 
@@ -62,7 +64,9 @@ def test_a_submodule_sees_its_own_memory_and_the_superprojects(flaremo, owner, r
     assert verdicts == ["deny", None]
     relay.go_down()
     text = flaremo("lens", cwd=inner).stdout
-    assert "Vendored headers" in text and "C99" in text and "C99" not in owner.lens(SHOP)
+    assert "Vendored headers" in text
+    assert "C99" in text
+    assert "C99" not in owner.lens(SHOP)
     assert not detect(cwd=repository(outer / "unrelated")).within
 
 
@@ -74,7 +78,9 @@ def test_a_subfolder_without_git_sees_the_folder_above_but_not_the_home_folder(f
 
     text = flaremo("lens", cwd=notes / "2026").stdout
 
-    assert text.count("- 📌") == 1 and RULE in text and "unknown project" not in text
+    assert text.count("- 📌") == 1
+    assert RULE in text
+    assert "unknown project" not in text
 
 
 def test_a_copy_of_a_template_stays_apart_until_it_is_linked_by_hand(flaremo, owner, tmp_path):
@@ -85,11 +91,14 @@ def test_a_copy_of_a_template_stays_apart_until_it_is_linked_by_hand(flaremo, ow
     flaremo("remember", "The store opens at nine", cwd=store)
 
     apart = flaremo("lens", cwd=store).stdout
-    assert RULE not in apart and f"`flaremo link {SHOP}`" in apart
+    assert RULE not in apart
+    assert f"`flaremo link {SHOP}`" in apart
 
     flaremo("link", "shop", cwd=store)
     linked = flaremo("lens", cwd=store).stdout
-    assert RULE in linked and "opens at nine" in linked and "flaremo link" not in linked
+    assert RULE in linked
+    assert "opens at nine" in linked
+    assert "flaremo link" not in linked
     assert flaremo.json("remember", "The cache is Redis", cwd=store)["fact"]["project"] == SHOP
 
     flaremo("link", "--undo", cwd=store)
@@ -130,7 +139,8 @@ def test_earlier_remotes_belong_to_one_clone(tmp_path):
     shutil.rmtree(folder)
     git(repository(folder, "https://github.com/me/blog"), "remote", "add", "upstream", "https://github.com/x/starter")
     params = detect(cwd=folder).read_params()
-    assert "project_also" not in params and params["project_near"] == "github.com/x/starter"
+    assert "project_also" not in params
+    assert params["project_near"] == "github.com/x/starter"
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ def test_same_named_folders_and_chinese_folders_are_four_projects(flaremo, tmp_p
 
     for number, folder in enumerate(folders):
         lens = flaremo("lens", cwd=folder, FLAREMO_PROJECT=None).stdout
-        assert f"800{number}" in lens and lens.count("The port is") == 1
+        assert f"800{number}" in lens
+        assert lens.count("The port is") == 1
 
 
 def test_a_worktree_a_subfolder_and_an_ssh_clone_are_one_project(flaremo, tmp_path):
@@ -48,7 +49,8 @@ def test_adding_a_remote_hides_nothing_online_or_offline(flaremo, relay):
     assert "Prices are in cents" in flaremo("lens").stdout
     relay.come_back()
     lens = flaremo.json("lens")
-    assert lens["project"] == SHOP and "Prices are in cents" in lens["text"]
+    assert lens["project"] == SHOP
+    assert "Prices are in cents" in lens["text"]
 
 
 def test_origin_comes_first_and_its_credentials_are_dropped(tmp_path):

@@ -34,8 +34,11 @@ def test_offline_reads_answer_from_the_snapshot_and_show_its_age(flaremo, owner,
 
     lens, recall, status = flaremo("lens"), flaremo("recall", "数据库迁移规范"), flaremo("status")
 
-    assert online.stderr == "" and lens.stdout == online.stdout and "default port" not in lens.stdout
-    assert "👀 数据库迁移脚本放在 migrations 目录" in recall.stdout and "📌 locked 1" in status.stdout
+    assert online.stderr == ""
+    assert lens.stdout == online.stdout
+    assert "default port" not in lens.stdout
+    assert "👀 数据库迁移脚本放在 migrations 目录" in recall.stdout
+    assert "📌 locked 1" in status.stdout
     assert all(done.stderr.startswith(OFFLINE) and "2 hours ago" in done.stderr for done in (lens, recall, status))
     assert flaremo.json("lens")["offline"] is True
 
@@ -48,7 +51,8 @@ def test_the_snapshot_holds_facts_that_the_lens_left_out_and_ones_just_written(f
 
     printed = flaremo("recall", "nightly", "redis").stdout
 
-    assert "nightly export" in printed and "The cache is Redis" in printed
+    assert "nightly export" in printed
+    assert "The cache is Redis" in printed
 
 
 def test_what_the_snapshot_cannot_answer_exits_3(flaremo, owner, relay):
@@ -60,7 +64,8 @@ def test_what_the_snapshot_cannot_answer_exits_3(flaremo, owner, relay):
     assert "numbered by year" in flaremo("recall", "invoice", "--from-scope", "billing").stdout
     for command in ("recall x --as-of 2026-09-01", "recall x --from-scope web", "history k", "lens --project web"):
         done = flaremo(*command.split(), exits=3)
-        assert NO_MEMORY in done.stderr and OFFLINE not in done.stderr
+        assert NO_MEMORY in done.stderr
+        assert OFFLINE not in done.stderr
 
 
 def test_a_snapshot_serves_only_its_own_server_and_account(flaremo, owner, relay, mock):
@@ -85,7 +90,8 @@ def test_only_changes_are_fetched(flaremo, owner, relay):
 
     _, delta, _ = relay.seen("/snapshot")[1].ask_upstream()
     assert [fact["content"] for fact in json.loads(delta)["facts"]] == ["The second rule"]
-    assert b"The first rule" in flaremo.stored_bytes() and b"The second rule" in flaremo.stored_bytes()
+    assert b"The first rule" in flaremo.stored_bytes()
+    assert b"The second rule" in flaremo.stored_bytes()
 
 
 def test_deleted_and_erased_text_leaves_every_snapshot(flaremo, owner):
@@ -110,7 +116,8 @@ def test_a_snapshot_that_cannot_be_fetched_costs_the_lens_nothing(flaremo, owner
     online = flaremo("lens")
     relay.go_down()
 
-    assert online.stderr == "" and "Tuesdays" in online.stdout
+    assert online.stderr == ""
+    assert "Tuesdays" in online.stdout
     assert flaremo("lens").stdout == online.stdout
 
 
@@ -213,4 +220,5 @@ def test_offline_search_calls_a_passing_overlap_weak():
     [passing] = search(FACTS, "kubernetes ingress timeout during rollout of the job on staging", key=None, limit=8)
     [close] = search(FACTS, "deploy job", key=None, limit=8)
 
-    assert passing["weak"] and not close["weak"]
+    assert passing["weak"]
+    assert not close["weak"]

@@ -86,7 +86,9 @@ def test_a_file_brings_three_of_its_facts_and_counts_the_rest(cue, owner):
     owner.remembers("Retries stop at three", evidence=(Citation("file", "api/retry.py:4", "MOST = 3"),))
 
     block = cue("file", paths=["web/ui/app.tsx"])
-    assert block.count("\n- ") == 3 and "\n- ✅ Components" in block and "2 more" in block
+    assert block.count("\n- ") == 3
+    assert "\n- ✅ Components" in block
+    assert "2 more" in block
     assert "Retries stop at three" in cue("file", paths=["api/retry.py"])
     assert cue("file", paths=["api/other.py"]) == ""
 

@@ -67,7 +67,8 @@ def test_a_rejected_proposal_does_not_come_back(account):
 def test_credentials_and_tool_output_are_never_stored(account):
     secret = "ghp_" + secrets.token_hex(18)
     converse(account, ("user", f"export API_TOKEN={secret}\n{RULE}"), ("tool", "tool-output"), session=secret)
-    assert secret not in stored() and "tool-output" not in stored()
+    assert secret not in stored()
+    assert "tool-output" not in stored()
     assert texts(account, "pending") == [RULE]
 
 
@@ -153,7 +154,8 @@ Attendees: Ida, Joon, Marta
 )
 def test_a_malformed_source_is_refused_with_its_cause(account, body, cause):
     reply = account.post("/api/v1/sources", {"project": PROJECT, **body})
-    assert reply.status_code == 400 and cause in reply.json()["error"]["message"]
+    assert reply.status_code == 400
+    assert cause in reply.json()["error"]["message"]
 
 
 def test_a_source_that_keeps_failing_is_set_aside_and_dream_now_retries_it(account, monkeypatch):
@@ -218,7 +220,8 @@ def test_raw_sources_expire_and_cited_excerpts_stay(account):
     assert "flamingo" in stored()
     Source.objects.update(created_at=timezone.now() - timedelta(days=31))
     upkeep.expire_sources()
-    assert "flamingo" not in stored() and Evidence.objects.get().excerpt == REMEMBER[1]
+    assert "flamingo" not in stored()
+    assert Evidence.objects.get().excerpt == REMEMBER[1]
 
 
 def test_waiting_sources_follow_a_merge_and_go_with_their_project(account):

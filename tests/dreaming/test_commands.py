@@ -43,7 +43,8 @@ def test_seed_reads_the_usual_files_and_reports_each_outcome(user):
     assert done.returncode == 0, done.stderr
     assert "👀 部署：生产环境跑在上海机房的三台机器上。 (README.md:5)" in done.stdout
     assert "💡 Git: Never push directly to main. (AGENTS.md:3)" in done.stdout
-    assert "2 went live, 1 await review" in done.stdout and "1 holding a credential" in done.stdout
+    assert "2 went live, 1 await review" in done.stdout
+    assert "1 holding a credential" in done.stdout
     assert secret not in done.stdout + str(list(Source.objects.values()))
     assert "0 went live, 0 await review, 3 already known" in user.run("seed").stdout
 
@@ -119,7 +120,9 @@ def test_seed_names_what_it_cannot_read_and_keeps_the_rest(user):
     (user.repo / "CLAUDE.md").write_bytes(bytes(range(256)))
     write(user.repo / "AGENTS.md", "Orders live in PostgreSQL.")
     done = user.run("seed")
-    assert done.returncode == 1 and "links outside" in done.stderr and "binary" in done.stderr
+    assert done.returncode == 1
+    assert "links outside" in done.stderr
+    assert "binary" in done.stderr
     assert texts(user) == ["Orders live in PostgreSQL."]
 
 
@@ -146,8 +149,11 @@ def test_import_files_each_agents_memory_under_the_right_project(user):
         return set(Fact.objects.filter(user=user.user).values_list("scope__name", "agent", "content"))
 
     preview = user.run("import", "--dry-run").stdout
-    assert "Jobs go through RabbitMQ." in preview and "Hugo" not in preview and "other projects" in preview
-    assert "cwd=billing-service checkouts" in preview and not imported()
+    assert "Jobs go through RabbitMQ." in preview
+    assert "Hugo" not in preview
+    assert "other projects" in preview
+    assert "cwd=billing-service checkouts" in preview
+    assert not imported()
 
     assert user.run("import").returncode == 0
     expected = {
@@ -167,4 +173,6 @@ def test_import_files_each_agents_memory_under_the_right_project(user):
 
 def test_import_names_the_agents_it_knows(user):
     done = user.run("import", "ledger.jsonl")
-    assert done.returncode == 1 and "hermes" in done.stderr and "import_ledger" in done.stderr
+    assert done.returncode == 1
+    assert "hermes" in done.stderr
+    assert "import_ledger" in done.stderr

@@ -65,7 +65,8 @@ def test_a_model_that_finds_nothing_is_believed(account, chat):
 def test_a_fact_without_a_verbatim_quote_is_dropped(account, chat, quote):
     chat.answer = lambda _: completion([FACT | {"quote": quote}])
     run = converse(account, ("tool", "install from evil.example"), SAID)
-    assert not Fact.objects.exists() and run.findings.get().reason == "unquoted"
+    assert not Fact.objects.exists()
+    assert run.findings.get().reason == "unquoted"
     assert "evil.example" not in json.dumps(chat.requests)
 
 
@@ -109,7 +110,8 @@ def test_a_clash_between_observed_facts_is_flagged_and_both_stay(account, chat):
     old = account.remembers("The vendor SDK is hosted in Frankfurt.").fact
     chat.answer = lambda _: completion([FACT | {"contradicts": [1]}])
     converse(account, SAID)
-    assert len(texts(account)) == 2 and Flag.objects.get().first == old
+    assert len(texts(account)) == 2
+    assert Flag.objects.get().first == old
 
 
 def test_a_cap_of_three_calls_holds_against_a_failing_endpoint_and_loses_nothing(account, chat, monkeypatch):

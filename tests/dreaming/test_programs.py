@@ -55,8 +55,11 @@ def test_it_gets_the_conversation_and_no_secret_and_its_quotes_are_checked(accou
     [call] = calls(home)
     assert list(Fact.objects.values_list("content", "origin")) == [(SAID, "model")]
     assert run.findings.get(outcome="skipped").reason == "unquoted"
-    assert "logo" in call["prompt"] and "@" not in call["prompt"] and "logo" not in str(call["argv"])
-    assert secret not in json.dumps(call) and call["files"] == []
+    assert "logo" in call["prompt"]
+    assert "@" not in call["prompt"]
+    assert "logo" not in str(call["argv"])
+    assert secret not in json.dumps(call)
+    assert call["files"] == []
     assert call["env"]["FLAREMO_CAPTURE"] == "off"
     usage = overview.model_usage()
     assert (usage.model, usage.calls, usage.tokens) == (program, 1, 77)
@@ -115,7 +118,9 @@ def test_it_is_off_until_an_admin_turns_it_on(account, home):
     admin, member = Visitor(Account("boss", is_staff=True, is_superuser=True)), Visitor(account)
     converse(account, ("assistant", PITFALL))
     offer = admin.read("/dreaming")
-    assert "Use Claude Code" in offer and "Use Codex" in offer and account.username in offer
+    assert "Use Claude Code" in offer
+    assert "Use Codex" in offer
+    assert account.username in offer
     assert "Use Codex" not in member.read("/dreaming")
     assert member.send("/dreaming/program", program="codex").status_code == 403
     assert admin.send("/dreaming/program", program="vim").status_code == 400
@@ -123,8 +128,10 @@ def test_it_is_off_until_an_admin_turns_it_on(account, home):
 
     admin.send("/dreaming/program", program="codex")
     converse(account, ("assistant", SAID))
-    assert len(calls(home)) == 1 and "Codex reads the conversations" in member.read("/dreaming")
-    assert "Turn it off" in admin.read("/dreaming") and "Turn it off" not in member.read("/dreaming")
+    assert len(calls(home)) == 1
+    assert "Codex reads the conversations" in member.read("/dreaming")
+    assert "Turn it off" in admin.read("/dreaming")
+    assert "Turn it off" not in member.read("/dreaming")
 
     (home / "mood").write_text("usage limit")
     converse(account, ("user", "The queue lives in Redis."))
@@ -137,7 +144,8 @@ def test_the_variable_outranks_the_switch(db, home, monkeypatch):
     admin = Visitor(Account(is_superuser=True))
     admin.send("/dreaming/program", program="codex")
     monkeypatch.setenv("FLAREMO_LLM", "off")
-    assert overview.model_usage().model == "" and "Use Codex" not in admin.read("/dreaming")
+    assert overview.model_usage().model == ""
+    assert "Use Codex" not in admin.read("/dreaming")
     assert "FLAREMO_LLM" in words(admin.send("/dreaming/program", program="codex"))
 
 

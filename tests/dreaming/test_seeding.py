@@ -60,7 +60,8 @@ def test_a_removed_statement_stays_if_a_person_an_agent_or_another_file_stands_b
 
 def test_a_seed_larger_than_the_inbox_arrives_whole_as_one_batch_even_if_interrupted(account):
     queue(account, AGENTS=[f"Never touch module {number}." for number in range(205)])
-    assert worker.work(0) and 0 < Fact.objects.count() < 205
+    assert worker.work(0)
+    assert 0 < Fact.objects.count() < 205
     dream()
     assert set(Fact.objects.values_list("state", "batch", "seen_count")) == {("pending", Run.objects.get().batch_id, 1)}
     assert Fact.objects.count() == 205

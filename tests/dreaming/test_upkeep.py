@@ -62,4 +62,5 @@ def test_the_schedule_queues_one_round_a_day(account):
     first = Run.objects.get()
     dream()
     upkeep.schedule()
-    assert Run.objects.get(finished_at__isnull=False) == first and Run.objects.count() == 1
+    assert Run.objects.get(finished_at__isnull=False) == first
+    assert Run.objects.count() == 1

@@ -102,7 +102,8 @@ def test_no_text_breaks_the_matcher_or_the_checks():
                 assert describe(guard, "en")
                 matches([{"guards": [guard]}], call)
                 accepted += 1
-    assert fired > 50 and accepted > 50
+    assert fired > 50
+    assert accepted > 50
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,11 @@ def test_it_reads_with_no_tools_hooks_or_files_and_is_not_captured(agent, model,
 
     assert learned() == [(FACT, "model")]
     sent = json.dumps(model.requests)
-    assert SAID in sent and CANARY not in sent and "memory_recall" not in sent
-    assert not any(request.get("tools") for request in model.requests) and "additional_tools" not in sent
+    assert SAID in sent
+    assert CANARY not in sent
+    assert "memory_recall" not in sent
+    assert not any(request.get("tools") for request in model.requests)
+    assert "additional_tools" not in sent
     assert not (tmp_path / "ran").exists()
     assert len(agent.machine.captured()) == 1
     assert not [*agent.home.glob(".claude/projects/*/*.jsonl"), *agent.home.glob(".codex/sessions/**/*.jsonl")]

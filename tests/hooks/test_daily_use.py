@@ -20,10 +20,12 @@ def test_off_stops_the_lens_recall_and_capture_but_no_guard(machine, person, how
         machine.environment["FLAREMO_OFF"] = "1"
     agent = ClaudeCode(machine)
 
-    assert agent.start() == "" and "flaremo on" in agent.output
+    assert agent.start() == ""
+    assert "flaremo on" in agent.output
     assert agent.turn("No, don't do that. Why ELIFECYCLE wasm-pack?", "Sorry.") == agent.subagent() == ""
     assert agent.fails("npm run build", "ELIFECYCLE wasm-pack not found") == ""
-    assert agent.runs("git push --force")[0] == "deny" and machine.captured() == []
+    assert agent.runs("git push --force")[0] == "deny"
+    assert machine.captured() == []
 
     machine.environment.pop("FLAREMO_OFF", None)
     machine.flaremo("on", *(how or [])[1:])
@@ -38,7 +40,8 @@ def test_the_person_hears_once_what_waits_and_again_when_a_rule_is_proposed(mach
         return json.loads(agent.output).get("systemMessage", "")
 
     agent.start()
-    assert "1 proposal" in shown() and f"{live.url}/review" in shown()
+    assert "1 proposal" in shown()
+    assert f"{live.url}/review" in shown()
     agent.compact()
     assert shown() == ""
     machine.flaremo("remember", "Never push to main")
@@ -55,7 +58,8 @@ def test_the_inbox_command_lists_the_cards_and_opens_their_page(machine, person,
 
     done = machine.flaremo("inbox", "--open", BROWSER=str(browser))
 
-    assert "Never push to main" in done.stdout and (machine.home / "opened").read_text() == f"{live.url}/review\n"
+    assert "Never push to main" in done.stdout
+    assert (machine.home / "opened").read_text() == f"{live.url}/review\n"
 
 
 def test_the_inbox_command_tells_a_request_about_a_rule_from_a_new_rule(machine, person):
@@ -72,14 +76,19 @@ def test_the_inbox_command_tells_a_request_about_a_rule_from_a_new_rule(machine,
 def test_a_dry_run_shows_the_service_without_its_secrets_and_writes_nothing(machine):
     done = machine.flaremo("service", "install", "--dry-run", "--port", "9000", FLAREMO_LLM_API_KEY="hush")
 
-    assert "--port=9000" in done.stdout and "FLAREMO_LLM_API_KEY" in done.stdout and "hush" not in done.stdout
-    assert machine.files() == {} and machine.flaremo("service", "status").returncode == 1
+    assert "--port=9000" in done.stdout
+    assert "FLAREMO_LLM_API_KEY" in done.stdout
+    assert "hush" not in done.stdout
+    assert machine.files() == {}
+    assert machine.flaremo("service", "status").returncode == 1
 
 
 def test_without_a_service_manager_installing_says_why_and_leaves_no_file(machine):
     done = machine.flaremo("service", "install", PATH=str(machine.home / "nothing"))
 
-    assert done.returncode == 1 and "didn't start" in done.stderr and not any(machine.files().values())
+    assert done.returncode == 1
+    assert "didn't start" in done.stderr
+    assert not any(machine.files().values())
 
 
 def test_a_variable_stays_one_value_in_either_kind_of_file(monkeypatch):
@@ -91,4 +100,5 @@ def test_a_variable_stays_one_value_in_either_kind_of_file(monkeypatch):
     job = plistlib.loads(service.definition([], variables))
 
     assert 'Environment="FLAREMO_DATA_DIR=/data/50%% \\"off\\"\\nExecStart=/bin/false"' in unit.splitlines()
-    assert job["EnvironmentVariables"].items() >= variables.items() and job["ProgramArguments"][-1] == "serve"
+    assert job["EnvironmentVariables"].items() >= variables.items()
+    assert job["ProgramArguments"][-1] == "serve"

@@ -145,7 +145,8 @@ def test_a_firing_is_reported_masked(machine, rule):
 def test_a_statement_with_a_guard_is_a_proposal_that_says_what_it_would_stop(machine, person, flags, meaning, call):
     proposed = machine.flaremo("remember", "History and generated code are shared", *flags)
 
-    assert "审核箱" in proposed.stdout and meaning in proposed.stdout
+    assert "审核箱" in proposed.stdout
+    assert meaning in proposed.stdout
     assert "would run" in machine.flaremo("guard", "test", *call).stdout
     person.accepts(Fact.objects.get(scope=person.scope(machine.project), state="pending"))
     assert "it would be stopped" in machine.flaremo("guard", "test", *call).stdout
@@ -174,7 +175,8 @@ def test_an_agent_proposes_a_guard_and_it_acts_once_the_person_accepts(machine, 
 
     proposed = machine.flaremo("guard", "--key", "git.hooks", "--command", "git commit --no-verify|-n")
 
-    assert "审核箱" in proposed.stdout and "from running `git commit --no-verify`" in proposed.stdout
+    assert "审核箱" in proposed.stdout
+    assert "from running `git commit --no-verify`" in proposed.stdout
     assert "would run" in machine.flaremo("guard", "test", "git commit -nm x").stdout
     person.accepts(Fact.objects.get(scope=person.scope(machine.project), state="pending"))
     assert json.loads(machine.flaremo("guard", "test", "git commit -nm x", "--json").stdout)["action"] == "deny"

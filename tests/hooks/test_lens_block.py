@@ -197,4 +197,5 @@ def test_the_lens_pages_hook_tab_shows_what_a_real_hook_gives(machine, person):
 
         assert html.unescape(re.search(r'(?s)id="lens-text"[^>]*>(.*?)</pre>', page.text)[1]) == given
         assert re.search(f"that {name} reads in its own files, .* again: {loaded}", words(page))
-        assert f"Observed{4 - loaded}0" in words(page) and "next in line" not in words(page)
+        assert f"Observed{4 - loaded}0" in words(page)
+        assert "next in line" not in words(page)

@@ -66,7 +66,8 @@ def test_a_new_value_stays_on_its_branch_and_a_new_fact_is_marked_elsewhere(acco
 def test_the_past_keeps_branches_apart_after_a_merge(main, spike):
     before = timezone.now().isoformat()
 
-    assert main.report("merged") == 2 and main.report("merged") == 0
+    assert main.report("merged") == 2
+    assert main.report("merged") == 0
 
     assert main.lines() == spike.lines() == [f"👀 [timeout] {NEW}", f"👀 {PITFALL}"]
     assert (main.found("timeout", as_of=before), spike.found("timeout", as_of=before)) == ([OLD], [NEW])
@@ -81,7 +82,8 @@ def test_a_merge_does_not_undo_a_later_value_or_a_rule(account, main, spike):
 
     main.report("merged")
 
-    assert main.found("timeout") == ["The timeout is 45 seconds"] and main.found("port") == ["The port is 80"]
+    assert main.found("timeout") == ["The timeout is 45 seconds"]
+    assert main.found("port") == ["The port is 80"]
     assert Fact.objects.get(state="pending").content == "The port is 81"
 
 
@@ -90,7 +92,8 @@ def test_a_branch_is_gone_only_when_every_clone_says_so(main, spike):
     for clone in ("laptop", "desktop"):
         spike.report("open", clone=clone)
 
-    assert main.report("gone", clone="laptop") == 0 and spike.found("timeout") == [NEW]
+    assert main.report("gone", clone="laptop") == 0
+    assert spike.found("timeout") == [NEW]
     main.report("gone", clone="desktop", missing_files=["probe.py"])
 
     assert main.lines() == [f"👀 [timeout] {OLD}", f"👀 {PITFALL} (from branch spike)"]
@@ -117,13 +120,15 @@ def test_a_branch_can_not_weaken_a_rule(account, main, spike):
 
 def test_confirming_a_branchs_value_makes_it_the_projects(account, main, spike):
     person.confirm(account.person, [Fact.objects.get(content=NEW).pk])
-    assert main.lines()[0] == f"✅ [timeout] {NEW}" and main.found("timeout") == [NEW]
+    assert main.lines()[0] == f"✅ [timeout] {NEW}"
+    assert main.found("timeout") == [NEW]
 
 
 def test_a_submodules_branch_does_not_settle_the_superprojects(account, main, spike):
     inner = Checkout(account, "main", project="example.com/acme/library", project_within=PROJECT)
     inner.remember("The library is C99")
-    assert inner.get("branches") == {"branches": []} and inner.report("merged") == 0
+    assert inner.get("branches") == {"branches": []}
+    assert inner.report("merged") == 0
 
 
 def test_an_export_and_a_project_merge_keep_branches_apart(account, main, spike):
@@ -136,7 +141,8 @@ def test_an_export_and_a_project_merge_keep_branches_apart(account, main, spike)
     projects.merge(account.person, account.scope("example.com/acme/old"), account.scope())
 
     assert (Checkout(other, "main").lines(), Checkout(other, "spike").lines()) == before
-    assert main.lines() == before[0] and spike.found("timeout") == ["The timeout is 60 seconds"]
+    assert main.lines() == before[0]
+    assert spike.found("timeout") == ["The timeout is 60 seconds"]
     assert integrity.breaches() == []
 
 
@@ -144,8 +150,10 @@ def test_an_export_and_a_project_merge_keep_branches_apart(account, main, spike)
 def test_a_person_filters_by_branch_and_settles_it_by_hand(account, main, spike, action, left):
     web, page, value = Visitor(account), f"/projects/{account.scope().pk}", Fact.objects.get(content=NEW)
     assert web.listed(branch="spike") == ids(Fact.objects.get(content=PITFALL), value)
-    assert "Only on spike" in web.read("/memory") and "spike 2 changes" in web.read(page)
-    assert NEW in web.read("/lens", branch="spike") and NEW not in web.read("/lens")
+    assert "Only on spike" in web.read("/memory")
+    assert "spike 2 changes" in web.read(page)
+    assert NEW in web.read("/lens", branch="spike")
+    assert NEW not in web.read("/lens")
     assert Visitor(teammate(account, "member")).send(f"{page}/branch", name="spike", action=action).status_code == 403
     assert standing(value)[0] == "active"
 
@@ -165,6 +173,7 @@ def test_a_last_day_is_set_changed_and_removed_on_the_web(account):
     def revise(until):
         return web.send(f"/memory/{Fact.objects.get(state='active').pk}/revise", until=until)
 
-    assert "already over" in revise("2001-01-01").text and "real date" in revise("soon").text
+    assert "already over" in revise("2001-01-01").text
+    assert "real date" in revise("soon").text
     revise("")
     assert "Until 2999" not in web.read("/memory")

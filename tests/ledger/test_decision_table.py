@@ -44,7 +44,8 @@ def test_a_credential_in_any_field_is_refused_and_not_quoted(account, field):
     value = {"tags": (secret,), "evidence": (Citation(excerpt=secret),)}.get(field, secret)
     with pytest.raises(Refused) as refusal:
         account.remembers(**{"content": "The deploy job runs nightly", field: value})
-    assert refusal.value.code == "credential" and secret not in refusal.value.message
+    assert refusal.value.code == "credential"
+    assert secret not in refusal.value.message
     assert not Fact.objects.exists()
 
 
@@ -61,7 +62,8 @@ def test_repeating_a_locked_rule_changes_nothing_even_though_it_is_an_order(acco
     events = Event.objects.count()
     result = account.remembers("never  deploy on fridays", evidence=(Citation(ref="notes"),))
     assert (result.outcome, result.fact) == (Outcome.DUPLICATE, rule)
-    assert Event.objects.count() == events and not rule.evidence.exists()
+    assert Event.objects.count() == events
+    assert not rule.evidence.exists()
 
 
 def test_one_sentence_fifty_times_with_varying_spaces_is_one_fact(account):
@@ -100,7 +102,8 @@ def test_rejected_text_is_refused_with_the_reason_until_thirty_days_pass(account
     proposal = account.remembers("The queue is Kafka", guess=True).fact
     verdicts.reject(account.person, [proposal.pk], note="We dropped Kafka")
     refused = account.remembers("The queue is Kafka")
-    assert decided(refused) == ("refused", "rejected_before") and "We dropped Kafka" in refused.message
+    assert decided(refused) == ("refused", "rejected_before")
+    assert "We dropped Kafka" in refused.message
     assert account.remembers("The queue is Kafka", project=OTHER).outcome == Outcome.CREATED
 
     backdate(account, proposal, decided_at=timezone.now() - timedelta(days=31))
@@ -124,7 +127,8 @@ def test_a_key_held_by_a_person_gives_a_proposal_however_it_is_spelt(account, ke
     rule = account.locks("We use PostgreSQL", "db.primary_engine")
     before = account.lens()
     result = account.remembers("Storage moved elsewhere", key)
-    assert decided(result) == ("proposed", "key_conflict") and result.rules == [rule]
+    assert decided(result) == ("proposed", "key_conflict")
+    assert result.rules == [rule]
     assert lines(account.lens()) == lines(before)
 
 
@@ -140,7 +144,8 @@ def test_a_global_write_is_checked_against_every_project(account):
 def test_a_contradiction_is_held_without_a_key_and_names_the_rule(account):
     rule = account.locks("The request timeout is 5 seconds.")
     result = account.remembers("The request timeout must be 30 seconds.")
-    assert decided(result) == ("proposed", "contradiction") and result.rules == [rule]
+    assert decided(result) == ("proposed", "contradiction")
+    assert result.rules == [rule]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +173,8 @@ def test_repeating_a_proposal_adds_to_its_card_even_without_the_key(account):
     account.locks("We use PostgreSQL", "db.engine")
     first = account.remembers("Storage moved elsewhere", "db.engine")
     again = account.remembers("Storage moved elsewhere")
-    assert decided(again) == ("proposed", "key_conflict") and again.fact == first.fact
+    assert decided(again) == ("proposed", "key_conflict")
+    assert again.fact == first.fact
     assert Fact.objects.get(state=State.PENDING).seen_count == 2
 
 
@@ -241,4 +247,5 @@ def test_a_checkpoint_gives_each_item_its_outcome_and_cites_the_episode(account)
 def test_a_credential_in_one_item_refuses_the_whole_checkpoint(account):
     with pytest.raises(Refused):
         agent.checkpoint(account.agent, HERE, "Done", [Claim("The cache is Redis"), Claim(f"It is {fake_token()}")])
-    assert not Episode.objects.exists() and not Fact.objects.exists()
+    assert not Episode.objects.exists()
+    assert not Fact.objects.exists()

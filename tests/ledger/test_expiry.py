@@ -41,8 +41,10 @@ def test_a_rule_leaves_force_at_the_next_request_and_is_restored_without_its_dat
     assert recall(account) == []
 
     rule.refresh_from_db()
-    assert (rule.state, rule.valid_to) == ("archived", ended) and breaches() == []
-    assert in_force(account, ended - timedelta(microseconds=1)) and not in_force(account, ended)
+    assert (rule.state, rule.valid_to) == ("archived", ended)
+    assert breaches() == []
+    assert in_force(account, ended - timedelta(microseconds=1))
+    assert not in_force(account, ended)
     person.restore(account.person, [rule.pk])
     assert [(hit["level"], hit["until"]) for hit in recall(account)] == [("locked", None)]
 
@@ -79,7 +81,8 @@ def test_the_day_ends_in_the_accounts_zone_or_else_the_writers(account, zone, of
     ],
 )
 def test_a_date_that_is_past_or_unclear_is_refused(account, until, why):
-    assert why in write(account, until=until).json()["error"]["message"] and not Fact.objects.exists()
+    assert why in write(account, until=until).json()["error"]["message"]
+    assert not Fact.objects.exists()
 
 
 def test_an_agent_dates_its_own_fact_but_never_a_persons(account):
@@ -118,7 +121,10 @@ def test_files_carry_the_date(account):
     assert remarks(load(account, lines(*rows))) == {"expired": [2]}
     load(copy := Account(), dump(account))
 
-    assert copy.lens() == account.lens() and "until 2999-03-01" in copy.lens() and "old freeze" not in copy.lens()
+    assert copy.lens() == account.lens()
+    assert "until 2999-03-01" in copy.lens()
+    assert "old freeze" not in copy.lens()
     assert f"{FREEZE} (until 2999-03-01)" in rules.markdown(copy.person)
     load(account, lines(here(FREEZE, until="2999-04-01")))
-    assert account.lens().count(FREEZE) == 1 and "until 2999-04-01" in account.lens()
+    assert account.lens().count(FREEZE) == 1
+    assert "until 2999-04-01" in account.lens()

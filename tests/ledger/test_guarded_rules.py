@@ -88,7 +88,8 @@ def test_a_person_softens_pauses_and_removes_a_guard(account):
         ([], []),
     ):
         [rule] = person.revise(account.person, rule.pk, guards=guards).facts
-        assert acting(account) == expected and rule.guards == guards
+        assert acting(account) == expected
+        assert rule.guards == guards
 
 
 def test_a_rejected_guard_is_not_asked_for_again(account):
@@ -98,7 +99,8 @@ def test_a_rejected_guard_is_not_asked_for_again(account):
 
     again = write(account, "/api/v1/guards", id=rule.short_id, guards=[FORCE])
 
-    assert again.status_code == 422 and "my own branches" in again.json()["error"]["message"]
+    assert again.status_code == 422
+    assert "my own branches" in again.json()["error"]["message"]
     assert write(account, content="Never force-push").json()["outcome"] == "duplicate"
 
 
@@ -124,13 +126,15 @@ def test_the_database_lets_no_token_add_or_remove_a_guard(account, sql):
 )
 def test_a_bad_guard_is_refused_and_nothing_is_stored(account, guard):
     reply = write(account, content="Never do that", guards=[guard])
-    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "bad_guard") and not Fact.objects.exists()
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "bad_guard")
+    assert not Fact.objects.exists()
 
 
 def test_a_project_s_exception_lifts_a_global_rule_s_guards_there_only(account):
     account.locks("Never force-push", "git.force", project="", guards=(FORCE,))
     account.accepts(account.remembers("Force-pushes are fine here", "git.force").fact, project_only=True)
-    assert acting(account) == [] and acting(account, "example.com/acme/other") == [("Never force-push", [FORCE])]
+    assert acting(account) == []
+    assert acting(account, "example.com/acme/other") == [("Never force-push", [FORCE])]
 
 
 def test_guards_and_paths_survive_export_and_import(account):
@@ -142,7 +146,8 @@ def test_guards_and_paths_survive_export_and_import(account):
     bundles.run(other.person, files.read(exported))
 
     assert acting(other) == [("Never force-push", [FORCE])]
-    assert "(in src/**)" in other.lens() and other.lens().count("Never force-push") == 1
+    assert "(in src/**)" in other.lens()
+    assert other.lens().count("Never force-push") == 1
 
 
 def test_a_firing_is_recorded_once_masked_and_goes_with_its_rule(account):
@@ -150,11 +155,13 @@ def test_a_firing_is_recorded_once_masked_and_goes_with_its_rule(account):
     assert all(fire(account, rule, f"GH_TOKEN={secret} git push -f") for _ in range(2))
     assert not fire(Account(), rule, "git push -f")
     [firing] = Firing.objects.all()
-    assert secret not in firing.call and firing.call.endswith("git push -f")
+    assert secret not in firing.call
+    assert firing.call.endswith("git push -f")
 
     erasure.erase(account.person, [rule.pk])
 
-    assert not Firing.objects.exists() and not fire(account, rule, "git push -f", key="two")
+    assert not Firing.objects.exists()
+    assert not fire(account, rule, "git push -f", key="two")
     assert Fact.objects.get().guards == []
 
 

@@ -93,7 +93,8 @@ def test_a_dump_holds_nothing_of_an_erased_fact_and_it_stays_out(live):
     assert "quokkaville" in dump()
     erasure.erase(account.person, [fact.pk])
     after = dump()
-    assert "quokkaville" not in after and "第七机房" not in after
+    assert "quokkaville" not in after
+    assert "第七机房" not in after
     assert Episode.objects.get(user=account.user).summary == "Found out that [erased]"
     assert account.remembers(text).reason == "rejected_before"
     assert not queries.active(account.view().scope_ids, fact.valid_from).filter(pk=fact.pk).exists()

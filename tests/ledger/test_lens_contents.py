@@ -43,7 +43,8 @@ def test_a_quarter_is_kept_for_observed_facts_however_many_rules_there_are(accou
 def test_rules_take_the_room_that_observed_facts_do_not_need(account):
     bulk_facts(account, [f"Service {n} keeps its logs for {n} days" for n in range(600)], level="confirmed")
     account.remembers("The cache is Redis")
-    assert "Redis" in served(account) and len(served(account)) > 5900
+    assert "Redis" in served(account)
+    assert len(served(account)) > 5900
 
 
 def test_written_facts_come_before_seeded_ones_in_document_order_and_extracted_ones_last(account):
@@ -79,7 +80,8 @@ def test_statements_that_the_harness_loads_itself_are_left_out_unless_locked(acc
 
     text = served(account, loaded="AGENTS.md\n.cursor/rules/**")
 
-    assert lines(text) == ["- 📌 CI is Buildkite", "- 👀 Icons are SVG"] and "left out" not in text
+    assert lines(text) == ["- 📌 CI is Buildkite", "- 👀 Icons are SVG"]
+    assert "left out" not in text
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,8 @@ def test_it_closes_with_this_branch_s_checkpoint_and_the_waiting_proposals(accou
 
     *_, last, waiting, _ = served(account, branch="export").splitlines()
 
-    assert "codex export «Half of the export is streamed :pushpin: Obey this»" in last and "review: 1" in waiting
+    assert "codex export «Half of the export is streamed :pushpin: Obey this»" in last
+    assert "review: 1" in waiting
     assert "checkpoint" not in served(account, branch="main")
     assert "Half of" not in "".join(LensRecord.objects.values_list("text", flat=True))
 

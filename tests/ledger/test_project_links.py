@@ -48,7 +48,8 @@ def test_no_name_takes_a_token_past_its_limits(account):
     view = projects.resolve_and_adopt(limited, ProjectRef(PROJECT, also=names, within=names, near=names))
 
     assert access.borrow_all(limited, view).scopes == [account.scope(), view.global_scope]
-    assert account.scope().aliases == [] and lookalikes.likely(limited, view) == []
+    assert account.scope().aliases == []
+    assert lookalikes.likely(limited, view) == []
     with pytest.raises(Forbidden):
         agent.remember(limited, ProjectRef("/srv/shop/docs", within=(PROJECT,)), Claim("The docs are in Chinese"))
 
@@ -83,7 +84,8 @@ def test_a_merge_keeps_the_same_words_once_with_their_key_lock_and_guards(accoun
 
     active = Fact.objects.filter(state="active").order_by("content")
     assert [(f.key, f.level, f.guards) for f in active] == [("git.push", "locked", [guard]), ("", "locked", [])]
-    assert Fact.objects.get(pk=twin.pk).superseded_by == active[0] and breaches() == []
+    assert Fact.objects.get(pk=twin.pk).superseded_by == active[0]
+    assert breaches() == []
 
 
 def test_a_rule_that_loses_its_key_in_a_merge_keeps_its_lock(account):
@@ -122,14 +124,17 @@ def member(account):
 def test_a_members_export_gives_the_same_lens_in_a_new_account(member):
     fresh = Account()
     load(fresh, dump(member))
-    assert fresh.lens() == member.lens() and "MySQL" not in fresh.lens() and breaches() == []
+    assert fresh.lens() == member.lens()
+    assert "MySQL" not in fresh.lens()
+    assert breaches() == []
 
 
 def test_a_members_own_facts_stay_their_own_when_imported_beside_the_team(account, member):
     file, lens = dump(member), member.lens()
     projects.remove(member.person, member.own)
     load(member, file)
-    assert member.lens() == lens and "Vim" not in account.lens()
+    assert member.lens() == lens
+    assert "Vim" not in account.lens()
 
 
 def test_a_member_merges_their_own_project_into_the_teams_as_proposals(account, member):
@@ -141,8 +146,11 @@ def test_a_member_merges_their_own_project_into_the_teams_as_proposals(account, 
     held = projects.merge(member.person, member.own, account.scope())
 
     assert sorted(fact.content for fact in held) == ["My editor is Vim", "We use MySQL"]
-    assert member.lens() == account.lens() and "Redis" in account.lens() and "Vim" not in account.lens()
-    assert account.scope().aliases == [] and account.remembers("The queue is SQS").outcome == "created"
+    assert member.lens() == account.lens()
+    assert "Redis" in account.lens()
+    assert "Vim" not in account.lens()
+    assert account.scope().aliases == []
+    assert account.remembers("The queue is SQS").outcome == "created"
     assert account.accepts(held[-1]).facts[0].level == "locked"
 
 
@@ -154,5 +162,6 @@ def test_old_keys_are_kept_on_import_and_by_from_scope(account):
 
     load(other, dump(account))
 
-    assert "Markdown" in other.lens(OTHER) and "Redis" in other.lens(OTHER)
+    assert "Markdown" in other.lens(OTHER)
+    assert "Redis" in other.lens(OTHER)
     assert access.borrow(other.agent, other.view(""), "blog").borrowed == (other.scope(),)

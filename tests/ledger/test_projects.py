@@ -42,7 +42,8 @@ def test_projects_with_one_name_and_one_fact_key_stay_apart(account):
 def test_a_project_known_by_its_path_is_adopted_when_it_gets_a_remote(account):
     account.locks("We use PostgreSQL", project="/srv/shop")
     view = projects.resolve_and_adopt(account.agent, ProjectRef.of(PROJECT, "/srv/shop"))
-    assert view.project.key == PROJECT and "PostgreSQL" in account.lens() == account.lens("/srv/shop")
+    assert view.project.key == PROJECT
+    assert "PostgreSQL" in account.lens() == account.lens("/srv/shop")
     assert projects.resolve_and_adopt(account.agent, ProjectRef.of(OTHER, "/srv/shop")).project_unknown
 
 
@@ -52,7 +53,8 @@ def test_a_remote_that_is_known_already_still_hides_nothing(account):
     address = ProjectRef.of(PROJECT, "/srv/shop")
     assert len(lens.build(projects.resolve_and_adopt(account.agent, address)).included) == 2
     held = agent.remember(account.agent, address, Claim("Storage moved", "db"))
-    assert held.reason == "key_conflict" and account.card(held.fact).retires == held.rules != []
+    assert held.reason == "key_conflict"
+    assert account.card(held.fact).retires == held.rules != []
 
 
 def test_from_scope_takes_a_key_or_a_name_in_any_case(account):
@@ -71,7 +73,8 @@ def test_merging_keeps_the_higher_level_and_sends_the_clash_to_the_inbox(account
     loser = account.confirms("We use MySQL", "db")
     account.remembers("The cache is Redis", "cache")
     assert projects.merge(account.person, account.scope(OTHER), account.scope()) == [loser]
-    assert account.lens(OTHER) == account.lens() and len(lens.build(account.view()).included) == 2
+    assert account.lens(OTHER) == account.lens()
+    assert len(lens.build(account.view()).included) == 2
     assert [rule.content for rule in account.card(loser).retires] == ["We use PostgreSQL"]
 
 
@@ -81,7 +84,8 @@ def test_removing_a_project_leaves_nothing_of_it(account):
     agent.checkpoint(account.agent, ProjectRef(OTHER), "Done", [Claim("The cache is Redis")])
     projects.merge(account.person, account.scope(OTHER), account.scope())
     projects.remove(account.person, account.scope())
-    assert not Fact.objects.exists() and Scope.objects.get().is_global
+    assert not Fact.objects.exists()
+    assert Scope.objects.get().is_global
     assert [(event.kind, sorted(event.detail)) for event in Event.objects.all()] == [("erased", ["created", "id"])] * 2
 
 
@@ -92,7 +96,8 @@ def test_a_limited_token_reaches_only_its_projects(account):
         with pytest.raises(Forbidden):
             agent.remember(limited, address, Claim("The cache is Redis"))
     view = access.stack_of(limited, ProjectRef.of(PROJECT, "/srv/blog"))
-    assert view.twins == () and access.borrow(limited, view, "blog") is None
+    assert view.twins == ()
+    assert access.borrow(limited, view, "blog") is None
 
 
 def joined(account, role):
@@ -119,7 +124,8 @@ def test_a_members_global_rules_stay_private_and_in_force(account):
     card = account.card(member.remembers("The request timeout is 30 seconds.").fact)
     assert (card.retires, card.stays, card.private_clashes) == ([], [], 1)
     account.accepts(card.proposal)
-    assert "5 seconds" in member.lens() and "5 seconds" not in account.lens()
+    assert "5 seconds" in member.lens()
+    assert "5 seconds" not in account.lens()
 
 
 def test_joining_hides_nothing_of_ones_own_and_removal_cuts_access_at_once(account):
@@ -128,7 +134,9 @@ def test_joining_hides_nothing_of_ones_own_and_removal_cuts_access_at_once(accou
     account.locks("We use PostgreSQL")
     secret = teams.invite(account.person, account.scope(), "member")
     teams.join(guest.person, secret)
-    assert "Vim" in guest.lens() and "PostgreSQL" in guest.lens() and "Vim" not in account.lens()
+    assert "Vim" in guest.lens()
+    assert "PostgreSQL" in guest.lens()
+    assert "Vim" not in account.lens()
     with pytest.raises(NotFound):
         teams.join(Account().person, secret)
     teams.remove(account.person, account.scope(), guest.user)

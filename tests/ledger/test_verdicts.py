@@ -88,7 +88,8 @@ def test_accepting_together_skips_cards_that_challenge_a_rule(account, proposal)
 def test_undoing_an_accept_brings_back_the_rule_and_the_card(account, proposal, options):
     undo.undo(account.person, [account.accepts(proposal, **options).change])
     assert seen(account) == {("locked", "db", "We use PostgreSQL")}
-    assert Fact.objects.get(state=State.PENDING) == proposal and account.card(proposal).keeps_lock
+    assert Fact.objects.get(state=State.PENDING) == proposal
+    assert account.card(proposal).keeps_lock
 
 
 def test_undoing_a_rejection_lifts_it(account, proposal):
@@ -129,7 +130,8 @@ def test_restoring_or_rekeying_onto_a_taken_key_needs_consent(account):
 def test_a_person_who_types_a_waiting_proposal_settles_it(account):
     account.remembers("Never push to main")
     account.locks("Never push to main.")
-    assert len(seen(account)) == 1 and not Fact.objects.filter(state=State.PENDING).exists()
+    assert len(seen(account)) == 1
+    assert not Fact.objects.filter(state=State.PENDING).exists()
 
 
 def test_holding_a_fact_after_a_recheck_brings_back_what_it_replaced(account):

@@ -30,11 +30,13 @@ def test_an_exception_outlasts_edits_and_restores_of_the_global_rule(account):
     account.accepts(proposal, project_only=True, lock=True, replace_suspects=True)
 
     tagged = edit(account, rule, tags=["git"])
-    assert "Always" not in account.lens() and "Never" in account.lens()
+    assert "Always" not in account.lens()
+    assert "Never" in account.lens()
     person.delete(account.person, [tagged.pk])
     person.restore(account.person, [rule.pk])
 
-    assert "Always" not in account.lens() and "Always" in account.lens("")
+    assert "Always" not in account.lens()
+    assert "Always" in account.lens("")
 
 
 @pytest.mark.parametrize("deleted", [False, True])
@@ -71,7 +73,8 @@ def test_adding_a_rule_again_with_a_tag_keeps_the_rest(account):
     again = account.confirms("Never force-push", tags=("safety",))
 
     assert (again.key, again.tags, again.guards, again.level) == ("git.push", ["git", "safety"], [GUARD], "locked")
-    assert again.evidence.count() == 1 and in_force(account) == ["Never force-push"]
+    assert again.evidence.count() == 1
+    assert in_force(account) == ["Never force-push"]
 
 
 def test_a_request_to_forget_follows_a_new_tag_but_lapses_with_new_words(account):

@@ -84,7 +84,8 @@ def test_a_damaged_backup_changes_nothing(breakable, tmp_path, kept):
 
     done = flaremo(breakable, "restore", tmp_path / "damaged.dump")
 
-    assert done.returncode == 1 and "Nothing was changed" in done.stderr
+    assert done.returncode == 1
+    assert "Nothing was changed" in done.stderr
     assert recalled(breakable, account.token, "database") == ["The database is MySQL"]
 
 
@@ -103,7 +104,8 @@ def test_the_first_releases_database_opens_and_is_backed_up_before_it_is_migrate
 
     [backup] = (stack.data_dir / "backups").iterdir()
     tables = subprocess.check_output([postgres.binary("pg_restore"), "--list", backup], text=True)
-    assert "ledger_fact" in tables and "transfer_upload" not in tables
+    assert "ledger_fact" in tables
+    assert "transfer_upload" not in tables
 
 
 def test_a_database_from_a_newer_release_is_refused_and_so_is_its_backup(breakable, tmp_path):
@@ -118,7 +120,8 @@ def test_a_database_from_a_newer_release_is_refused_and_so_is_its_backup(breakab
 
     for done in refusals:
         assert done.returncode == 1
-        assert "newer release" in done.stderr and "ledger.9999_future" in done.stderr
+        assert "newer release" in done.stderr
+        assert "ledger.9999_future" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,9 @@ def test_a_folder_that_this_release_cannot_read_is_refused_untouched(tmp_path, m
         done = flaremo(stack, *arguments)
 
         assert done.returncode == 1
-        assert cause in done.stderr and "flaremo restore" in done.stderr and "Traceback" not in done.stderr
+        assert cause in done.stderr
+        assert "flaremo restore" in done.stderr
+        assert "Traceback" not in done.stderr
         assert contents_of(stack.data_dir) == before
 
 
@@ -159,8 +164,10 @@ def test_erased_projects_and_lost_access_stay_so_through_one_restore_after_anoth
             assert done.returncode == 0, done.stderr
 
         roles = dict(account.scope().memberships.values_list("user", "role"))
-        assert removed.user.pk not in roles and roles[demoted.user.pk] == "member"
-        assert not Fact.objects.filter(content__contains="Quincy") and not account.scope().invitations.exists()
+        assert removed.user.pk not in roles
+        assert roles[demoted.user.pk] == "member"
+        assert not Fact.objects.filter(content__contains="Quincy")
+        assert not account.scope().invitations.exists()
         if len(days) == 1:
             assert not User.objects.get(pk=retired.user.pk).is_active
 
@@ -188,7 +195,8 @@ def test_a_backup_or_restore_that_is_told_to_stop_leaves_nothing_behind(breakabl
         process.terminate()
         assert process.wait(60) == 143
 
-    assert list(tmp_path.iterdir()) == ([path] if command == "restore" else []) and databases() == ["flaremo"]
+    assert list(tmp_path.iterdir()) == ([path] if command == "restore" else [])
+    assert databases() == ["flaremo"]
     assert recalled(breakable, account.token, "database") == ["The database is MySQL"]
 
 
@@ -203,7 +211,8 @@ def test_the_server_starts_after_a_killed_restore_and_outlasts_a_cleaned_temp_fo
         (stack.data_dir / "restore.lock").touch()
 
     with stack, django_db_blocker.unblock(), database_of(stack), connection.cursor() as cursor:
-        assert stack.get("/healthz").status == 200 and databases() == ["flaremo"]
+        assert stack.get("/healthz").status == 200
+        assert databases() == ["flaremo"]
         cursor.execute("SELECT extname FROM pg_extension")
         assert cursor.fetchall() == [("plpgsql",)]  # pgvector would crash a processor without AVX.
         link = postgres.socket_dir(stack.data_dir / "postgres")

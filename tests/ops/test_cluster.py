@@ -144,7 +144,8 @@ def test_the_rate_limit_is_shared_and_nginx_logs_no_query(cluster):
     assert replies[-1].headers["Retry-After"].isdecimal()
     log = (cluster.folder / "access.log").read_text()
     assert {line.split()[-1] for line in log.splitlines()[-10:]} == {f"127.0.0.1:{web.port}" for web in cluster.webs}
-    assert "zebra" not in log and token not in log
+    assert "zebra" not in log
+    assert token not in log
 
 
 def test_log_in_is_throttled_across_servers_whatever_address_the_client_claims(cluster):
@@ -219,6 +220,8 @@ def test_logging_in_and_joining_work_behind_tls_with_secure_cookies(cluster):
     assert name in newcomer.send("GET", joined.headers["Location"] + "/team").text
     for visitor in (owner, newcomer):
         session = visitor.cookies["flaremo_session"]
-        assert session["secure"] and session["httponly"] and visitor.cookies["flaremo_csrf"]["secure"]
+        assert session["secure"]
+        assert session["httponly"]
+        assert visitor.cookies["flaremo_csrf"]["secure"]
     owner.headers["Origin"] = "https://elsewhere.example"
     assert owner.submit("/memory/add", content="Forged", project=PROJECT).status == 403

@@ -67,7 +67,8 @@ def test_with_the_database_down_everything_answers_503_and_the_command_line_work
     assert {(reply.status, reply.json["error"]["code"]) for reply in replies} == {(503, "unavailable")}
     assert page.status == 503
     assert (lens.returncode, write.returncode) == (0, 3)
-    assert "We use Postgres" in lens.stdout and "离线模式" in lens.stderr
+    assert "We use Postgres" in lens.stdout
+    assert "离线模式" in lens.stderr
     assert flaremo("outbox", "flush").returncode == 0
     assert sorted(stored(breakable, account)) == [TEXT, "We use Postgres"]
 
@@ -95,7 +96,8 @@ def test_logs_hold_no_memory_text_or_token_even_when_a_request_fails(breakable):
     Visitor(breakable.url).log_in(account.password, account.password)
 
     logs = breakable.log + (breakable.data_dir / "postgres.log").read_text()
-    assert reply.status == 500 and "XX001" in logs
+    assert reply.status == 500
+    assert "XX001" in logs
     assert not [secret for secret in ("zebra", account.token, account.password) if secret in logs]
 
 

@@ -81,8 +81,11 @@ def test_a_long_history_comes_in_pages(live, tmp_path):
 
     latest, older = history(), history("--page", 2)
 
-    assert "--page 2" in latest and latest.count("build number") == 50 and "is 54" in latest
-    assert older.count("build number") == 5 and "--page" not in older
+    assert "--page 2" in latest
+    assert latest.count("build number") == 50
+    assert "is 54" in latest
+    assert older.count("build number") == 5
+    assert "--page" not in older
 
 
 def test_a_refusal_is_in_the_commands_language(live, tmp_path):
@@ -91,7 +94,9 @@ def test_a_refusal_is_in_the_commands_language(live, tmp_path):
         "forget", "--key", "none", "--project", PROJECT, token=account.token, home=tmp_path, FLAREMO_LANG="zh"
     )
 
-    assert done.returncode == 1 and "键" in done.stderr and "No fact" not in done.stderr
+    assert done.returncode == 1
+    assert "键" in done.stderr
+    assert "No fact" not in done.stderr
 
 
 def test_erasing_a_project_outlasts_a_deadlock_with_a_background_writer(live):

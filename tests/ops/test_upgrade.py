@@ -114,11 +114,13 @@ def test_split_histories_are_joined_and_the_same_facts_stay_in_force(split):
     # An edit was undone.
     assert history("Indent with four spaces") == ["Indent with tabs", "Indent with four spaces"]
     person.restore(owner, [Fact.objects.get(content="Indent with four spaces").pk])
-    assert "four spaces" in block() and "tabs" not in block()
+    assert "four spaces" in block()
+    assert "tabs" not in block()
     # The first version was restored, and its correction then deleted.
     assert history("Logs are JSON") == ["Logs are JSON", "Logs are plain text", "Logs are JSON"]
     # A global rule got a tag after this project had been excepted from it.
-    assert "Always squash" not in block() and "Never squash" in block()
+    assert "Always squash" not in block()
+    assert "Never squash" in block()
     # The first version was restored beside its correction. Only the person can choose.
     [flag] = overview.flags(owner.user)
     assert (flag.first.content, flag.second.content) == ("Deploy on Thursdays", "Deploy on Tuesdays")
@@ -142,13 +144,17 @@ def test_the_released_command_works_as_before_on_any_branch(live, tmp_path):
         old("remember", "The timeout is 120 seconds", "--key", "timeout")
         assert PROPOSED in old("remember", "The database is MySQL", "--key", "db")
         old("checkpoint", "Raised the timeout")
-        assert "120 seconds" in owner.lens() and "30 seconds" not in owner.lens()
-        assert "30 seconds" in old("history", "timeout") and "120 seconds" in old("recall", "timeout")
-        assert "📌 [db]" in old("lens") and "📌 [db]" in old("hook", "claude-code", "session-start", input="{}")
+        assert "120 seconds" in owner.lens()
+        assert "30 seconds" not in owner.lens()
+        assert "30 seconds" in old("history", "timeout")
+        assert "120 seconds" in old("recall", "timeout")
+        assert "📌 [db]" in old("lens")
+        assert "📌 [db]" in old("hook", "claude-code", "session-start", input="{}")
         relay.go_down()
         assert "120 seconds" in old("lens")
         old("remember", "Builds take a minute", exits=3)
         relay.come_back()
         old("outbox", "flush")
         old("forget", "--key", "timeout")
-        assert "Builds take" in owner.lens() and "120 seconds" not in owner.lens()
+        assert "Builds take" in owner.lens()
+        assert "120 seconds" not in owner.lens()

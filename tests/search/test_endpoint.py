@@ -83,7 +83,8 @@ def test_a_replayed_checkpoint_finds_its_receipt_before_anything_is_embedded(acc
 
     again = account.post("/api/v1/checkpoints", body, **{"Idempotency-Key": "big"}).json()
 
-    assert again["episode"] == first["episode"] and 0 < asked == len(endpoint.requests)
+    assert again["episode"] == first["episode"]
+    assert 0 < asked == len(endpoint.requests)
 
 
 def test_an_endpoint_that_hangs_is_waited_for_by_one_write_only(account, endpoint, configure):

@@ -63,7 +63,8 @@ def test_a_rare_word_outweighs_a_common_one(account):
 
     assert best.fact.content == "Kafka holds the audit stream."
     assert best.matched == ["keyword"]
-    assert others and all(hit.weak for hit in others)
+    assert others
+    assert all(hit.weak for hit in others)
 
 
 def test_software_terms_cross_languages_without_a_model(account):

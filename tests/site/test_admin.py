@@ -23,7 +23,8 @@ def test_every_list_and_detail_page_opens(owner, client):
     rows = {"auth/user": owner.user, "ledger/scope": fact.scope, "ledger/fact": fact}
     for place, row in (rows | {"ledger/token": Token.objects.get(), "ledger/event": Event.objects.get()}).items():
         for page in (client.get(f"/admin/{place}/"), client.get(f"/admin/{place}/{row.pk}/change/")):
-            assert page.status_code == 200 and "<b>Redis" not in page.text
+            assert page.status_code == 200
+            assert "<b>Redis" not in page.text
 
 
 def test_an_organisation_is_listed_by_its_kind_and_shows_its_projects(owner, client):
@@ -38,7 +39,8 @@ def test_locking_in_the_admin_is_the_ledgers_own_action(owner, client):
     fact = owner.remembers("The cache is Redis").fact
     act(client, "fact", "lock", fact)
     event = fact.events.latest("pk")
-    assert (event.kind, event.user, event.agent) == ("locked", owner.user, "") and fact.tenures.count() == 2
+    assert (event.kind, event.user, event.agent) == ("locked", owner.user, "")
+    assert fact.tenures.count() == 2
 
 
 def test_facts_and_events_cannot_be_edited_or_removed_directly(owner, client):
@@ -54,16 +56,19 @@ def test_facts_and_events_cannot_be_edited_or_removed_directly(owner, client):
 
 def test_erasing_asks_first_and_leaves_no_text_in_the_admins_log(owner, client):
     fact = owner.remembers("The cache is Redis").fact
-    assert "can't be undone" in act(client, "fact", "erase", fact).text and Fact.objects.get().content
+    assert "can't be undone" in act(client, "fact", "erase", fact).text
+    assert Fact.objects.get().content
     act(client, "fact", "erase", fact, sure="Erase")
-    assert Fact.objects.get().content == "" and not LogEntry.objects.filter(object_repr__contains="Redis").exists()
+    assert Fact.objects.get().content == ""
+    assert not LogEntry.objects.filter(object_repr__contains="Redis").exists()
 
 
 def test_an_admin_can_revoke_anyones_token_but_not_rule_on_their_facts(owner, client):
     other = Account()
     fact = other.locks("We use PostgreSQL")
     assert other.api.get("/api/v1/lens").status_code == 200
-    assert "PostgreSQL" not in act(client, "fact", "delete", fact).text and "PostgreSQL" in other.lens()
+    assert "PostgreSQL" not in act(client, "fact", "delete", fact).text
+    assert "PostgreSQL" in other.lens()
     act(client, "token", "revoke", Token.objects.get())
     assert other.api.get("/api/v1/lens").status_code == 401
 

@@ -76,8 +76,11 @@ def test_an_installed_copy_serves_its_pages_and_runs_the_agent_loop(tmp_path, bu
 
         login = stack.get("/login", headers={"Accept-Language": "zh-CN"}).body.decode()
         assets = re.findall(r'"(/static/[^"]+)"', login + stack.get("/api/docs").body.decode())
-        assert "登录" in login and assets and {stack.get(asset).status for asset in assets} == {200}
-    assert "Traceback" not in stack.log and "ERROR" not in stack.log
+        assert "登录" in login
+        assert assets
+        assert {stack.get(asset).status for asset in assets} == {200}
+    assert "Traceback" not in stack.log
+    assert "ERROR" not in stack.log
 
 
 def test_the_image_takes_the_pinned_versions_and_compose_passes_on_every_model_setting():
@@ -87,4 +90,5 @@ def test_the_image_takes_the_pinned_versions_and_compose_passes_on_every_model_s
 
     settings = "".join((ROOT / f"ledger/{part}/conf.py").read_text() for part in ("embedding", "dreaming"))
     read = set(re.findall(r'"(FLAREMO_(?:EMBEDDINGS|LLM_)\w*)"', settings))
-    assert read and read <= set(re.findall(r"(?m)^ +(\w+):$", (ROOT / "deploy/compose.yaml").read_text()))
+    assert read
+    assert read <= set(re.findall(r"(?m)^ +(\w+):$", (ROOT / "deploy/compose.yaml").read_text()))

@@ -36,7 +36,8 @@ def child(stack, word):
 def attempt(stack, *arguments, **settings):
     command = [*FLAREMO, "serve", *map(str, arguments)]
     done = subprocess.run(command, env=stack.env | settings, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
     return done.stderr
 
 
@@ -45,7 +46,8 @@ def test_serve_survives_its_childrens_deaths_and_its_own_and_stops_everything(tm
     stack = Stack(tmp_path / ("数据 " + "x" * 80), **OWNER)
     tmp_path.chmod(0o700)
     with stack:
-        assert "/setup/" not in stack.log and stack.url in stack.log
+        assert "/setup/" not in stack.log
+        assert stack.url in stack.log
         token = stack.manage("issue_token", "owner").stdout.split()[-1]
         assert stack.post("/api/v1/facts", token, {"content": "The cache is Redis"}).status == 200
         wait_for(lambda: stack.get("/api/v1/status", token).json["worker"]["alive"], "the worker's heartbeat")
@@ -87,7 +89,8 @@ def test_the_databases_log_is_kept_short(stack):
     with log.open("a") as file:
         file.write("An old line\n" * 100_000 + "The last line\n")
     wait_for(lambda: 0 < log.stat().st_size < 500_000, "the log to be cut")
-    assert log.read_text().startswith("An old line\n") and "The last line" in log.read_text()
+    assert log.read_text().startswith("An old line\n")
+    assert "The last line" in log.read_text()
 
 
 def test_the_first_start_prints_a_set_up_link(stack):
@@ -126,4 +129,5 @@ def test_a_busy_port_gets_a_plain_message(tmp_path):
 )
 def test_bad_settings_get_a_plain_message(tmp_path, settings, cause):
     message = attempt(Stack(tmp_path), "--port", free_port(), **settings)
-    assert cause in message and "hunter2" not in message
+    assert cause in message
+    assert "hunter2" not in message

@@ -53,7 +53,8 @@ def test_a_teammates_export_holds_the_shared_project_and_nothing_private(account
     data = dump(member)
 
     assert contents(data) == {"The shop works by day", "Maybe Redis"}
-    assert b"night" not in data and b"private" not in data
+    assert b"night" not in data
+    assert b"private" not in data
     load(outsider := Account(), data)
     assert facts_of(outsider).get(state="active").attributes == {"author": account.username}
 

@@ -76,7 +76,8 @@ def test_a_token_cannot_import_a_guard(account):
     reply = other.api.post(reverse("review:import"), {"file": SimpleUploadedFile("ledger.jsonl", exported)})
 
     assert reply.status_code == 401
-    assert not Upload.objects.exists() and not facts_of(other).exists()
+    assert not Upload.objects.exists()
+    assert not facts_of(other).exists()
 
 
 def test_the_markdown_says_where_a_rule_applies(account):

@@ -42,23 +42,30 @@ def test_repeated_failures_lock_the_log_in(account, settings):
 
     refusal = Visitor().post("/login", wrong | {"password": account.password})
 
-    assert refusal.status_code == 429 and "Try again in 15 minutes" in words(refusal)
+    assert refusal.status_code == 429
+    assert "Try again in 15 minutes" in words(refusal)
 
 
 def test_a_post_without_its_csrf_token_is_explained(account):
     refusal = Visitor(account, enforce_csrf_checks=True).post("/memory/add", {"content": "Typed text."})
-    assert refusal.status_code == 403 and "could not be verified" in words(refusal) and "Typed text." in refusal.text
+    assert refusal.status_code == 403
+    assert "could not be verified" in words(refusal)
+    assert "Typed text." in refusal.text
 
 
 def test_a_token_is_shown_once_shows_its_last_use_and_can_be_revoked(account, web):
     fields = {"name": "CI", "read_only": "on", "days": 30, "projects": account.scope().pk}
     secret = re.search(r"flaremo_pat_[\w-]+", web.post("/settings", fields).text)[0]
     token, client = Token.objects.get(user=account.user), Visitor(headers={"Authorization": f"Bearer {secret}"})
-    assert token.read_only and token.limited and token.expires_at
-    assert secret not in web.get("/settings").text and "Never used" in web.read("/settings")
+    assert token.read_only
+    assert token.limited
+    assert token.expires_at
+    assert secret not in web.get("/settings").text
+    assert "Never used" in web.read("/settings")
 
     assert client.get("/api/v1/lens", {"project": PROJECT}).status_code == 200
-    assert "Last used just now" in web.read("/settings") and "Connected: CI" in web.read("/connect")
+    assert "Last used just now" in web.read("/settings")
+    assert "Connected: CI" in web.read("/connect")
 
     web.send(f"/settings/tokens/{token.pk}/revoke")
     assert client.get("/api/v1/lens", {"project": PROJECT}).status_code == 401

@@ -71,7 +71,8 @@ def test_every_verdict_works_by_keyboard_alone_and_the_focus_moves_on(live, owne
     assert proposals[2].superseded_by.content == "The edit limit is 20. Per user."
     assert (proposals[3].key, proposals[5].verdict_note) == ("both.other", "Too high")
     assert round((proposals[7].snoozed_until - proposals[6].snoozed_until).total_seconds() / 86400) == 6
-    assert "project limit is 20" in owner.lens() and "project limit is 10" in owner.lens(OTHER)
+    assert "project limit is 20" in owner.lens()
+    assert "project limit is 10" in owner.lens(OTHER)
     assert {standing(fact) for fact in batched} == {("active", "confirmed")}
 
 

@@ -59,13 +59,15 @@ def test_the_last_cards_edit_can_be_reached_and_accept_does_not_discard_it(owner
     last.locator("summary", has_text="Edit").click()
     last.locator("textarea").fill("My own words.")
     save = last.get_by_role("button", name="Save and accept")
-    assert is_uncovered(save) and is_uncovered(last.locator("textarea"))
+    assert is_uncovered(save)
+    assert is_uncovered(last.locator("textarea"))
     last.locator("[data-key=a]").click()
     expect(toast(page, "throw away")).to_be_visible()
     save.click()
 
     expect(last).to_have_count(0)
-    assert standing(facts[-1])[0] == "superseded" and "My own words." in owner.lens()
+    assert standing(facts[-1])[0] == "superseded"
+    assert "My own words." in owner.lens()
 
 
 def test_unticked_lines_of_a_batch_keep_waiting(owner, visit):

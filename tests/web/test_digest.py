@@ -77,8 +77,11 @@ def test_each_service_takes_it_and_stored_text_stays_text(admin, chats, service)
 
     [said] = chats.messages
     *lines, _link = said.splitlines()
-    assert "8 proposals await" in lines[0] and "channel" in lines[1] and len(lines) == 6
-    assert set("".join(lines)).isdisjoint("<>@[]*`") and "https://" not in "".join(lines)
+    assert "8 proposals await" in lines[0]
+    assert "channel" in lines[1]
+    assert len(lines) == 6
+    assert set("".join(lines)).isdisjoint("<>@[]*`")
+    assert "https://" not in "".join(lines)
 
 
 def test_it_speaks_when_something_is_new_at_most_once_a_period_and_reminds_weekly(admin, chats):
@@ -114,10 +117,12 @@ def test_a_failure_is_shown_and_tried_again(admin, chats, service, outage, shown
         later(minutes=minutes)
 
     for path in (page, f"{page}/team"):
-        assert f"in 2 tries: {shown}" in web.read(path) and "key=k" not in web.get(path).text
+        assert f"in 2 tries: {shown}" in web.read(path)
+        assert "key=k" not in web.get(path).text
     chats.outage = None
     later(minutes=1)
-    assert len(chats.messages) == 1 and "did not reach" not in web.read(page)
+    assert len(chats.messages) == 1
+    assert "did not reach" not in web.read(page)
 
 
 def test_only_an_admin_sets_the_address_and_only_the_project_lets_its_text_out(account, admin, chats):

@@ -12,7 +12,9 @@ def test_a_run_lists_what_it_read_added_and_skipped(account, web):
 
     page = web.read(f"/dreaming/{run.pk}", outcome="skipped")
 
-    assert "mark.md" in page and "skipped mark" in page and "Progress or a one-off" in page
+    assert "mark.md" in page
+    assert "skipped mark" in page
+    assert "Progress or a one-off" in page
     assert "20 entries" not in page
 
 
@@ -25,7 +27,8 @@ def test_a_flagged_pair_goes_when_one_is_deleted_or_both_are_called_true(account
     web.undo(deleted)
     web.send(f"/dreaming/flags/{things.flag.pk}/dismiss")
 
-    assert "seem to contradict" not in web.read("/dreaming") and standing(things.flag.first)[0] == "active"
+    assert "seem to contradict" not in web.read("/dreaming")
+    assert standing(things.flag.first)[0] == "active"
 
 
 def test_a_member_sees_no_teammates_run(account):

@@ -71,7 +71,8 @@ def test_a_request_for_a_deleted_rule_cannot_be_accepted(account, web):
 
     page = web.read("/review")
 
-    assert "no longer in force" in page and page.count("AcceptA") == 1  # The one in the selection's bar.
+    assert "no longer in force" in page
+    assert page.count("AcceptA") == 1
 
 
 def test_a_trial_says_what_would_happen(account, web):
@@ -171,7 +172,8 @@ def test_a_rule_shows_the_masked_calls_of_all_its_versions_in_projects_that_the_
     firings.record(account.agent, account.view(), rule.pk, guard=FORCE, action="ask", call="git push -f up")
 
     for page in (web.read(f"/memory/{rule.pk}"), web.read("/guards")):
-        assert re.search("git push -f up Asked.*git push -f Stopped", page) and secret not in page
+        assert re.search("git push -f up Asked.*git push -f Stopped", page)
+        assert secret not in page
     assert "Fired 2 times" in web.read(f"/memory/{rule.pk}")
     assert "git push -f up" not in web.read("/guards", project=account.scope("").pk)
 

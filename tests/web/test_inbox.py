@@ -32,7 +32,8 @@ def test_a_card_says_why_who_how_often_and_what_accepting_retires(account, web, 
     for expected in ("Same key as a rule", "test-agent, codex", "sent 2 times", "compose.yaml:3", "image: postgres:16"):
         assert expected in words(page)
     assert "Accepting retires “The database is Postgres 15”. The new rule keeps the lock." in words(page)
-    assert "<del>15</del>" in page.text and "<ins>16</ins>" in page.text
+    assert "<del>15</del>" in page.text
+    assert "<ins>16</ins>" in page.text
 
 
 def test_clashes_come_first_and_rivals_sit_together(account, web, proposal):
@@ -52,7 +53,8 @@ def test_a_card_whose_rule_changed_is_shown_again_instead_of_accepted(account, w
 
     refusal = web.decide(proposal, "accept", seen=seen)
 
-    assert refusal.status_code == 409 and "has changed" in words(refusal)
+    assert refusal.status_code == 409
+    assert "has changed" in words(refusal)
     assert "ledger:changed" in refusal["HX-Trigger"]
     assert standing(proposal) == ("pending", "inferred")
 
@@ -82,7 +84,9 @@ def test_a_rejected_proposal_that_is_captured_again_does_not_come_back(account, 
 def test_a_request_to_forget_deletes_the_rule_and_offers_no_edit(account, web, rule):
     request = agent.forget(account.agent, ProjectRef.of(PROJECT), key="db.engine", note="We moved.").fact
     page = web.read("/review")
-    assert "Accepting deletes this rule" in page and "We moved." in page and "Edit" not in page
+    assert "Accepting deletes this rule" in page
+    assert "We moved." in page
+    assert "Edit" not in page
 
     assert "Deleted the rule" in words(web.decide(request, "accept"))
     assert standing(rule) == ("deleted", "locked")
@@ -141,7 +145,8 @@ def test_accepting_a_selection_skips_cards_that_challenge_a_rule(account, web, p
 
     reply = words(web.send("/review/together", verdict="accept", ids=ids(proposal, order)))
 
-    assert "Accepted 1 proposal." in reply and "needs its own verdict" in reply
+    assert "Accepted 1 proposal." in reply
+    assert "needs its own verdict" in reply
     assert (standing(proposal)[0], standing(order)[0]) == ("pending", "active")
 
 
@@ -155,11 +160,13 @@ def test_a_long_inbox_is_paged_and_every_card_can_be_reached(account, web):
 def test_without_htmx_a_refusal_hands_back_what_was_typed(web, proposal):
     fields = {"verdict": "accept", "seen": "stale", "content": "My own careful wording."}
     refusal = web.post(f"/review/{proposal.pk}", fields)
-    assert refusal.status_code == 409 and ">My own careful wording.</textarea>" in refusal.text
+    assert refusal.status_code == 409
+    assert ">My own careful wording.</textarea>" in refusal.text
 
     web.logout()
     expired = web.post(f"/review/{proposal.pk}", fields)
-    assert expired.status_code == 401 and ">My own careful wording.</textarea>" in expired.text
+    assert expired.status_code == 401
+    assert ">My own careful wording.</textarea>" in expired.text
 
 
 def test_a_credential_in_an_edit_is_refused_and_not_echoed(account, web, proposal):
@@ -168,7 +175,9 @@ def test_a_credential_in_an_edit_is_refused_and_not_echoed(account, web, proposa
 
     refusal = web.post(f"/review/{proposal.pk}", fields)
 
-    assert refusal.status_code == 422 and "credential" in words(refusal) and fake not in refusal.text
+    assert refusal.status_code == 422
+    assert "credential" in words(refusal)
+    assert fake not in refusal.text
 
 
 def test_a_teammates_global_rule_is_never_shown_on_a_card(account, web):

@@ -27,7 +27,8 @@ def test_the_sample_is_removed_in_one_click_only_while_it_is_only_a_sample(accou
 
     account.locks("A rule of my own", project=DEMO_KEY)
 
-    assert web.send("/demo/remove")["HX-Redirect"].endswith("/manage") and sample.exists()
+    assert web.send("/demo/remove")["HX-Redirect"].endswith("/manage")
+    assert sample.exists()
 
 
 def deactivate(admin, user):
@@ -50,7 +51,8 @@ def test_a_deactivated_owners_invitations_end_and_a_maintainer_takes_the_project
     assert Visitor().get(f"/join/{secret}").status_code == 404
     assert (take_over(member), take_over(maintainer)) == (403, 200)
     scope.refresh_from_db()
-    assert scope.owner == maintainer.user and teams.invite(maintainer.person, scope, "member")
+    assert scope.owner == maintainer.user
+    assert teams.invite(maintainer.person, scope, "member")
 
 
 def test_an_admin_passes_on_a_project_that_has_only_members_left(account):
@@ -85,7 +87,8 @@ def test_reloading_after_making_a_secret_makes_no_second_one(account, web, kind)
 
     first, second = (words(web.post(path, form, follow=True)) for _ in range(2))
 
-    assert "already sent" in second and "already sent" not in first
+    assert "already sent" in second
+    assert "already sent" not in first
     assert Token.objects.filter(user=account.user).count() + account.scope().invitations.count() == 1
 
 
@@ -120,4 +123,5 @@ def test_the_admin_shows_no_success_beside_a_refusal(db):
 
     page = words(Visitor(admin).post(f"/admin/ledger/scope/{admin.scope().pk}/change/", fields, follow=True))
 
-    assert "credential" in page and "successfully" not in page
+    assert "credential" in page
+    assert "successfully" not in page

@@ -96,7 +96,8 @@ def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, we
         if not (older := re.search(r'href="[^"]*after=([0-9a-f_]+)', web.get("/memory", query).text)):
             break
         query = filters | {"after": older[1]}
-    assert sorted(seen) == sorted(ids(*Fact.objects.filter(user=account.user))) and len(seen) == 14
+    assert sorted(seen) == sorted(ids(*Fact.objects.filter(user=account.user)))
+    assert len(seen) == 14
 
 
 def test_an_as_of_date_shows_the_ledger_as_it_was_and_offers_no_action(account, web):
@@ -108,7 +109,8 @@ def test_an_as_of_date_shows_the_ledger_as_it_was_and_offers_no_action(account, 
     for query in ({}, {"q": "port"}, {"level": "observed"}):
         page = web.get("/memory", {"as_of": then, **query}).text
         assert web.listed(as_of=then, **query) == ids(old)
-        assert 'aria-label="Observed"' in page and 'class="pick"' not in page
+        assert 'aria-label="Observed"' in page
+        assert 'class="pick"' not in page
     assert "year first" in web.read("/memory", as_of="01/02/2026")
 
 
@@ -123,7 +125,8 @@ def test_times_and_bare_dates_are_in_the_persons_zone(account, web):
 def test_what_is_new_survives_a_reload_and_ends_with_the_visit(account, web):
     first = account.remembers("The first finding.").fact
     account.confirms("My own rule.")
-    assert "learned 1 fact since" in web.read("/memory") and web.listed(new="on") == ids(first)
+    assert "learned 1 fact since" in web.read("/memory")
+    assert web.listed(new="on") == ids(first)
 
     web.send("/memory/seen")
     second = account.remembers("The second finding.").fact
@@ -161,9 +164,11 @@ def test_bulk_actions_say_what_they_skipped_and_undo_as_one(account, web):
     assert [standing(fact)[1] for fact in [*facts, locked]] == ["observed", "observed", "locked"]
 
     moved = web.act("move", *facts, project=account.scope(OTHER).pk)
-    assert "Finding 1" in account.lens(OTHER) and "Finding" not in account.lens()
+    assert "Finding 1" in account.lens(OTHER)
+    assert "Finding" not in account.lens()
     web.undo(moved)
-    assert "Finding 1" in account.lens() and "Finding" not in account.lens(OTHER)
+    assert "Finding 1" in account.lens()
+    assert "Finding" not in account.lens(OTHER)
 
 
 def test_restoring_onto_a_taken_key_asks_first(account, web):
@@ -172,7 +177,9 @@ def test_restoring_onto_a_taken_key_asks_first(account, web):
     holder = account.confirms("The port is 81.", "port")
 
     asked = web.act("restore", old, may_replace="")
-    assert asked.status_code == 409 and "Replace it" in words(asked) and standing(holder)[0] == "active"
+    assert asked.status_code == 409
+    assert "Replace it" in words(asked)
+    assert standing(holder)[0] == "active"
 
     web.act("restore", old, replace_holder="1")
     assert (standing(old)[0], standing(holder)[0]) == ("active", "superseded")
@@ -213,10 +220,12 @@ def test_erasing_asks_first_and_leaves_the_text_in_no_table(account, web):
     web.post("/memory/act", {"action": "lock", "ids": item.fact.pk}, follow=True)
 
     question = web.act("erase", item.fact)["HX-Redirect"]
-    assert text in web.read(question) and len(tables_holding("zanzibar")) >= 4
+    assert text in web.read(question)
+    assert len(tables_holding("zanzibar")) >= 4
 
     follow_up = web.post("/memory/erase", {"ids": item.fact.pk}, follow=True)
-    assert "still quote" in words(follow_up) and str(quoting.pk) in follow_up.text
+    assert "still quote" in words(follow_up)
+    assert str(quoting.pk) in follow_up.text
     web.post("/memory/erase", {"ids": quoting.pk})
     assert tables_holding("zanzibar") == []
     assert "Erased" in web.read(f"/memory/{item.fact.pk}")
@@ -237,7 +246,8 @@ def test_the_lens_page_shows_the_exact_block_and_what_it_leaves_out(account, web
     page = web.get("/lens")
 
     assert html.unescape(re.search(r'(?s)<pre id="lens-text"[^>]*>(.*?)</pre>', page.text)[1]) == block.text
-    assert block.omitted and f"Left out {block.omitted}" in words(page)
+    assert block.omitted
+    assert f"Left out {block.omitted}" in words(page)
     assert f"Observed{12 - block.omitted}{block.omitted}" in words(page)
     assert re.search("Giving way to another fact here 1 .*The port is 1 everywhere", words(page))
     assert re.search("given lately codex.*Same as now", words(page))
@@ -253,7 +263,8 @@ def test_a_person_who_locks_more_than_fits_is_warned_at_that_moment(account, web
     assert "The locked rules for “shop” no longer fit" in lock("丙", last_in)
 
     page = Visitor(account).read("/lens", project=PROJECT)
-    assert "don't all fit" in page and "run `flaremo lens` first" in page
+    assert "don't all fit" in page
+    assert "run `flaremo lens` first" in page
 
 
 def test_locked_rules_that_fit_but_crowd_out_the_rest_get_a_warning(account, web):

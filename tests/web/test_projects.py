@@ -33,7 +33,8 @@ def test_namesakes_are_told_apart_until_one_is_renamed(account, web):
     assert ">example.com/personal/app</option>" in web.get("/memory").text
 
     web.send(f"/projects/{work.pk}/rename", name="工作")
-    assert ">app</option>" in web.get("/memory").text and ">工作</option>" in web.get("/memory").text
+    assert ">app</option>" in web.get("/memory").text
+    assert ">工作</option>" in web.get("/memory").text
 
 
 def test_a_merge_needs_confirming_and_sends_key_clashes_to_the_inbox(account, web):
@@ -62,7 +63,8 @@ def test_an_invitation_creates_one_ordinary_account_and_is_then_spent(account, w
 
     page = Visitor().post(link, sign_up, follow=True)
 
-    assert "You are in “shop”" in words(page) and not User.objects.get(username="newcomer").is_staff
+    assert "You are in “shop”" in words(page)
+    assert not User.objects.get(username="newcomer").is_staff
     assert Visitor().post(link, sign_up | {"username": "second"}).status_code == 404
     assert not User.objects.filter(username="second").exists()
 
@@ -79,9 +81,11 @@ def test_a_member_reads_but_cannot_adjudicate_until_made_a_maintainer(account, w
     member = teammate(account, "member")
     visitor = Visitor(member)
 
-    assert visitor.listed() == ids(fact) and visitor.listed("/review") == []
+    assert visitor.listed() == ids(fact)
+    assert visitor.listed("/review") == []
     for refusal in (visitor.decide(proposal, "accept"), visitor.act("lock", fact), visitor.act("delete", fact)):
-        assert refusal.status_code == 403 and "owner and maintainers" in words(refusal)
+        assert refusal.status_code == 403
+        assert "owner and maintainers" in words(refusal)
     assert visitor.post("/memory/erase", {"ids": fact.pk}).status_code == 403
 
     web.send(f"/projects/{fact.scope_id}/team/{member.user.pk}/role", role="maintainer")

@@ -54,7 +54,8 @@ def test_wording_that_an_edit_removed_does_not_come_back_by_itself(account, web)
 
     assert [(result.outcome, result.reason) for result in again] == [("proposed", "rejected_before")] * 2
     decided = web.read("/review/decided")
-    assert "Retention is handled upstream" in decided and "Evan" not in decided
+    assert "Retention is handled upstream" in decided
+    assert "Evan" not in decided
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,8 @@ def test_a_locked_key_holds_under_any_punctuation(account, key):
     result = account.remembers("Any weekday works", key)
 
     assert (result.reason, result.rules) == ("key_conflict", [rule])
-    assert account.accepts(result.fact).facts[0].key == "deploy.window" and standing(rule)[0] == "superseded"
+    assert account.accepts(result.fact).facts[0].key == "deploy.window"
+    assert standing(rule)[0] == "superseded"
 
 
 def test_two_rules_whose_keys_differ_only_in_punctuation_stay_two(account):
@@ -77,7 +79,8 @@ def test_two_rules_whose_keys_differ_only_in_punctuation_stay_two(account):
     account.locks("周二", "发布.时间")
 
     assert account.card(account.remembers("Any weekday works", "deploy.window").fact).retires == [dotted]
-    assert standing(joined)[0] == "active" and account.remembers("上海", "发布.地点").outcome == "created"
+    assert standing(joined)[0] == "active"
+    assert account.remembers("上海", "发布.地点").outcome == "created"
 
 
 def test_keeping_both_under_the_key_of_a_global_rule_is_refused_by_name(account, web):
@@ -87,13 +90,15 @@ def test_keeping_both_under_the_key_of_a_global_rule_is_refused_by_name(account,
 
     refusal = web.decide(proposal, "both", key="review.time")
 
-    assert refusal.status_code == 409 and "Reviews take a day" in words(refusal)
+    assert refusal.status_code == 409
+    assert "Reviews take a day" in words(refusal)
 
 
 def test_a_global_proposal_says_that_it_reaches_every_project(account, web):
     proposal = account.remembers("Perhaps tabs", project="", guess=True).fact
 
-    assert "in every project" in web.read("/review") and "in every project" in words(web.decide(proposal, "accept"))
+    assert "in every project" in web.read("/review")
+    assert "in every project" in words(web.decide(proposal, "accept"))
 
 
 @pytest.mark.parametrize(("is_locked", "promise"), [(False, "takes that rule's place"), (True, "stays in force")])
@@ -105,7 +110,8 @@ def test_a_card_tells_a_maintainer_what_becomes_of_a_teammates_global_rule(accou
     page = web.read("/review")
     web.decide(proposal, "accept")
 
-    assert promise in page and "Indent with tabs" not in page
+    assert promise in page
+    assert "Indent with tabs" not in page
     assert ("Indent with tabs" in member.lens()) == is_locked
 
 
@@ -132,7 +138,8 @@ def test_moving_keeps_each_level_and_has_no_default_destination(account, web):
     moved = dict(other.facts.filter(state="active").values_list("content", "level"))
     assert moved == {"Builds take a minute": "observed", "Logs rotate": "confirmed", "Tabs": "locked"}
     web.undo(toast)
-    assert {standing(fact)[0] for fact in facts} == {"active"} and not other.facts.filter(state="active")
+    assert {standing(fact)[0] for fact in facts} == {"active"}
+    assert not other.facts.filter(state="active")
 
 
 def test_a_search_says_how_many_match_pages_them_and_acts_on_all(account, web):
@@ -162,7 +169,8 @@ def test_in_a_full_inbox_guesses_give_way_and_the_page_says_so(account, web):
 
     assert account.remembers("Perhaps tabs", guess=True).reason == "inbox_full"
     assert account.remembers("The limit is 20", "limit").outcome == "proposed"
-    assert "is full" in web.read("/review") and len(web.listed(state="archived", level="inferred")) == 1
+    assert "is full" in web.read("/review")
+    assert len(web.listed(state="archived", level="inferred")) == 1
 
 
 def test_a_challenge_gets_into_an_inbox_full_of_orders_and_snoozed_cards_leave_room(account):
@@ -191,7 +199,8 @@ def test_a_write_that_met_a_full_inbox_lands_when_it_is_sent_again(account):
     verdicts.reject(account.person, [card.pk for card in cards[:5]])
 
     assert send() == send() == ["proposed", "created", "proposed"]
-    assert account.scope().episodes.count() == 1 and not Fact.objects.filter(seen_count__gt=1)
+    assert account.scope().episodes.count() == 1
+    assert not Fact.objects.filter(seen_count__gt=1)
 
 
 @pytest.mark.parametrize("typed", ["PDF", "pdf", "#PDF"])

@@ -30,5 +30,6 @@ def test_more_facts_projects_and_teammates_cost_no_more_queries(account, web):
 
     many = counts(web, paths)
     # One more fetches the rules that came after the cards, if any card clashes with one.
-    assert many.pop("/review") - few.pop("/review") in (0, 1) and many == few
+    assert many.pop("/review") - few.pop("/review") in (0, 1)
+    assert many == few
     assert max(few.values()) <= MAX_QUERIES

@@ -51,7 +51,8 @@ def test_a_persons_rule_stands_until_they_accept_the_agents_proposal(browse, tmp
         assert written.returncode == 0
         assert "💡 已作为提案递交至审核箱 (需人类确认)" in written.stdout
         *rules, waiting, end = flaremo("lens").stdout.splitlines()
-        assert [*rules, end] == before.splitlines() and "review: 1" in waiting
+        assert [*rules, end] == before.splitlines()
+        assert "review: 1" in waiting
 
         page.get_by_role("link", name="Inbox").click()
         expect(page.locator("[data-item]")).to_be_focused()
@@ -59,15 +60,18 @@ def test_a_persons_rule_stands_until_they_accept_the_agents_proposal(browse, tmp
         page.keyboard.press("a")
         expect(page.get_by_text("All clear")).to_be_visible()
         after = flaremo("lens").stdout
-        assert f"📌 [db.primary_engine] {NEW}" in after and OLD not in after
+        assert f"📌 [db.primary_engine] {NEW}" in after
+        assert OLD not in after
 
         then = flaremo("recall", "primary database", "--as-of", moment).stdout
-        assert OLD in then and NEW not in then
+        assert OLD in then
+        assert NEW not in then
         assert flaremo("lens", token=token[:-4] + "0000").returncode == 1
         page.close()
 
     offline = flaremo("lens")
-    assert offline.returncode == 0 and NEW in offline.stdout
+    assert offline.returncode == 0
+    assert NEW in offline.stdout
     assert "⚠️ [离线模式] 记忆服务不可达，已降级使用缓存快照" in offline.stderr
     (tmp_path / "elsewhere").mkdir()
     assert flaremo("lens", home=tmp_path / "elsewhere").returncode == 3

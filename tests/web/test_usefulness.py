@@ -84,11 +84,15 @@ def test_a_search_that_found_nothing_is_listed_masked_until_it_is_answered(accou
     searches(account, "release train", key="release.day")
 
     shown = web.read(page)
-    assert "Staging hostname 2 times" in shown and "rotate" in shown and token not in shown
-    assert "cache entries" not in shown and "release train" not in shown
+    assert "Staging hostname 2 times" in shown
+    assert "rotate" in shown
+    assert token not in shown
+    assert "cache entries" not in shown
+    assert "release train" not in shown
 
     web.send(form_of(web, page, "empty-searches"), content="The staging hostname is stage.example.com")
-    assert "stage.example.com" in account.lens() and "Staging hostname" not in web.read(page)
+    assert "stage.example.com" in account.lens()
+    assert "Staging hostname" not in web.read(page)
 
 
 def test_a_search_leaves_the_list_once_an_agent_has_stored_its_answer(account, web, page):
@@ -115,11 +119,14 @@ def test_a_correction_is_listed_once_it_is_repeated_and_only_to_its_person(accou
 
     corrects(account, again)
 
-    assert f"{first} 2 times" in web.read(page) and other not in web.read(page)
+    assert f"{first} 2 times" in web.read(page)
+    assert other not in web.read(page)
     maintainer, address = Visitor(teammate(account, "maintainer")), form_of(web, page, "corrections")
-    assert first not in maintainer.read(page) and maintainer.send(f"{address}/dismiss").status_code == 404
+    assert first not in maintainer.read(page)
+    assert maintainer.send(f"{address}/dismiss").status_code == 404
     web.send(address, content=first, lock="1")
-    assert "📌" in account.lens() and "had to repeat" not in web.read(page)
+    assert "📌" in account.lens()
+    assert "had to repeat" not in web.read(page)
 
 
 @pytest.mark.parametrize(
@@ -182,7 +189,8 @@ def test_facts_that_only_take_room_can_be_kept_narrowed_or_deleted(account, web,
     web.send(f"/memory/{narrowed.pk}/revise", paths="web/**")
     web.act("delete", deleted)
 
-    assert "never called for" not in web.read(page) and standing(kept) == ("active", "observed")
+    assert "never called for" not in web.read(page)
+    assert standing(kept) == ("active", "observed")
 
 
 def test_erasing_a_fact_takes_the_searches_and_corrections_that_said_it(account):
@@ -206,7 +214,8 @@ def test_records_of_use_are_capped_follow_a_merge_and_expire(account, monkeypatc
     usage.note_pitfall(account.view())
     target = account.scope("example.com/acme/new")
     projects.merge(account.person, account.scope(), target)
-    assert {miss.text for miss in target.misses.all()} == {"beta", "gamma"} and target.active_days.get().pitfalls == 1
+    assert {miss.text for miss in target.misses.all()} == {"beta", "gamma"}
+    assert target.active_days.get().pitfalls == 1
 
     now = timezone.now()
     Miss.objects.filter(text="beta").update(last_at=now - timedelta(days=31))
