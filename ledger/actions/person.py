@@ -19,7 +19,7 @@ from ledger.errors import KeyTaken, NotFound, Stale
 from ledger.gate.screening import EmbeddedText, prepare
 from ledger.language.identifiers import differ_in_case
 from ledger.models import Event, Fact, Level, Scope, State
-from ledger.reads import versions
+from ledger.reads import queries, versions
 from ledger.vocabulary import RANK
 
 _UNSIGNED = {"decided_by_id": None, "decided_at": None}
@@ -63,9 +63,10 @@ def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False, keep_
                 _set_level(act, same, level)
             return Done(act.change.id, [same])
         if same:  # The same words keep what was known about them.
-            fact.key, fact.normalised_key = (
-                (fact.key, fact.normalised_key) if fact.normalised_key else (same.key, same.normalised_key)
-            )
+            # A branch's key may have another value outside it, which the person didn't ask to replace.
+            holders = queries.active([scope.pk]).filter(normalised_key=same.normalised_key, side_branch="")
+            if not (fact.normalised_key or holders.exclude(pk=same.pk).exists()):
+                fact.key, fact.normalised_key = same.key, same.normalised_key
             if same.is_human and not fact.until:
                 fact.until, fact.expires_at = same.until, same.expires_at
             fact.tags, fact.paths = (

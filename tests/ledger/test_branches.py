@@ -177,3 +177,12 @@ def test_a_last_day_is_set_changed_and_removed_on_the_web(account):
     assert "real date" in revise("soon").text
     revise("")
     assert "Until 2999" not in web.read("/memory")
+
+
+def test_a_person_who_types_a_branchs_words_without_its_key_replaces_nothing_else(account):
+    account.remembers("The cache is Redis", "cache")
+    account.remembers("The cache is Valkey", "cache", on="spike")
+
+    account.confirms("The cache is Valkey")
+
+    assert account.in_force() == ["The cache is Redis", "The cache is Valkey"]
