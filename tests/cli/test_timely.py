@@ -166,11 +166,13 @@ def test_a_proposal_or_another_project_s_fact_is_never_brought_up(cue, owner):
     assert cue("error", "No data to report.") == ""
 
 
-def test_a_read_only_token_may_ask_and_a_fact_given_counts_as_used(account):
+def test_a_fact_given_counts_as_used_unless_the_token_is_read_only(account):
     fact = account.remembers(PITFALLS[0]).fact
     token = accounts.issue_token(account.person, "reader", read_only=True)[1]
     body = {"project": PROJECT, "moment": "error", "text": f"token={fake_token()}\nNo data to report."}
     assert account.post("/api/v1/cue", body, Authorization=f"Bearer {token}").json()["included"] == [str(fact.pk)]
+    assert not Usage.objects.filter(fact=fact).exists()
+    account.post("/api/v1/cue", body)
     assert Usage.objects.get(fact=fact).recalls == 1
     assert account.post("/api/v1/cue", body, Authorization="").status_code == 401
     assert "limit is 6,000" in account.post("/api/v1/cue", body | {"text": "e" * 6001}).json()["error"]["message"]

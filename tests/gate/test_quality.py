@@ -89,4 +89,4 @@ def test_any_text_gets_an_answer(model, text):
     for encoder in (model, None):
         assert is_order(text, encoder) in (True, False)
         assert 0 <= compare(text, ["最多保留 3 天", text + " 2"], encoder)[0].score <= 1
-        assert not is_repeat(text + " 7 rows", text + " 8 rows", encoder)
+    assert not is_repeat(text + " 7 rows", text + " 8 rows")

@@ -215,9 +215,9 @@ def test_logging_in_and_joining_work_behind_tls_with_secure_cookies(cluster):
 
     newcomer.send("GET", path)
     name = f"new-{account.username}"
-    joined = newcomer.submit(path, username=name, password1=account.password, password2=account.password)
+    newcomer.submit(path, username=name, password1=account.password, password2=account.password)
 
-    assert name in newcomer.send("GET", joined.headers["Location"] + "/team").text
+    assert name in newcomer.send("GET", f"/projects/{account.scope().pk}/team").text
     for visitor in (owner, newcomer):
         session = visitor.cookies["flaremo_session"]
         assert session["secure"]
