@@ -1,13 +1,14 @@
 """`flaremo reader` runs each real agent against a mock model. Start these with tests/harnesses/run."""
 
 import json
+import os
 
 import pytest
 
 from flaremo_common.headless import PROGRAMS
 from ledger.dreaming.models import Source
 from ledger.models import Fact
-from tests.harnesses.agents import AGENTS, ClaudeCode, Codex
+from tests.harnesses.agents import AGENTS, ClaudeCode, Codex, OpenCode2
 from tests.harnesses.mock_model import MockModel
 from tests.harnesses.test_agent_as_model import CANARY, FailingHandler
 from tests.hooks.machine import Machine
@@ -70,7 +71,13 @@ def facts(agent):
     return Fact.objects.filter(user=agent.machine.account.user)
 
 
-READERS = [agent for agent in AGENTS if agent.name in PROGRAMS]
+READERS = [agent for agent in AGENTS if agent.name in PROGRAMS and agent is not OpenCode2]
+
+
+def test_opencode_2_is_refused(tmp_path):
+    path = f"{os.environ['AGENTS_DIR']}/opencode-2/node_modules/.bin:/usr/bin:/bin"
+
+    assert "can't be a reader" in Machine(tmp_path).flaremo("reader", "opencode", PATH=path).stderr
 
 
 @pytest.mark.parametrize("agent", READERS, indirect=True)
