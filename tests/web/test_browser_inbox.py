@@ -120,6 +120,20 @@ def test_moving_selecting_help_and_going_to_another_page(live, owner, browse):
     assert standing(facts[0])[0] == "pending"
 
 
+def test_a_suggested_guard_that_is_ticked_is_accepted_with_a_selection(live, owner, browse):
+    guarded, plain = (owner.remembers(text).fact for text in ("Never run `git stash`", "Never edit files in `dist/`"))
+    page = browse(live, owner, "/review")
+    page.check(f"#offer-{guarded.pk}")
+    for fact in (guarded, plain):
+        card(page, fact).get_by_label("Select").check()
+
+    page.locator("#bulk").get_by_role("button", name="Accept").click()
+
+    expect(page.get_by_text("All clear")).to_be_visible()
+    rules = Fact.objects.filter(user=owner.user, state="active")
+    assert {rule.content: len(rule.guards) for rule in rules} == {guarded.content: 1, plain.content: 0}
+
+
 def test_keys_never_fire_in_a_field_during_composition_with_a_modifier_or_when_held(live, owner, browse):
     [fact] = guesses(owner, 1)
     page = browse(live, owner, "/review")
