@@ -30,7 +30,7 @@ GROUPS = {
         "status": ("show the server, account, project and counts", "查看服务、账号、项目与条数"),
     },
     ("Set-up and upkeep", "配置与维护"): {
-        "connect": ("do login, init and seed in one go", "一次完成 login、init 和 seed"),
+        "connect": ("log in, install hooks and offer the first steps", "登录、安装钩子，并引导后续步骤"),
         "login": ("connect this machine to a server", "把本机连接到服务"),
         "init": ("install the hooks and skill in your coding agents", "为编程 Agent 安装钩子与技能"),
         "uninstall": ("remove what init installed", "移除 init 安装的内容"),
