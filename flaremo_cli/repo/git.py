@@ -9,7 +9,7 @@ from flaremo_cli.repo.git_refs import HEADS, REMOTES, Move, Refs, is_commit, rea
 
 GIT_TIMEOUT = 1.0
 # A URL of a kind that git knows, `user@host:path`, `host.example:path`, or a path on a Windows drive.
-_PLAIN_ADDRESS = r"(?i)(?:https?|ssh|git|git\+ssh|file)://|[^/:]*[@.][^/:]*:|[a-z]:[\\/]"
+_PLAIN_ADDRESS = r"(?ai)(?:https?|ssh|git|git\+ssh|file)://|[^/:]*[@.][^/:]*:|[a-z]:[\\/]"
 
 
 class Repository:

@@ -1,9 +1,7 @@
 """Judges a list of file changes against the rules: before a tool call, at the end of a turn and in `flaremo check`."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import accumulate
 
 from flaremo_common import globs
 from flaremo_common.guards import expressions, patterns
@@ -98,13 +96,12 @@ def _lifts(guard: dict, path: str, added: str) -> bool:
 
 
 class _Changed:
-    """The changes, arranged so that a guard which finds nothing costs one search rather than one for each line."""
+    """The changes, arranged so that a guard which finds nothing costs one search a file rather than one a line."""
 
     def __init__(self, changes: Sequence[FileChange]) -> None:
         self.changes = changes
         self._covered: dict[str, list[int]] = {}
         self._searches = 0
-        self._joined: dict[str, tuple[str, list[int]]] = {}
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -149,25 +146,16 @@ class _Changed:
                     lines[index] = sorted({*lines.get(index, ()), *new}, key=lambda line: (line[0] or 0, line[1]))
         return lines
 
-    def _may_hold(self, clue: str) -> bool:
-        """Under many guards it is quicker to look first among the change's distinct words, which are few."""
+    def _having(self, clue: str, glob: str) -> list[int]:
+        """The positions of the changes under a glob whose added lines may hold the clue."""
+        if not (covered := self.covered(glob)):
+            return []
         self._searches += 1
-        return self._searches <= _SEARCHES_BEFORE_WORDS or all(word in self._words for word in _words_in(clue))
+        # Under many guards it is quicker to look first among each file's distinct words, which are few.
+        if self._searches > _SEARCHES_BEFORE_WORDS and (word := max(_words_in(clue), key=len, default=None)):
+            covered = [index for index in covered if word in self._words[index]]
+        return [index for index in covered if clue in self.changes[index].text_to_search()]
 
     @cached_property
-    def _words(self) -> bytes:
-        return b" ".join(set().union(*(_words_in(change.text_to_search()) for change in self.changes)))
-
-    def _having(self, clue: str, glob: str) -> Iterator[int]:
-        """The positions of the changes under a glob whose added lines may hold the clue."""
-        if not (covered := self.covered(glob)) or not self._may_hold(clue):
-            return
-        if glob not in self._joined:
-            texts = [self.changes[index].text_to_search() for index in covered]
-            self._joined[glob] = "\n".join(texts), list(accumulate(len(text) + 1 for text in texts))
-        joined, ends = self._joined[glob]
-        at = joined.find(clue)
-        while at >= 0:
-            number = bisect_right(ends, at)
-            yield covered[number]
-            at = joined.find(clue, ends[number])
+    def _words(self) -> list[bytes]:
+        return [b" ".join(set(_words_in(change.text_to_search()))) for change in self.changes]
