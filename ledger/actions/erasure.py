@@ -8,6 +8,7 @@ are in force, are left alone unless the person asks.
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +16,6 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from pydantic import TypeAdapter
 
 from flaremo_common.lens import blank_out
 from ledger.actions.change import ON_NO_BRANCH
@@ -45,7 +45,6 @@ from ledger.search import index
 # Fewer words than this occur by chance, so they are not by themselves taken for a copy.
 _DISTINCTIVE_WORDS = 4
 _TAKEN_FROM = (Evidence.Kind.CONVERSATION, Evidence.Kind.DOCUMENT)
-_RECORD = TypeAdapter(Record)
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,7 @@ def preview(person: Person, ids: Collection[UUID]) -> Preview:
 
 
 def records() -> list[Record]:
-    return [_RECORD.validate_python(row.content) for row in ErasureRecord.objects.order_by("pk")]
+    return [_record_adapter().validate_python(row.content) for row in ErasureRecord.objects.order_by("pk")]
 
 
 def repeat(made: Iterable[Record]) -> int:
@@ -245,8 +244,15 @@ def _reach(act: Ruling, copies: list[Fact], cited: list[Episode], everywhere: bo
     return [*reached, *Scope.objects.filter(merged_into__in=reached).order_by("pk").values_list("pk", flat=True)]
 
 
+@cache
+def _record_adapter() -> Any:
+    from pydantic import TypeAdapter  # An idle worker would otherwise hold its 6 MB.
+
+    return TypeAdapter(Record)
+
+
 def _keep_record(record: Record) -> None:
-    ErasureRecord.objects.create(content=_RECORD.dump_python(record, mode="json"))
+    ErasureRecord.objects.create(content=_record_adapter().dump_python(record, mode="json"))
 
 
 def _by_row(cuts: Iterable[Cut]) -> dict[tuple[str, Any], Cut]:
