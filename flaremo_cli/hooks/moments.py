@@ -56,10 +56,13 @@ def at_prompt(conversation: Conversation, prompt: str) -> str:
     """Hear the person's message, bring the guards up to date, and return what to give the model with it."""
     if prompt.lstrip().startswith(REMINDER_HEADING):  # Some harnesses send our reminder back as a prompt.
         return ""
+    was_off_the_record = conversation.state.off_the_record
     conversation.hear(prompt)
     conversation.refresh_guards()
     if conversation.is_off:
         return conversation.guard_notice()
+    if conversation.state.off_the_record and not was_off_the_record:
+        return "\n".join(filter(None, [_off_the_record_notice(), conversation.guard_notice()]))
     words = capture.clean(prompt)
     is_private = conversation.state.off_the_record or capture.is_private(prompt)
     is_heard = not (conversation.headless or is_private) and is_on("correction")
@@ -93,6 +96,16 @@ def after_tool(conversation: Conversation, payload: dict) -> str:
 
 def at_subagent_start(conversation: Conversation) -> str:
     return conversation.rules() if is_on("subagent") else ""
+
+
+def _off_the_record_notice() -> str:
+    """Words were matched, so the person hears what came of them. The agent's own writes are beyond the hooks."""
+    return capture.NUDGE_HEADING + tr(
+        " This conversation is now off the record: FlareMo takes back what it captured, and captures no more. "
+        "Tell the user so. Don't `remember` or `checkpoint` anything from it unless they ask.",
+        "这段对话已不留记录：FlareMo 会撤回已采集的内容，之后也不再采集。"
+        "请告诉用户。除非用户要求，不要用 `remember` 或 `checkpoint` 保存其中的任何内容。",
+    )
 
 
 def _new_files(conversation: Conversation, call: tool_calls.ToolCall, guards: guard_file.Guards) -> list[str]:

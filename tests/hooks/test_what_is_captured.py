@@ -25,6 +25,9 @@ from tests.support.stack import wait_for
         ("Keep this out of your memory: Bo is on leave", ""),
         ("Do not store that anywhere. The vendor is Initech", ""),
         ("This shouldn't be saved, but the launch slips", ""),
+        ("Don't tell my team, but I'm leaving", ""),
+        ("Keep this to yourself: Bo is leaving", ""),
+        ("别告诉别人，我要离职了", ""),
         ("这条别记：下个月要裁员", ""),
         ("下个月要裁员，不要记下来", ""),
         ("私下说一句，这个供应商不行", ""),
@@ -106,17 +109,53 @@ def test_with_capture_off_only_the_stop_is_reported_and_not_the_call(machine, pe
 
 
 @pytest.mark.parametrize(
-    ("text", "is_all"),
+    "text",
     [
-        ("Don't save this whole conversation.", True),
-        ("Please don't record anything in this chat", True),
-        ("这次对话不要记录", True),
-        ("Off the record: Bo is on leave", False),
-        ("Don't store this session in a cookie", False),
+        "Don't save this whole conversation.",
+        "Please don't record anything in this chat",
+        "Nothing we discuss today should be recorded.",
+        "I don't want this conversation saved",
+        "Please keep this session private",
+        "This is a private conversation, don't save it",
+        "Let's go off the record.",
+        "This is off the record. That goes for the whole conversation.",
+        "Don't remember anything from here on",
+        "Stop recording.",
+        "这次对话不要记录",
+        "请不要保存本次对话的任何内容",
+        "今天聊的都别记下来",
+        "这次对话请保密",
+        "从现在开始不要记录了",
+        "整个对话off the record",
     ],
 )
-def test_only_words_about_the_whole_conversation_take_all_of_it_off_the_record(text, is_all):
-    assert covers_the_conversation(text) == is_all
+def test_words_about_the_whole_conversation_take_all_of_it_off_the_record(text):
+    assert covers_the_conversation(text)
+    assert without_private(text) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Off the record: Bo is on leave",
+        "Don't store this session in a cookie",
+        "Don't store anything here, use the cache folder",
+        "Add an off the record mode to this chat window",
+        "This is private, so make the field readonly from now on",
+        "Don't forget this conversation",
+        "当前会话不能保存",
+        "接下来实现私下聊天功能",
+    ],
+)
+def test_other_words_leave_the_conversation_on_the_record(text):
+    assert not covers_the_conversation(text)
+
+
+def test_the_agent_hears_once_that_the_conversation_is_off_the_record(machine, person):
+    agent = ClaudeCode(machine)
+
+    assert "now off the record" in agent.prompt("Please keep this chat private.")
+    assert "now off the record" not in agent.prompt("This whole conversation is off the record.")
 
 
 def test_an_exchange_is_filed_where_its_prompt_was_typed(machine, person):
