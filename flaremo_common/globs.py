@@ -9,16 +9,40 @@ MAX_SPELLINGS = 64
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 # The end of a word after which a space can't well be part of a name.
 _FINISHED = re.compile(r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$")
+_TYPED = re.compile(r'"([^"]*)"|`([^`]*)`|“([^”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)')
+# Spaces that part nothing: in a name such as `User Guide/`, and in `{ts, tsx}`.
+_INNER_SPACES = re.compile(r"(?:^|(?<=/))(?:[A-Z][a-z]+ )+(?=[A-Z][a-z]+[/.])|\{[^{}]*\}")
+
+
+class Unclear(ValueError):
+    """Its argument is a text that may be one pattern or several."""
+
+
+def listed(typed: str) -> list[str]:
+    """The patterns in a form's field or a table's cell. One in quotes is taken as it stands."""
+    found = []
+    for *quoted, plain in _TYPED.findall(typed):
+        found += filter(str.strip, quoted)
+        for pattern in separate(plain):
+            if " " in _INNER_SPACES.sub("", pattern):
+                raise Unclear(pattern)
+            found.append(pattern)
+    return found
+
+
+def as_typed(patterns: Sequence[str]) -> str:
+    """Text that `listed` reads back as these patterns."""
+    return ", ".join(f'"{one}"' if re.search(r"[\s,，、;；|]", _BRACES.sub("", one)) else one for one in patterns)
 
 
 def separate(typed: str) -> list[str]:
-    """`web/** api/**` is two patterns, and `docs/User Guide/**` is one."""
+    """`web/** api/**` is two patterns, and `docs/Meeting *.md` is one."""
     found: list[str] = []
     for word in typed.split():
         last = found[-1] if found else ""
         shares_folder = "/" in word and "/" in last and word.partition("/")[0] == last.partition("/")[0]
         is_in_braces = last.count("{") > last.count("}")
-        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder or word.startswith("*"))):
+        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder)):
             found[-1] += word if is_in_braces and last.endswith(",") else f" {word}"
         else:
             found[-1:] = [last.rstrip(",;"), word] if last else [word]

@@ -170,6 +170,15 @@ def clean_error(text: str) -> str:
     return clean_text(without_colour(text).replace("\r\n", "\n"), _("The error text"), limits.ERROR_CHARS)
 
 
+def typed_paths(text: str) -> list[str]:
+    try:
+        return globs.listed(text)
+    except globs.Unclear as error:
+        refuse_credentials(text)  # The message quotes it.
+        message = _("“%(path)s” may be one path or several. Put commas between paths, or double quotes around one.")
+        raise Invalid(message % {"path": strip_markers(str(error))[: limits.PATH_CHARS]}) from None
+
+
 def clean_paths(paths: Sequence[str]) -> tuple[str, ...]:
     at_most(paths, limits.PATHS, _("paths"))
     cleaned = []

@@ -11,6 +11,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from flaremo_common import globs
 from ledger.actions.verdicts import Edits
 from ledger.claims import Claim, Expiry, Guard
 from review import guard_forms
@@ -115,8 +116,8 @@ def edits(data: QueryDict, fields: dict[str, Any], pk: UUID) -> Edits:
     expiry = Expiry(*drawn.last_day) if drawn.last_day else None
     guards = (*_edited_guards(data, drawn.guards), *fields["offers"].get(pk, ()))
     found |= Edits(paths=drawn.paths, tags=drawn.tags, expiry=expiry, guards=guards)
-    # Reading an untouched field again could change it: a path may hold a comma, and a day may end in another zone.
-    if data.get("paths", untouched := ", ".join(drawn.paths)) != untouched:
+    # Reading an untouched field again could change it: a path may hold a quote, and a day may end in another zone.
+    if data.get("paths", untouched := globs.as_typed(drawn.paths)) != untouched:
         found["paths"] = fields["paths"]
     if data.get("last_day", untouched := expiry.day.isoformat() if expiry else "") != untouched:
         found["expiry"] = fields["last_day"]

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 
 from flaremo_common import limits
 from flaremo_common.when import parse_moment
-from ledger.claims import Expiry
+from ledger.claims import Expiry, typed_paths
 from ledger.errors import Invalid
 from ledger.reads.cursors import Cursor
 from review import labels, listing
@@ -88,8 +88,7 @@ class TagsField(forms.CharField):
 
 class PathsField(forms.CharField):
     def clean(self, value: str | None) -> tuple[str, ...]:
-        # A comma inside braces belongs to its pattern, as in *.{ts,tsx}.
-        return tuple(filter(None, map(str.strip, re.findall(r"(?:\{[^{}]*\}|[^,，、\n])+", super().clean(value)))))
+        return tuple(typed_paths(super().clean(value)))
 
 
 class FilterForm(forms.Form):

@@ -13,6 +13,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from flaremo_common import globs
 from flaremo_common.text import BADGES, visible
 from ledger import inbox
 from ledger.actions.scrubbing import MARK, Cut
@@ -25,6 +26,7 @@ from review.requests import Place, Request
 
 register = template.Library()
 register.filter("one_line", visible)
+register.filter("as_typed", globs.as_typed)
 register.filter("web_address", text.web_address)
 register.filter("run_on", text.run_on, is_safe=True)
 register.filter("quoted", replies.quote)

@@ -41,6 +41,13 @@ def test_a_single_column_keeps_its_commas():
         ("Rules,March\ncontent,owner\nUse pnpm,Dana", "Line 2: “content” is a column's name"),
         ("content,until\nUse pnpm,2099-01-01\nBe brief,01/02/2099", "Line 3: .*2099-01-02 or 2099-02-01"),
         ("content,until\nUse pnpm,31/12/2099\nBe brief,12/31/2099", "Line 3: .*another order"),
+        ("Description\nUse pnpm\nRules\nBe brief", "Line 3: .*this line or line 1"),
+        ("content;level\nUse pnpm,locked", "Line 2: “,” seems to part"),
+        ("content,paths\nUse pnpm,docs/Meeting *.md", "Line 2: .*one path or several"),
+        ("content,paths\nUse pnpm,web api", "Line 2: .*one path or several"),
+        ("content,paths\nUse pnpm,web/src api/src", "Line 2: .*one path or several"),
+        ("content,guards\nUse pnpm,npm or yarn", "Line 2: It is unclear"),
+        ('{"content": "Use pnpm", "guards": ["npm, yarn"]}', "Line 1: .*takes one pattern"),
         ('content,guards\nUse pnpm,"npm install,yarn add"', "Line 2: It is unclear"),
         ('content,guards\nUse pnpm,"git push --force, -f"', "Line 2: It is unclear"),
     ],
@@ -83,8 +90,11 @@ def test_a_cell_may_list_commands(cell):
     ("cell", "paths"),
     [
         ("web/** api/**", ["web/**", "api/**"]),
-        ("README.md src/web src/api *.{ts, tsx}", ["README.md", "src/web", "src/api", "*.{ts,tsx}"]),
+        ("README.md *.{ts, tsx} src/web src/api", ["README.md", "*.{ts,tsx}", "src/web", "src/api"]),
         ("docs/User Guide/**", ["docs/User Guide/**"]),
+        ('""docs/Meeting *.md"", `web/**`', ["docs/Meeting *.md", "web/**"]),
+        ('[""web api"", ""docs/Meeting *.md""]', ["web api", "docs/Meeting *.md"]),
+        ("[id]/page.tsx|{web,api}/**", ["[id]/page.tsx", "{web,api}/**"]),
     ],
 )
 def test_a_space_parts_paths_unless_it_is_in_a_name(cell, paths):

@@ -1,5 +1,6 @@
 """What a page says of an action is what the action did."""
 
+import html
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -135,6 +136,18 @@ def test_a_list_typed_as_one_guard_is_refused_in_the_forms_words(account, web):
 
     assert "“Command” takes one pattern" in words(commands)
     assert "“Files” takes one pattern" in words(files)
+
+
+def test_a_path_with_a_space_is_asked_about_and_outlasts_an_edit(account, web):
+    fields = {"content": "Notes are in English", "project": account.scope().pk}
+    assert "one path or several" in words(web.send("/memory/add", **fields, paths="docs/Meeting *.md"))
+    fact = account.confirms(fields["content"], paths=("docs/Meeting *.md", "*.{md,txt}"))
+    [shown] = re.findall(r'name="paths" value="([^"]+)"', web.get(f"/memory/{fact.pk}").text)
+
+    web.send(f"/memory/{fact.pk}/revise", tags="notes", paths=html.unescape(shown))
+
+    edited = Fact.objects.get(state="active")
+    assert (edited.tags, edited.paths) == (["notes"], ["docs/Meeting *.md", "*.{md,txt}"])
 
 
 def test_asking_for_a_lens_does_not_tick_off_the_hooks(account, web):

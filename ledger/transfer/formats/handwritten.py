@@ -26,6 +26,7 @@ from ledger.claims import (
     clean_label,
     clean_paths,
     clean_statement,
+    typed_paths,
 )
 from ledger.errors import Invalid
 from ledger.transfer.formats.common import admit, derived_id, project_key
@@ -68,9 +69,9 @@ class HandwrittenReader:
             project=project_key(_text(row, "project")),
             content=clean_statement(_text(row, "content"), _("The content")),
             key=clean_key(_text(row, "key")),
-            tags=_tags(row.get("tags")),
-            paths=_paths(row.get("paths")),
-            guards=_guards(row.get("guards")),
+            tags=_tags(_parsed(row, "tags")),
+            paths=_paths(_parsed(row, "paths")),
+            guards=_guards(_parsed(row, "guards")),
             error_text=clean_error(_text(row, "error_text")),
             level=level,
             state=State.ACTIVE,
@@ -138,6 +139,17 @@ def _level(row: dict[str, Any]) -> Level:
     return Level(text)
 
 
+def _parsed(row: dict[str, Any], name: str) -> Any:
+    """A table's cell holds a list, or a guard, as JSON. A glob may open with a bracket or a brace too."""
+    given = row.get(name)
+    if not (isinstance(given, str) and re.match(r"\s*[\[{]" if name == "guards" else r"\s*\[\s*[\"'\]]", given)):
+        return given
+    try:
+        return json.loads(given)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(_("“%(name)s” is not valid JSON (%(why)s).") % {"name": name, "why": error}) from None
+
+
 def _tags(given: Any) -> list[str]:
     if not isinstance(given, list):
         given = re.split("[,，、;；]", _text({"tags": given}, "tags"))
@@ -148,29 +160,22 @@ def _tags(given: Any) -> list[str]:
 
 def _paths(given: Any) -> list[str]:
     if not isinstance(given, list):
-        # A comma within braces, as in *.{ts,tsx}, is the pattern's own.
-        given = re.findall(r"(?:\{[^{}]*\}|[^,，、;；\n])+", _text({"paths": given}, "paths"))
+        given = typed_paths(_text({"paths": given}, "paths"))
     return list(clean_paths([_text({"paths": path}, "paths") for path in given]))
 
 
 def _guards(given: Any) -> list[Guard]:
-    """A text, as in a table's cell, lists commands' patterns, or is JSON for any guard or a list of them."""
-    if isinstance(given, str) and given.lstrip().startswith(("{", "[")):
-        try:
-            given = json.loads(given)
-        except (ValueError, RecursionError) as error:
-            raise Invalid(_("“guards” is not valid JSON (%(why)s).") % {"why": error}) from None
-    elif isinstance(given, str):
+    if isinstance(given, str):
         given = _commands(given)
     listed = given if isinstance(given, list) else [given] if given else []
-    return list(clean_guards([{"command": one} if isinstance(one, str) else one for one in listed]))
+    return list(clean_guards([{"command": one} if isinstance(one, str) else one for one in listed], are_new=True))
 
 
 def _commands(cell: str) -> list[str]:
     commands = [part.strip() for part in re.split(r"[,;](?:\s|$)|[，、；\n]", cell) if part.strip()]
     commands = [one for part in commands for one in ([part] if " " in part else re.split("[,;]", part))]
     # The comma may be an argument's own, as in `--cap-add A,B`, and an option alone is no command.
-    if any(re.search("^-|[,;]", command) for command in commands):
+    if any(re.search("^-|[,;]| (?:/|or|或) ", command) for command in commands):
         message = _("It is unclear where each command in “%(cell)s” ends. Write a JSON list, such as %(example)s.")
         raise Invalid(message % {"cell": quotable(cell), "example": '["npm install", "yarn"]'})
     # A full stop after a word ends the cell's sentence, unlike the one in `git add .`.

@@ -10,6 +10,9 @@ from django.utils.translation import gettext as _
 
 from ledger.actions.importing.report import BadFile, quotable
 from ledger.transfer.formats import table_dates, table_header
+from ledger.vocabulary import Level
+
+_ENDS_IN_A_LEVEL = re.compile(rf"([,;\t])(?:{'|'.join(Level.values)})$")
 
 
 def is_table(text: str) -> bool:
@@ -48,6 +51,9 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
                         "Keep one header, in which the statements' column is called “content”."
                     )
                     raise BadFile(line, message % {"name": quotable(row["content"]), "header": header_line})
+                if stray := _ENDS_IN_A_LEVEL.search(row.get("content", "")):
+                    message = _("“%(mark)s” seems to part this line's cells, but not the header's.")
+                    raise BadFile(line, message % {"mark": stray[1]})
                 yield line, row
             line = header_line + reader.line_num + 1
     except csv.Error as error:

@@ -73,6 +73,8 @@ def find(text: str) -> Line:
     if header.filled == 1:
         header = next((line for line in named if line.says_content), header)
         _check_one_column(lines[lines.index(header) + 1 :], header)
+        if above and not header.says_content:  # In a list without a header, one line may say “rule”.
+            raise _may_be_a_row(header, above[0])
     elif header.known < header.filled:
         _check_is_no_row(header, above, below)
     if twice := [name for name in header.fields if name and header.fields.count(name) > 1]:
@@ -132,6 +134,11 @@ def _check_is_no_row(header: Line, above: list[Line], below: list[Line]) -> None
             "Give the file a header in which the statements' column is called “content”."
         )
         raise BadFile(header.number, message % {"name": quotable(header.cells[place])})
+
+
+def _may_be_a_row(header: Line, first: Line) -> Invalid:
+    message = _("It is unclear whether this line or line %(other)s is the header. Call the column “content”.")
+    return BadFile(header.number, message % {"other": first.number})
 
 
 def _no_content_column(likeliest: Line | None) -> Invalid:
