@@ -4,8 +4,9 @@ import pytest
 
 from ledger.actions import accounts, organisations, teams
 from ledger.models import Event
+from ledger.scopes.access import ProjectRef
 from tests.api.test_mcp import tool
-from tests.support.ledger import ORGANISATION, PROJECT
+from tests.support.ledger import ORGANISATION, PROJECT, Account
 
 BLOG = "example.com/acme/blog"
 RULE, OBSERVED = "Never force-push", "Staging is in Frankfurt"
@@ -62,6 +63,28 @@ def test_mcp_writes_to_it_by_its_key_or_by_a_repositorys(account, acme):
 
     assert account.in_force(ORGANISATION) == ["CI runs on Buildkite", "Logs go to Loki", RULE, OBSERVED]
     assert "'scope_key': 'example.com/acme/*'" in str(tool(account, "recall", query="Loki", project_key=BLOG))
+
+
+def test_a_forks_key_alone_leads_to_the_teams_project(account, acme):
+    newcomer, fork = Account(), "example.com/bob/shop"
+    newcomer.remembers_at(ProjectRef(fork, also=(PROJECT,)), "Tests need Redis")
+    teams.join(newcomer.person, teams.invite(account.person, acme, "member"))
+
+    tool(newcomer, "remember", content="Logs go to Loki", scope_key=fork)
+
+    assert account.in_force() == ["Logs go to Loki", RULE, OBSERVED]
+    assert RULE in str(tool(newcomer, "compile", project_key=fork))
+
+
+@pytest.mark.parametrize(("key", "way_out"), [("example.com/bob/shop", f"team's {PROJECT}"), (BLOG, "can ask person-")])
+def test_an_mcp_write_that_misses_the_team_says_so(account, key, way_out):
+    call = {"name": "memory_remember", "arguments": {"content": "Logs go to Loki", "scope_key": key}}
+
+    reply = account.admits(account.scope()).post(
+        "/memory/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    )
+
+    assert way_out in reply.text
 
 
 def test_its_rules_are_synced_with_or_without_a_project_and_a_guest_cannot_sync_them_away(account, acme):

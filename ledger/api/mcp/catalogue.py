@@ -47,7 +47,7 @@ def _tool(name: str, description: str, arguments: dict[str, Any], *, reads: bool
 
 
 _AGENT = _text("Your name, such as claude-code.", limits.NAME_CHARS)
-_PROJECT = _text("The repository's `git remote get-url origin`; if it has no remote, its absolute path.")
+_PROJECT = _text("The repository's `git remote get-url origin` (in a fork, `upstream`), or else its absolute path.")
 _WHERE = {"agent": _AGENT, "project_key": _PROJECT, "workspace_key": _text()}
 _SCOPE = {"scope_type": _one_of("global", "workspace", "project", "organisation", "agent"), "scope_key": _PROJECT}
 _GUARD = _object(**{name: _text(meaning) for name, meaning in TEXT_FIELDS.items()}, action=_one_of(*ACTIONS))

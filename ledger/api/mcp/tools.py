@@ -12,7 +12,7 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from flaremo_common.lens import DEFAULT_CHARS, HEADER, Lens
-from flaremo_common.text import fingerprint
+from flaremo_common.text import fingerprint, strip_markers
 from ledger.actions import agent as actions
 from ledger.actions import links
 from ledger.actions.gatekeeper import Result
@@ -26,7 +26,7 @@ from ledger.errors import Invalid, Refused
 from ledger.models import Evidence, Fact, Level, Outcome, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
-from ledger.scopes import access, lookalikes
+from ledger.scopes import access, colleagues, lookalikes
 from ledger.scopes.access import ProjectRef, ScopeStack
 from ledger.search.recall import Hit, rank
 
@@ -114,23 +114,21 @@ def remember(agent: Agent, arguments: Arguments) -> Answer:
         observed_at=inputs.moment(seen, UTC, end_of_day=False) if seen else None,
         evidence=tuple(_citation(piece) for piece in arguments.get("evidence", [])),
     )
-    result = actions.remember(
-        agent, _address(agent, arguments), claim, idempotency_key=arguments.get("idempotency_key")
-    )
+    address = _address(agent, arguments)
+    result = actions.remember(agent, address, claim, idempotency_key=arguments.get("idempotency_key"))
     [fact] = _loaded([_accepted(result)])
     # The original's command line says "proposal" only when `duplicate` is false, so a repeated proposal isn't one.
     duplicate = result.outcome == Outcome.DUPLICATE or (result.replayed and result.outcome != Outcome.PROPOSED)
     data = {"duplicate": duplicate, "memory": shapes.memory(fact), "outcome": result.outcome, "reason": result.reason}
-    return data, shapes.result_text(result)
+    return data, "\n".join([shapes.result_text(result), *_unshared(agent, address)])
 
 
 def checkpoint(agent: Agent, arguments: Arguments) -> Answer:
     summary, items = arguments["summary"], arguments.get("items", [])
     # With nothing to list, the original's command line repeats the summary as an item. That is the episode itself.
     claims = [_claim(item) for item in items if fingerprint(item["content"]) != fingerprint(summary)]
-    done = actions.checkpoint(
-        agent, _address(agent, arguments), summary, claims, idempotency_key=arguments.get("idempotency_key")
-    )
+    address = _address(agent, arguments)
+    done = actions.checkpoint(agent, address, summary, claims, idempotency_key=arguments.get("idempotency_key"))
     if not done.episode:
         raise Invalid("This checkpoint was recorded before, in a project that is gone.")
     [episode] = _loaded([shapes.as_fact(done.episode)])
@@ -139,7 +137,7 @@ def checkpoint(agent: Agent, arguments: Arguments) -> Answer:
         "episode": shapes.memory(episode),
         "items": [shapes.name_of(pk) for pk in ids],
         "outcomes": [{"outcome": item.outcome, "reason": item.reason} for item in done.items],
-    }, "\n".join(["Checkpoint saved.", *map(shapes.result_text, done.items)])
+    }, "\n".join(["Checkpoint saved.", *map(shapes.result_text, done.items), *_unshared(agent, address)])
 
 
 def link(agent: Agent, arguments: Arguments) -> Answer:
@@ -180,7 +178,8 @@ HANDLERS: dict[str, Callable[[Agent, Arguments], Answer]] = {
 
 
 def _stack(agent: Agent, arguments: Arguments) -> ScopeStack:
-    return access.stack_of(agent, ProjectRef.of(arguments.get("project_key") or arguments.get("workspace_key")))
+    address = ProjectRef.of(arguments.get("project_key") or arguments.get("workspace_key"))
+    return access.stack_of(agent, colleagues.with_other_remotes(agent, address))
 
 
 def _address(agent: Agent, arguments: Arguments) -> ProjectRef:
@@ -190,8 +189,18 @@ def _address(agent: Agent, arguments: Arguments) -> ProjectRef:
         return ProjectRef()
     if arguments.get("scope_type") and not key:
         raise Invalid("This scope_type needs a scope_key.")
-    address = ProjectRef.of(key)
+    address = colleagues.with_other_remotes(agent, ProjectRef.of(key))
     return access.organisation_of(agent, address) if arguments.get("scope_type") == "organisation" else address
+
+
+def _unshared(agent: Agent, address: ProjectRef) -> list[str]:
+    """A line for a write that only its author will see, where it may have been meant for a team."""
+    stack, private = access.stack_of(agent, address), "This project is the user's alone, so no teammate sees this."
+    if key := colleagues.shared_namesake(agent, stack):
+        return [f"{private} If it is a fork or a copy of their team's {strip_markers(key)}, use that key."]
+    if name := colleagues.whom_to_ask(agent, stack):
+        return [f"{private} They can ask {strip_markers(name)} for access to the team's."]
+    return []
 
 
 def _claim(item: Arguments) -> Claim:
