@@ -74,6 +74,7 @@ def finish_interrupted() -> None:
 
 def _replace_embedded(path: Path, with_erased: bool) -> Restored:
     from ledger.actions import restoring
+    from ledger.dreaming import off_record
 
     restored = Restored()
     _clear_up()
@@ -88,7 +89,9 @@ def _replace_embedded(path: Path, with_erased: bool) -> Restored:
         if with_erased:
             withdrawn = replace(withdrawn, erased_facts=[], erasures=[], erased_projects=[])
         with _using(_STAGING):
-            restoring.revoke_again(withdrawn)
+            backed_up_at = restoring.last_change()
+            off_record.repeat(withdrawn.conversations)  # While their authors are still in the projects.
+            restoring.revoke_again(withdrawn, backed_up_at)
             restored.erased = restoring.erase_again(withdrawn)
             restoring.close_again(entrances)
             _resume(restored)

@@ -15,10 +15,22 @@ from django.template.response import TemplateResponse
 from django.utils.text import Truncator
 
 from flaremo_common.text import visible
-from ledger.actions import accounts, erasure, person, projects, teams, verdicts, webhooks
+from ledger.actions import accounts, erasure, organisations, person, projects, teams, verdicts, webhooks
 from ledger.actors import Person
 from ledger.errors import Invalid, LedgerError, Undecided
-from ledger.models import Event, Evidence, Fact, Invitation, Membership, Profile, Role, Scope, Token, Webhook
+from ledger.models import (
+    Event,
+    Evidence,
+    Fact,
+    Invitation,
+    Membership,
+    Organisation,
+    Profile,
+    Role,
+    Scope,
+    Token,
+    Webhook,
+)
 from ledger.scopes import access
 from ledger.vocabulary import ScopeKind
 
@@ -118,7 +130,7 @@ class ProjectAdmin(ReadOnly, admin.ModelAdmin):
         return Scope.objects.filter(merged_into=None)
 
     def get_inlines(self, request: HttpRequest, obj: Scope | None) -> list[Any]:
-        return [MembershipInline, *([OrganisationProjectInline] if obj and obj.is_organisation else [])]
+        return [MembershipInline, *([OrganisationProjectInline] if obj.is_organisation else [])] if obj else []
 
     def has_change_permission(self, request: HttpRequest, obj: Scope | None = None) -> bool:
         mine = obj is None or (obj.owner_id == request.user.pk and not obj.is_global)
@@ -141,6 +153,43 @@ class ProjectAdmin(ReadOnly, admin.ModelAdmin):
                 self.message_user(request, error.message, messages.ERROR)
             else:
                 self.message_user(request, f"{scope} now belongs to {heir.user}.")
+
+
+class NewOrganisationForm(forms.ModelForm):
+    key = forms.CharField(help_text="Such as github.com/acme/*. You become its owner.")
+
+    def clean_key(self) -> str:
+        try:
+            return organisations.clean_key(self.cleaned_data["key"])
+        except LedgerError as error:
+            raise forms.ValidationError(error.message) from None
+
+
+@admin.register(Organisation)
+class OrganisationAdmin(ProjectAdmin):
+    list_display = ["key", "name", "owner", "created_at"]
+    list_filter = []
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Scope]:
+        return super().get_queryset(request).filter(kind=ScopeKind.ORGANISATION)
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return admin.ModelAdmin.has_add_permission(self, request)
+
+    def get_form(self, request: HttpRequest, obj: Scope | None = None, change: bool = False, **options: Any) -> Any:
+        return super().get_form(request, obj, change, **options, form=ProjectForm if obj else NewOrganisationForm)
+
+    def get_fields(self, request: HttpRequest, obj: Scope | None = None) -> Any:
+        return super().get_fields(request, obj) if obj else ["key"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Scope | None = None) -> Any:
+        return super().get_readonly_fields(request, obj) if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Scope, form: forms.ModelForm, change: bool) -> None:
+        if change:
+            super().save_model(request, obj, form, change)
+        else:
+            obj.pk = organisations.create(_person(request), obj.key).pk
 
 
 @admin.register(Token)

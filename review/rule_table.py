@@ -1,5 +1,6 @@
 """Which rules earn their place: a project's or an organisation's rules, each with what it has done."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +12,7 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy
 
 from flaremo_common import file_facts
-from ledger.models import HUMAN_LEVELS, Evidence, Fact, Firing, Scope, Usage
+from ledger.models import HUMAN_LEVELS, Evidence, Fact, Firing, GoneFiles, Scope, Usage
 from ledger.reads import queries, versions
 
 DEFAULT_ORDER = "-stops"
@@ -22,8 +23,10 @@ class Row:
     """The figures cover all the rule's versions."""
 
     rule: Fact
-    # None if it names no file, or is not one repository's.
+    # None if it names no file, or is a global rule.
     has_its_files: bool | None
+    # For an organisation's rule, the names of the projects that have lost its files.
+    gone_from: list[str]
     stops: int = 0
     wrong_stops: int = 0
     last_used_at: datetime | None = None
@@ -76,7 +79,14 @@ def rows(scope: Scope, order: str) -> list[Row]:
     gone = Evidence.objects.filter(fact=OuterRef("pk"), kind=Evidence.Kind.PATH)
     rules = queries.active([scope.pk]).filter(level__in=HUMAN_LEVELS).annotate(lacks_files=Exists(gone))
     rules = rules.only("content", "key", "level", "paths", "guards", "until").order_by("-level", "-created_at", "pk")
-    by_id = {rule.pk: Row(rule, _has_its_files(scope, rule, rule.lacks_files)) for rule in rules}
+    gone_from = defaultdict(list)
+    lost = GoneFiles.objects.filter(project__organisation=scope).order_by("project__name")
+    for pk, project in lost.values_list("rule", "project__name"):
+        gone_from[pk].append(project)
+    by_id = {
+        rule.pk: Row(rule, _has_its_files(scope, rule, rule.lacks_files or rule.pk in gone_from), gone_from[rule.pk])
+        for rule in rules
+    }
     # A rule that was lifted has its earlier versions in the organisation's projects.
     earlier = Fact.objects.filter(Q(scope=scope) | Q(scope__organisation=scope), level__in=HUMAN_LEVELS)
     stops = Firing.objects.filter(rule__in=earlier).values_list("rule")
@@ -92,7 +102,7 @@ def rows(scope: Scope, order: str) -> list[Row]:
 
 
 def _has_its_files(scope: Scope, rule: Fact, is_marked: bool) -> bool | None:
-    names_files = is_marked or (scope.is_project and (rule.paths or file_facts.named_in(rule.content)))
+    names_files = is_marked or (not scope.is_global and (rule.paths or file_facts.named_in(rule.content)))
     return not is_marked if names_files else None
 
 

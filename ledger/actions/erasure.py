@@ -32,6 +32,7 @@ from ledger.models import (
     Evidence,
     Fact,
     Firing,
+    GoneFiles,
     GuardTrial,
     LensRecord,
     Miss,
@@ -267,6 +268,7 @@ def _blank(act: Ruling, copies: list[Fact]) -> None:
     ids = [fact.pk for fact in copies]
     Evidence.objects.filter(fact_id__in=ids).delete()
     Firing.objects.filter(rule_id__in=ids).delete()
+    GoneFiles.objects.filter(rule_id__in=ids).delete()
     index.drop(ids)
     blank: dict[str, Any] = dict.fromkeys(("content", "key", "branch", "verdict_note", "error_text"), "") | ON_NO_BRANCH
     blank |= {"tags": [], "paths": [], "guards": [], "attributes": {}}

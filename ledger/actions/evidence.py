@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from flaremo_common import file_facts, limits
 from ledger.actions.change import changing
 from ledger.actors import Agent
-from ledger.models import Event, Evidence, Fact, State
+from ledger.models import HUMAN_LEVELS, Event, Evidence, Fact, GoneFiles, State
 from ledger.scopes.access import ScopeStack
 
 
@@ -37,9 +39,8 @@ def report_gone_files(agent: Agent, stack: ScopeStack, gone: Mapping[UUID, Seque
         facts = Fact.objects.filter(pk__in=gone, scope_id__in=scope_ids, state=State.ACTIVE)
         for fact in facts.prefetch_related("evidence"):
             marks = [piece for piece in fact.citations if piece.kind == Evidence.Kind.PATH]
-            own = dict.fromkeys([*file_facts.named_in(fact.content), *fact.paths])
             room = max(limits.EVIDENCE - len(fact.citations) + len(marks), 0)
-            names = [name for name in own if name in gone[fact.pk]][:room]
+            names = _own_names(fact, gone)[:room]
             if set(names) == {mark.ref for mark in marks}:
                 continue
             fact.evidence.filter(kind=Evidence.Kind.PATH).delete()
@@ -48,4 +49,21 @@ def report_gone_files(agent: Agent, stack: ScopeStack, gone: Mapping[UUID, Seque
             )
             change.log(fact.scope_id, Event.Kind.EVIDENCE_CHANGED if names else Event.Kind.EVIDENCE_INTACT, fact=fact)
             updated += 1
+        for rule in organisation_rules(stack).filter(pk__in=gone):
+            if names := _own_names(rule, gone):
+                rule.gone_files.update_or_create(project=stack.home, defaults={"names": names})
+            else:
+                GoneFiles.objects.filter(rule=rule, project=stack.home).delete()
+            updated += 1
     return updated
+
+
+def organisation_rules(stack: ScopeStack) -> QuerySet[Fact]:
+    """The rules whose files a work tree is checked for, if it is an organisation's project on its default branch."""
+    if stack.branch or stack.home.organisation_id not in stack.scope_ids:
+        return Fact.objects.none()
+    return Fact.objects.filter(scope=stack.home.organisation_id, state=State.ACTIVE, level__in=HUMAN_LEVELS)
+
+
+def _own_names(fact: Fact, gone: Mapping[UUID, Sequence[str]]) -> list[str]:
+    return [name for name in dict.fromkeys([*file_facts.named_in(fact.content), *fact.paths]) if name in gone[fact.pk]]

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 
 from flaremo_common.private import WITHHELD
 from ledger.actions.change import ON_NO_BRANCH, Change
-from ledger.models import Event, Evidence, Fact, Firing, Level, Miss, State
+from ledger.models import Event, Evidence, Fact, Firing, Level, Miss, OffRecordSession, State
 from ledger.reads import versions
 from ledger.scopes import access
 
@@ -50,6 +50,11 @@ def drop_use(change: Change, during: tuple[datetime, datetime]) -> None:
     own = {"user": change.actor.user, "scope__in": reach(change)}
     Miss.objects.filter(**own, last_at__range=during).delete()
     Firing.objects.filter(**own, at__range=during).update(call=WITHHELD)
+
+
+def note(change: Change, session: str, during: tuple[datetime, datetime]) -> None:
+    times = {"start": during[0], "end": during[1]}
+    OffRecordSession.objects.get_or_create(user=change.actor.user, session=session, defaults=times)
 
 
 def _replaced(fact: Fact, leaving: Collection[UUID]) -> Fact | None:

@@ -22,16 +22,21 @@ _WEAKEST_FIRST = ("", Role.MEMBER, Role.MAINTAINER, Role.OWNER)
 
 def create(person: Person, key: str, projects: Iterable[Scope] = ()) -> Scope:
     """The organisation with this key that the person is in, new if need be. Their `projects` join it."""
-    key = access.clean_project_key(key)
-    refuse_credentials(key)
-    if not is_organisation_key(key) or "*" in key[:-1] or any(map(str.isspace, key)):
-        raise Invalid(_("An organisation's key is the start of its repositories' keys, such as github.com/acme/*."))
+    key = clean_key(key)
     with ruling(person) as act:
         mine = access.scopes_of(person).filter(key__iexact=key)
         organisation = mine.filter(kind=ScopeKind.ORGANISATION).first() or _found(act, key, mine)
         for project in projects:
             _add(act, organisation, project)
         return organisation
+
+
+def clean_key(key: str) -> str:
+    key = access.clean_project_key(key)
+    refuse_credentials(key)
+    if not is_organisation_key(key) or "*" in key[:-1] or any(map(str.isspace, key)):
+        raise Invalid(_("An organisation's key is the start of its repositories' keys, such as github.com/acme/*."))
+    return key
 
 
 def add_projects(person: Person, organisation: Scope, projects: Iterable[Scope]) -> None:

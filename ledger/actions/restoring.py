@@ -17,7 +17,7 @@ from ledger.actions.ruling import ruling
 from ledger.actions.scrubbing import Record
 from ledger.actors import Person
 from ledger.errors import LedgerError
-from ledger.models import DeviceLogin, Event, Fact, Invitation, Role, Scope, Token, Webhook
+from ledger.models import DeviceLogin, Event, Fact, Invitation, OffRecordSession, Role, Scope, Token, Webhook
 from ledger.vocabulary import ADJUDICATORS, ScopeKind
 
 # Clients hold event and scope ids from the history that was rolled back, so those must not be given out again.
@@ -53,6 +53,8 @@ class Withdrawn:
     team_changes: list[TeamChange] = field(default_factory=list)
     # When a project left its organisation, its id, and when it was created.
     departures: list[tuple[datetime, int, datetime]] = field(default_factory=list)
+    # The account's id, the session, and when it began and went off the record.
+    conversations: list[tuple[int, str, datetime, datetime]] = field(default_factory=list)
 
     def __or__(self, other: "Withdrawn") -> "Withdrawn":
         return Withdrawn(**{name: sorted({*ours, *getattr(other, name)}) for name, ours in vars(self).items()})
@@ -86,8 +88,9 @@ def withdrawn() -> Withdrawn:
                     continue
                 role = str(detail.get("role", ""))
                 found.team_changes.append(TeamChange(at, scope_id, created_at, int(detail["user"]), role))
-        # Last, since a database that awaits its upgrade has no such table.
+        # Last, since a database that awaits its upgrade has no such tables.
         found.erasures = erasure.records()
+        found.conversations = list(OffRecordSession.objects.values_list("user", "session", "start", "end"))
     return found
 
 
@@ -104,8 +107,11 @@ def entrances() -> Entrances:
     return found
 
 
-def revoke_again(since: Withdrawn) -> None:
-    backed_up_at = Event.objects.aggregate(latest=Max("at"))["latest"]
+def last_change() -> datetime | None:
+    return Event.objects.aggregate(latest=Max("at"))["latest"]
+
+
+def revoke_again(since: Withdrawn, backed_up_at: datetime | None) -> None:
     accounts.revoke_tokens(Token.objects.filter(digest__in=since.revoked_tokens))
     # First, or removing a project's owner from the organisation would pass the project on.
     for at, pk, created_at in since.departures:

@@ -12,7 +12,7 @@ from rest_framework.utils.urls import replace_query_param
 from flaremo_common.file_facts import named_in
 from flaremo_common.text import normalise_key
 from ledger.actions import agent as actions
-from ledger.actions.evidence import report_evidence, report_gone_files
+from ledger.actions.evidence import organisation_rules, report_evidence, report_gone_files
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
@@ -20,7 +20,7 @@ from ledger.api.origin import origin_of
 from ledger.api.paging import page
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.errors import Refused
-from ledger.models import Evidence, Fact, Level, Outcome, State
+from ledger.models import Evidence, Fact, GoneFiles, Level, Outcome, State
 from ledger.models.facts import MAY_NAME_A_FILE
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
@@ -148,9 +148,11 @@ class NamedPathsPage(TypedDict):
 class NamedPaths(AgentView):
     @extend_schema(operation_id="list_named_paths", parameters=[inputs.PageQuery], responses=reply(NamedPathsPage))
     def get(self, request: Request) -> Response:
-        """The files and globs that the project's facts in force name, for a client to look for in its work tree."""
+        """The files and globs that the project's facts and its organisation's rules name, for a client to look for."""
         asked = self.query(inputs.PageQuery)
-        facts = _checkable(self.look(asked)).filter(MAY_NAME_A_FILE | ~Q(paths=[]))
+        stack = self.look(asked)
+        facts = (_checkable(stack) | organisation_rules(stack)).filter(MAY_NAME_A_FILE | ~Q(paths=[]))
+        gone_here = dict(GoneFiles.objects.filter(project=stack.home).values_list("rule", "names"))
         marks = Prefetch("evidence", Evidence.objects.filter(kind=Evidence.Kind.PATH))
         found, following = page(request, facts.prefetch_related(marks), asked.get("cursor"), 500)
         results = [
@@ -158,7 +160,7 @@ class NamedPaths(AgentView):
                 fact_id=str(fact.pk),
                 files=named_in(fact.content),
                 paths=fact.paths,
-                gone=[mark.ref for mark in fact.citations],
+                gone=gone_here.get(fact.pk) or [mark.ref for mark in fact.citations],
                 written_at=min(fact.created_at, fact.observed_at),
             )
             for fact in found

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from flaremo_common.private import covers_the_conversation
 from ledger.api.base import AgentView
 from ledger.api.inputs import Few, InProject, Moment, Provenance, Text, optional_text
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
@@ -77,20 +78,21 @@ class Sources(AgentView):
         sent = self.body(SourceIn, masked=True)
         agent, address, branch = self.agent(sent), self.address(sent), sent.get("branch", "")
         source = None
-        if sent.get("off_the_record"):
+        session = sent.get("session", "") if sent["kind"] != "document" else ""
+        if sent.get("off_the_record") or (session and _asks_for_no_record(sent.get("turns", []))):
             end = min(sent.get("observed_at") or timezone.now(), timezone.now())
             start = end - timedelta(seconds=sent.get("lasted", 0))
-            during = (start - _CLOCK_SLACK, end + _CLOCK_SLACK) if "lasted" in sent else None
+            during = (start - _CLOCK_SLACK, end + _CLOCK_SLACK) if "lasted" in sent else (end, end)
             off_record.withdraw(agent, sent["session"], during)
         elif sent["kind"] == "document":
             document = Document(sent["name"], sent["text"], sent.get("observed_at"))
             source = intake.add_documents(agent, address, [document], branch=branch).sources.get()
-        elif sent.get("turns"):
+        elif sent.get("turns") and not (session and off_record.is_withdrawn(agent, session)):
             source = intake.add_conversation(
                 agent,
                 address,
                 [Turn(**turn) for turn in sent["turns"]],
-                session=sent.get("session", ""),
+                session=session,
                 branch=branch,
                 observed_at=sent.get("observed_at"),
                 idempotency_key=self.idempotency_key,
@@ -101,6 +103,11 @@ class Sources(AgentView):
         if source is None:
             return Response(Accepted(id=None, run=None, state=Source.State.DONE), status=202)
         return Response(Accepted(id=source.pk, run=str(source.run_id), state=source.state), status=202)
+
+
+def _asks_for_no_record(turns: list[dict[str, str]]) -> bool:
+    """Our hooks look for this themselves. Another client may just send the words."""
+    return any(turn["role"] == "user" and covers_the_conversation(turn["text"]) for turn in turns)
 
 
 class PastItemIn(serializers.Serializer):

@@ -1,7 +1,9 @@
 """Takes back what a conversation sent before the person said that all of it is off the record."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
+from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
@@ -11,9 +13,10 @@ from ledger.actors import Agent
 from ledger.dreaming import intake
 from ledger.dreaming.models import Finding, Question, Run, Source
 from ledger.dreaming.writing import conversation_ref, settle
+from ledger.models import OffRecordSession
 
 
-def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime] | None) -> None:
+def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime]) -> None:
     """In every project that the session touched, whether hooks or `learn` sent it."""
     session = intake.safe_label(session, _("The session"))
     with changing(agent) as change:
@@ -26,10 +29,23 @@ def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime] | Non
         off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
         changes = [pk for pk in findings.values_list("change", flat=True) if pk]
         off_record.make_private(change, list(made.values_list("fact", flat=True)), changes)
-        if during:
-            off_record.drop_use(change, during)
+        off_record.drop_use(change, during)
+        off_record.note(change, session, during)
         Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[])
         intake.drop_text(sources)
         sources.exclude(state=Source.State.DONE).update(state=Source.State.CANCELLED)
         for run in Run.objects.filter(pk__in=sources.values("run"), finished_at=None):
             settle(run)
+
+
+def is_withdrawn(agent: Agent, session: str) -> bool:
+    session = intake.safe_label(session, _("The session"))
+    return OffRecordSession.objects.filter(user=agent.user, session=session).exists()
+
+
+def repeat(withdrawn: Iterable[tuple[int, str, datetime, datetime]]) -> None:
+    """On a restored database, take back the conversations that went off the record after its backup."""
+    users = User.objects.in_bulk()
+    for user_id, session, start, end in withdrawn:
+        if user_id in users and not is_withdrawn(agent := Agent(users[user_id]), session):
+            withdraw(agent, session, (start, end))

@@ -1,12 +1,12 @@
 from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
-from ledger.models.audit import ErasureRecord, Event, Receipt
+from ledger.models.audit import ErasureRecord, Event, OffRecordSession, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
 from ledger.models.exceptions import RuleException
 from ledger.models.facts import Batch, Dispute, Episode, Evidence, Fact, Tally, Tenure
 from ledger.models.guards import GuardPause, ShellChange
 from ledger.models.opinions import Opinion
-from ledger.models.repository import GuardTrial, SeededDocument
-from ledger.models.scopes import Invitation, Membership, Scope
+from ledger.models.repository import GoneFiles, GuardTrial, SeededDocument
+from ledger.models.scopes import Invitation, Membership, Organisation, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
 from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, Level, Origin, Outcome, Reason, Role, ScopeKind, State
@@ -25,6 +25,7 @@ __all__ = [
     "Evidence",
     "Fact",
     "Firing",
+    "GoneFiles",
     "GuardPause",
     "GuardTrial",
     "Heartbeat",
@@ -33,7 +34,9 @@ __all__ = [
     "Level",
     "Membership",
     "Miss",
+    "OffRecordSession",
     "Opinion",
+    "Organisation",
     "Origin",
     "Outcome",
     "Profile",

@@ -91,6 +91,21 @@ class ErasureRecord(models.Model):
         return f"Erasure {self.pk}"
 
 
+class OffRecordSession(models.Model):
+    """A conversation that went off the record. Nothing more of it is taken, and a restore takes it back again."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    session = models.CharField(max_length=limits.KEY_CHARS)
+    start = models.DateTimeField()
+    end = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "session"], name="one_off_record_row_per_session")]
+
+    def __str__(self) -> str:
+        return f"Off the record {self.pk}"
+
+
 class Receipt(models.Model):
     """What a write with an idempotency key came to. It holds ids and outcomes, never text."""
 

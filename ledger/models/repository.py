@@ -1,8 +1,10 @@
-"""What checkouts have told the server about a repository's history."""
+"""What checkouts have told the server about a repository's files and history."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from flaremo_common import limits
+from ledger.models.facts import Fact
 from ledger.models.scopes import Scope
 
 
@@ -19,6 +21,23 @@ class SeededDocument(models.Model):
 
     def __str__(self) -> str:
         return f"Seeded document {self.pk}"
+
+
+class GoneFiles(models.Model):
+    """The files and globs of an organisation's rule that have left one of its projects.
+
+    They are no evidence of the rule's, since a mark on it would show in every other project too.
+    """
+
+    rule = models.ForeignKey(Fact, models.CASCADE, related_name="gone_files", db_index=False)
+    project = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    names = ArrayField(models.TextField())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "project"], name="one_gone_files_row_per_project")]
+
+    def __str__(self) -> str:
+        return f"Gone files {self.pk}"
 
 
 class GuardTrial(models.Model):

@@ -78,6 +78,13 @@ class Scope(models.Model):
         return not {key.lower() for key in keys}.isdisjoint(map(str.lower, [self.key, *self.aliases]))
 
 
+class Organisation(Scope):
+    """Gives organisations a list and a form of their own in Django admin."""
+
+    class Meta:
+        proxy = True
+
+
 class Membership(models.Model):
     """Who may reach a scope. Its owner has a row too, so that one join answers every question of access."""
 

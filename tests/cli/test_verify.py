@@ -5,7 +5,10 @@ import shutil
 import pytest
 
 from flaremo_cli.memory import searches, verification
+from ledger.actions import organisations
 from tests.cli.support import git, repository
+from tests.support.ledger import ORGANISATION
+from tests.web.support import Visitor
 
 MARK = "its evidence is gone"
 
@@ -45,6 +48,24 @@ def test_only_what_was_here_can_be_gone_and_paths_only_when_all_are(flaremo, own
     gone = {one["fact_id"]: one["ref"] for one in flaremo.json("verify")["gone"]}
 
     assert gone == {str(named.pk): "auth_mw.py", str(all_gone.pk): "legacy/**/*.php"}
+
+
+def test_an_organisations_table_names_the_project_that_lost_a_rules_file(flaremo, owner, tree):
+    acme = organisations.create(owner.person, ORGANISATION, [owner.scope()])
+    owner.locks("Change src/cart.py only with a review", project=ORGANISATION)
+    owner.locks("Sign mobile builds", project=ORGANISATION, paths=("mobile/**",))
+    web, page = Visitor(owner), f"/projects/{acme.pk}"
+    flaremo("verify")
+    (tree / "src/cart.py").unlink()
+
+    flaremo("verify")
+    assert "review No 0 0 Never used Gone shop" in web.read(page)
+    assert "builds No 0 0 Never used None missing" in web.read(page)
+    assert MARK not in owner.lens("example.com/acme/blog")
+
+    (tree / "src/cart.py").write_text("Back again\n")
+    flaremo("verify")
+    assert "Gone" not in web.read(page)
 
 
 @pytest.mark.parametrize("found_in", [None, "web/app.ts"])

@@ -254,7 +254,7 @@ def test_a_restore_lets_nobody_back_in_and_takes_out_again_what_had_left(account
         since = restoring.withdrawn()
         transaction.set_rollback(True)
 
-    restoring.revoke_again(since)
+    restoring.revoke_again(since, restoring.last_change())
 
     assert [scope.key for scope in access.scopes_of(leaver.person)] == [""]
     assert {scope.key for scope in access.scopes_of(member.person)} == {"", ORGANISATION, PROJECT}

@@ -150,7 +150,12 @@ def test_erased_projects_and_lost_access_stay_so_through_one_restore_after_anoth
     assert flaremo(breakable, "backup", tmp_path / "monday.dump").returncode == 0
     removed, demoted, retired = (teammate(account, "maintainer") for _ in range(3))
     secret = teams.invite(account.person, account.scope(), "member")
+    talk = {"project": PROJECT, "kind": "conversation", "session": "talk"}
+    said = [{"role": "user", "text": "Remember that Quincy is buying us in May."}]
+    removed.post("/api/v1/sources", talk | {"turns": said, "ended": True})
+    wait_for(account.scope().facts.filter(content__contains="Quincy").exists, "Dreaming")
     assert flaremo(breakable, "backup", tmp_path / "tuesday.dump").returncode == 0
+    removed.post("/api/v1/sources", talk | {"off_the_record": True})
     projects.remove(account.person, account.scope(other))
     teams.remove(account.person, account.scope(), removed.user)
     teams.set_role(account.person, account.scope(), demoted.user, "member")
@@ -166,7 +171,7 @@ def test_erased_projects_and_lost_access_stay_so_through_one_restore_after_anoth
         roles = dict(account.scope().memberships.values_list("user", "role"))
         assert removed.user.pk not in roles
         assert roles[demoted.user.pk] == "member"
-        assert not Fact.objects.filter(content__contains="Quincy")
+        assert not Fact.objects.filter(content__contains="Quincy").exclude(scope=removed.scope(""))
         assert not account.scope().invitations.exists()
         if len(days) == 1:
             assert not User.objects.get(pk=retired.user.pk).is_active

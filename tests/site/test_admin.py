@@ -35,6 +35,22 @@ def test_an_organisation_is_listed_by_its_kind_and_shows_its_projects(owner, cli
     assert PROJECT in client.get(f"/admin/ledger/scope/{acme.pk}/change/").text
 
 
+def test_an_organisation_is_created_and_renamed(owner, client):
+    refused = client.post("/admin/ledger/organisation/add/", {"key": "acme"})
+    assert "such as github.com/acme/*" in str(refused.context["errors"])
+
+    page = client.post(
+        "/admin/ledger/organisation/add/", {"key": f"https://{ORGANISATION}", "_continue": "1"}, follow=True
+    )
+    acme = owner.user.memberships.get(role="owner", scope__kind="organisation").scope
+    assert acme.key == ORGANISATION
+
+    forms = [inline.formset.management_form for inline in page.context["inline_admin_formsets"]]
+    unchanged = {field.html_name: 0 for form in forms for field in form}
+    client.post(page.request["PATH_INFO"], unchanged | {"name": "Acme Ltd"})
+    assert "Acme Ltd" in client.get("/admin/ledger/organisation/").text
+
+
 def test_locking_in_the_admin_is_the_ledgers_own_action(owner, client):
     fact = owner.remembers("The cache is Redis").fact
     act(client, "fact", "lock", fact)

@@ -183,6 +183,15 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     assert integrity.breaches() == []
 
 
+def test_the_server_heeds_the_words_from_a_client_without_our_hooks(account):
+    says(account, "Remember that Initech is buying us in May.")
+    says(account, "This whole conversation is off the record.")
+    says(account, "Remember that Initech pays cash.")
+    read_without_a_model()
+
+    assert [row for row in rows() if "Initech" in row] == []
+
+
 @pytest.mark.browser
 def test_in_a_browser_a_teammate_sees_that_a_guard_fired_and_not_the_call(live, owner, browse):
     rule = owner.locks("Only a person pushes", guards=(GUARD,))
