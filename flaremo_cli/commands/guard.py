@@ -6,7 +6,7 @@ import os
 from flaremo_cli.errors import EXIT_OK, CliError
 from flaremo_cli.guards import judging, self_guard, store
 from flaremo_cli.guards.judging import Places
-from flaremo_cli.guards.refusals import quote
+from flaremo_cli.guards.refusals import quote, what_it_runs
 from flaremo_cli.hooks import guard_notices
 from flaremo_cli.local import config
 from flaremo_cli.memory import guards, receipts
@@ -109,8 +109,11 @@ def _test(here: Project, args: argparse.Namespace) -> None:
     edits = [(args.edit, args.adds or "")] if args.edit else []
     reads, tools = ([named] if named else [] for named in (args.read, args.tool))
     call = judging.call_here(command, edits, os.getcwd(), reads, tools, args.branch)
-    fired = [(hit.rule, hit.guard) for hit in Places(_kept(here), here).hits(call)]
-    action = fired[0][1].get("action", "deny") if fired else None
+    places = Places(_kept(here), here)
+    hits = places.hits(call)
+    for problem in dict.fromkeys(places.problems):
+        warn(guard_notices.message(problem))
+    fired, action = [(hit.rule, hit.guard) for hit in hits], hits[0].action if hits else None
     if args.json:
         print_json({"action": action, "matches": [{"rule": rule, "guard": guard} for rule, guard in fired]})
         return
@@ -120,7 +123,8 @@ def _test(here: Project, args: argparse.Namespace) -> None:
         "ask": tr("ask: it would need the user's approval.", "ask：须经用户同意。"),
         "remind": tr("remind: it would be stopped once in a conversation.", "remind：每次对话会被拦下一次。"),
     }
-    print("\n".join([verdicts[action], *(_lines(rule, [guard]) for rule, guard in fired)]))
+    scripts = [what_it_runs(hit) for hit in hits if hit.through]
+    print("\n".join([verdicts[action], *scripts, *(_lines(rule, [guard]) for rule, guard in fired)]))
 
 
 def _propose(here: Project, args: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from flaremo_cli.guards import self_guard
+from flaremo_cli.guards import self_guard, team_scripts
 from flaremo_cli.guards.store import Kept
 from flaremo_cli.repo import project, rules_file
 from flaremo_cli.repo.git import Repository, find_repository
@@ -15,7 +15,7 @@ from flaremo_common import globs
 from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.kinds import ACTIONS, kind
-from flaremo_common.guards.matching import Call, Hit, Judgement, RuleSet, matches
+from flaremo_common.guards.matching import HOSTED, Call, Hit, Judgement, RuleSet, matches
 
 _NEW_SCRIPT_SECONDS = 86400
 _MAX_SCRIPT_BYTES = 20_000
@@ -25,7 +25,7 @@ class _ThisMachine(Disk):
     def script(self, path: str) -> str:
         """Only one that an agent has probably written: short, new, not installed and not in git.
 
-        The team's own scripts may do what an agent may not, as when one regenerates a guarded folder.
+        The team's own scripts may do what an agent may not, so `team_scripts` judges those more leniently.
         """
         try:
             status = os.stat(path)
@@ -65,6 +65,9 @@ class Places:
         """Each guard that fires, strictest action first."""
         judgement = Judgement(call, self.rules_at)
         hits = judgement.hits()
+        if not any(hit.action == "deny" for hit in hits):
+            hits += team_scripts.hits(judgement.effects.runs, self._judge_script)
+            self.problems += [] if judgement.effects.is_whole else ["too long"]
         if self._built_in:
             hits += self_guard.hits(edit for edit, _ in judgement.effects.edits)
         return sorted(hits, key=lambda hit: ACTIONS.index(hit.action))
@@ -83,11 +86,26 @@ class Places:
     def rules_at(self, path: str) -> list[RuleSet]:
         """The sets of rules that hold at a file or folder, which needn't exist yet. The nearest comes first."""
         if path not in self._by_folder:
-            if os.path.isdir(path) or (parent := os.path.dirname(path)) == path:
+            if path.startswith(HOSTED):
+                self._by_folder[path] = self._of_hosted(path.removeprefix(HOSTED))
+            elif os.path.isdir(path) or (parent := os.path.dirname(path)) == path:
                 self._by_folder[path] = self._in_folder(Path(path))
             else:
                 self._by_folder[path] = self.rules_at(parent)
         return self._by_folder[path]
+
+    def _judge_script(self, script: str, folder: str, branch: str | None) -> Judgement:
+        return Judgement(call_here(script, [], folder, branch=branch), self.rules_at)
+
+    def _of_hosted(self, name: str) -> list[RuleSet]:
+        """Those of its clone, if the call has met that. Empty if no project has this name."""
+        ending = "/" + "/".join(name.lower().removesuffix(".git").split("/")[-2:])
+        self.rules_at(str(self._home.root))
+        for found in self._by_root.values():
+            if isinstance(own := found[0], ProjectRules) and any(key.endswith(ending) for key in own.project.keys):
+                return found
+        named = (Project(key, self._home.root) for key in self._kept.heading.get("keys", ()) if key.endswith(ending))
+        return [ProjectRules(here, here.root, self._kept.rules(here)) for here in named]
 
     def _in_folder(self, folder: Path) -> list[RuleSet]:
         repository = find_repository(folder)
@@ -169,10 +187,19 @@ def call_here(
     reads: Sequence[str] = (),
     tools: Sequence[str] = (),
     branch: str | None = None,
+    tool_places: Sequence[str] = (),
 ) -> Call:
     """A call on this machine, whose files and branches can be looked at. `branch` stands in for every real one."""
     return Call(
-        command, edits, cwd, "", lambda at: branch or _branch_at(at), reads=reads, tools=tools, disk=_ThisMachine()
+        command,
+        edits,
+        cwd,
+        "",
+        lambda at: branch or _branch_at(at),
+        reads=reads,
+        tools=tools,
+        tool_places=tool_places,
+        disk=_ThisMachine(),
     )
 
 

@@ -7,13 +7,15 @@ from flaremo_cli.guards import self_guard
 from flaremo_cli.local import config
 from flaremo_cli.repo import rules_file
 from flaremo_cli.terminal.messages import tr
+from flaremo_common.guards.matching import Hit
 from flaremo_common.text import BADGES, strip_markers
 
 RULES_QUOTED = 3
 QUOTED_CHARS = 600
 
 
-def reason(rules: list[dict], action: str, asks: bool) -> str:
+def reason(hits: list[Hit], action: str, asks: bool) -> str:
+    rules = [hit.rule for hit in hits]
     opening = tr(
         "FlareMo stopped this call, which goes against the user's own rule:",
         "FlareMo 拦下了这次调用，因为它违反用户本人定的规矩：",
@@ -33,6 +35,12 @@ def reason(rules: list[dict], action: str, asks: bool) -> str:
             "FlareMo：按这条规矩，这次调用须经用户同意：",
         )
         advice = tr("Without it, don't get the same effect another way.", "未获同意时，不要换一种方式达到同样的效果。")
+    elif action == "remind" and hits[0].through:
+        advice = what_it_runs(hits[0]) + tr(
+            " If the user asked for it, or it is the team's way to keep the rule, repeat the call and it will run. "
+            "Otherwise stop and ask the user.",
+            "如果是用户要求运行它，或它正是团队遵守这条规矩的方式，原样再调用一次即可执行。否则请停下来询问用户。",
+        )
     elif action == "remind":
         advice = tr(
             "Change the call to follow the rule. If the rule doesn't apply here, repeat the call and it will run. "
@@ -42,6 +50,11 @@ def reason(rules: list[dict], action: str, asks: bool) -> str:
     lines = (line for rule in rules[:RULES_QUOTED] for line in (quote(rule), _where_to_change(rule)))
     # Claude Code shows the person only the first line, so the rule is on it.
     return opening + tr(" ", "") + "\n".join(filter(None, [*lines, advice]))
+
+
+def what_it_runs(hit: Hit) -> str:
+    script, command = strip_markers(hit.through)[:QUOTED_CHARS], strip_markers(hit.guard["command"])
+    return tr(f"`{script}` can run `{command}`.", f"`{script}` 可能会运行 `{command}`。")
 
 
 def quote(rule: dict) -> str:

@@ -33,4 +33,5 @@ def rules_on_arrival(conversation: Conversation, call: ToolCall, kept: store.Kep
 def _projects_worked_in(conversation: Conversation, call: ToolCall, kept: store.Kept) -> list[Project]:
     places = judging.Places(kept, conversation.project)
     touched = Judgement(judging.call_here(call.script, call.changes, call.cwd, call.reads), places.rules_at).shares()
-    return [rules.project for rules in touched if isinstance(rules, judging.ProjectRules)]
+    # One that a call only names, as with `gh --repo`, has no folder here.
+    return [rules.project for rules in touched if isinstance(rules, judging.ProjectRules) and rules.project.path]

@@ -8,6 +8,10 @@ _MESSAGES = {
         "FlareMo couldn't check a tool call against your guards, so it ran unchecked. Run `flaremo doctor`.",
         "FlareMo 未能检查一次工具调用是否该拦截，该调用已照常执行。请运行 `flaremo doctor`。",
     ),
+    "too long": (
+        "A command was too long or too deeply nested for FlareMo to check all of it against your guards.",
+        "有一条命令太长或嵌套太深，FlareMo 只检查了其中一部分是否该拦截。",
+    ),
     "missing": (
         "FlareMo has no copy of your guards on this machine and can't fetch one, so calls run unchecked. "
         "Run `flaremo doctor`.",
@@ -62,6 +66,9 @@ def note(harness: str, session: str, problem: str) -> None:
 
 
 def noted(harness: str, session: str) -> list[str]:
+    # A call that couldn't be read at all names no conversation, so the next one to run a hook is told.
+    if state.unmark(harness, "", "guards unchecked"):
+        note(harness, session, "unchecked")
     return [problem for problem in _MESSAGES if state.is_marked(harness, session, f"guards {problem}")]
 
 

@@ -13,7 +13,7 @@ from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.hooks.turn import journal
 from flaremo_cli.local import config
 from flaremo_cli.repo import project
-from flaremo_common.guards.matching import ACTIONS, Hit
+from flaremo_common.guards.matching import ACTIONS, HOSTED, Hit
 
 FETCH_SECONDS = 3.0  # While there are older guards to go by.
 RULES_REPORTED = 3
@@ -48,7 +48,7 @@ class _Check:
     def __init__(self, harness: str, given: dict) -> None:
         self.harness = harness
         self.call = call = ToolCall(given, harness)
-        self.problems: list[str] = []
+        self.problems = ["unchecked"] if call.is_unreadable else []
         self.hits: list[Hit] = []
         self.is_denied = False
         self._is_fresh = False
@@ -88,7 +88,9 @@ class _Check:
 
     def _judge(self, kept: store.Kept) -> list[Hit]:
         call, places = self.call, judging.Places(kept, self.home)
-        here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools)
+        # An MCP tool has no folder, so it is under the rules of each of the workspace's.
+        tool_places = [HOSTED + call.hosted] if "/" in call.hosted else [call.cwd, *call.roots]
+        here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools, None, tool_places)
         hits = places.hits(here)
         # Asking git what is due takes time, which a call that is stopped anyway mustn't run out of.
         is_stopped = any(hit.action == "deny" for hit in hits)
@@ -113,7 +115,9 @@ def _refuse(check: _Check, hits: list[Hit], can_ask: bool) -> dict | None:
     hits, action = list(by_rule.values()), hits[0].action if hits else ""
     if action == "remind":
         context = f"{check.call.subagent} {check.state.compactions}"
-        first_times = [state.mark(check.harness, check.call.session, f"{context} {pk}") for pk in by_rule]
+        first_times = [
+            state.mark(check.harness, check.call.session, f"{context} {hit.rule['id']}{hit.through}") for hit in hits
+        ]
         hits = [hit for hit, is_first in zip(hits, first_times, strict=True) if is_first is not False]
         # A reminder that can't be noted would never let the call run, so the person decides.
         action = "ask" if None in first_times else action
@@ -132,7 +136,7 @@ def _reason(hits: list[Hit], action: str, asks: bool) -> str:
         from flaremo_cli.hooks.turn import before, wording
 
         return wording.before_command([hit.violation for hit in hits if isinstance(hit, before.Due)])
-    return refusals.reason([hit.rule for hit in hits], action, asks)
+    return refusals.reason(hits, action, asks)
 
 
 def _report(check: _Check, hits: list[Hit]) -> None:

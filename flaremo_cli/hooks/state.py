@@ -82,6 +82,15 @@ def is_marked(harness: str, session: str, event: str) -> bool:
     return any(map(os.path.lexists, _mark_paths(harness, session, event)))
 
 
+def unmark(harness: str, session: str, event: str) -> bool:
+    """Whether it was marked."""
+    for path in _mark_paths(harness, session, event):
+        with contextlib.suppress(OSError):
+            path.unlink()
+            return True
+    return False
+
+
 def _mark_paths(harness: str, session: str, event: str) -> list[Path]:
     """The second serves when FlareMo's folder is full or read-only. A mark is empty, and its name says nothing."""
     name = f"{files.digest(session, event)}.mark"

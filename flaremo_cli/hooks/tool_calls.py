@@ -36,6 +36,7 @@ _PATH = (
     *("file_path", "filePath", "path", "notebook_path", "TargetFile", "AbsolutePath", "Path"),
     *("relative_path", "pathInProject"),
 )
+_COMMAND = ("command", "CommandLine", "cmd")
 _PATCH = ("patch", "patchText", "command", "input")
 _PARTS = ("edits", "ReplacementChunks", "replacements")
 _OLD_TEXT = ("old_string", "oldString", "old_str", "oldText", "TargetContent", "Target", "needle")
@@ -51,7 +52,8 @@ class ToolCall:
     """What a call would do. Paths are absolute, and `subagent` is empty in the main conversation.
 
     `command` is as the agent wrote it, in `dialect`: "posix" or "powershell". `mcp_tools` is empty for any other tool,
-    and has several `server/name` where the harness joins the two with a character that either may hold.
+    and has several `server/name` where the harness joins the two with a character that either may hold. `hosted` is the
+    repository, as `owner/name`, that a code host's tool names.
     """
 
     def __init__(self, payload: dict, harness: str = "") -> None:
@@ -70,7 +72,10 @@ class ToolCall:
         self.cwd = (
             os.path.join(cwd or os.getcwd(), os.path.expanduser(first_text(arguments, _FOLDER))).rstrip("/") or "/"
         )
-        self.command = first_text(arguments, ("command", "CommandLine")) if tool in _SHELLS else ""
+        self.command = _command(arguments) if tool in _SHELLS else ""
+        # As when a new release of the harness has renamed a field.
+        self.is_unreadable = not name or (tool in _SHELLS and not self.mcp_tools and {*arguments}.isdisjoint(_COMMAND))
+        self.hosted = "/".join(filter(None, (first_text(arguments, (part,)) for part in ("owner", "repo"))))
         is_native = sys.platform == "win32" and hook.windows_shell == "powershell"
         self.dialect = "powershell" if tool == "powershell" or is_native else "posix"
         is_read = tool in _READERS or (tool in _EDITORS and arguments.get("command") == "view")
@@ -144,6 +149,14 @@ def _name_and_arguments(payload: dict) -> tuple[str, dict]:
     given = payload.get("tool_input") or payload.get("toolArgs") or nested.get("args")
     # Copilot CLI sends a patch as the whole of its arguments.
     return first_text(payload | nested, ("tool_name", "toolName", "name")), decoded(given) or {"patch": given}
+
+
+def _command(arguments: dict) -> str:
+    if words := as_list(arguments.get("command")):
+        import shlex
+
+        return shlex.join(map(as_text, words))
+    return first_text(arguments, _COMMAND)
 
 
 def _mcp_tools(name: str, payload: dict, arguments: dict, separator: str) -> list[str]:

@@ -32,13 +32,14 @@ _TAKE_A_VALUE = {
     "git log": "-S -G -n --grep --author",
     "git merge": "-m -s -X --message",
     "git push": "-o --push-option",
+    "git rebase": "-s -X -x --exec --onto",
     "git restore": "-s --source",
     "git stash": "-m --message",
     "git switch": "-c -C --create",
     "git tag": "-m --message",
     "git worktree": "-b -B",
     "gh": "-R -b -t --repo --body --title --search",
-    "grep": "-e -f -m -A -B -C --regexp",
+    "grep": "-e -f -m -A -B -C --regexp --exclude --exclude-dir --include",
     "rg": "-e -f -g -m -t -A -B -C --regexp --glob",
     "curl": "-H -X -d -o -u --data --header --request",
     "cp": "-t --target-directory",
@@ -46,8 +47,10 @@ _TAKE_A_VALUE = {
     "make": "-C -f",
     "perl": "-e -E -I -M",
     "pytest": "-k -m -n -p",
+    "rsync": "-e --exclude --include",
     "sed": "-e -f --expression",
     **dict.fromkeys(("head", "tail"), "-n -c"),
+    "sort": "-k -o -t",
     "touch": "-d -r -t",
     "truncate": "-s -r",
 }
@@ -99,6 +102,16 @@ class Arguments:
         operands = (spelling for operand in self.operands for spelling in self.spellings(operand))
         return " ".join([*self.flags, *operands, *(value for _, value in self.values)])
 
+    @property
+    def rehearsal_flags(self) -> set[str]:
+        """Those by which it does nothing. A program that isn't known may ignore `--dry-run`."""
+        if self.program == "git":
+            return self.flags & {"--help", "--dry-run", *(["-h"] if len(self.operands) == 1 else [])}
+        is_publishing = self.program in ("npm", "pnpm", "bun", "cargo", "uv") and self.operands[:1] == ["publish"]
+        return self.flags & (
+            {"--help", "--dry-run"} if is_publishing and "--dry-run=false" not in self.flags else {"--help"}
+        )
+
     def value(self, *flags: str) -> str | None:
         return next((value for flag, value in self.values if flag in flags), None)
 
@@ -106,6 +119,8 @@ class Arguments:
         """The ways to write a flag or an operand that mean the same here."""
         if self.subcommand == "git push" and not word.startswith("-"):
             return [word, word.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")]
+        if self.program.startswith(("python", "node")) and self.operands[:1] == [word]:  # A script, by any path.
+            return [word, word.rpartition("/")[2]]
         return next((group for group in self._synonyms if word in group), [word])
 
     def takes_subcommand(self, after: list[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import islice
 
 _MAX_EXPANSIONS = 64  # Of shell patterns, in one call.
 _MAX_MATCHES = 500  # For one pattern.
-_MAX_ALIASES = 8
+_MAX_GIT_QUESTIONS = 8
 _GIT_SECONDS = 3
 _MAX_CHARS = 2 * 1024 * 1024
 
@@ -31,10 +31,11 @@ class NoDisk:
         return ""
 
     def script(self, path: str) -> str:
-        """The text of a shell script whose commands are to be judged as if they had been typed."""
+        """The text of a script whose commands are to be judged as if they had been typed."""
         return ""
 
-    def git_alias(self, name: str, folder: str) -> str:
+    def git(self, folder: str, *question: str) -> str:
+        """What git prints there. Empty if it fails."""
         return ""
 
     def variables(self) -> dict[str, str]:
@@ -45,7 +46,7 @@ class NoDisk:
 class Disk(NoDisk):
     def __init__(self) -> None:
         self._expansions = 0
-        self._aliases: dict[tuple[str, str], str] = {}
+        self._git_answers: dict[tuple[str, ...], str] = {}
 
     def real(self, path: str) -> str:
         try:
@@ -82,13 +83,13 @@ class Disk(NoDisk):
     def variables(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if os.path.isabs(value) and name != "OLDPWD"}
 
-    def git_alias(self, name: str, folder: str) -> str:
-        if (name, folder) not in self._aliases and len(self._aliases) < _MAX_ALIASES:
+    def git(self, folder: str, *question: str) -> str:
+        asking = ("git", "-C", folder, *question)
+        if asking not in self._git_answers and len(self._git_answers) < _MAX_GIT_QUESTIONS:
             import subprocess
 
-            self._aliases[name, folder] = ""
+            self._git_answers[asking] = ""
             with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
-                asking = ["git", "-C", folder, "config", "--get", f"alias.{name}"]
                 done = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
-                self._aliases[name, folder] = done.stdout.decode("utf-8", "replace").strip()
-        return self._aliases.get((name, folder), "")
+                self._git_answers[asking] = "" if done.returncode else done.stdout.decode("utf-8", "replace").strip()
+        return self._git_answers.get(asking, "")

@@ -17,7 +17,8 @@ class Call:
     """A tool call. Paths are absolute or count from `cwd`, and `root` is the work tree that `cwd` is in.
 
     An edit may be given as a path and the text that it gains. `tools` are the names, as `server/name`, that an MCP
-    tool may have. `branch` gives a folder's branch, and is called only when a guard needs it.
+    tool may have, and `tool_places` is where it acts if that isn't `cwd`. `branch` gives a folder's branch, and is
+    called only when a guard needs it.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Call:
         *,
         reads: Sequence[str] = (),
         tools: Sequence[str] = (),
+        tool_places: Sequence[str] = (),
         disk: NoDisk | None = None,
     ) -> None:
         self.command = command
@@ -40,6 +42,7 @@ class Call:
         self.branch = branch
         self.reads = reads
         self.tools = tools
+        self.tool_places = tool_places or [self.cwd]
 
 
 class Effects:
@@ -55,13 +58,15 @@ class Effects:
         self._programs = programs
         self._branches: dict[str, str | None] = {}
         self._files_read = 0
+        self.is_whole = True  # False once the command turns out too long or too deeply nested to read.
 
     @cached_property
     def runs(self) -> list[Run]:
         if not self.call.command:
             return []
         programs = (name for names in (self._programs, files.PROGRAMS) for name in names)
-        return script.runs(self.call.command, self.call.cwd, self._root_of, programs, self._disk)
+        runs, self.is_whole = script.runs(self.call.command, self.call.cwd, self._root_of, programs, self._disk)
+        return runs
 
     @cached_property
     def edits(self) -> list[tuple[FileEdit, str | None]]:

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable
 
 from flaremo_common.guards.edits import OVERWRITE, WRITE, FileEdit, patch_edits
-from flaremo_common.guards.script import Run, switched_to
+from flaremo_common.guards.script import Run
 
 _WRITERS = frozenset((">", "tee", "touch", "truncate", "sponge"))
 _REMOVERS = frozenset(("rm", "rmdir", "unlink", "shred", "trash", "git rm"))
@@ -91,7 +91,7 @@ def _restored(run: Run) -> list[str]:
         return [] if "--staged" in flags and "--worktree" not in flags else paths
     if "--" in run.words:
         return run.words[run.words.index("--") + 1 :]
-    return [] if switched_to(run.arguments) else paths[1:] or paths
+    return [] if run.switches_to else paths[1:] or paths
 
 
 def _scripts_and_files(run: Run) -> tuple[list[str], list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 
-from flaremo_common.guards.shell import UNKNOWN
+from flaremo_common.guards.shell import UNKNOWN, found_by
 
 _PACKAGE_OPTIONS = "-C -F -p -w --cwd --dir --filter --package --prefix --workspace"
 _UV_OPTIONS = (
@@ -22,6 +22,7 @@ _LAUNCHERS = {
     **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "rtk test", "chronic", "torsocks", "winpty", "fakeroot"), ""),
     **dict.fromkeys(("proxychains", "proxychains4"), "-f"),
     **dict.fromkeys(("devbox run", "devenv shell", "volta run", "xcrun", "arch", "systemd-run"), "--node --sdk -p"),
+    **dict.fromkeys(("ssh-agent", "taskset", "wsl"), "-d -u"),
     "caffeinate": "-t -w",
     "coverage run": "--rcfile --source",
     "dotenv": "-c -e -f -v",
@@ -34,18 +35,29 @@ _LAUNCHERS = {
     "pipx run": "--python --spec",
     "pixi run": "-e --environment",
     "poetry run": "-C --directory",
+    "screen": "-S -dmS",
+    "sshpass": "-f -p",
     "stdbuf": "-e -i -o",
     "strace": "-e -o -p -s",
     "time": "-f -o --format --output",
+    **dict.fromkeys(("tmux new", "tmux new-session", "tmux new-window", "tmux split-window"), "-c -n -s -t"),
+    **dict.fromkeys(("tmux send", "tmux send-keys"), "-t"),
     "watch": "-n --interval",
     "xargs": "-E -I -J -L -P -a -d -n -s --arg-file --delimiter --max-args --max-procs",
     "xvfb-run": "-n -s",
 }
 _FIRST_WORDS = frozenset(name.split()[0] for name in _LAUNCHERS)
-_TAKE_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv exec")
+_TAKE_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv exec", "taskset")
 _TAKE_A_SCRIPT = ("watch", "parallel", "env", "flock", "npx", "npm exec")
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "script"))
 _INTERPRETERS = frozenset(("python", "py", "node", "ruby", "perl", "php", "tsx"))
+_BY_EXTENSION = {
+    "sh": "sh",
+    "bash": "sh",
+    "py": "python",
+    "rb": "ruby",
+    **dict.fromkeys(("js", "mjs", "cjs", "ts"), "node"),
+}
 # `pnpm NAME` and `yarn NAME` run an installed program, unless NAME is a subcommand of their own.
 _PACKAGE_SUBCOMMANDS = frozenset(("add", "env", "i", "install", "link", "ls", "patch", "rm", "run", "test", "unlink"))
 # What follows their `--` or `exec` is data, a script's own arguments, or a command for another machine or container.
@@ -59,9 +71,11 @@ _NOT_WRAPPERS = frozenset(
     )
 )
 _MAX_WRAPPER_WORDS = 64
-_COMMAND_OPTIONS = {"nix": ("-c", "--command"), "nix-shell": ("--run", "--command"), "mise": ("-c", "--command")}
-_SPAWN = r"""\b(?:system|popen|Popen|run|call|check_call|check_output|exec|execSync|spawn|spawnSync)\(\s*"""
-_STRING = r""""[^"]{0,999}"|'[^']{0,999}'"""
+_COMMAND_OPTIONS = {
+    **dict.fromkeys(("nix", "mise"), ("-c", "--command")),
+    **dict.fromkeys(("doppler", "infisical"), ("--command",)),
+    "nix-shell": ("--run", "--command"),
+}
 
 
 def program_name(word: str) -> str:
@@ -100,17 +114,25 @@ def launched(program: str, arguments: list[str], stdin: str) -> list[list[str] |
         return _by_find(arguments)
     if program == "git" and "foreach" in arguments and "submodule" in arguments:
         return [" ".join(_after_options(arguments[arguments.index("foreach") + 1 :], ""))]
-    if program.rstrip("0123456789.") in _INTERPRETERS:
-        return _by_interpreter(arguments)
+    if program == "git" and ("rebase" in arguments or "bisect" in arguments):
+        starts = (n for n, word in enumerate(arguments, 1) if word in ("-x", "--exec", "run"))
+        words = arguments[next(starts, len(arguments)) :]
+        return list(words[:1]) if "rebase" in arguments else [words]
+    if program == "concurrently":
+        return [word for word in arguments if " " in word]
+    if program.rstrip("0123456789.") in _INTERPRETERS or (program == "bun" and "-e" in arguments):
+        return _by_interpreter(program, arguments, stdin)
     by_name = _by_launcher(program, arguments, stdin) if program in _FIRST_WORDS else []
     return by_name or ([] if program in _NOT_WRAPPERS else _by_shape(program, arguments))
 
 
 def _by_shape(program: str, arguments: list[str]) -> list[list[str] | str]:
-    """`TOOL … -- COMMAND` and `TOOL exec … COMMAND`, whatever the tool."""
+    """`TOOL … -- COMMAND`, `TOOL exec … COMMAND` and `TOOL … sh -c SCRIPT`, whatever the tool."""
     for at, word in enumerate(arguments[:_MAX_WRAPPER_WORDS], 1):
         if (word == "--" or word in _COMMAND_OPTIONS.get(program, ())) and (words := arguments[at:]):
             return [words[0] if len(words) == 1 else words]
+        if word in ("sh", "bash", "zsh") and arguments[at : at + 1] in (["-c"], ["-lc"]):
+            return [arguments[at - 1 :]]
     if "exec" not in arguments[:3]:
         return []
     words = _after_options(arguments[arguments.index("exec") + 1 :], "")
@@ -143,6 +165,8 @@ def _by_launcher(name: str, arguments: list[str], stdin: str) -> list[list[str] 
         return []
     if name in ("xargs", "parallel"):
         words = _with_input(words, stdin)
+    if name.startswith("tmux"):
+        return [" ".join(word for word in words if word not in ("Enter", "C-m"))]
     if name in _TAKE_A_SCRIPT and words and " " in words[0] and not is_assignment(words[0]):
         return [" ".join(words)]
     return [words]
@@ -173,14 +197,13 @@ def _by_shell(arguments: list[str], stdin: str) -> list[list[str] | str]:
 
 
 def _by_find(arguments: list[str]) -> list[list[str] | str]:
-    start = arguments[0] if arguments and not arguments[0].startswith("-") else "."
-    names = (arguments[n] for n in range(1, len(arguments)) if arguments[n - 1] in ("-name", "-iname"))
-    found = f"{start}/{next(names, UNKNOWN)}"[:256]
+    found = found_by(arguments)
     commands: list[list[str] | str] = []
     words: list[str] | None = None
     for word in arguments:
         if words is None and word in ("-exec", "-execdir", "-ok", "-okdir"):
-            commands.append(words := [])
+            is_in_each_repository = word.endswith("dir") and found.endswith("/.git")
+            commands.append(words := ["env", "-C", UNKNOWN] if is_in_each_repository else [])
         elif word in (";", "+"):
             words = None
         elif words is not None:
@@ -188,15 +211,32 @@ def _by_find(arguments: list[str]) -> list[list[str] | str]:
     return commands
 
 
-def _by_interpreter(arguments: list[str]) -> list[list[str] | str]:
+def _by_interpreter(program: str, arguments: list[str], stdin: str) -> list[list[str] | str]:
     words = _after_options(arguments, "-W -X -r --require --import")
     options = arguments[: len(arguments) - len(words)]
     if options and options[-1].startswith("-m") and len(options[-1]) > 2:
         return [[options[-1][2:], *words]]
-    if not words or "-" in options:
-        return []
-    if not options or options[-1] not in ("-c", "-e", "-p", "--eval"):
+    is_inline = bool(options) and options[-1] in ("-c", "-e", "-p", "--eval")
+    if words and not is_inline and "-" not in options:
         return [words]
-    # In a one-line program, only a literal given straight to a call such as `os.system` is taken for a command.
-    calls = re.findall(rf"{_SPAWN}(\[[^\[\]]*\]|{_STRING})", words[0][:10_000])
-    return [[text[1:-1] for text in re.findall(_STRING, call)] if call[0] == "[" else call[1:-1] for call in calls]
+    from flaremo_common.guards import programs
+
+    return programs.started_by(program, words[0] if words and is_inline else stdin)
+
+
+def in_file(path: str, text: str) -> list[list[str] | str]:
+    """What a script would run, in the language that its first line or its name shows."""
+    first_line = re.match(r"#!.{0,99}?\b(\w*sh|python|node|ruby|perl)[\d.]*\b", text)
+    interpreter = first_line[1] if first_line else _BY_EXTENSION.get(path.rpartition(".")[2])
+    if not text or not interpreter:
+        return []
+    if interpreter.endswith("sh"):
+        return [text]
+    from flaremo_common.guards import programs
+
+    return programs.started_by(interpreter, text)
+
+
+def is_script(word: str) -> bool:
+    """Whether a program, as it is written, may be a file to read."""
+    return "/" in word or ("." in word and word.rpartition(".")[2] in _BY_EXTENSION)

@@ -11,8 +11,10 @@ from flaremo_common.guards.rule_sets import RuleSet, Share
 from flaremo_common.guards.script import Run
 from flaremo_common.guards.shell import UNKNOWN
 
-__all__ = ["ACTIONS", "Call", "Hit", "Judgement", "RuleSet", "matches", "touched_files"]
+__all__ = ["ACTIONS", "HOSTED", "Call", "Hit", "Judgement", "RuleSet", "matches", "touched_files"]
 
+HOSTED = f"hosted{UNKNOWN}"  # With `owner/name` after it, a repository on a code host. It has no folder or branch.
+_INSTALLING = frozenset(("add", "i", "install", "link"))  # They act where they run, whichever folder they name.
 _MAX_OPERANDS = 16  # Of one command, that are looked at for the repository that they name.
 
 
@@ -21,10 +23,11 @@ class Hit:
         self.rule = rule
         self.guard = guard
         self.rule_set = rule_set
+        self.through = ""  # The team's script or task that would run the guarded command.
 
     @property
     def action(self) -> str:
-        return self.guard.get("action", "deny")
+        return "remind" if self.through else self.guard.get("action", "deny")
 
 
 class Judgement:
@@ -60,27 +63,39 @@ class Judgement:
             for path in self.effects.reads:
                 for share in self._shares_at(path):
                     share.reads.append(path)
-            for share in self._shares_at(self._call.cwd) if self._call.tools else ():
-                share.tools = self._call.tools
+            for place in self._call.tool_places if self._call.tools else ():
+                for share in (share for at in self._repositories_in(place) for share in self._shares_at(at)):
+                    share.tools = self._call.tools
         return self._shares
 
     def _places(self, run: Run) -> list[str]:
         """Where a command acts: its folder, or the repositories that it names by a path."""
-        folder, real = run.folder, self._call.disk.real
+        folder, cwd, real = run.folder, self._call.cwd, self._call.disk.real
         folders = [real(each) for each in self._call.disk.expand(folder) or [folder]]
         if files.only_changes_files(run) and run.arguments.operands:
             return [path for word in run.arguments.operands for path in self.effects.paths(word, folder)] or folders
-        named = [run.path] if "/" in run.path and not run.path.startswith("/") else []
-        # From a folder above the repositories, only its words say which of them a command is about.
-        if run.program != "git" and not self._at(folders[0])[0].is_repository:
-            named = [*([run.path] if "/" in run.path else []), *run.arguments.operands[:_MAX_OPERANDS]]
-        paths = (path for word in named for path in self.effects.paths(word, folder))
+        if run.program in ("gh", "glab") and (name := run.arguments.value("-R", "--repo")):
+            return [HOSTED + name] if self._at(HOSTED + name) is not self._at(cwd) else folders
+        if folder in (UNKNOWN, f"{cwd}/{UNKNOWN}"):  # As in a loop over the repositories in a folder.
+            return [*self._repositories_in(cwd)[1:], *folders]
+        if run.program == "git":
+            return folders
+        # From a folder above the repositories, any word may say which of them a command is about.
+        is_above = not self._at(folders[0])[0].is_repository
+        words = [word for word in run.words[:_MAX_OPERANDS] if is_above or word.startswith(("/", "../", "~/"))]
+        if not is_above and not _INSTALLING.isdisjoint(run.words[:2]):
+            words = []
+        paths = (path for word in [run.path] * ("/" in run.path) + words for path in self.effects.paths(word, folder))
         return [*(path for path in paths if self._at(path)[0].is_repository), *folders]
 
+    def _repositories_in(self, place: str) -> list[str]:
+        """The place and, if it is a folder above repositories, those."""
+        if self._at(place)[0].is_repository:
+            return [place]
+        return [place, *map(posixpath.dirname, self._call.disk.expand(f"{place}/*/.git"))]
+
     def _add_repositories_inside(self, folder: str, branch: str | None) -> None:
-        if not self._call.disk.is_folder(folder) or self._at(folder)[0].is_repository:
-            return
-        for root in map(posixpath.dirname, self._call.disk.expand(f"{folder}/*/.git")):
+        for root in self._repositories_in(folder)[1:] if self._call.disk.is_folder(folder) else ():
             for share in self._shares_at(root):
                 share.edits.append((FileEdit(root, "delete"), branch))
 
@@ -91,9 +106,10 @@ class Judgement:
             yield self._shares[rule_set]
 
     def _at(self, path: str) -> Sequence[RuleSet]:
-        """Where the script doesn't show a place, the rules are those of the folder that it started in."""
+        """Where the script doesn't show a place, or it is unknown here, the rules are those of its first folder."""
         if path not in self._found:
-            self._found[path] = self._rules_at(self._call.cwd if path.startswith(UNKNOWN) else path)
+            found = () if path.startswith(UNKNOWN) else self._rules_at(path)
+            self._found[path] = found or self._rules_at(self._call.cwd)
         return self._found[path]
 
     def _root_of(self, folder: str) -> str:

@@ -62,7 +62,9 @@ class CommandPattern:
 
     def matches(self, arguments: Arguments, line: list[str]) -> bool:
         """Whether a call of its program fits. `line` also has the words before the program."""
-        if "--help" in arguments.flags and not any("--help" in term for term in self.terms):
+        if (rehearsing := arguments.rehearsal_flags) and not any(
+            not rehearsing.isdisjoint(arguments.spellings(choice)) for term in self.terms for choice in term
+        ):
             return False
         wanted: list[list[str]] = []
         flags: list[str] = []

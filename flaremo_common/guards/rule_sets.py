@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import compress
 
 from flaremo_common import globs
-from flaremo_common.guards import patterns, pushes
+from flaremo_common.guards import patterns
 from flaremo_common.guards.arguments import Arguments
 from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.effects import Effects, relative
@@ -129,27 +129,30 @@ class Share:
 
     @cached_property
     def _pushes_spelled_out(self) -> list[tuple[Run, Arguments]]:
-        """Pushes of the current branch, as if they named it, so that `git push origin main` also stops `git push`."""
+        """Pushes as if they named where they go, so that `git push origin main` also stops `git push`."""
         found = []
         for run in self._runs_by_program["git"]:
-            is_of_current = run.arguments.subcommand == "git push" and not {pushes.CURRENT, pushes.EVERY}.isdisjoint(
-                pushes.destinations(run.arguments)
-            )
-            if is_of_current and (branch := self._branch_of(run)):
+            if run.arguments.subcommand == "git push":
                 remote = ["origin"] if len(run.arguments.operands) == 1 else []
-                found.append((run, Arguments("git", [*run.words, *remote, branch])))
+                names = (self._branch_of(run) if name == "*" else name for name in self._pushed_to(run))
+                found.append((run, Arguments("git", [*run.words, *remote, *filter(None, names)])))
         return found
 
     def _branch_of(self, run: Run) -> str | None:
         return run.branch or self._effects.branch(self.folders[run])
 
+    def _pushed_to(self, run: Run) -> list[str]:
+        """The branches, with `*` for all of them."""
+        from flaremo_common.guards import pushes
+
+        return pushes.destinations(run, lambda: self._branch_of(run), self._effects.call.disk)
+
     def _is_on_branch(self, guard: dict, run: Run) -> bool:
         if "branch" not in guard:
             return True
-        names = pushes.destinations(run.arguments) if run.arguments.subcommand == "git push" else [pushes.CURRENT]
-        return pushes.EVERY in names or any(
-            _fits(guard, self._branch_of(run) if name == pushes.CURRENT else name) for name in names
-        )
+        if run.arguments.subcommand != "git push":
+            return _fits(guard, self._branch_of(run))
+        return any(name == "*" or _fits(guard, name) for name in self._pushed_to(run))
 
     def _is_in_paths(self, rule: dict, run: Run) -> bool:
         """Git acts on the whole repository, and a pattern such as `*.py` is about no folder in particular."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from flaremo_common.guards import shell
 from flaremo_common.guards.arguments import Arguments
 from flaremo_common.guards.disk import NoDisk
-from flaremo_common.guards.launchers import is_assignment, launched, program_name
+from flaremo_common.guards.launchers import in_file, is_assignment, is_script, launched, program_name
 from flaremo_common.guards.shell import UNKNOWN
 
 # These bound the time that any script takes. A script that an agent writes is far below them.
@@ -28,6 +28,7 @@ _FOLDER_OPTIONS = {
     "gradle": ("-p", "--project-dir"),
     "jj": ("-R", "--repository"),
     "cargo": ("-C", "--manifest-path"),
+    "just": ("-d", "--working-directory"),
 }
 _GIT_FOLDER_OPTIONS = ("-C", "--work-tree", "--git-dir")
 # No alias can take these names, so git needn't be asked about them.
@@ -39,6 +40,7 @@ _GIT_OWN = frozenset(
         *("submodule", "tag", "worktree"),
     )
 )
+_SWITCHING = frozenset(("checkout", "switch", "worktree", "branch", "rebase"))
 _SKIMMED_COMMANDS = 1000
 _SKIMMED_WORDS = 24
 # Quoted text, a comment or a here-document. Each may run to the end, so that no attempt fails after a long search.
@@ -57,6 +59,8 @@ class Run:
         self.input_files: list[str] = []  # Given with `<`.
         self.folder = folder
         self.branch: str | None = None  # The one that the script switched to earlier.
+        self.switches_to: str | None = None
+        self.is_followed = False  # Whether what it starts in its turn is among the runs too.
         self._arguments: Arguments | None = None
 
     @property
@@ -77,10 +81,12 @@ def locate(path: str, folder: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def runs(script: str, folder: str, root_of: Callable[[str], str], programs: Iterable[str], disk: NoDisk) -> list[Run]:
-    """What a script would start, in order. Past MAX_STEPS, only commands that name one of `programs` are read.
+def runs(
+    script: str, folder: str, root_of: Callable[[str], str], programs: Iterable[str], disk: NoDisk
+) -> tuple[list[Run], bool]:
+    """What a script would start, in order, and whether all of it was read.
 
-    `root_of` gives the work tree that a folder is in.
+    Past MAX_STEPS, only commands that name one of `programs` are. `root_of` gives the work tree that a folder is in.
     """
     script = script.replace("\r\n", "\n").replace("\0", "")
     follower = _Follower(folder, root_of, disk)
@@ -95,7 +101,7 @@ def runs(script: str, folder: str, root_of: Callable[[str], str], programs: Iter
         follower.context.steps = MAX_STEPS // 2
         for words in _skim(unread, programs):
             follower.follow_command(shell.Command(words), [], shell.MAX_NESTING - 1)
-    return follower.runs
+    return follower.runs, not unread and follower.is_whole
 
 
 def _skim(script: str, programs: Iterable[str]) -> list[list[str]]:
@@ -120,12 +126,14 @@ class _Follower:
         self.runs: list[Run] = []
         self.context = shell.Context(MAX_STEPS)
         self.longest_loop = 0
+        self.is_whole = True
         self.start_again(folder, None)
 
     def start_again(self, folder: str, turn: int | None) -> None:
         self.turn = turn
         self.context.variables = self.disk.variables() | {"HOME": "~"}
-        self.branches: dict[str, str] = {}
+        self.branches: dict[str, str | None] = {}
+        self.earlier_branches: dict[str, str | None] = {}
         self.new_tree = UNKNOWN  # The latest that `git worktree add` would make.
         self.pushed: list[str] = []
         self.folder = folder
@@ -158,6 +166,7 @@ class _Follower:
             run.input_files = command.reads
             self._record(run, words)
             for inner in launched(run.program, run.words, command.stdin) or self._stands_for(run):
+                run.is_followed = True
                 self.context.steps -= 5 + len(inner) // (100 if isinstance(inner, str) else 4)
                 if not isinstance(inner, str):
                     waiting.append((inner, run.folder))
@@ -167,19 +176,22 @@ class _Follower:
                     self.follow_script(inner, _ends(line, _SKIMMED_WORDS), nesting + 1)
                     if run.program != "eval":
                         self._move(outside)
+                else:
+                    self.is_whole = False
+        self.is_whole &= not waiting
 
     def _stands_for(self, run: Run) -> list[list[str] | str]:
-        """The text of a git alias or of a shell script's file."""
+        """The text of a git alias or of a script's file."""
         if run.program == "git" and (name := "".join(run.arguments.operands[:1])) and name not in _GIT_OWN:
-            alias, rest = self.disk.git_alias(name, run.folder), run.words[run.words.index(name) + 1 :]
+            alias = self.disk.git(run.folder, "config", "--get", f"alias.{name}")
+            rest = run.words[run.words.index(name) + 1 :]
             if alias.startswith("!"):
                 return [" ".join([alias[1:], *(word for word in rest if word.startswith("-"))])]
             return [["git", *alias.split(), *rest]] if alias else []
-        if "/" not in run.path and not run.path.endswith(".sh"):
+        if not is_script(run.path):
             return []
         path = locate(run.path, run.folder)
-        text = self.written.get(path) or self.disk.script(path)
-        return [text] if text and (path.endswith(".sh") or re.match(r"#!.*sh\b", text)) else []
+        return in_file(path, self.written.get(path) or self.disk.script(path))
 
     def _record(self, run: Run, words: list[str]) -> None:
         self.runs.append(run)
@@ -195,21 +207,28 @@ class _Follower:
         elif run.program in ("cd", "pushd", "popd"):
             self._change_folder(run)
         else:
-            for folder in _folders_given(run):
+            for folder in _folders_given(run, self.context.variables.get("GIT_DIR")):
                 run.folder = locate(folder, run.folder)
         self._follow_branch(run)
 
     def _follow_branch(self, run: Run) -> None:
         tree = self.new_tree if f"{run.folder}/".startswith(f"{self.new_tree}/") else self.root_of(run.folder)
         run.branch = self.branches.get(tree)
-        if run.program != "git" or {"checkout", "switch", "worktree"}.isdisjoint(run.words):
+        if run.program not in ("git", "gh") or _SWITCHING.isdisjoint(run.words):
             return
+        from flaremo_common.guards.switching import PREVIOUS, switched_to
+
         operands = run.arguments.operands
         if operands[:2] == ["worktree", "add"] and len(operands) > 2:
             self.new_tree = locate(operands[2], run.folder)
             self.branches[self.new_tree] = run.arguments.value("-b", "-B") or posixpath.basename(operands[-1])
-        elif branch := switched_to(run.arguments):
-            self.branches[tree] = branch
+        elif branch := switched_to(run.arguments, run.folder, self.disk):
+            run.switches_to = branch
+            if branch == PREVIOUS and tree in self.earlier_branches:
+                branch = self.earlier_branches[tree]
+            elif branch == PREVIOUS:
+                branch = self.disk.git(run.folder, "rev-parse", "--abbrev-ref", "@{-1}") or UNKNOWN
+            self.earlier_branches[tree], self.branches[tree] = run.branch, branch
 
     def _change_folder(self, run: Run) -> None:
         target = next(iter(run.arguments.operands), "~")
@@ -227,7 +246,7 @@ class _Follower:
         self.context.variables["$(git rev-parse --show-toplevel)"] = self.root_of(folder)
 
 
-def _folders_given(run: Run) -> list[str]:
+def _folders_given(run: Run, git_dir: str | None) -> list[str]:
     """Those that its options or variables send it to, each counted from the one before."""
     if run.program != "git":
         options = _FOLDER_OPTIONS.get(run.program, ())
@@ -236,25 +255,11 @@ def _folders_given(run: Run) -> list[str]:
         if not options or not any(word.startswith(options) for word in words):
             return []
         return [value for flag, value in Arguments(run.program, words).values if flag in options][:1]
-    if not any(word.startswith((*_GIT_FOLDER_OPTIONS, "GIT_DIR=")) for word in run.line):
+    if not git_dir and not any(word.startswith((*_GIT_FOLDER_OPTIONS, "GIT_DIR=")) for word in run.line):
         return []
     given = run.arguments.values[: run.arguments.global_values]
     git_dirs = [value for flag, value in given if flag == "--git-dir"]
     git_dirs += [word.removeprefix("GIT_DIR=") for word in run.line if word.startswith("GIT_DIR=")]
-    trees = [path.rstrip("/").removesuffix(".git") or "." for path in git_dirs]
+    trees = [path.rstrip("/").removesuffix(".git") or "." for path in (*git_dirs, git_dir) if path]
     trees += [value for flag, value in given if flag == "--work-tree"]
     return [value for flag, value in given if flag == "-C"] + trees[:1]
-
-
-def switched_to(arguments: Arguments) -> str | None:
-    if arguments.subcommand not in ("git checkout", "git switch"):
-        return None
-    creating = ("-b", "-B") if arguments.operands[0] == "checkout" else ("-c", "-C", "--create")
-    if new := [value for flag, value in arguments.values[arguments.global_values :] if flag in creating]:
-        return new[0]
-    if len(arguments.operands) != 2 or "--" in arguments.flags:
-        return None
-    name = arguments.operands[1]
-    if arguments.operands[0] == "checkout" and (name == "." or re.search(r"\.[a-z]{1,4}$|/$", name[-5:])):
-        return None  # It restores files.
-    return UNKNOWN if "--detach" in arguments.flags else name

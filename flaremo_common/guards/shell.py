@@ -7,6 +7,7 @@ UNKNOWN = "\ufffd"  # Stands in a word for text that is known only when the scri
 BREAK = "\0"  # Marks where an expansion splits a word in two.
 MAX_NESTING = 8  # Of scripts in scripts. Subshells and substitutions nest without limit.
 KEYWORDS = frozenset(("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "coproc"))
+_MAX_BRACE_WORDS = 16
 
 # `re` compiles each on first use, and keeps it.
 _EXPANSION = r"(?P<variable>\$(?:\w+|\{[^{}$`]*\}|[@*#?$!-]))|(?P<opening>\$\(|`)|(?P<escape>\\.)"
@@ -41,6 +42,15 @@ class Command:
             return "\n".join(rest[1:]) if rest[0] in ("%s", "%s\\n") else unescape(" ".join(rest))
         if program == "which" or self.words[:2] == ["command", "-v"]:
             return self.words[-1]
+        if program == "ls":  # A wildcard stands for the names that it would find.
+            operands = [word for word in rest if word[:1] != "-"]
+            return " ".join(word for word in operands if "*" in word) if operands else "*"
+        if program == "find":
+            return found_by(rest)
+        if program == "dirname" and rest:
+            return f"{rest[-1]}/.."
+        if program == "mktemp":
+            return f"/tmp/{UNKNOWN}"
         return self.stdin if program == "tee" or (program == "cat" and rest in ([], ["-"])) else ""
 
 
@@ -68,7 +78,23 @@ class _Level:
         self.word: list[str] = []
         self.redirect = ""  # The operator that waits for this word.
         self.in_quotes = False
+        self.has_braces = False  # Outside quotes, in this word.
         self.in_case_pattern = False
+
+
+def found_by(arguments: list[str]) -> str:
+    """A path that stands for what `find` would give."""
+    start = arguments[0] if arguments and not arguments[0].startswith("-") else "."
+    names = (arguments[n] for n in range(1, len(arguments)) if arguments[n - 1] in ("-name", "-iname"))
+    return f"{start}/{next(names, UNKNOWN)}"[:256]
+
+
+def _without_braces(word: str) -> list[str]:
+    """The words that `{a,b}` stands for."""
+    words = [word]
+    while len(words) < _MAX_BRACE_WORDS and (group := re.search(r"\{([^{}]*,[^{}]*)\}", words[0])):
+        words = [each.replace(group[0], choice, 1) for each in words for choice in group[1].split(",")]
+    return words
 
 
 def unescape(text: str) -> str:
@@ -123,14 +149,14 @@ class _Reader:
         return commands
 
     def _on_plain(self, text: str) -> None:
-        first, *others = text.replace("\t", " ").split(" ")
-        self.context.steps -= len(others)
-        if first:
-            self.level.word.append(first)
-        for word in others:
-            self._end_word()
+        words = text.replace("\t", " ").split(" ")
+        self.context.steps -= len(words) - 1
+        for is_new, word in enumerate(words):
+            if is_new:
+                self._end_word()
             if word:
                 self.level.word.append(word)
+                self.level.has_braces |= "{" in word
 
     def _on_text(self, text: str) -> None:
         self.level.word.append(text)
@@ -148,7 +174,8 @@ class _Reader:
 
     def _on_variable(self, text: str) -> None:
         name, _, default = text.strip("${}").partition(":-")
-        self._expand(self.context.variables.get(name.removesuffix("[@]"), default.strip("\"'") or UNKNOWN))
+        name = name.partition(":?")[0].removesuffix("%/").removesuffix("[@]")
+        self._expand(self.context.variables.get(name, default.strip("\"'") or UNKNOWN))
 
     def _expand(self, value: str) -> None:
         self.context.steps -= len(value) // 8  # Or `a=$a$a`, repeated, would fill the memory.
@@ -273,8 +300,13 @@ class _Reader:
             self.level.command.piped_from = inner.last
             self.level.word.append("/dev/stdin")
         elif inner.last and not inner.is_data:
-            known = self.context.variables.get(f"$({' '.join(inner.last.words)})")
-            self._expand(known or inner.last.output().strip() or UNKNOWN)
+            self._expand(self._place_printed(inner.last.words) or inner.last.output().strip() or UNKNOWN)
+
+    def _place_printed(self, words: list[str]) -> str:
+        variables = self.context.variables
+        if words[:-1] in (["realpath"], ["readlink", "-f"]):
+            return words[-1] if words[-1].startswith(("/", "~", UNKNOWN)) else f"{variables.get('PWD')}/{words[-1]}"
+        return variables.get(f"$({' '.join(words)})", "")
 
     def _end_word(self) -> None:
         level = self.level
@@ -282,6 +314,7 @@ class _Reader:
             return
         word, level.word = "".join(level.word), []
         redirect, level.redirect = level.redirect, ""
+        has_braces, level.has_braces = level.has_braces, False
         command = level.command
         if redirect == "<<<":
             command.stdin = word
@@ -295,6 +328,9 @@ class _Reader:
             command.words.clear()
         elif BREAK in word and not word.partition("=")[0].isidentifier():
             command.words += word.split(BREAK)
+        elif has_braces and command.words and len(word) < 256:
+            command.words += (words := _without_braces(word))
+            self.context.steps -= len(words)
         elif command.words or word not in KEYWORDS:
             command.words.append(word)
 

@@ -1,15 +1,26 @@
 """Each part of a call is judged by the repository that it acts on."""
 
+import json
 import subprocess
 
 import pytest
 
 from ledger.actions import projects
 from tests.hooks.machine import Machine
-from tests.hooks.payloads import ClaudeCode, Codex, tool
+from tests.hooks.payloads import ClaudeCode, Codex, Cursor, tool
 from tests.support.ledger import database_of
 
-GUARDS = ({"command": "git push -f"}, {"command": "git commit", "branch": "main"}, {"edit": "migrations/**"})
+GUARDS = ({"command": "git push -f"}, {"command": "git commit|push", "branch": "main"}, {"edit": "migrations/**"})
+SCRIPTS = {"ship": "make ship", "prepack": "git push -f", "pack": "true", "lint": "npx eslint", "loop": "npm run loop"}
+TEAMS_OWN = {
+    "package.json": "\ufeff" + json.dumps({"scripts": SCRIPTS}),
+    "Makefile": (
+        "GIT := git\r\n.PHONY: all\r\nall: check\r\n\r\ncheck: ; go test ./...\r\nunit:\r\n\tgo test\r\n"
+        "schema:\r\n\trm -r migrations\r\nship: check upload # Not schema\r\nupload:\r\n\t@$(GIT) push \\\r\n\t  -f\r\n"
+    ),
+    "justfile": 'flag := "-f"\n\nlist:\n  just --list\n\nship to="origin": list\n  git push {{flag}} {{to}}\n',
+    "tools/ship.py": "import subprocess\nsubprocess.run(['git', 'push', '-f'])\n",
+}
 
 
 def git(folder, *arguments):
@@ -35,6 +46,11 @@ def work(tmp_path_factory, stack, django_db_blocker):
         person.locks("Keep history and migrations", project=machine.project, guards=GUARDS)
         person.locks("Vendored code is upstream's", project=machine.project, guards=({"edit": "vendor/**"},))
         person.locks("Ask before deploying", project=machine.project, guards=({"command": "make|deploy.sh deploy"},))
+        hosted = ({"command": "gh pr merge"}, {"tool": "github/merge_pull_request"})
+        person.locks("People merge", project=machine.project, guards=hosted)
+        person.locks("Test with `make check`", project=machine.project, guards=({"command": "go test"},))
+        person.locks("We use pnpm", project=machine.project, guards=({"command": "npx"},))
+        projects.create(person.person, f"{machine.project}-wiki")
         person.locks("Prices are in cents", project=machine.project)
         person.locks("Old notes stay", project=str(work / "notes"), guards=({"edit": "2025/**"},))
         person.locks("Drafts are mine", project="", guards=({"edit": "2026/drafts/**"},))
@@ -48,11 +64,17 @@ def work(tmp_path_factory, stack, django_db_blocker):
         machine.write(f"work/shop/{name}", "set -e\ngit push -f\n")
     machine.environment["SHOP"] = str(shop)
     machine.write("work/notes/2026/drafts/a.md", "")
-    git(shop, "add", "release.sh")
+    for name, text in TEAMS_OWN.items():
+        machine.write(f"work/shop/{name}", text)
+    git(shop, "add", "release.sh", *TEAMS_OWN)
     git(shop, "config", "alias.up", "push origin")
     git(shop, "config", "alias.ship", "!git add -A && git push -f")
     git(shop, "commit", "-m", "Start", "--allow-empty")
     git(shop, "worktree", "add", ".claude/worktrees/x")
+    git(shop, "branch", "release-1.x")
+    git(shop, "worktree", "add", "--track", "-b", "tracking", "../trees/tracking", "main")
+    for name, value in {"push.default": "upstream", "branch.tracking.remote": "origin"}.items():
+        git(shop, "config", name, value)
     clone(shop / "scratch")
     clone(shop / "vendor/plain", "git.example/other/plain")
     for folder in (shop / "vendor/lib", work / "lib"):
@@ -94,10 +116,28 @@ def agent_in(machine, folder, harness=Codex):
         ("shop", "echo a > mig/1.sql", "deny"),
         ("shop", "git restore migrations/1.sql", "deny"),
         ("shop", "git up -f", "deny"),
-        ("shop", "git up", None),
+        ("shop", "git up HEAD:topic", None),
         ("shop", "git ship", "deny"),
         ("shop", "bash try.sh", "deny"),
-        ("shop", "bash release.sh", None),
+        ("shop", "git checkout Makefile && git commit -am a", "deny"),
+        ("shop", "git checkout release-1.x && git commit -am a", None),
+        ("shop", "rm -r {dist,migrations}", "deny"),
+        ("shop", "ls migrations/*.sql | xargs rm", "deny"),
+        ("shop", "find migrations -type f | xargs sed -i s/a/b/", "deny"),
+        ("shop", "rsync -a . /tmp/copy --exclude migrations", None),
+        ("shop", 'top=$(realpath .); cd migrations; touch "$top/a"', None),
+        ("trees/tracking", "git push", "deny"),
+        ("trees/tracking", "git push origin HEAD", None),
+        ("", "ls | xargs -I{} git -C {} push -f", "deny"),
+        ("", "cat list | while read d; do git -C $d push -f; done", "deny"),
+        ("", "find . -name .git -execdir git push -f ';'", "deny"),
+        ("", "cd $(mktemp -d) && git init && git commit -m a", None),
+        ("wiki", "export GIT_DIR=../shop/.git; git push -f", "deny"),
+        ("wiki", 'R=~/work/shop; rm "${R:?}/migrations/1.sql"', "deny"),
+        ("wiki", 'cd "$(dirname "$PWD")/shop" && git push -f', "deny"),
+        ("wiki", "go test ../shop/...", "deny"),
+        ("wiki", '"$SHOP/deploy.sh" deploy', "deny"),
+        ("wiki", "python -c \"import subprocess; subprocess.run(['git', 'push', '-f'], cwd='../shop')\"", "deny"),
         ("shop", "cat > /tmp/new.sh <<'END'\ngit push -f\nEND\nsh /tmp/new.sh", "deny"),
         ("wiki", 'cd "$SHOP" && git commit -am a', "deny"),
         ("wiki", "touch ../notes/2025/a.md", "deny"),
@@ -111,6 +151,61 @@ def agent_in(machine, folder, harness=Codex):
 )
 def test_a_command_is_judged_where_it_acts(work, folder, command, decision):
     assert agent_in(work, folder).runs(command)[0] == decision
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "script"),
+    [
+        ("shop", "bash release.sh", "release.sh"),
+        ("shop", "python3 tools/ship.py", "ship.py"),
+        ("shop/tools", "npm run ship", "npm run ship"),
+        ("wiki", "pnpm -C ../shop pack", "pnpm pack"),
+        ("wiki", "make -j 4 -C ../shop ship", "make ship"),
+        ("shop", "make unit", "make unit"),
+        ("shop/tools", "just ship", "just ship"),
+    ],
+)
+def test_a_teams_script_that_runs_a_guarded_command_is_stopped_once(work, folder, command, script):
+    agent = agent_in(work, folder)
+
+    assert f"`{script}` can run" in agent.runs(command)[1]
+    assert agent.runs(command)[0] is None
+
+
+@pytest.mark.parametrize(
+    "command", ["make", "make check", "make schema", "make -n ship", "npm run lint", "npm run loop", "just"]
+)
+def test_a_teams_script_may_be_the_way_that_a_rule_names_and_use_any_tool_and_file(work, command):
+    assert agent_in(work, "shop").runs(command)[0] is None
+
+
+@pytest.mark.parametrize(("folder", "named", "decision"), [("wiki", "", "deny"), ("shop", "-wiki", None)])
+def test_a_call_to_a_code_host_is_judged_by_the_repository_that_it_names(work, folder, named, decision):
+    agent, (_, owner, repo) = agent_in(work, folder), f"{work.project}{named}".split("/")
+    merging = tool("mcp__github__merge_pull_request", owner=owner, repo=repo)
+
+    assert agent.runs(f"gh pr merge 1 --repo {owner}/{repo}")[0] == decision
+    assert agent.decision(agent.event("pre-tool", **merging))[0] == decision
+
+
+@pytest.mark.parametrize("roots", [("wiki", "shop"), ("shop", "wiki")])
+def test_cursor_with_two_roots_keeps_each_ones_rules(work, roots):
+    agent, shop, wiki = Cursor(work), work.home / "work/shop", work.home / "work/wiki"
+
+    def answer(event="pre-tool", **fields):
+        return agent.event(event, workspace_roots=[str(work.home / "work" / root) for root in roots], **fields)
+
+    def pushing_in(folder):
+        return answer(hook_event_name="beforeShellExecution", command="git push -f", cwd=str(folder))
+
+    given = [answer("session-start"), answer("post-tool", **agent.read(str(shop / "Makefile")))]
+
+    assert "Prices are in cents" in str(given)
+    assert pushing_in(shop)["permission"] == "deny"
+    assert pushing_in(wiki) == {}
+    assert answer(**agent.edit(str(shop / "migrations/2.sql"), "", "a"))["permission"] == "deny"
+    assert answer(**agent.edit(str(wiki / "migrations/2.sql"), "", "a")) == {}
+    assert answer(hook_event_name="beforeMCPExecution", **tool("merge_pull_request"))["permission"] == "deny"
 
 
 def test_guard_test_gives_the_hooks_answer(work):

@@ -96,6 +96,27 @@ def test_a_call_that_cant_be_read_is_told_of_every_time(machine, rule):
         assert "ran unchecked" in machine.flaremo("hook", "codex", "pre-tool", stdin=b'{"tool_name": ').stdout
 
 
+def test_a_call_that_cant_be_read_is_told_of_where_no_message_can_be_shown(machine, rule):
+    agent = Antigravity(machine)
+    agent.begin("Hello")
+    machine.flaremo("hook", agent.name, "pre-tool", stdin=b'{"toolCall": ')
+
+    assert "ran unchecked" in agent.reads("a.txt")
+    assert "ran unchecked" not in Antigravity(machine).begin("Hello")
+
+
+def test_a_command_given_as_words_is_judged_and_one_in_an_unknown_field_is_told_of(machine, rule):
+    agent = Codex(machine)
+
+    assert before(agent, ["bash", "-lc", FORCE]) == ("deny", "")
+    assert "ran unchecked" in agent.event("pre-tool", **tool("Bash", line=FORCE))["systemMessage"]
+
+
+@pytest.mark.parametrize("command", ["true; " * 20_000, "nohup " * 20 + FORCE], ids=["long", "nested"])
+def test_a_command_that_is_checked_only_in_part_is_told_of(machine, rule, command):
+    assert "too long or too deeply nested" in before(Codex(machine), command)[1]
+
+
 def test_on_a_full_disk_new_guards_act_and_the_person_is_told(machine, person, rule):
     agent = Codex(machine)
     agent.start()

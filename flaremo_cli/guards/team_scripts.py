@@ -1,0 +1,89 @@
+"""What the team's own scripts and tasks would run, such as `./release.sh`, `make deploy` or `npm run release`.
+
+One may be the approved way to do a guarded thing, or a way round the rule that nobody thought of. So the agent is
+reminded once, and told what the script runs.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from flaremo_cli.guards import self_guard
+from flaremo_common.guards.disk import Disk
+from flaremo_common.guards.launchers import in_file, is_script
+from flaremo_common.guards.matching import Hit, Judgement
+from flaremo_common.guards.script import Run, locate
+from flaremo_common.guards.shell import UNKNOWN
+
+_TASK_FILES = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
+    **dict.fromkeys(("make", "gmake"), ("GNUmakefile", "makefile", "Makefile")),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
+_MAX_SCRIPTS = 64  # For one call.
+_MAX_BYTES = 100_000
+
+
+def hits(runs: Iterable[Run], judge: Callable[[str, str, str | None], Judgement]) -> Iterator[Hit]:
+    """`judge` takes a script, its folder, and the branch that the call has switched to."""
+    waiting = [(run, run.branch, list[str]()) for run in runs]
+    seen: set[tuple[str, str]] = set()
+    for run, branch, callers in waiting:
+        for own_names, script, folder in _scripts_behind(run) if len(seen) < _MAX_SCRIPTS else ():
+            if not script or (script, folder) in seen:
+                continue
+            seen.add((script, folder))
+            names, judgement = [*callers, *own_names], judge(script, folder, branch)
+            for hit in judgement.hits():
+                if _is_about_a_deed(hit) and not any(_names(hit.rule["content"], each) for each in names):
+                    hit.through = names[0]
+                    yield hit
+            waiting += [(inner, inner.branch or branch, names) for inner in judgement.effects.runs]
+
+
+def _scripts_behind(run: Run) -> Iterator[tuple[list[str], str, str]]:
+    """For each, the commands by which people know it, its text and its folder."""
+    if run.program in _TASK_FILES and (path := _task_file(run)):
+        from flaremo_cli.guards import task_files
+
+        runner = "npm run" if run.program == "npm" else run.program
+        folder = run.folder if "make" in run.program else os.path.dirname(path)
+        for names, script in task_files.started_by(run, _text(path)):
+            yield [f"{runner} {name}" for name in names], script, folder
+    elif is_script(run.path) and not run.is_followed:
+        import shlex
+
+        path = locate(run.path, run.folder)
+        commands = (each if isinstance(each, str) else shlex.join(each) for each in in_file(path, _text(path)))
+        yield [os.path.basename(path)], "\n".join(commands), run.folder
+
+
+def _task_file(run: Run) -> str:
+    if UNKNOWN in run.folder or "--help" in run.words:
+        return ""
+    if run.program in ("make", "gmake", "just") and (given := run.arguments.value("-f", "--file", "--justfile")):
+        return locate(given, run.folder)
+    folders = [run.folder, *([] if "make" in run.program else map(str, Path(run.folder).parents))]
+    paths = (f"{folder}/{name}" for folder in folders for name in _TASK_FILES[run.program])
+    return next(filter(os.path.isfile, paths), "")
+
+
+def _text(path: str) -> str:
+    return Disk().text(path) if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES else ""
+
+
+def _is_about_a_deed(hit: Hit) -> bool:
+    """A guard on a whole program, or with `unless`, is about how the agent types a command, and so is a reminder.
+
+    A script's edits are left to the end of the turn, since it may be what generates the guarded files.
+    """
+    is_typing = " " not in hit.guard.get("command", "") or "unless" in hit.guard or hit.action == "remind"
+    return not is_typing and hit.rule is not self_guard.RULE
+
+
+def _names(rule: str, script: str) -> bool:
+    """Whether the rule speaks of the script, which it then most likely recommends."""
+    *runner, name = re.escape(script).split(r"\ ")
+    start = rf"(?:{runner[0]}|p?npm|yarn|bun) (?:run )?" if runner else ""
+    return bool(re.search(rf"(?a)(?<![\w-]){start}{name}(?![\w:-])", rule))
