@@ -72,6 +72,54 @@ def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
     assert facts_in(*UNDER_WAY, ("user", said)) == [kept]
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "As of today, every service logs in JSON",
+        "next time you rename a column, add a view for the old name",
+        "In future please link the ticket in each commit",
+        "The rule is that workers hold no state",
+        "Secrets should never be logged in this codebase",
+        "Remember to always squash before merging",
+        "Don’t forget that the sandbox resets on Mondays",
+        "Add this to your memory: the sandbox resets on Mondays",
+        "We decided that invoices stay in Postgres",
+        "It's settled, the gateway stays on Envoy",
+        "从今天起日志都用 JSON 格式",
+        "立个规矩：worker 里不存状态",
+        "任何情况下都不能在日志里打印手机号",
+        "記住：測試庫每週一會清空",
+        "切记沙箱每周一会重置",
+        "网关敲定用 Envoy",
+    ],
+)
+def test_each_express_way_to_lay_something_down_is_kept(said):
+    [fact] = facts_in(*UNDER_WAY, ("user", said))
+    assert said.endswith(fact)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "next time you open the dialog, the old value is still there",
+        "The date picker must support ranges starting today",
+        "moving forward to the next step of the plan",
+        "The validation rule is that names have at most 40 characters",
+        "the build never finishes in this project",
+        "We never had a problem with the linter before",
+        "Always the same problem with the table component",
+        "从现在开始写登录页",
+        "下次打开的时候还是旧数据",
+        "每次点保存都会卡住",
+        "记住密码的勾选框没有生效",
+        "确定用户是否已经登录",
+        "顺序是由权重决定的",
+    ],
+)
+def test_the_same_words_in_a_report_or_a_request_are_not(said):
+    assert facts_in(*UNDER_WAY, ("user", said)) == []
+
+
 def test_an_answer_to_a_choice_is_kept_with_its_reason():
     turns = [("user", "Celery or cron for the nightly jobs?"), ("assistant", "Celery retries; cron is simpler.")]
     assert facts_in(*turns, ("user", "OK, use cron. We have no broker.")) == ["use cron. We have no broker."]

@@ -9,7 +9,8 @@ from itertools import islice
 from flaremo_common.credentials import MASK
 from ledger.dreaming.extract import wording
 from ledger.dreaming.extract.base import TURN_CHARS, USER, Candidate, Extraction, Passage, Skipped, Turn
-from ledger.language.normalising import any_of, has_chinese
+from ledger.gate import mood
+from ledger.language.normalising import any_of, fold_in_place, has_chinese
 from ledger.language.sentences import sentences, word_count
 from ledger.language.terms import terms
 from ledger.vocabulary import Origin
@@ -53,7 +54,7 @@ class _Sentence:
 
     @cached_property
     def request(self) -> re.Match[str] | None:
-        return wording.REQUEST.match(self._trimmed)
+        return wording.REQUEST.match(fold_in_place(self._trimmed))
 
     @cached_property
     def text(self) -> str:
@@ -71,6 +72,13 @@ class _Sentence:
     @cached_property
     def is_second_thought(self) -> bool:
         return wording.SECOND_THOUGHT.search(wording.typed(self.said)) is not None
+
+    @cached_property
+    def is_standing(self) -> bool:
+        if self.has(wording.STANDING):
+            return True
+        later = wording.LATER.match(self.typed)
+        return later is not None and mood.has(mood.cues(self.typed[later.end() :]), "opener", "imperative", "bare_verb")
 
     def has(self, pattern: re.Pattern[str]) -> bool:
         return pattern.search(self.typed) is not None
@@ -128,7 +136,7 @@ def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
         asked = [one for _, others in spoken[max(place - NEARBY_TURNS, 0) : place] for one in others]
         for index, sentence in enumerate(said):
             is_brief = number == 0 and len(said) > 1
-            is_rule = sentence.has(wording.STANDING) or (sentence.has(wording.ABSOLUTE) and not is_brief)
+            is_rule = sentence.is_standing or (sentence.has(wording.ABSOLUTE) and not is_brief)
             if sentence.request or is_rule:
                 kept = sentence
             elif sentence.has(wording.DECISION) or (index == 0 and _settles(sentence, asked)):
