@@ -105,7 +105,10 @@ def _drain(
         asked = {"run": run, "passages_only": is_sparing}
         response = client.send("POST", "/api/v1/questions/claim", body=asked, timeout=REQUEST_SECONDS)
         if response.status != 204:
-            outcome.problem = _answer(client, _question_in(response.body), chosen, approved=bool(run))
+            problem = _answer(client, _question_in(response.body), chosen, approved=bool(run))
+            if run and problem == "bad_reply" and Spending().failures_in_a_row == 1:
+                continue  # Among the many calls of `learn`, one slip is to be expected.
+            outcome.problem = problem
             if outcome.problem:
                 return
             outcome.answered += 1
@@ -156,12 +159,11 @@ def _answer(client: Client, question: dict[str, str], chosen: Settings, *, appro
             client.send("POST", f"{address}/release", body={})
         raise
     spent.tokens += answer.tokens
-    _note(spent, "")
+    spent.save()
     body = {"text": answer.text.encode("utf-8", "replace").decode().replace("\0", ""), "tokens": answer.tokens}
     # It is paid for, so it is kept until the server has it.
     files.write_json(settings.path("answer.json"), {"to": client.config.token_digest, "at": address, "body": body})
-    if _deliver(client) == "bad_reply":
-        _note(spent, "bad_reply")
+    _note(spent, "bad_reply" if _deliver(client) == "bad_reply" else "")
     return spent.problem
 
 

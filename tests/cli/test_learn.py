@@ -151,13 +151,27 @@ def test_only_commits_that_revert_or_explain_are_read(machine):
     assert sorted(sent(machine)) == sorted([message] for message in messages)
 
 
-def test_a_reader_reads_past_its_cap_and_goes_on_after_a_stop(machine):
+@pytest.fixture
+def reading(machine):
+    """A stand-in for Claude Code is the machine's reader, with a cap of one call."""
     program = machine.write(
         "bin/claude", f"#!{sys.executable}\n" + (Path(__file__).parents[1] / "dreaming/fake_agent.py").read_text()
     )
     program.chmod(0o755)
     machine.environment["PATH"] += f":{program.parent}"
     machine.write(".flaremo/reader/settings.json", json.dumps({"program": "claude-code", "daily_cap": 1}))
+    machine.write("mood", "")
+
+
+def test_one_unusable_reply_does_not_stop_it_and_two_in_a_row_do(machine, reading):
+    claude_code(machine.home, machine.repository, [(DECISION, "")])
+    machine.write("reply", "Happy to help!")
+
+    assert "couldn't be used" in learn(machine, "--yes", exits=1)
+    assert (machine.home / "calls").read_text().count("\n") == 2
+
+
+def test_a_reader_reads_past_its_cap_and_goes_on_after_a_stop(machine, reading):
     statements = [DECISION, "Thumbnails are resized by imgproxy at the edge."]
     for statement in statements:
         claude_code(machine.home, machine.repository, [(statement, "")])
