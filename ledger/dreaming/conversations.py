@@ -16,7 +16,8 @@ from ledger.actors import Agent
 from ledger.dreaming import conf, flags, llm, vetting
 from ledger.dreaming.extract.base import Candidate, Extraction, Extractor, Known, Passage, Turn, Unreadable
 from ledger.dreaming.extract.local import LocalExtractor
-from ledger.dreaming.extract.model import checked, holds_quote, message_for
+from ledger.dreaming.extract.model import checked, message_for
+from ledger.dreaming.extract.quotes import holds_quote
 from ledger.dreaming.meter import DailyMeter
 from ledger.dreaming.models import Finding, Source
 from ledger.dreaming.writing import Overtaken, Writer

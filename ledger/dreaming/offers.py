@@ -8,7 +8,6 @@ from ledger.actors import Agent
 from ledger.claims import Guard
 from ledger.dreaming import subjects
 from ledger.dreaming.extract import guards
-from ledger.dreaming.extract.base import Unreadable
 from ledger.dreaming.models import Finding, GuardOffer, Run, Subject
 from ledger.models import Fact, State
 from ledger.vocabulary import REQUESTS
@@ -52,9 +51,7 @@ def _describe(subject: Subject) -> dict[str, Any] | None:
 
 
 def _apply(agent: Agent, run: Run, subject: Subject, answer: dict[str, Any]) -> None:
-    if not isinstance(answer.get("guards"), list):
-        raise Unreadable
-    if usable := guards.usable(answer["guards"]):
+    if usable := guards.usable(answer.get("guards")):
         GuardOffer.objects.update_or_create(fact=subject.fact, defaults={"guards": usable, "run": run})
         Finding.objects.create(run=run, outcome=Finding.Outcome.OFFERED, fact=subject.fact)
 

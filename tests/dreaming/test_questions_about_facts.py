@@ -9,7 +9,7 @@ from ledger.dreaming import control, overview
 from ledger.dreaming.models import Run
 from ledger.models import Fact
 from ledger.reads import clashes
-from tests.dreaming.support import answer_batches, claim, dream, texts
+from tests.dreaming.support import answer_batches, claim, dream, reply_to, texts
 from tests.support.ledger import PROJECT, Account
 
 RULE, CLASH = "The API timeout is 30 seconds.", "The API timeout is 60 seconds."
@@ -268,6 +268,32 @@ def test_an_answer_that_is_none_of_the_choices_changes_nothing(account):
 
     assert len(read(account, kind="release it")) > 1
     assert standing(proposal)[0] == "pending"
+
+
+@pytest.mark.parametrize("text", ['{"answers": []}', '```json\n{"answers": null}\n```', "[]"])
+def test_an_empty_answer_changes_nothing_and_is_not_asked_for_again(account, text):
+    proposal = account.remembers(SUSPECTED).fact
+
+    reply_to(account, claim(account), text)
+    dream()
+
+    assert claim(account) is None
+    assert standing(proposal)[0] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("draft", "state"),
+    [({"statement": SUSPECTED}, "active"), ({"kind": "fact"}, "active"), ({"kind": "order"}, "pending")],
+    ids=["the item", "the same answer", "another answer"],
+)
+def test_an_answer_counts_unless_the_talk_before_it_gives_another(account, draft, state):
+    proposal = account.remembers(SUSPECTED).fact
+
+    answer = json.dumps({"answers": [{"number": "1", "kind": "fact"}]})
+    reply_to(account, claim(account), f"Looking at {json.dumps({'number': 1, **draft})}, I say:\n{answer}")
+    dream()
+
+    assert standing(proposal)[0] == state
 
 
 def test_a_statement_stays_one_string_of_the_message(account):

@@ -42,6 +42,51 @@ def test_a_heard_rule_waits_with_its_usable_guards_and_one_accept_puts_them_in_f
     assert acting(account) == [[GUARD]]
 
 
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (GUARD, [GUARD]),
+        ([GUARD | {"reason": "It wipes staging.", "unless": None}], [GUARD]),
+        ([GUARD | {"except": "--dry-run"}], []),
+    ],
+    ids=["no list", "a remark", "an unknown field"],
+)
+def test_a_guard_is_kept_in_the_forms_that_leave_no_doubt(account, written, kept):
+    assert read(account, [("user", CORRECTION)], quote=CORRECTION, content=RULE, guards=written).guards == kept
+
+
+def test_a_single_backslash_and_a_last_comma_cost_neither_the_rule_nor_its_guard(account):
+    claim(account)
+    converse(account, ("user", CORRECTION))
+    guard = r'{"edit": "**/*.sh", "matches": "seed\.old\s\\d"}'
+    reply_to(account, claim(account), f'{{"quote": "{CORRECTION}", "content": "{RULE}", "guards": [{guard}],\n}}')
+    dream()
+    assert Fact.objects.get().guards[0]["matches"] == r"seed\.old\s\d"
+
+
+@pytest.mark.parametrize(
+    ("said", "quote"),
+    [
+        ("The relay doesn’t retry a **failed** `PUT` — ever", "the relay doesn't retry a failed PUT - ever."),
+        ("中继遇到“超时”不会重试，直接丢弃", "中继遇到「超时」不会重试,直接丢弃。"),
+        ("The relay loads 10**6 rows", "The relay loads 106 rows"),
+    ],
+)
+def test_a_quote_whose_marks_were_changed_is_stored_as_it_was_said(account, said, quote):
+    fact = read(account, [("assistant", f"I looked. {said}; so be it.")], quote=quote, content=said)
+    assert fact.evidence.get().excerpt == said
+
+
+@pytest.mark.parametrize("numbers", [[1], ["1"], 1])
+def test_a_contradicted_rule_is_known_by_its_number_in_any_form(account, numbers):
+    rule, said = account.locks("The relay is the only way to the broker."), "The relay has a side door to the broker."
+    claim(account)
+    converse(account, ("assistant", said))
+    reply_to(account, claim(account), {"facts": [{"quote": said, "content": said, "contradicts": numbers}]})
+    dream()
+    assert list(Fact.objects.get(state="pending").challenges.all()) == [rule]
+
+
 def test_what_only_the_agent_said_gets_no_guards(account):
     said = "The old seeder wipes staging."
     assert read(account, [("assistant", said)], quote=said, content=said, guards=[GUARD]).guards == []
@@ -57,6 +102,7 @@ def test_a_bare_yes_takes_its_subject_from_the_turn_that_it_answers(account):
     ("error", "paths", "kept"),
     [
         ("frame too large", ["relay/**"], ("frame too large", ["relay/**"])),
+        ("Frame too large.", "relay/**", ("frame too large", ["relay/**"])),
         ("out of memory", ["relay/**", "billing/**"], ("", [])),
         (["frame"], ["../relay"], ("", [])),
     ],
@@ -85,6 +131,14 @@ def test_a_seeded_rule_is_offered_guards_and_its_card_stays_as_it_was(account, s
 
     account.accepts(seeded)
     assert acting(account) == []
+
+
+@pytest.mark.parametrize("answer", [{}, {"guards": None}], ids=str)
+def test_a_rule_that_is_given_no_guards_is_not_asked_about_again(account, seeded, answer):
+    question = claim(account)
+    reply_to(account, question, {"answers": [{"number": 1, **answer}]})
+    dream()
+    assert claim(account) is None
 
 
 def test_an_offer_that_arrived_after_the_page_was_drawn_is_not_taken_unseen(account, seeded):

@@ -5,6 +5,7 @@ from typing import Any
 
 from flaremo_common.credentials import MASK, find_credential_in
 from flaremo_common.guards import kinds, spec
+from ledger.dreaming.extract.replies import as_list
 
 LANGUAGE = """\
 A guard stops an agent's tool call that breaks a rule. The person sees it before it acts. It is one of these objects:
@@ -38,11 +39,16 @@ SCHEMA = {
     "items": {"type": "object", "properties": {name: {"type": "string"} for name in (*kinds.TEXT_FIELDS, "action")}},
 }
 
+# Fields with which a model explains a guard. Any other unknown field may have narrowed it, so it spoils the guard.
+_REMARKS = ("reason", "description", "note", "comment", "why")
+
 
 def usable(written: object) -> list[dict[str, Any]]:
     """One bad guard costs neither the others nor the rule."""
     guards: list[dict[str, Any]] = []
-    for guard in written[: 2 * spec.MAX_GUARDS] if isinstance(written, list) else []:
+    for guard in as_list(written)[: 2 * spec.MAX_GUARDS]:
+        if isinstance(guard, dict):
+            guard = {name: value for name, value in guard.items() if name not in _REMARKS}
         with suppress(spec.BadGuard):
             cleaned = spec.clean_new(guard)
             is_secret = MASK in str(cleaned) or find_credential_in([cleaned])

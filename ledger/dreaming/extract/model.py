@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from typing import Any
 
 from flaremo_common import globs, limits
@@ -11,7 +10,8 @@ from ledger.dreaming.extract import guards
 from ledger.dreaming.extract.base import USER, Asker, Candidate, Extraction, Passage, Skipped, Turn, Unreadable
 from ledger.dreaming.extract.local import withdrawn
 from ledger.dreaming.extract.prompt import INSTRUCTIONS, SCHEMA
-from ledger.dreaming.extract.replies import items_in
+from ledger.dreaming.extract.quotes import Quotable
+from ledger.dreaming.extract.replies import as_list, items_in
 from ledger.language.sentences import word_count
 from ledger.language.terms import terms
 
@@ -38,17 +38,17 @@ def checked(items: list[dict[str, Any]], passage: Passage) -> Extraction:
     """The items of a reply that the passage bears out."""
     # The model is asked only about the new turns, so what they withdraw from earlier ones is found here.
     found = Extraction(retracted=withdrawn(passage))
+    turns = [(turn, Quotable(turn.text)) for turn in sorted(passage.turns, key=lambda turn: turn.role != USER)]
     for item in items:
-        content, quote = visible(item["content"]), item.get("quote")
-        turn = _turn_quoted(quote, passage) if isinstance(quote, str) else None
-        if turn is None:
+        content, quoted = visible(item["content"]), _quoted(item.get("quote"), turns)
+        if quoted is None:
             found.skipped.append(Skipped(content, "unquoted"))
         elif word_count(content) < SHORTEST_FACT:
             found.skipped.append(Skipped(content, "fragment"))
         elif len(content) > LONGEST_FACT or len(found.candidates) == MAX_FACTS:
             found.skipped.append(Skipped(content, "too_long"))
         else:
-            found.candidates.append(_candidate(item, content, turn, passage))
+            found.candidates.append(_candidate(item, content, *quoted, passage))
     return found
 
 
@@ -75,48 +75,43 @@ def facts_in(reply: str) -> list[dict[str, Any]] | None:
     return [item for item in items if isinstance(item["content"], str) and visible(item["content"])] or None
 
 
-def _turn_quoted(quote: str, passage: Passage) -> Turn | None:
-    """A single word proves something only as the person's whole answer, as "always" may be."""
-    if word_count(quote) < 2:
-        holders = [turn for turn in passage.turns if turn.role == USER and holds_quote(quote, turn.text)]
-    else:
-        holders = list(passage.turns)
-    holders = [turn for turn in holders if holds_quote(turn.text, quote)]
-    return min(holders, key=lambda turn: turn.role != USER, default=None)
+def _quoted(quote: object, turns: list[tuple[Turn, Quotable]]) -> tuple[Turn, str] | None:
+    """The first turn that has it, and its words there. A single word proves something only as the person's whole
+    answer, as "always" may be."""
+    if not isinstance(quote, str):
+        return None
+    wanted, is_one_word = Quotable(quote), word_count(quote) < 2
+    for turn, text in turns:
+        if (said := text.find(wanted)) and (not is_one_word or (turn.role == USER and wanted.find(text))):
+            return turn, said
+    return None
 
 
-def holds_quote(text: str, quote: str) -> bool:
-    """Models re-wrap lines and swap the width of punctuation; that is still a verbatim quote."""
-    text, quote = ("".join(unicodedata.normalize("NFKC", one).split()) for one in (text, quote))
-    return quote in text
-
-
-def _candidate(item: dict[str, Any], content: str, turn: Turn, passage: Passage) -> Candidate:
-    key, numbers, error = item.get("key"), item.get("contradicts"), item.get("error_text")
-    numbers = numbers if isinstance(numbers, list) else []
+def _candidate(item: dict[str, Any], content: str, turn: Turn, quote: str, passage: Passage) -> Candidate:
+    key, error, numbers = item.get("key"), item.get("error_text"), set(map(str, as_list(item.get("contradicts"))))
     turns = [*passage.earlier, *passage.turns]
     everything = "\n".join(one.text for one in turns)
     # "Yes, always" has its subject in the turn that it answers.
     answered = turns[: turns.index(turn)][-1:] if turn.role == USER else []
     context = "\n".join(one.text for one in [*answered, turn])
-    is_quoted_error = isinstance(error, str) and len(error) <= limits.ERROR_CHARS and holds_quote(everything, error)
+    error = Quotable(everything).find(Quotable(error)) if isinstance(error, str) and error else ""
     return Candidate(
         content,
-        (visible(item["quote"]),),
+        (visible(quote),),
         speaker=turn.role,
         key=key.strip() if isinstance(key, str) and re.fullmatch(r"\s*\w[\w. -]{0,99}", key) else "",
         # A real quote beside a fact about something else proves nothing.
         guess=not set(terms(content)) & set(terms(context)),
-        contradicts=tuple(fact.id for number, fact in enumerate(passage.known, 1) if number in numbers),
-        paths=_paths(item.get("paths"), everything),
-        error_text=item["error_text"].strip() if is_quoted_error else "",
+        contradicts=tuple(fact.id for number, fact in enumerate(passage.known, 1) if str(number) in numbers),
+        paths=_paths(as_list(item.get("paths")), everything),
+        error_text=error if len(error) <= limits.ERROR_CHARS else "",
         guards=tuple(guards.usable(item.get("guards"))) if turn.role == USER else (),
     )
 
 
-def _paths(written: object, said: str) -> tuple[str, ...]:
+def _paths(written: list[Any], said: str) -> tuple[str, ...]:
     """None unless the conversation bears out all: a fact under the wrong paths is never seen, and one with none is."""
-    if not isinstance(written, list) or len(written) > limits.PATHS:
+    if len(written) > limits.PATHS:
         return ()
     if not all(isinstance(path, str) and len(path) < limits.PATH_CHARS - len("**") for path in written):
         return ()

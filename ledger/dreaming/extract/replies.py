@@ -1,4 +1,4 @@
-"""Finds the JSON in a model's reply, be it fenced, wrapped in talk or cut off."""
+"""Finds the JSON in a model's reply, be it fenced, wrapped in talk, cut off or slightly wrong."""
 
 import json
 import re
@@ -11,12 +11,17 @@ from flaremo_common import limits
 # Each failed attempt to decode may read to the end of the reply.
 MAX_OBJECTS = 1000
 
+# Models leave single the backslashes of an expression or a path, and put a comma after a list's last line.
+_ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
+_LAST_COMMA = re.compile(r",(?=[ \r]*+\n\s*+[]}])")
+
 
 def items_in(reply: str, name: str, field: str) -> list[dict[str, Any]] | None:
     """The whole objects of the list `name`, known by their having `field`. None if the reply has no such list."""
     reply = re.sub(r"<think>.*?(?:</think>|\Z)", "", reply[: limits.ANSWER_CHARS], flags=re.S)
+    reply = _ESCAPE.sub(lambda escape: escape[1] or "\\\\", _LAST_COMMA.sub("", reply))
     items = list(_objects(reply, field))
-    is_empty_list = re.search(rf'"{name}"\s*:\s*\[\s*\]', reply) or re.sub(r"[\s`]|json", "", reply) == "[]"
+    is_empty_list = re.search(rf'"{name}"\s*:\s*(?:\[\s*\]|null)', reply) or re.sub(r"[\s`]|json", "", reply) == "[]"
     return items if items or is_empty_list else None
 
 
@@ -31,6 +36,11 @@ def _objects(text: str, field: str) -> Iterator[dict[str, Any]]:
             if field in value:
                 end = after
                 yield value
+
+
+def as_list(value: object) -> list[Any]:
+    """Models write a list of one as its item, and an empty one as null."""
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def schema_of(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:

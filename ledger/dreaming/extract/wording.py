@@ -125,7 +125,8 @@ POINTER = re.compile(
     r"\b(?:this|these|those)\b(?! (?:repo|repository|project|codebase|team|point)\b)"
     r"|(?<!\bis )(?<!decided )(?<!agreed )\bthat\b"
     r"|(?<!like )\bit\b(?! is\W*$)|(?<!from )\bhere\b(?! is\b)|\b(?:new|other|same) ones?\b"
-    r"|\b(?:its(?! decided| settled| agreed)|them|they|above|below|option \w|the (?:first|second|third|latter|former))\b"
+    r"|\b(?:its(?! decided| settled| agreed)|them|they|above|below)\b"
+    r"|\b(?:option \w|the (?:first|second|third|latter|former))\b"
     r"|[这那](?!个?(?:项目|仓库)|就|用|还是)|它|新的|上面|下面|方案|第[一二三\d]"
 )
 # Words that mark a rule or a decision, and name no subject.

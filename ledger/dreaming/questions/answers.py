@@ -99,11 +99,6 @@ def _name_of_reader(question: Question) -> str:
 
 def _apply_batch(question: Question) -> None:
     agent = Agent(question.user, AUTHOR)
-    by_subject: dict[int, dict[str, Any]] = {}
-    for number, pk in enumerate(question.shown["subjects"], 1):
-        given = [item for item in question.answer if str(item["number"]) == str(number)]
-        if len(given) == 1:
-            by_subject[pk] = given[0]
     with changing(agent) as change:
         change.lock_all()
         if not Question.objects.filter(pk=question.pk, state=Question.State.ANSWERED).exists():
@@ -111,11 +106,26 @@ def _apply_batch(question: Question) -> None:
         run = Run.objects.create(scope=question.scope, user=agent.user, kind=Run.Kind.ANSWERS, finished_at=change.now)
         # Each is fetched in its turn, as an answer may change the facts of the next.
         unsettled = question.subjects.filter(settled_at=None).select_related("user", "fact", "other")
-        for pk, answer in by_subject.items():
+        if not question.answer:  # The reader has nothing to say about any of them.
+            unsettled.update(settled_at=change.now)
+        for pk, answer in _by_subject(question).items():
             if subject := unsettled.filter(pk=pk).first():
                 _settle(agent, run, subject, answer)
         if not run.findings.exists():
             run.delete()
+
+
+def _by_subject(question: Question) -> dict[int, dict[str, Any]]:
+    """Without the subjects that were left out or given two different answers, which are asked about again."""
+    fields = KINDS[question.kind].fields
+    found = {}
+    for number, pk in enumerate(question.shown["subjects"], 1):
+        given = [item for item in question.answer if str(item["number"]) == str(number)]
+        # A model may repeat an item of the message before it answers.
+        given = [item for item in given if item.keys() & fields] or given
+        if given and all(item.get(name) == given[0].get(name) for item in given for name in fields):
+            found[pk] = given[0]
+    return found
 
 
 def _settle(agent: Agent, run: Run, subject: Subject, answer: dict[str, Any]) -> None:
