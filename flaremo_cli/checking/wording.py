@@ -8,6 +8,12 @@ from flaremo_common.guards.judge import Violation
 def advice(violation: Violation) -> str:
     """One sentence. It holds a guard's own text, so the caller makes it safe for where it is shown."""
     guard = violation.guard
+    if violation.gave_up:
+        expression = guard.get("matches") or guard["message"]
+        return tr(
+            f"Searching this line for `{expression}` took too long. Shorten it, or have the guard made narrower.",
+            f"在这一行里查找 `{expression}` 耗时过长。请缩短这一行，或请人把拦截改得更窄。",
+        )
     if "run" in guard:
         return tr(f"Run `{guard['run']}`, and make it pass.", f"请运行 `{guard['run']}`，并让它通过。")
     if "also" in guard:

@@ -1,15 +1,19 @@
 """The regular expressions of `matches` and `message`: refusing those that could run for ever, and searching with them.
 
-`re` can't be interrupted, so an expression is judged by its structure, as `re` itself parses it.
+`re` can't be interrupted. So an expression is judged by its structure, as `re` itself parses it, which bounds the cost
+of trying it at one place. A search that may be costly tries one place at a time, and watches the clock.
 """
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 
 WINDOW_CHARS = 1000  # A longer line is searched in pieces, so that its cost grows only with its length.
 _OVERLAP_CHARS = 200
+_SHORT_CHARS = 120  # Any accepted expression searches so short a line quickly.
+_SECONDS, _SECONDS_A_CHAR = 1.0, 2e-6  # The processor time that a search may take.
 _MAX_WAYS = 4 * WINDOW_CHARS**2  # To match at one place: two open repeats, such as `.*`, and a few small choices.
 _MAX_SMALL_WAYS = 4096
 _FEW_BRANCHES = 6
@@ -22,6 +26,10 @@ _SAMPLE = "".join(map(chr, range(128))) + "\u00a0é—٣中"
 
 class Slow(ValueError):
     """The expression could backtrack badly. Its argument is `reference`, `nested`, `adjacent` or `many`."""
+
+
+class GaveUp(Exception):
+    """The search has used up its time. Its argument is the line that it had reached."""
 
 
 def check(expression: str) -> None:
@@ -38,27 +46,54 @@ def check(expression: str) -> None:
 
 
 def matches_any_line(expression: str) -> bool:
-    return _parse(expression).getwidth()[0] == 0 and all(count(expression, line) for line in ("", "x = 1", "好。"))
+    return _parse(expression).getwidth()[0] == 0 and all(map(_compile(expression).search, ("", "x = 1", "好。")))
 
 
-def count(expression: str, line: str) -> int:
-    """How many times it matches in one line."""
-    if not all(any(clue in line for clue in group) for group in _clue_groups(expression)):
-        return 0
-    compiled = _compile(expression)
-    if len(line) <= WINDOW_CHARS:
-        return len(compiled.findall(line))
-    times = reached = 0
-    for start in range(0, len(line) - _OVERLAP_CHARS, WINDOW_CHARS - _OVERLAP_CHARS):
-        end = start + WINDOW_CHARS
-        for match in compiled.finditer(line, max(start, reached), end):
-            # `$` and `\b` also match where a piece is cut, so a match that ends there must hold with more of the line.
-            if match.end() == end < len(line):
-                longer = compiled.match(line, match.start(), end + 1)
-                if not longer or ("$" in expression and longer.end() < len(line)):
-                    continue
-            times, reached = times + 1, match.end()
-    return times
+class Search:
+    """One expression, in any number of lines."""
+
+    def __init__(self, expression: str) -> None:
+        self._expression = expression
+        self._has_choices = sum(map(expression.count, "*+?{|")) > 1
+        self._ends_at = time.thread_time() + _SECONDS
+        self._looks_at = 0.0
+
+    def count(self, line: str) -> int:
+        """How many times it matches in one line. Raises GaveUp."""
+        times = reached = 0
+        for start in range(0, max(len(line) - _OVERLAP_CHARS, 1), WINDOW_CHARS - _OVERLAP_CHARS):
+            end = min(start + WINDOW_CHARS, len(line))
+            for match in self._matches(line, max(start, reached), end):
+                # `$` and `\b` also match where a piece is cut, so a match that ends there must hold with more text.
+                if match.end() == end < len(line):
+                    longer = match.re.match(line, match.start(), end + 1)
+                    if not longer or ("$" in self._expression and longer.end() < len(line)):
+                        continue
+                times, reached = times + 1, match.end()
+        return times
+
+    def _matches(self, line: str, start: int, end: int) -> Iterator[re.Match]:
+        piece = line[start:end]
+        if not all(any(clue in piece for clue in group) for group in _clue_groups(self._expression)):
+            return
+        compiled = _compile(self._expression)
+        self._ends_at += len(piece) * _SECONDS_A_CHAR
+        if len(piece) <= _SHORT_CHARS or not self._has_choices:
+            self._mind_the_time(line)
+            yield from compiled.finditer(line, start, end)
+            return
+        while start <= end:
+            self._mind_the_time(line)
+            if match := compiled.match(line, start, end):
+                yield match
+            start = max(start + 1, match.end()) if match else start + 1
+
+    def _mind_the_time(self, line: str) -> None:
+        """Processor time decides, so that a busy machine gets the same result. The other clock is quicker to read."""
+        if time.monotonic() > self._looks_at:
+            if (left := self._ends_at - time.thread_time()) < 0:
+                raise GaveUp(line)
+            self._looks_at = time.monotonic() + left
 
 
 def clues(expression: str) -> Sequence[str]:

@@ -17,9 +17,10 @@ class Violation:
     """`path` is None for a commit's message. `line` and `text` are the added line, if the guard is about one.
 
     A `run` or `also` guard is broken once, at the first of `paths`, which are all the files that call for it.
+    `gave_up` says that its expression took too long on that line, so that the guard can't be said to hold.
     """
 
-    __slots__ = ("guard", "line", "path", "paths", "rule", "text")
+    __slots__ = ("gave_up", "guard", "line", "path", "paths", "rule", "text")
 
     def __init__(self, rule: dict, guard: dict, paths: Sequence[str], line: int | None = None, text: str = "") -> None:
         self.rule = rule
@@ -28,6 +29,7 @@ class Violation:
         self.path = paths[0] if paths else None
         self.line = line
         self.text = text
+        self.gave_up = False
 
 
 def judge(
@@ -52,17 +54,10 @@ def judge(
                 "branch" in guard and not (branch and patterns.fits_any(guard["branch"], branch))
             ):
                 continue
-            about = kind(guard)
-            if about == "edit":
-                found += [Violation(rule, guard, [path], *line) for path, line in changed.hits(rule, guard)]
-            elif (about == "also" and is_whole and not changed.covered(guard["also"])) or (about == "run" and has_run):
-                paths = list(dict.fromkeys(path for path, _ in changed.hits(rule, guard)))
-                if paths and not (about == "run" and has_run and has_run(guard, paths)):
-                    found.append(Violation(rule, guard, paths))
-            elif about == "message" and message is not None and changed.concerns(rule):
-                subject = message.strip().partition("\n")[0].rstrip()
-                if not (expressions.count(guard["message"], subject) or _lifts(guard, "", subject)):
-                    found.append(Violation(rule, guard, [], text=subject))
+            try:
+                found += changed.violations(rule, guard, message, is_whole, has_run)
+            except expressions.GaveUp as error:
+                found.append(changed.given_up(rule, guard, error.args[0]))
     return sorted(found, key=lambda violation: ACTIONS.index(violation.guard.get("action", "deny")))
 
 
@@ -102,6 +97,7 @@ class _Changed:
         self.changes = changes
         self._covered: dict[str, list[int]] = {}
         self._searches = 0
+        self._words: dict[int, bytes] = {}
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -113,10 +109,35 @@ class _Changed:
             self._covered[glob] = globs.select(glob, self._paths)
         return self._covered[glob]
 
-    def concerns(self, rule: dict) -> bool:
+    def violations(
+        self, rule: dict, guard: dict, message: str | None, is_whole: bool, has_run: HasRun | None
+    ) -> list[Violation]:
+        about = kind(guard)
+        if about == "edit":
+            return [Violation(rule, guard, [path], *line) for path, line in self._hits(rule, guard)]
+        if (about == "also" and is_whole and not self.covered(guard["also"])) or (about == "run" and has_run):
+            paths = list(dict.fromkeys(path for path, _ in self._hits(rule, guard)))
+            if paths and not (about == "run" and has_run and has_run(guard, paths)):
+                return [Violation(rule, guard, paths)]
+        elif about == "message" and message is not None and self._concerns(rule):
+            subject = message.strip().partition("\n")[0].rstrip()
+            if not (_lifts(guard, "", subject) or expressions.Search(guard["message"]).count(subject)):
+                return [Violation(rule, guard, [], text=subject)]
+        return []
+
+    def given_up(self, rule: dict, guard: dict, text: str) -> Violation:
+        """At the line with that text, which is the one that the search had reached."""
+        changes = [self.changes[index] for index in self.covered(guard["edit"])] if "edit" in guard else []
+        places = (([each.path], number) for each in changes for number, added in each.added if added == text)
+        paths, number = next(places, ([each.path for each in changes if text in each.removed][:1], None))
+        violation = Violation(rule, guard, paths, number, text)
+        violation.gave_up = True
+        return violation
+
+    def _concerns(self, rule: dict) -> bool:
         return not rule.get("paths") or any(map(self.covered, rule["paths"]))
 
-    def hits(self, rule: dict, guard: dict) -> Iterator[tuple[str, Line]]:
+    def _hits(self, rule: dict, guard: dict) -> Iterator[tuple[str, Line]]:
         """Each file that an `edit` guard is about, once for each line if it looks for text."""
         looks_for_text = "adds" in guard or "matches" in guard
         lines = self._lines(guard) if looks_for_text else {index: [(None, "")] for index in self.covered(guard["edit"])}
@@ -133,7 +154,7 @@ class _Changed:
     def _lines(self, guard: dict) -> dict[int, list[Line]]:
         searches: list[tuple[Sequence[str], Callable[[str], int]]]
         if "matches" in guard:
-            searches = [(expressions.clues(guard["matches"]), partial(expressions.count, guard["matches"]))]
+            searches = [(expressions.clues(guard["matches"]), expressions.Search(guard["matches"]).count)]
         else:
             searches = [([text], partial(count_words, text)) for text in patterns.texts(guard["adds"])]
         lines: dict[int, list[Line]] = {}
@@ -153,9 +174,7 @@ class _Changed:
         self._searches += 1
         # Under many guards it is quicker to look first among each file's distinct words, which are few.
         if self._searches > _SEARCHES_BEFORE_WORDS and (word := max(_words_in(clue), key=len, default=None)):
+            for index in set(covered).difference(self._words):
+                self._words[index] = b" ".join(set(_words_in(self.changes[index].text_to_search())))
             covered = [index for index in covered if word in self._words[index]]
         return [index for index in covered if clue in self.changes[index].text_to_search()]
-
-    @cached_property
-    def _words(self) -> list[bytes]:
-        return [b" ".join(set(_words_in(change.text_to_search()))) for change in self.changes]

@@ -157,6 +157,8 @@ def edit(old, new, path="src/a.py", kind="modify"):
         ({"matches": r" $"}, "a\nb \n", "a \n  b \n", [1]),
         ({"matches": r"(?i)fixme"}, "", "ok\nFixMe\n", [2]),
         ({"matches": r"(:|as) any\b"}, "", "x" * 5000 + " as any;" + "y" * 5000, [1]),
+        ({"matches": r"log\(.*\).*;$"}, "log(1);", "x" * 5000 + "log(2);\n" + "log(3); " * 500, []),
+        ({"matches": r"log\(\w+\)\s*;"}, "log(1);", "x" * 5000 + "log(2); log(3);", [1]),
         ({"matches": r"a$"}, "", "a" * 5000 + "b", []),
     ],
 )
