@@ -1,5 +1,6 @@
 """The entry point: finds the command, runs it, and turns every failure into a message and an exit code."""
 
+import atexit
 import contextlib
 import gc
 import io
@@ -77,6 +78,10 @@ def main(argv: list[str] | None = None) -> int:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     _use_utf8()
     arguments = [_as_utf8(argument) for argument in sys.argv[1:]] if argv is None else argv
+    if argv is None and arguments[:1] == ["check"]:
+        # It makes little garbage, and looking for that, as it runs and at exit, is a fifteenth of its time.
+        gc.disable()
+        atexit.register(gc.freeze)
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()

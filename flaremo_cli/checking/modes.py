@@ -85,7 +85,7 @@ def uncommitted(repository: Repository, rules: Rules, *, staged: bool, message: 
         changes = _in_both(changes, against("MERGE_HEAD"))
     outcome.files = len(changes)
     granted = outcome.waivers_in(message or "", None)
-    message = None if is_merging else message
+    message = None if is_merging or diffs.is_fix_up(message or "") else message
     outcome.add(rules.judge(changes, branch=repository.branch(), message=message, is_whole=not is_merging), granted)
     return outcome
 
@@ -94,6 +94,14 @@ def find_base(repository: Repository, name: str) -> str:
     """The id of the commit that `--base` names."""
     if found := diffs.resolve(repository.root, name):
         return found
+    if not name.strip() or name.startswith("-") or ".." in name:
+        raise CliError(
+            tr(
+                f"`--base` takes one branch or commit, such as `origin/main`, and was given “{visible(name)}”.",
+                f"`--base` 需要一个分支或提交，如 `origin/main`，而收到的是“{visible(name)}”。",
+            ),
+            "no_base",
+        )
     remote, _, branch = visible(name).partition("/")
     if not (branch and remote in repository.remotes()):
         remote, branch = "origin", visible(name)

@@ -3,13 +3,13 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 from flaremo_cli.errors import CliError
 from flaremo_cli.terminal.messages import tr
-from flaremo_common.guards.changes import FileChange, Line, without_moved
+from flaremo_common.guards.changes import FileChange, Line, numbered, without_moved
 from flaremo_common.text import visible
 
 _BINARY_SAMPLE_BYTES = 8000  # As in git: a file with a zero byte among these is binary.
@@ -20,6 +20,8 @@ _NAMES = ("--raw", "-z", "--find-renames", "--no-color", "--no-relative", "--ign
 _LINES = ("--patch", "--unified=0", "--text", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _KINDS = {"A": "create", "D": "delete"}
 _HUNK_START = re.compile(r"\+(\d+)")
+
+_Lines = tuple[Sequence[Line], Sequence[str]]  # Added and removed.
 
 
 class GitFailed(CliError):
@@ -40,16 +42,26 @@ class Commit:
         return self.message.strip().partition("\n")[0]
 
 
-class _Patched(FileChange):
-    """Its patch is split into lines only if they are asked for. In most files no guard finds anything."""
+def is_fix_up(message: str) -> bool:
+    """Whether the commit is to be squashed into another, whose message it takes."""
+    return message.startswith(("fixup! ", "squash! ", "amend! "))
 
-    def __init__(self, path: str, kind: str, patch: bytes) -> None:
+
+class _Unread(FileChange):
+    """Its text is read, and split into lines, only if that is asked for. In most files no guard finds anything."""
+
+    def __init__(self, path: str, kind: str, read: Callable[[], str], split: Callable[[str], _Lines]) -> None:
         self.path = path
         self.kind = kind
-        self._patch = patch.decode("utf-8", "replace")
+        self._read = read
+        self._split = split
 
     def text_to_search(self) -> str:
-        return self._patch
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
+        return self._read()
 
     @cached_property
     def added(self) -> Sequence[Line]:  # type: ignore[override]
@@ -60,10 +72,8 @@ class _Patched(FileChange):
         return self._lines[1]
 
     @cached_property
-    def _lines(self) -> tuple[Sequence[Line], Sequence[str]]:
-        return without_moved(
-            *_hunks(f"{self._patch}\n".replace("\r\n", "\n").replace("+\ufeff", "+").replace("-\ufeff", "-"))
-        )
+    def _lines(self) -> _Lines:
+        return self._split(self._text)
 
 
 def git(root: Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None, index: str = "") -> bytes:
@@ -106,7 +116,7 @@ def diff(
 
 def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChange]:
     """The work tree against a revision, with its untracked files."""
-    changes, new = diff(root, revision, lines=lines), untracked(root, lines=lines)
+    changes, new = diff(root, revision, lines=lines), untracked(root)
     new_files = [change.path for change in new if not os.path.isdir(root / change.path)]
     if not (new_files and any(change.kind == "delete" for change in changes)):
         return changes + new
@@ -122,11 +132,11 @@ def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChan
     return changes + [change for change in new if os.path.isdir(root / change.path)]
 
 
-def untracked(root: Path, *, lines: bool = True) -> list[FileChange]:
+def untracked(root: Path) -> list[FileChange]:
     """The files that git neither tracks nor ignores, as created."""
     names = git(root, "ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:-1]
     paths = [_name(name).rstrip("/") for name in names]
-    return [FileChange.between(path, "create", "", file_text(root / path) if lines else "") for path in paths]
+    return [_Unread(path, "create", partial(file_text, root / path), lambda new: (numbered(new), ())) for path in paths]
 
 
 def file_text(path: Path) -> str:
@@ -194,11 +204,12 @@ def _changes(entries: list[tuple[str, str, list[str]]], patch: bytes) -> list[Fi
             changes.append(FileChange(paths[0], "delete"))
         is_text = mode.startswith("100") and b"\0" not in section[:_BINARY_SAMPLE_BYTES]
         kind = "create" if len(paths) > 1 else _KINDS.get(status, "modify")
-        changes.append(_Patched(paths[-1], kind, section) if is_text and section else FileChange(paths[-1], kind))
+        changes.append(_Unread(paths[-1], kind, partial(str, section if is_text else b"", "utf-8", "replace"), _hunks))
     return changes
 
 
-def _hunks(text: str) -> tuple[list[Line], list[str]]:
+def _hunks(patch: str) -> _Lines:
+    text = f"{patch}\n".replace("\r\n", "\n").replace("+\ufeff", "+").replace("-\ufeff", "-")
     added: list[Line] = []
     removed: list[str] = []
     for hunk in text.split("\n@@ ")[1:]:
@@ -213,7 +224,7 @@ def _hunks(text: str) -> tuple[list[Line], list[str]]:
                 removed.append(row[1:])
             elif sign != "\\":
                 number += 1
-    return added, removed
+    return without_moved(added, removed)
 
 
 def _name(path: bytes) -> str:

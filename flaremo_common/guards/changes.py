@@ -22,7 +22,7 @@ class FileChange:
     @classmethod
     def between(cls, path: str, kind: str, old: str, new: str) -> "FileChange":
         """From the text before and after: the whole file, or the part that an edit replaces."""
-        return cls(path, kind, list(enumerate(_lines(new), 1)), _lines(old))
+        return cls(path, kind, numbered(new), _lines(old))
 
     def added_text(self) -> str:
         return "\n".join([text for _, text in self.added])
@@ -68,6 +68,10 @@ def without_moved(added: Sequence[Line], removed: Sequence[str]) -> tuple[Sequen
         else:
             new.append(line)
     return new, list(gone.elements())
+
+
+def numbered(text: str) -> list[Line]:
+    return list(enumerate(_lines(text), 1))
 
 
 def _lines(text: str) -> list[str]:

@@ -271,3 +271,27 @@ def test_a_closed_pipe_is_no_pass(shop):
     done = subprocess.run([*FLAREMO, "check"], cwd=shop.root, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.returncode == 2, done.stderr
+
+
+def test_a_fix_up_may_be_committed_but_not_merged(repo):
+    repo.rules(SUBJECT)
+    base = repo.commit("feat: start")
+    repo.write({".git/COMMIT_EDITMSG": "fixup! feat: start\n"})
+    assert repo.broken("--message-file", ".git/COMMIT_EDITMSG", exits=0) == []
+    repo.commit("fixup! feat: start")
+    assert repo.broken("--base", base) == [(None, None)]
+
+
+@pytest.mark.parametrize("base", ["", "main...HEAD"])
+def test_a_base_that_is_no_name_is_not_something_to_fetch(shop, base):
+    assert "takes one branch or commit" in shop("check", "--base", base, exits=1).err
+
+
+def test_a_search_that_takes_too_long_is_reported_and_the_other_guards_still_act(repo):
+    repo.rules({"edit": "*.js", "matches": r".*=.*\d"}, NO_ANY)
+    repo.commit("Start")
+    repo.write({"a.js": "ok\n" + "=" * 50_000, "b.ts": "let b: any;\n"})
+    lines = repo("check", exits=2).out.splitlines()
+    assert lines[0].startswith("a.js:2: error: Rule 1")
+    assert "took too long" in lines[1]
+    assert lines[2].startswith("b.ts:1: error: Rule 2")
