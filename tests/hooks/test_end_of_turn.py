@@ -1,6 +1,7 @@
 """What a conversation changed is judged when its turn ends. The rules come from the repository's file."""
 
 import json
+import re
 
 import pytest
 
@@ -23,13 +24,13 @@ FILES = {
 @pytest.fixture
 def shop(machine):
     """Commits some files and a rule with these guards, and starts a turn."""
-    machine.write(".gitconfig", "[user]\nname = Ann\nemail = ann@example.org\n[init]\ndefaultBranch = main\n")
+    machine.write(".gitconfig", "[user]\nname = Ann\nemail = ann@example.org\n")
 
     def start(*guards, speaker=ClaudeCode, first="true"):
         rules = json.dumps({"format": 1, "rules": [{"content": "The house rule", "guards": guards}]})
         for name, text in (FILES | {".flaremo-rules.json": rules}).items():
             machine.write(f"shop app/{name}", text)
-        assert machine.run(f"git add . && git commit -qm Start && {first}").returncode == 0
+        assert machine.run(f"git add . && git commit -qm Start && git branch -M main && {first}").returncode == 0
         agent = speaker(machine)
         agent.prompt("Do the work.")
         return agent
@@ -113,6 +114,7 @@ def test_a_command_must_have_succeeded_since_the_last_edit(commands, is_owed, sh
         ("sh put.sh migrations/2.sql create", None),
         ("sh put.sh src/a.ts 'let b: number'", None),
         ("git mv src/a.ts src/b.ts", None),
+        ("git mv src/a.ts src/b.ts && sh put.sh src/b.ts 'let b: number'", None),
         ("sh put.sh src/a.ts 'let b: any' && git commit -qam Work && git reset -q --hard HEAD~", None),
     ],
 )
@@ -140,6 +142,57 @@ def test_what_a_merge_brings_is_not_the_agents(shop):
     agent.does("git merge -q theirs")
 
     assert agent.reply("Done.") == ""
+
+
+THEIRS = (
+    "seq 9 >> src/a.ts && git commit -qam Longer && git switch -qc theirs && sh put.sh migrations/1.sql theirs"
+    " && { echo 'theirs: any'; git show HEAD:src/a.ts; } > src/a.ts && git commit -qam Theirs && git switch -q main"
+)
+CONFLICTING = f"{THEIRS} && echo ours > src/a.ts && git commit -qam Ours"
+
+
+@pytest.mark.parametrize(
+    ("first", "command"),
+    [
+        (THEIRS, "EDIT && git commit -qam Work && git rebase -q theirs"),
+        (f"{THEIRS} && sh put.sh src/a.ts 'mine: any'", "git stash -q && git merge -q theirs && git stash pop; EDIT"),
+        (CONFLICTING, "git cherry-pick theirs; git checkout -q --theirs src && git add . && EDIT"),
+        (CONFLICTING, "git merge theirs; git checkout -q --theirs src && EDIT && git commit -qam Merged"),
+    ],
+    ids=["rebase", "stash", "cherry-pick", "merge"],
+)
+def test_only_the_agents_lines_count_in_a_file_that_others_changed_too(first, command, shop):
+    agent = shop(FROZEN, NO_ANY, first=first)
+    agent.does(command.replace("EDIT", "sh put.sh src/a.ts 'let b: any'"))
+
+    last_line = agent.machine.run("grep -c '' src/a.ts").stdout.strip()
+    assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == [f"src/a.ts:{last_line}"]
+
+
+def test_a_staged_change_counts_after_a_rebase_that_had_a_conflict(shop):
+    rebase = "! git rebase theirs && git add . && GIT_EDITOR=true git rebase --continue"
+    agent = shop(FROZEN, first=f"{CONFLICTING} && {rebase}")
+    agent.does("sh put.sh migrations/1.sql drop && git add .")
+
+    assert "migrations/1.sql" in agent.reply("Done.")
+
+
+def test_an_ignored_file_counts_if_a_guard_gives_its_name(shop):
+    named = [{"edit": ".env*"}, {"edit": "local/keys.json"}, {"edit": "**/*.log"}, FROZEN | {"change": "create"}]
+    first = r"printf '.env*\nlocal/\n*.log\n*.pyc\n' > .gitignore && sh put.sh .env mine && sh put.sh .env.old mine"
+    agent = shop(*named, {"edit": "**", "adds": "TODO"}, first=first)
+    agent.does("for f in .env local/keys.json local/.env a.log migrations/1.pyc; do sh put.sh $f more; done")
+
+    assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == [".env", "local/keys.json"]
+    assert agent.machine.run("git cat-file -e $(git hash-object .env.old)").returncode != 0
+
+
+@pytest.mark.parametrize(("command", "is_told"), [("sh test.sh", False), ("sh put.sh src/built.ts more", True)])
+def test_the_command_that_a_rule_calls_for_may_write_the_files_that_it_guards(command, is_told, shop):
+    agent = shop({"edit": "src/built.ts"}, {"edit": "src/a.ts", "run": "sh test.sh"})
+    agent.does(command)
+
+    assert bool(agent.reply("Done.")) == is_told
 
 
 def test_another_conversation_answers_for_its_own_changes_even_during_a_long_call(shop, machine):
@@ -225,7 +278,7 @@ def test_a_commit_whose_message_no_hook_saw_is_judged(shop):
     agent.does("sh commit.sh")
     assert "Stuff" in agent.reply("Done.")
 
-    agent.does("git commit -q --allow-empty --amend -m 'fix: stuff'")
+    agent.does("git commit -q --allow-empty --amend -m 'fix: stuff' && git commit -q --allow-empty --fixup HEAD")
     agent.reply("Reworded.", continued=True)
 
     assert shown(agent) == ""

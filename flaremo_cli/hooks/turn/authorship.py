@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from flaremo_cli.hooks.turn import journal
 from flaremo_cli.hooks.turn.journal import Span
 from flaremo_cli.hooks.turn.record import Record
-from flaremo_cli.hooks.turn.work_tree import Committed, WorkTree
+from flaremo_cli.hooks.turn.work_tree import Committed, Revision, WorkTree
+from flaremo_cli.repo import diffs
 
 
 class Written:
@@ -21,6 +22,7 @@ class Written:
         self.at = at  # When the conversation last wrote it.
         self.before = origin  # Its version before this turn.
         self.after = ""
+        self.revisions: list[Revision] = []  # This turn's commits of it, and then what isn't committed.
         self.is_checked_out = True  # Otherwise the change is in a commit on a branch that the agent has left.
         self.writers: list[Span] = []  # This turn's calls that wrote it.
         self.is_shared = False  # Somebody else wrote it in this turn too.
@@ -47,12 +49,13 @@ class Authorship:
         earlier = self.record.changed.get(self.root, {})
         found = {path: Written(path, *earlier[path]) for path in earlier}
         gone = [path for path in dirty_before if not os.path.lexists(self.tree.root / path)]
-        for path in select({*self.tree.dirty, *committed, *gone, *earlier}):
+        # Any other file is as HEAD has it, and was written by a pull or a checkout if at all.
+        for path in select({*self.tree.dirty, *committed, *gone}):
             times = self._write_times(path)
             writers = [(moment, self._writer(path, moment)) for moment in times]
-            before = dirty_before.get(path, committed[path].old if path in committed else self.tree.dirty.get(path))
-            # With no version before, it is as committed, and was written by a pull or a checkout.
-            if (mine := [(moment, span) for moment, span in writers if span]) and before is not None:
+            if mine := [(moment, span) for moment, span in writers if span]:
+                in_head = committed[path].old if path in committed else self.tree.dirty.get(path, "")
+                before = dirty_before.get(path, in_head)
                 file = found.setdefault(path, Written(path, before, 0))
                 file.before = before
                 file.writers, file.is_shared = [span for _, span in mine], len(mine) < len(writers)
@@ -61,16 +64,19 @@ class Authorship:
             found[path].after = version
         self._follow_commits(found, committed)
         for path, file in found.items():
+            file.revisions += committed[path].revisions if path in committed else []
+            file.revisions += [([self.tree.dirty[path]], file.after)] if path in self.tree.dirty else []
             if file.after == file.before and path in earlier:  # Only touched, or stashed and brought back.
                 file.writers, file.at = [], earlier[path][1]
         return [file for _, file in sorted(found.items()) if file.after != file.origin]
 
     def messages(self) -> dict[str, str]:
-        """Of the commits that this turn made and has not amended or dropped."""
+        """Of the commits that this turn made and has not amended or dropped. Git words merges and fix-ups."""
         shells = [span for span in self.ours if span.is_shell]
-        ids = {commit for commit, _, time in self.commits if any(int(s.began) <= time <= s.ended for s in shells)}
+        made = [(commit, time) for commit, previous, time in self.commits if previous]
+        ids = {commit for commit, time in made if any(int(s.began) <= time <= s.ended for s in shells)}
         kept = self.tree.commits_kept(self.record.began, "HEAD") if ids else {}
-        return {commit: message for commit, message in kept.items() if commit in ids}
+        return {commit: message for commit, message in kept.items() if commit in ids and not diffs.is_fix_up(message)}
 
     def _follow_commits(self, found: dict[str, Written], committed: dict[str, Committed]) -> None:
         """A change may be gone from the work tree only because another branch was checked out."""

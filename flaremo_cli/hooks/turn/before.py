@@ -36,7 +36,8 @@ def due(harness: str, call: ToolCall, waiting: list[Hit]) -> list[Due]:
         at = next((at for at, step in enumerate(steps) if step.runs(hit.guard["before"], rule_set.root)), None)
         if repository and at is not None:
             if rule_set not in changes:
-                changes[rule_set] = Changes(work, WorkTree(repository), Rules(rule_set, repository.root))
+                rules = Rules(rule_set, repository.root)
+                changes[rule_set] = Changes(work, WorkTree(repository, rules.guarded), rules)
             found += [Due(each, rule_set) for each in _unmet(changes[rule_set], hit.rule, hit.guard, steps[: at + 1])]
     return found
 

@@ -48,8 +48,9 @@ def note_baseline(conversation: Conversation) -> None:
         for rules in rules_at(repository.root):
             from flaremo_cli.hooks.turn.work_tree import WorkTree
 
-            tree, root = WorkTree(repository), str(repository.root)
-            with_text = tree.versions(rules.select_for_text(tree.dirty), keep=True)
+            tree, root = WorkTree(repository, rules.guarded), str(repository.root)
+            # An ignored file may hold secrets, so git is given no copy.
+            with_text = tree.versions(rules.select_for_text(tree.dirty.keys() - tree.ignored), keep=True)
             record.dirty.setdefault(root, {}).update(
                 tree.versions(path for path in rules.select(tree.dirty) if path not in with_text) | with_text
             )

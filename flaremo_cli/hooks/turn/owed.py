@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -36,8 +37,9 @@ class Work:
                 waiting += [str(marker.parent) for marker in Path(folder).glob("*/.git")]
             if repository and repository.root not in seen:
                 seen.add(repository.root)
-                tree = WorkTree(repository)
-                for rules in rules_at(repository.root):
+                rule_sets = rules_at(repository.root)
+                tree = WorkTree(repository, [glob for rules in rule_sets for glob in rules.guarded])
+                for rules in rule_sets:
                     yield Changes(self, tree, rules)
                     waiting += tree.changed_submodules
 
@@ -94,16 +96,23 @@ class Changes:
     def _changes(self, files: dict[str, Written], *, by_turn: bool) -> list[FileChange]:
         with_text = {files[self.rules.prefix + path] for path in self.rules.select_for_text(_paths(files.values()))}
         old = {file: file.before if by_turn else file.origin for file in with_text}
-        texts = self.tree.texts([*old.values(), *(file.after for file in with_text if not file.is_checked_out)])
+        revised = {version for file in with_text for sources, made in file.revisions for version in (*sources, made)}
+        on_disk = {file.after: file.path for file in with_text if file.is_checked_out and file.after}
+        texts = self.tree.texts({*old.values(), *revised}.difference(on_disk))
+        texts |= {version: diffs.file_text(self.tree.root / path) for version, path in on_disk.items()}
         # A file that was moved brings no new lines.
         moved = {file.before for file in files.values() if not file.after}
-        left = {Path(file.path).name: texts.get(old[file], "") for file in with_text if not file.after}
+        deleted = _Deleted([texts.get(old[file], "") for file in old if not file.after])
         changes = []
         for path, file in files.items():
             if file in old and old[file] in texts and file.after not in moved:
-                was = texts[old[file]] if old[file] else left.get(Path(path).name, "")
-                now = diffs.file_text(self.tree.root / file.path) if file.is_checked_out else texts[file.after]
-                changes.append(FileChange.between(path, file.kind, was, now))
+                was = texts[old[file]] if old[file] else deleted.most_like(texts[file.after])
+                change = FileChange.between(path, file.kind, was, texts[file.after])
+                if by_turn and file.revisions != [([file.before], file.after)]:
+                    # A pull or a rebase may have come in between, with lines of other people's.
+                    own = _lines_written(file, texts)
+                    change.added = [line for line in change.added if line[1] in own]
+                changes.append(change)
             else:
                 changes.append(FileChange(path, file.kind))
         return changes
@@ -112,6 +121,11 @@ class Changes:
         """An edit that names its file was judged before it was made, and the person may have allowed it."""
         file = self.files[violation.paths[0]]
         if "branch" in violation.guard and not file.is_checked_out:
+            return False
+        # As in "Don't edit the generated files; run `make generate`".
+        rules = [rule for rule in self.rules.of("run") if rule["id"] == violation.rule["id"]]
+        called_for = [guard["run"] for rule in rules for guard in rule["guards"]]
+        if all(any(run["is_alone"] and run["command"] in called_for for run in span.runs) for span in file.writers):
             return False
         if any(str(self.tree.root / file.path) not in span.files for span in file.writers):
             return True
@@ -142,6 +156,25 @@ class Changes:
         full = str(self.tree.root / file.path)
         able = [span for span in self.work.ours if span.had_begun(file.at) and span.may_write(full, self.root)]
         return bool(able) and all(span in runs for span in able)
+
+
+class _Deleted:
+    """The texts of deleted files. As in git, a new file that is half the same as one of them is that file, renamed."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._holding = {line: text for text in sorted(texts) for line in text.splitlines() if line.strip()}
+
+    def most_like(self, text: str) -> str:
+        lines = [line for line in text.splitlines() if line.strip()] if self._holding else []
+        shared = Counter(self._holding[line] for line in lines if line in self._holding)
+        return shared.most_common(1)[0][0] if lines and 2 * shared.total() >= len(lines) else ""
+
+
+def _lines_written(file: Written, texts: dict[str, str]) -> set[str]:
+    def added(old: str, new: str) -> set[str]:
+        return {line for _, line in FileChange.between(file.path, file.kind, texts.get(old, ""), texts[new]).added}
+
+    return {line for sources, made in file.revisions for line in set.intersection(*(added(s, made) for s in sources))}
 
 
 def _paths(files: Iterable[Written]) -> list[str]:

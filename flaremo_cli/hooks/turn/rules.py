@@ -26,6 +26,11 @@ class Rules:
         )
         return [rule for rule in narrowed if rule["guards"]]
 
+    @property
+    def guarded(self) -> list[str]:
+        """The globs of the guards on edits, where they count from the work tree's own root."""
+        return [guard["edit"] for guard in self.guards if "edit" in guard and not self.prefix]
+
     def select(self, paths: Iterable[str]) -> list[str]:
         """The paths that some guard is about."""
         patterns = [guard[field] for guard in self.guards for field in ("edit", "also") if field in guard]

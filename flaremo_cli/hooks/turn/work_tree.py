@@ -1,59 +1,87 @@
 """What git knows of a work tree's files. A version of a file is its blob's id, or "" where there is no file."""
 
+import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from flaremo_cli.hooks import deadline
 from flaremo_cli.repo import diffs
 from flaremo_cli.repo.git import Repository
+from flaremo_common import globs
 
 _MAX_FILE_BYTES = 4 * 1024 * 1024
 _PATHS_A_CALL = 200
 _NOT_A_BLOB = "stat"
+# Not REBASE_HEAD, which git can leave behind when a rebase is over.
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
+
+Revision = tuple[list[str], str]  # The versions that one was made from, which are two in a merge, and that version.
 
 
 class Committed:
-    """A file that commits changed: its version before the first and after the last, and that last commit."""
+    """A file that commits changed: what each did, its version before the first and after the last, and that commit."""
 
-    def __init__(self, old: str, new: str, commit: str) -> None:
-        self.old = old
-        self.new = new
+    def __init__(self, revisions: list[Revision], commit: str) -> None:
+        self.revisions = revisions
+        self.old = revisions[0][0][0]
+        self.new = revisions[-1][1]
         self.commit = commit
 
 
 class WorkTree:
-    def __init__(self, repository: Repository) -> None:
+    """A file that git ignores is seen only if one of the globs in `guarded` gives its name."""
+
+    def __init__(self, repository: Repository, guarded: Sequence[str]) -> None:
         self.repository = repository
+        self._names = [parts for each in guarded for parts in globs.spellings(each) if not parts[-1].startswith("*")]
         self.root = repository.root
         deadline.use_all_the_time()  # Git can take seconds in a large repository.
 
     @cached_property
     def _status(self) -> list[list[str]]:
-        """For each entry: its two status letters, its submodule state, its version in HEAD and its path."""
-        listing = self._git("status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames")
+        """For each entry: its two status letters, its submodule state, its versions in HEAD and the index, its path."""
+        ignored = "--ignored=matching" if self._names else "--ignored=no"
+        listing = self._git("status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", ignored)
         entries = []
         for entry in os.fsdecode(listing).split("\0"):
             if entry.startswith("? ") and not entry.endswith("/"):  # With a slash, it is a repository of its own.
-                entries.append(["??", "N", "", entry[2:]])
+                entries.append(["??", "N", "", "", entry[2:]])
+            elif entry.startswith("! "):
+                entries += [["!!", "N", "", "", path] for path in self._named_in(entry[2:])]
             elif entry.startswith("1 "):
                 fields = entry.split(" ", 8)
-                entries.append([fields[1], fields[2], _version(fields[6]), fields[8]])
+                entries.append([fields[1], fields[2], _version(fields[6]), _version(fields[7]), fields[8]])
         return entries
+
+    def _named_in(self, ignored: str) -> list[str]:
+        """An ignored folder may be huge, so only a path that leads into it is followed."""
+        if not ignored.endswith("/"):
+            name = ignored.rpartition("/")[2]
+            fitting = (parts for parts in self._names if fnmatchcase(name, parts[-1]))
+            return [ignored] if any(globs.covers("/".join(parts), ignored) for parts in fitting) else []
+        paths = ["/".join(parts) for parts in self._names if "**" not in parts]
+        found = (glob.glob(path, root_dir=self.root, include_hidden=True) for path in paths if path.startswith(ignored))
+        return [file.replace(os.sep, "/") for files in found for file in files if os.path.isfile(self.root / file)]
 
     @cached_property
     def dirty(self) -> dict[str, str]:
         """The version in HEAD of each file that differs from it. What an unfinished merge staged is others' work."""
-        is_merging = any(os.path.exists(self.repository.git_dir / name) for name in ("MERGE_HEAD", "REBASE_HEAD"))
+        is_merging = any(os.path.exists(self.repository.git_dir / name) for name in _UNFINISHED)
         found: dict[str, str] = {}
-        for letters, submodule, version, path in self._status:
+        for letters, submodule, in_head, in_index, path in self._status:
             if submodule.startswith("N") and not (is_merging and letters.endswith(".")):
-                found.setdefault(path, version)  # After `git rm --cached` it is listed twice.
+                found.setdefault(path, in_index if is_merging else in_head)  # `git rm --cached` lists it twice.
         return found
 
     @property
+    def ignored(self) -> set[str]:
+        return {path for letters, *_, path in self._status if letters == "!!"}
+
+    @property
     def changed_submodules(self) -> list[str]:
-        return [str(self.root / path) for _, submodule, _, path in self._status if submodule.startswith("S")]
+        return [str(self.root / path) for _, submodule, *_, path in self._status if submodule.startswith("S")]
 
     def versions(self, paths: Iterable[str], *, keep: bool = False) -> dict[str, str]:
         """Of the files as they are. With `keep`, git stores their text, as a stash does, until it next cleans up."""
@@ -63,7 +91,7 @@ class WorkTree:
             if not os.path.lexists(full):
                 found[path] = ""
             elif full.is_symlink() or not full.is_file() or full.stat().st_size > _MAX_FILE_BYTES:
-                found[path] = f"{_NOT_A_BLOB} {full.lstat().st_size} {full.lstat().st_mtime_ns}"
+                found[path] = f"{_NOT_A_BLOB} {full.lstat().st_ino} {full.lstat().st_size} {full.lstat().st_mtime_ns}"
             else:
                 regular.append(path)
         for start in range(0, len(regular), _PATHS_A_CALL):
@@ -85,24 +113,30 @@ class WorkTree:
         return found
 
     def commits_made(self, since: float, after_move: int) -> list[tuple[str, str, int]]:
-        """Each commit made here, with what HEAD was before it and its time. Pulls and merges bring others' work."""
+        """Each commit made here, with what HEAD was before it and its time. Pulls and merges bring others' work.
+
+        So a merge that was finished by hand has "" before it, and its own work is what differs from both sides.
+        """
         log = self.repository.head_log()
-        return [
-            (move.commit, log[at - 1].commit if at else diffs.empty_tree(self.root), move.time)
-            for at, move in enumerate(log)
-            if move.time >= int(since)
-            and (at >= after_move or after_move > len(log))
-            and move.message.startswith(("commit:", "commit (amend)", "commit (initial)", "revert:"))
-        ]
+        made = []
+        for at, move in enumerate(log):
+            if move.time < int(since) or at < after_move <= len(log):
+                continue
+            if move.message.startswith("commit (merge)"):
+                made.append((move.commit, "", move.time))
+            elif move.message.startswith(("commit:", "commit (amend)", "commit (initial)", "revert:")):
+                made.append((move.commit, log[at - 1].commit if at else diffs.empty_tree(self.root), move.time))
+        return made
 
     def committed(self, commits: list[tuple[str, str, int]]) -> dict[str, Committed]:
         found: dict[str, Committed] = {}
         for commit, previous, _ in commits:
-            listing = self._git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules", previous, commit)
+            options = ("-r", "-z", "--no-commit-id", "--no-renames", "--ignore-submodules")
+            listing = self._git("diff-tree", *options, previous or "-c", commit)
             fields = os.fsdecode(listing).split("\0")
             for entry, path in zip(fields[::2], fields[1::2], strict=False):
-                old, new = map(_version, entry.split()[2:4])
-                found[path] = Committed(found[path].old if path in found else old, new, commit)
+                *old, new = map(_version, entry.split()[entry.count(":") + 1 : -1])
+                found[path] = Committed([*(found[path].revisions if path in found else ()), (old, new)], commit)
         return found
 
     def commits_kept(self, since: float, *selection: str) -> dict[str, str]:
