@@ -8,6 +8,7 @@ import sysconfig
 import venv
 
 import pytest
+from packaging.requirements import Requirement
 
 from flaremo_cli import __version__
 from tests.support.stack import ROOT, Stack
@@ -92,3 +93,11 @@ def test_the_image_takes_the_pinned_versions_and_compose_passes_on_every_model_s
     read = set(re.findall(r'"(FLAREMO_(?:EMBEDDINGS|LLM_)\w*)"', settings))
     assert read
     assert read <= set(re.findall(r"(?m)^ +(\w+):$", (ROOT / "deploy/compose.yaml").read_text()))
+
+
+def test_an_intel_mac_is_given_the_last_sentencepiece_that_has_a_wheel_for_it():
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if line.startswith("sentencepiece")]
+    mac = {"sys_platform": "darwin", "platform_machine": "x86_64"}
+
+    assert [str(pin.specifier) for pin in pins if not pin.marker or pin.marker.evaluate(mac)] == ["==0.2.2"]

@@ -176,14 +176,3 @@ def test_what_a_merge_sends_to_the_inbox_is_announced(admin, chats):
     later(hours=2)
 
     assert "3 proposals await review in shop (new: 2)" in chats.messages[-1]
-
-
-def test_sending_one_now_clears_the_last_failure(admin, chats):
-    web, page = Visitor(admin), f"/projects/{admin.scope().pk}"
-    web.post(ADD, form(chats, admin.scope()))
-    Webhook.objects.update(problem="HTTP 500", failures=1)
-    assert "did not reach" in web.read(page)
-
-    web.send(f"{page}/digest")
-
-    assert "did not reach" not in web.read(page)

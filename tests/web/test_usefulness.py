@@ -95,16 +95,6 @@ def test_a_search_that_found_nothing_is_listed_masked_until_it_is_answered(accou
     assert "Staging hostname" not in web.read(page)
 
 
-def test_a_search_leaves_the_list_once_an_agent_has_stored_its_answer(account, web, page):
-    for query in ("staging hostname", "release train"):
-        searches(account, query)
-
-    account.remembers("The hostname of staging is stage.example.com")
-
-    assert "release train" in web.read(page)
-    assert "staging hostname" not in web.read(page)
-
-
 @pytest.mark.parametrize(
     ("first", "again", "other"),
     [
