@@ -25,7 +25,8 @@ def follow_up(change: Change, scope_ids: Collection[int]) -> None:
 def _renew_widened_exceptions(change: Change, scope_ids: Collection[int]) -> None:
     """An organisation grants an exception for certain words and days. Other words or more days take a new grant."""
     rows = RuleException.objects.filter(scope_id__in=scope_ids, end=None, rule__scope__kind=ScopeKind.ORGANISATION)
-    for row, fact in exceptions.with_standing_facts(rows.select_related("fact")):
+    # Not a second join: before a large write is analysed, PostgreSQL would pair every fact with every other.
+    for row, fact in exceptions.with_standing_facts(rows.prefetch_related("fact")):
         lasts_longer = row.granted_until and not (fact.expires_at and fact.expires_at <= row.granted_until)
         if not lasts_longer and fact.fingerprint == row.fact.fingerprint:
             continue
