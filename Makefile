@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start hundreds of processes, and each would otherwise compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-fast lint test-harnesses requirements
 
@@ -10,7 +12,7 @@ run: .venv/installed
 test: .venv/installed-dev
 	env -u DJANGO_SETTINGS_MODULE $(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
-## The tests that need no server, browser or model.
+## The tests that need no server, browser or model, and the ledger's and the API's own.
 test-fast: .venv/installed-dev
 	env -u DJANGO_SETTINGS_MODULE $(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not (slow or browser or services)" $(ARGS)
 

@@ -4,6 +4,7 @@
 that tests share; while a test holds it the ORM writes to that server's database, so each makes its own `Account`.
 """
 
+import gc
 import os
 import shutil
 import tempfile
@@ -30,6 +31,8 @@ os.environ.update(
     DJANGO_ALLOW_ASYNC_UNSAFE="1",
 )
 django.setup()
+# Or each test client would list all the static files before its first request.
+django.conf.settings.WHITENOISE_AUTOREFRESH = True
 
 from django.db import connection  # noqa: E402
 
@@ -41,6 +44,8 @@ from tests.support.stack import BROWSERS, Stack, copy_migrated_database, wait_fo
 del os.environ["DJANGO_SETTINGS_MODULE"]
 
 _SLOW_FIXTURES = {"stack", "semantic_stack", "breakable_stack", "encoder", "model_dir"}
+# Their tests on the database would make `make test-fast` three times as long.
+_LONG_ON_THE_DATABASE = ("web/", "dreaming/", "ops/", "state_machine", "test_round_trip", "test_erasure")
 _STARTED_FIRST = ("ops/", "site/", "browser", "state_machine", "test_workers", "test_endpoint", "test_story")
 _PROGRAMS = {
     "services": [("redis-server",), ("nginx",)],
@@ -60,8 +65,14 @@ def _unavailable():
     return {marker: names for marker, names in missing.items() if names}
 
 
+def _is_in(item, places):
+    return any(place in item.nodeid.partition("::")[0] for place in places)
+
+
 def pytest_itemcollected(item):
-    if _SLOW_FIXTURES.intersection(item.fixturenames) or hasattr(item.module, "Stack"):
+    needs_a_server = _SLOW_FIXTURES.intersection(item.fixturenames) or hasattr(item.module, "Stack")
+    needs_the_database = "django_db_modify_db_settings" in item.fixturenames
+    if needs_a_server or (needs_the_database and _is_in(item, _LONG_ON_THE_DATABASE)):
         item.add_marker("slow")
 
 
@@ -71,7 +82,12 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=left_out)
     # The slowest files start first, so that no worker is left with one of them at the end.
     kept = (item for item in items if item not in left_out)
-    items[:] = sorted(kept, key=lambda item: not any(part in item.nodeid.partition("::")[0] for part in _STARTED_FIRST))
+    items[:] = sorted(kept, key=lambda item: not _is_in(item, _STARTED_FIRST))
+
+
+def pytest_collection_finish():
+    # What is loaded by now lives to the end, and scanning it again and again takes a tenth of the run.
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -8,6 +8,6 @@ def model(encoder):
     return RememberingEncoder(encoder)
 
 
-@pytest.fixture(params=["with the model", "without it"])
+@pytest.fixture(params=[pytest.param("with the model", marks=pytest.mark.slow), "without it"])
 def either(request):
     return request.getfixturevalue("model") if request.param == "with the model" else None

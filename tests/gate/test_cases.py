@@ -2,8 +2,11 @@
 
 import pytest
 
+from benchmarks.visitor import Visitor
 from tests.support.ledger import PROJECT, Account
 from tests.support.stack import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 class Memory:
@@ -90,7 +93,10 @@ def test_a_rule_is_not_contradicted_under_the_name_of_its_setting(memory):
 def test_a_rule_is_recalled_first_on_its_own_subject_only(memory, rule, observed, query):
     other = "The thumbnail worker resizes images with libvips"
     assert [memory.remember(text)["outcome"] for text in (observed, other)] == ["created", "created"]
-    memory.lock(rule)
+    # On the web, since a rule that this process locks has no vector until the worker's next round.
+    person = Visitor(memory.stack.url)
+    person.log_in(memory.account.username, memory.account.password)
+    person.submit("/memory/add", content=rule, project=PROJECT, lock="on")
     if memory.stack.get("/healthz").json["semantic"] == "ready":
         wait_for(lambda: "meaning" in memory.get("recall", q=rule)["results"][0]["matched"], "the rule's vector")
     assert memory.recall(query)[:2] == [rule, observed]
