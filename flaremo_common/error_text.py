@@ -11,6 +11,9 @@ from functools import lru_cache
 from flaremo_common.text import without_colour
 
 _PART = r"[\w.@~%+=$-]"
+# Without a folder, only its ending tells a file from a name such as `os.path`. A manifest or a header is left a word,
+# since which one it is tells errors apart.
+_ENDINGS = "c|cc|cpp|go|rs|py|rb|sh|[cm]?js|tsx?|jsx|java|php|sql|csv|zip|t?gz|png|jpg|pdf"
 _PIECE = re.compile(
     rf"""
     (?P<date>\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ )?(?:\d\d?[ /-])?
@@ -20,7 +23,8 @@ _PIECE = re.compile(
     | (?P<url>\b[a-z][a-z+]{{1,15}}://(?P<host>[\w.:@-]*)[^\s'"<>)]*)
     | (?P<location>(?<!{_PART})(?:[A-Za-z]:)?[\w.@~%+=$/\\-]{{1,400}}\.[A-Za-z]{{1,6}}
         (?:(?::\d+)+|\(\d+,\ ?\d+\)|:\[\d+,\d+\]|(?="?,?\ (?:on\ )?line\ \d)))
-    | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)+/?)
+    | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)+/?
+        | (?<!{_PART})\w[\w.-]{{0,100}}\.(?:{_ENDINGS})(?![\w(-]|\.\w|\ is\ not\ a))
     | (?P<amount>\d+(?:[.,]\d+){{0,4}}\ ?(?:[kKMGT]i?B|bytes?|[mnµ]?s|secs?|(?:milli)?seconds?|minutes?)(?![\w-]))
     | (?P<word>[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)*)
     """,

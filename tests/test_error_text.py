@@ -25,3 +25,21 @@ def test_the_fullest_quotation_comes_first():
 def test_words_that_any_failure_prints_bring_nothing(error):
     assert not is_recognisable(error)
     assert found_in(f"make: {error}", [error]) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "output", "is_same"),
+    [
+        (
+            "cart.c:(.text+0x1f): undefined reference to `sqrt'",
+            "tax.c:(.text+0x2): undefined reference to `sqrt'",
+            True,
+        ),
+        ("tar: in/may.tgz: Unexpected EOF in archive", "tar: june.tgz: Unexpected EOF in archive", True),
+        ("deploy.sh: 3: set: Illegal option -o pipefail", "./ci/lint.sh: 1: set: Illegal option -o pipefail", True),
+        ("bash: setup.sh: No such file or directory", "bash: deploy.sh: No such file or directory", False),
+        ("TypeError: db.sql is not a function", "TypeError: history.go is not a function", False),
+    ],
+)
+def test_a_file_named_without_a_folder_is_a_path_like_any_other(error, output, is_same):
+    assert found_in(output, [error]) == ([error] if is_same else [])
