@@ -113,11 +113,14 @@ def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):
         "别的都挺好，继续",
         "Don't worry about it",
         "No, thanks",
+        "No, go ahead",
+        "Don't stop, keep going",
         "不要紧，接着做",
+        "别停，继续",
         "别改接口",
     ]
 
-    assert [NUDGE in agent.prompt(text) for text in prompts] == [False] * 5 + [True]
+    assert [NUDGE in agent.prompt(text) for text in prompts] == [False] * 8 + [True]
 
 
 def test_a_correction_gets_a_nudge_at_most_once_in_five_prompts(machine):
