@@ -18,10 +18,11 @@ THRESHOLD_IN_ASIDE = 0.8
 # From here up, a statement that goes live is also put to the reader.
 THRESHOLD_OF_DOUBT = 0.15
 
-# A ban needs no verb: "FORBIDDEN `except Exception:`".
-_OPENS_WITH_A_BAN = re.compile(
+# A ban or a demand needs no verb: "FORBIDDEN `except Exception:`".
+_RULES_ON_CODE = re.compile(
     r"(?:^|[:›] ?)\W*(?:forbidden|prohibited|banned|disallowed|not allowed|never|no)[ *_]*(?:[-—–] ?)?`"
     r"[^`]+`(?! (?:is|are|was|were|\w+s)\b)"
+    r"|(?:^|[:›] ?)\W*(?:required|mandatory|禁用)[ *_:]*`[^`]+`\W*$"
 )
 _LABEL_PARTS = re.compile("[./]")
 _LABEL_JOINTS = re.compile(r"[-_./*]+")
@@ -79,7 +80,7 @@ def _by_wording(text: str, encoder: TokenEncoder | None) -> Order:
 
 
 def _commands_plainly(passage: str) -> bool:
-    return mood.is_beyond_doubt(mood.cues(passage)) or bool(_OPENS_WITH_A_BAN.search(plain(passage)))
+    return mood.is_beyond_doubt(mood.cues(passage)) or bool(_RULES_ON_CODE.search(plain(passage)))
 
 
 def _chance(passage: str, passes: list[Encoded]) -> float:

@@ -179,7 +179,16 @@ def test_seeding_over_the_first_releases_fragments_replaces_them(account):
 
 
 @pytest.mark.parametrize("heading", ["", "## Python\n\n", "## Error handling and dependencies\n\n"])
-@pytest.mark.parametrize("line", ["FORBIDDEN `except Exception:`", "Always pass `--frozen`", "**Banned** `eval()`"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "FORBIDDEN `except Exception:`",
+        "Always pass `--frozen`",
+        "**Banned** `eval()`",
+        "REQUIRED: `set -e`",
+        "禁用 `SELECT *`",
+    ],
+)
 def test_a_ban_or_a_demand_with_little_but_code_is_an_order(account, heading, line):
     seed(account, **{"AGENTS.md": [f"{heading}- {line}"]})
 
