@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 MAX_SPELLINGS = 64
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = r"\{([^{}]*,[^{}]*)\}"  # `re` compiles each on first use, which most tool calls never come to.
 # The end of a word after which a space can't well be part of a name.
-_FINISHED = re.compile(r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$")
-_TYPED = re.compile(r'"([^"]*)"|`([^`]*)`|“([^”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)')
+_FINISHED = r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$"
+_TYPED = r'"([^"]*)"|`([^`]*)`|“([^”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)'
 # Spaces that part nothing: in a name such as `User Guide/`, and in `{ts, tsx}`.
-_INNER_SPACES = re.compile(r"(?:^|(?<=/))(?:[A-Z][a-z]+ )+(?=[A-Z][a-z]+[/.])|\{[^{}]*\}")
+_INNER_SPACES = r"(?:^|(?<=/))(?:[A-Z][a-z]+ )+(?=[A-Z][a-z]+[/.])|\{[^{}]*\}"
 
 
 class Unclear(ValueError):
@@ -21,10 +21,10 @@ class Unclear(ValueError):
 def listed(typed: str) -> list[str]:
     """The patterns in a form's field or a table's cell. One in quotes is taken as it stands."""
     found = []
-    for *quoted, plain in _TYPED.findall(typed):
+    for *quoted, plain in re.findall(_TYPED, typed):
         found += filter(str.strip, quoted)
         for pattern in separate(plain):
-            if " " in _INNER_SPACES.sub("", pattern):
+            if " " in re.sub(_INNER_SPACES, "", pattern):
                 raise Unclear(pattern)
             found.append(pattern)
     return found
@@ -32,7 +32,7 @@ def listed(typed: str) -> list[str]:
 
 def as_typed(patterns: Sequence[str]) -> str:
     """Text that `listed` reads back as these patterns."""
-    return ", ".join(f'"{one}"' if re.search(r"[\s,，、;；|]", _BRACES.sub("", one)) else one for one in patterns)
+    return ", ".join(f'"{one}"' if re.search(r"[\s,，、;；|]", re.sub(_BRACES, "", one)) else one for one in patterns)
 
 
 def separate(typed: str) -> list[str]:
@@ -42,7 +42,7 @@ def separate(typed: str) -> list[str]:
         last = found[-1] if found else ""
         shares_folder = "/" in word and "/" in last and word.partition("/")[0] == last.partition("/")[0]
         is_in_braces = last.count("{") > last.count("}")
-        if last and (is_in_braces or not (_FINISHED.search(last) or shares_folder)):
+        if last and (is_in_braces or not (re.search(_FINISHED, last) or shares_folder)):
             found[-1] += word if is_in_braces and last.endswith(",") else f" {word}"
         else:
             found[-1:] = [last.rstrip(",;"), word] if last else [word]
@@ -99,7 +99,7 @@ def spellings(glob: str) -> tuple[tuple[str, ...], ...]:
     done: list[tuple[str, ...]] = []
     waiting = [glob]
     while waiting:
-        if group := _BRACES.search(text := waiting.pop()):
+        if "{" in (text := waiting.pop()) and (group := re.search(_BRACES, text)):
             waiting += [text[: group.start()] + choice + text[group.end() :] for choice in group[1].split(",")]
         else:
             done.append(("**", text) if "/" not in text and "*" in text else tuple(text.split("/")))
