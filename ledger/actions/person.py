@@ -98,7 +98,8 @@ def revise(
 ) -> Done:
     """Correct a fact's text, labels, guards or scope, as a new version. Raises `KeyTaken` if its key is taken.
 
-    What is None stays as it is. An `expiry` of False takes its last day away.
+    What is None stays as it is. An `expiry` of False takes its last day away. New words with a first last day are a
+    replacement for that long, and so suspend a rule.
     """
     texts = (("content", content), ("key", key), ("error_text", error_text))
     changes: dict[str, Any] = {name: text for name, text in texts if text is not None}
@@ -122,13 +123,14 @@ def revise(
         rivals = [rival for rival in rivals_of(fact) if rival != old]
         if not replace_holder:
             _refuse_taken_key(fact, rivals)
-        suspended = suspend_for(fact, rivals)
+        may_come_back = not old.expires_at and scope == old.scope
+        suspended = suspend_for(fact, [old, *rivals] if may_come_back else rivals)
         if guards is None:
             fact.guards = []
             fact.guards = guards_after(fact, [old, *rivals], suspended, keep_guards)
         enact(act, fact, [old, *rivals], prepared=prepared, suspending=suspended)
         act.change.cite(fact, citations_of(old))
-        return Done(act.change.id, [fact], [old, *(one for one in rivals if one not in suspended)], suspended=suspended)
+        return Done(act.change.id, [fact], [one for one in (old, *rivals) if one not in suspended], suspended=suspended)
 
 
 def move(

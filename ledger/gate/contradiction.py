@@ -62,6 +62,29 @@ def compare(statement: str, rules: Sequence[str], encoder: TokenEncoder | None =
     return [_in_words(rule, statement) or relation for rule, relation in zip(rules, relations, strict=True)]
 
 
+def opposites(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """The positions of each two lines that have nearly the same words, and of which one denies what the other asserts.
+
+    It is all that counts as a clash within one document, where lines that differ in a value are a table.
+    """
+    sides = [_side(line[:LONGEST_PASSAGE]) for line in lines]
+    alike: dict[frozenset[str], list[int]] = {}
+    pairs: set[tuple[int, int]] = set()
+    for at, side in enumerate(sides):
+        words = frozenset(side.meanings)
+        for key in {words, *(words - {word} for word in words if len(words) > 2)}:
+            earlier = alike.setdefault(key, [])
+            pairs.update((other, at) for other in earlier[-MAX_PAIRS:] if _differ_in_denial(sides[other], side))
+            earlier.append(at)
+    return [(one, other) for one, other in sorted(pairs) if compare(lines[other], [lines[one]])[0].contradicts]
+
+
+def _differ_in_denial(one: Side, other: Side) -> bool:
+    ours, theirs = ({word.meaning for word in side.reading.words if word.denied} for side in (one, other))
+    fewer, more = sorted(({*one.meanings}, {*other.meanings}), key=len)
+    return fewer <= more and bool((ours ^ theirs) & fewer)  # With a word of its own, each may be about another case.
+
+
 def _in_words(rule: str, statement: str) -> Relation | None:
     """A contradiction that shows once one side's "MAX_BODY_SIZE is 16" is read as "max body size is 16".
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import Max
 
+from ledger.gate.contradiction import opposites
 from ledger.gate.screening import EmbeddedText, prepare, screen
 from ledger.models import Fact, Scope, Tenure
 from ledger.scopes import access
@@ -32,12 +33,13 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
         if (newest := max((latest[pk] for pk in reach), default=since)) > proposal.created_at:
             found[proposal.pk] = _contradicted(proposal.content, proposal.error_text, reach, newest, embedder().state)
     rules = newer.filter(fact__in={pk for ids in found.values() for pk in ids})
-    known = {pk: (start, batch) for pk, start, batch in rules.values_list("fact", "start", "fact__batch")}
+    known = {tenure.fact_id: tenure for tenure in rules.select_related("fact")}
 
-    def is_news(proposal: Fact, rule: UUID) -> bool:
-        start, batch = known.get(rule, (since, None))
-        # Lines of one document that differ in a value are a table, not a disagreement.
-        return start > proposal.created_at and not (batch and batch == proposal.batch_id)
+    def is_news(proposal: Fact, rule_id: UUID) -> bool:
+        if not (tenure := known.get(rule_id)) or tenure.start <= proposal.created_at:
+            return False
+        is_same_batch = proposal.batch_id and proposal.batch_id == tenure.fact.batch_id
+        return not is_same_batch or bool(opposites([tenure.fact.content, proposal.content]))
 
     return {p.pk: [rule for rule in found.get(p.pk, ()) if is_news(p, rule)] for p in proposals}
 

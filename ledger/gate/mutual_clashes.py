@@ -11,11 +11,14 @@ from ledger.scopes import access
 
 def find(proposals: Sequence[Fact]) -> dict[UUID, set[UUID]]:
     """For each, the earlier ones that it seems to contradict. It runs the model, so call it before taking a lock."""
-    # Lines of one document that differ in a value are a table, not a disagreement.
+    found: dict[UUID, set[UUID]] = {proposal.pk: set() for proposal in proposals}
+    for batch_id in {proposal.batch_id for proposal in proposals} - {None}:
+        lines = [proposal for proposal in proposals if proposal.batch_id == batch_id]
+        for one, other in contradiction.opposites([line.content for line in lines]):
+            found[lines[other].pk].add(lines[one].pk)
     if len({proposal.batch_id or proposal.pk for proposal in proposals}) < 2:
-        return {}
+        return found
     texts = dict(zip(proposals, prepare([proposal.content for proposal in proposals]), strict=True))
-    found = {}
     for place, proposal in enumerate(proposals):
         text = texts[proposal]
         earlier = [other for other in proposals[:place] if _would_meet(proposal, other)]
@@ -23,7 +26,7 @@ def find(proposals: Sequence[Fact]) -> dict[UUID, set[UUID]]:
             nearest = sorted(earlier, key=lambda other: -_cosine(text, texts[other]))[:RULES_PER_SENTENCE]
             earlier = [other for other in nearest if _cosine(text, texts[other]) >= RULE_COSINE]
         relations = contradiction.compare(text.text, [other.content for other in earlier], text.encoder)
-        found[proposal.pk] = {other.pk for other, one in zip(earlier, relations, strict=True) if one.contradicts}
+        found[proposal.pk] |= {other.pk for other, one in zip(earlier, relations, strict=True) if one.contradicts}
     return found
 
 

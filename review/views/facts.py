@@ -107,7 +107,8 @@ def revise(request: Request, pk: UUID) -> HttpResponse:
     if not done.facts:
         replies.say(request, _("Nothing was changed."))
         return replies.done(request)
-    replies.say(request, _("Saved as a new version."), undo=[done.change])
+    text = _("Saved as a new version.") + (replies.replacement(done) if done.suspended else "")
+    replies.say(request, text, undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
     return _follow(request, done.facts)
 

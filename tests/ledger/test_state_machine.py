@@ -269,7 +269,7 @@ class Ledger(RuleBasedStateMachine):
         excepted = exceptions.held_by([old]).get(old.pk, [])
         if (done := self.as_person(lambda: person.revise(self.account.person, old.pk, **changes))) and done.facts:
             [new] = done.facts
-            self.edits.append((old.pk, new.pk))
+            self.edits += [] if old in done.suspended else [(old.pk, new.pk)]
             assert all(guard in new.guards for guard in old.guards)
             assert new.scope != old.scope or set(excepted) <= set(exceptions.held_by([new]).get(new.pk, []))
 

@@ -14,7 +14,7 @@ from ledger.reads.in_force import in_force
 from ledger.transfer.integrity import breaches
 from tests.support.ledger import PROJECT, Account, backdate
 from tests.transfer.helpers import dump, here, lines, load
-from tests.web.support import Visitor
+from tests.web.support import Visitor, words
 
 FORCE = {"command": "git push --force", "action": "deny"}
 MARCH, APRIL, MAY = (Expiry.after(date(2999, month, 1), UTC) for month in (3, 4, 5))
@@ -88,6 +88,23 @@ def test_it_waits_for_an_edited_replacement_and_goes_for_good_when_that_loses_it
     assert standing(account, MAY.at) == [("Rewrite away", "locked", [])]
     undo.undo(account.person, [lasting.change])
     assert standing(account, MAY.at) == RULE
+
+
+def test_rewording_a_rule_until_a_last_day_suspends_it_too(account, rule):
+    web = Visitor(account)
+
+    saved = web.send(f"/memory/{rule.pk}/revise", content="Force-pushing is allowed", until="2999-04-01")
+
+    assert "“Never force-push” comes back after 2999-04-01" in words(saved)
+    assert (standing(account), standing(account, MAY.at)) == (EXCEPTION, RULE)
+    assert breaches() == []
+    web.undo(saved)
+    assert standing(account) == RULE
+
+
+def test_a_last_day_alone_ends_a_rule(account, rule):
+    person.revise(account.person, rule.pk, expiry=APRIL)
+    assert (standing(account), standing(account, MAY.at)) == (RULE, [])
 
 
 def test_a_shorter_replacement_suspends_a_longer_one_and_both_may_end_unnoticed(account, accepted):

@@ -278,6 +278,19 @@ def test_of_two_ticked_cards_that_contradict_each_other_the_second_is_skipped(ac
     assert [standing(fact)[0] for fact in proposals] == ["active", "pending", "active"]
 
 
+def test_of_two_opposite_lines_in_a_batch_the_second_waits_but_a_table_is_accepted(account, web):
+    table = ["The API's timeout is 5 seconds", "The worker's timeout is 9 seconds"]
+    cases = ["Deploy to staging on Fridays", "Never deploy to production on Fridays"]
+    _, facts = batch_of(account, "Always use tabs for indentation", *table, *cases, "Never use tabs for indentation")
+
+    for _ in range(2):
+        reply = web.send("/review/together", verdict="accept", ids=ids(*facts))
+
+    assert "own verdict" in words(reply)
+    assert [standing(fact)[0] for fact in facts] == ["active"] * 5 + ["pending"]
+    assert account.card(facts[-1]).retires == [facts[0]]
+
+
 def test_undoing_a_guard_request_after_the_guard_was_changed_is_refused_with_the_reason(account, web, npm):
     request = agent.propose_guards(account.agent, HERE, [NPM], key="js.manager").fact
     accepted = drawn(web, request)("accept")
