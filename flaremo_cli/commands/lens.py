@@ -4,6 +4,7 @@ import argparse
 
 from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
+from flaremo_cli.harnesses import reporting
 from flaremo_cli.local import config
 from flaremo_cli.memory.lens import DEFAULT_CHARS, get_lens
 from flaremo_cli.remote.client import Client
@@ -50,4 +51,6 @@ def run(args: argparse.Namespace) -> int:
         print_json(lens.reply | {"project": here.key} | source)
     else:
         print(lens.text)
+    if not lens.outage:  # An agent asks for the lens itself when no hook has given it.
+        reporting.report_changes()
     return EXIT_OK

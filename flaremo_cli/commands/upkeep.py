@@ -6,6 +6,7 @@ from flaremo_cli.checking import trials
 from flaremo_cli.commands import verify
 from flaremo_cli.documents import noticing
 from flaremo_cli.errors import EXIT_OK
+from flaremo_cli.harnesses import reporting
 from flaremo_cli.hooks import guard_file
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     client, here = Client(), project.detect(args.project)
+    reporting.report_changes()
     try:
         if seeded := noticing.seed_changed(client, here):
             guard_file.refresh(here)  # A stop by a rule that has left its file says so.

@@ -9,7 +9,7 @@ from flaremo_cli import harnesses
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.hooks.payload import as_list
 from flaremo_cli.install import launcher, skill
-from flaremo_cli.install.edits import Edit, LeftAlone, mentions_hooks, notes_on, receipt_path
+from flaremo_cli.install.edits import Edit, LeftAlone, mentions_hooks, notes_on, receipt_path, recorded_files
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
@@ -76,8 +76,7 @@ def is_installed(harness: Harness) -> bool:
 
 def is_launcher_needed() -> bool:
     """Hooks may remain in a folder that the environment named for an earlier `init`, such as a second profile."""
-    recorded = [Path(name) for name in files.read_json(receipt_path()) if os.path.isabs(name)]
-    return any(map(mentions_hooks, recorded))
+    return any(map(mentions_hooks, recorded_files()))
 
 
 def install_launcher() -> None:

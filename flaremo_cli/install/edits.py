@@ -59,14 +59,19 @@ class OwnFile(Edit):
         return HOOKS_SIGNATURE in text or HOOKS_SIGNATURE not in self.content
 
 
-def mentions_hooks(path: Path) -> bool:
+def mentions_hooks(path: Path, harness: str = "[a-z]") -> bool:
     with contextlib.suppress(OSError):
-        return path.is_file() and bool(re.search(rb"flaremo\S* hook [a-z]", path.read_bytes()))
+        return path.is_file() and bool(re.search(rf"flaremo\S* hook {harness}".encode(), path.read_bytes()))
     return False
 
 
 def receipt_path() -> Path:
     return config.home() / "installed.json"
+
+
+def recorded_files() -> list[Path]:
+    """Those that `init` has changed."""
+    return [path for path in map(Path, files.read_json(receipt_path())) if path.is_absolute()]
 
 
 def notes_on(path: Path) -> dict:

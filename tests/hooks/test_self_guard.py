@@ -82,3 +82,16 @@ def test_the_server_hears_when_hooks_are_removed(machine, person):
 
     token = Token.objects.get(user=person.user)
     assert (token.harnesses, token.removed_harnesses) == ("Claude Code", "Codex")
+
+
+@pytest.mark.parametrize(("command", "settings"), [("upkeep", "{}"), ("lens", '{"disableAllHooks": true, ')])
+def test_the_server_hears_when_hooks_are_removed_or_switched_off_by_hand(machine, person, command, settings):
+    machine.flaremo("init", "--harness", "claude-code", "--harness", "codex", CODEX_HOME=str(machine.home / "work"))
+    ClaudeCode(machine).runs("ls")
+    path = machine.home / ".claude/settings.json"
+    path.write_text(settings if settings == "{}" else settings + path.read_text()[1:])
+
+    machine.flaremo(command)
+
+    token = Token.objects.get(user=person.user)
+    assert (token.harnesses, token.removed_harnesses) == ("Codex", "Claude Code")
