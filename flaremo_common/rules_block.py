@@ -7,7 +7,10 @@ from flaremo_common.text import strip_markers
 
 FILE = "AGENTS.md"
 _BEGIN = "<!-- flaremo:begin Written by `flaremo sync`. Change these rules in FlareMo, not here. -->"
-_MARKER = r"(?m)^\ufeff?(<!-- flaremo:(begin|end)\b([^\n]*?)-->)[ \t]*\r?$"
+_MARKER_OR_FENCE = (
+    r"(?<![^\r\n])\ufeff?[ \t]*"
+    r"(?:(<!-- flaremo:(begin|end)\b([^\r\n]*?)-->)[ \t]*|(?P<fence>`{3,}+|~{3,}+)(?P<language>[^`\r\n]*+))(?![^\r\n])"
+)
 _CODE_OR_MARKUP = (
     r"(?P<code>(?<!`)(`{1,2})(?!`).+?(?<!`)\2(?!`))|[\\`<*]|(?<=\])[(\[:]|&(?=#?\w+;)"
     r"|(?<![\w@])@(?=[~./]|[^\s@]{1,200}\.\w)"  # Some agents load the file that `@path` names.
@@ -24,7 +27,7 @@ class Block:
 
     def __init__(self, text: str, begin: re.Match, end: re.Match) -> None:
         self.start, self.end = begin.start(1), end.end(1)
-        self.lines = text[begin.end(1) : end.start(1)].split("\n")
+        self.lines = text[begin.end(1) : end.start(1)].splitlines()
         self._written_checksum = end[3].strip()
 
     @property
@@ -33,7 +36,7 @@ class Block:
 
 
 def find(text: str) -> Block | None:
-    markers = list(re.finditer(_MARKER, text)) if "<!-- flaremo:" in text else []
+    markers = _markers(text)
     if markers and [marker[2] for marker in markers] != ["begin", "end"]:
         raise BrokenMarkers
     return Block(text, *markers) if markers else None
@@ -42,7 +45,7 @@ def find(text: str) -> Block | None:
 def blanked(text: str) -> str:
     """The text with empty lines in place of every block, so that the other lines keep their numbers."""
     pieces, kept_from, begin = [], 0, None
-    for marker in re.finditer(_MARKER, text) if "<!-- flaremo:" in text else ():
+    for marker in _markers(text):
         if marker[2] == "begin":
             begin = marker
         elif begin:
@@ -75,6 +78,20 @@ def as_text(text: str) -> str:
     """One line of Markdown that can't open a heading, a link or HTML. Code spans stay as they are."""
     text = re.sub(_CODE_OR_MARKUP, lambda match: match["code"] or f"\\{match[0]}", strip_markers(text))
     return re.sub(_BLOCK_START, r"\1\\\2", text)
+
+
+def _markers(text: str) -> list[re.Match]:
+    """Not those in a code block, which only show what a block looks like."""
+    markers: list[re.Match] = []
+    opening, before_it = "", 0
+    for line in re.finditer(_MARKER_OR_FENCE, text) if "<!-- flaremo:" in text else ():
+        if not line["fence"]:
+            markers.append(line)
+        elif not opening:
+            opening, before_it = line["fence"], len(markers)
+        elif line["fence"].startswith(opening) and not line["language"].strip():
+            opening, markers[before_it:] = "", []
+    return markers
 
 
 def _is_chinese(text: str) -> bool:

@@ -7,6 +7,7 @@ from flaremo_cli.errors import EXIT_BROKEN, EXIT_OK
 from flaremo_cli.guards import refusals
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project, rules_file
+from flaremo_cli.repo.ignored import warn_of_ignored
 from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import plural, print_json, tr, warn
 from flaremo_common import rules_block
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help=tr("write nothing; exit 2 if they are out of date", "不写入；文件过时则以 2 退出"),
     )
-    choice("--force", action="store_true", help=tr("overwrite a hand edit in the block", "覆盖区块里的手工修改"))
+    choice("--force", action="store_true", help=tr("overwrite a hand edit", "覆盖手工修改"))
     options.add_common(parser)
 
 
@@ -33,18 +34,21 @@ def run(args: argparse.Namespace) -> int:
     agents, listing = (synced.SyncedFile(here.root, name) for name in (rules_block.FILE, rules_file.NAME))
     agents.require_utf8()
     in_block = synced.not_stated(rules, agents.text)
+    listed = [rule for rule in rules if rule["guards"] or rule in in_block]
     try:
-        with_block = synced.with_block(agents, in_block, force=args.force)
+        wanted = {
+            agents: synced.with_block(agents, in_block, force=args.force),
+            listing: synced.with_rules(listing, listed, force=args.force),
+        }
     except synced.HandEdited as error:
         if args.check:
             error.exit_code = EXIT_BROKEN
         raise
-    listed = rules_file.render([rule for rule in rules if rule["guards"] or rule in in_block])
-    wanted = {agents: with_block, listing: listing.in_own_line_ends(listed)}
     stale = [file for file, text in wanted.items() if text != file.text]
     for file in [] if args.check else stale:
         file.write(wanted[file])
 
+    warn_of_ignored(here.repository, [file.path for file, text in wanted.items() if text])
     for rule in rules:
         if rule["removed_from"]:
             warn(refusals.quote(rule))

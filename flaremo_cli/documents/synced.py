@@ -1,5 +1,6 @@
 """The two files that `flaremo sync` writes: what they should hold, and which rules a checkout's copies hold now."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -25,7 +26,7 @@ class SyncedFile:
 
     def __init__(self, root: Path, name: str) -> None:
         self.name = name
-        self.path = Path(os.path.realpath(root / name))
+        self.path = Path(os.path.realpath(_linked_by_text(root / name)))
         # A cloned repository must not be able to have any file on this machine written.
         if not self.path.is_relative_to(root) or ".git" in self.path.relative_to(root).parts:
             raise self._unusable(tr("it links outside the work tree", "它链接到工作区之外"))
@@ -38,7 +39,7 @@ class SyncedFile:
             raise self._unusable(tr("it isn't UTF-8. Save it as UTF-8", "它不是 UTF-8，请先另存为 UTF-8"))
 
     def in_own_line_ends(self, text: str) -> str:
-        return text.replace("\n", "\r\n") if 2 * self.text.count("\r\n") > self.text.count("\n") else text
+        return text.replace("\n", max(("\n", "\r\n", "\r"), key=re.findall(r"\r\n?|\n", self.text).count))
 
     def write(self, text: str) -> None:
         if not self.path.exists() or self.path.stat().st_nlink > 1:  # Replacing it would part it from a hard link.
@@ -54,9 +55,17 @@ class SyncedFile:
         return CliError(tr(f"{self.name} was left alone: {why}.", f"未改动 {self.name}：{why}。"))
 
 
+def _linked_by_text(path: Path) -> Path:
+    """Where git can't make a link, as is usual on Windows, it writes a file that holds only the target's name."""
+    is_short = os.path.isfile(path) and path.stat().st_size < 256
+    target = path.parent / path.read_bytes().decode("utf-8", "replace") if is_short else path
+    return target if os.path.isfile(target) else path
+
+
 def not_stated(rules: list[dict], text: str) -> list[dict]:
     """The rules that the text doesn't state outside the block, word for word or as the lines they were seeded from."""
     outside = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", rules_block.blanked(text)).lstrip("\ufeff")
+    outside = "\n".join(outside.splitlines())
     items = re.split(r"\n\s*\n|\n(?=\s*(?:[-*+>#]|\d+[.)]))", outside)
     sentences = [sentence for item in items for sentence in re.split(r"(?<=[.!])\s+|(?<=[。！])", item)]
     stated = {_likeness(piece) for piece in (*items, *sentences, *outside.split("\n"))}
@@ -72,7 +81,8 @@ def not_stated(rules: list[dict], text: str) -> list[dict]:
 
 def with_block(file: SyncedFile, rules: list[dict], *, force: bool = False) -> str:
     """The file's text with these rules as its block, and every other byte as it was."""
-    text, wanted = file.text, file.in_own_line_ends(rules_block.render(rules))
+    text, lines = file.text, rules_block.render(rules).split("\n")
+    wanted = file.in_own_line_ends("\n".join(lines))
     try:
         block = rules_block.find(text)
     except rules_block.BrokenMarkers:
@@ -84,13 +94,27 @@ def with_block(file: SyncedFile, rules: list[dict], *, force: bool = False) -> s
             )
         ) from None
     if block is None:
-        gap = "" if not text.strip("\ufeff") or re.search(r"\n\r?\n\Z", text) else "\n" if text[-1] == "\n" else "\n\n"
+        ending = re.sub(r"\r\n?", "\n", text[-4:])
+        gap = "" if not text.strip("\ufeff") or ending.endswith("\n\n") else "\n" if ending[-1] == "\n" else "\n\n"
         return text + file.in_own_line_ends(gap) + wanted + file.in_own_line_ends("\n") if rules else text
     if block.is_edited and not force:
-        raise HandEdited(_describe_edit(file.name, block.lines, wanted.split("\n")[1:-1]))
+        raise HandEdited(_describe_edit(file.name, block.lines, lines[1:-1]))
     # A block that a formatter has only rewrapped is left so, or the two would undo each other's work for ever.
-    is_current = not block.is_edited and text[: block.end].endswith(wanted.rpartition("\n")[2])
+    is_current = not block.is_edited and text[: block.end].endswith(lines[-1])
     return text if is_current else text[: block.start] + wanted + text[block.end :]
+
+
+def with_rules(file: SyncedFile, rules: list[dict], *, force: bool = False) -> str:
+    """The rules file's text. One that a formatter has only laid out afresh is left so."""
+    wanted = rules_file.render(rules)
+    try:
+        saved = json.loads(file.text.lstrip("\ufeff"))
+        by_hand = [str(rule["content"]) for rule in saved["rules"] if "id" not in rule]
+    except (ValueError, LookupError, TypeError, RecursionError):  # It is new or damaged, as after a merge conflict.
+        saved, by_hand = None, []
+    if (unknown := sorted(set(by_hand).difference(rule["content"] for rule in rules))) and not force:
+        raise HandEdited(_describe_edit(file.name, unknown, []))
+    return file.text if saved == json.loads(wanted) else file.in_own_line_ends(wanted)
 
 
 def loaded_rules(root: Path, loaded: list[str]) -> list[str]:
@@ -121,11 +145,11 @@ def _describe_edit(name: str, found: list[str], wanted: list[str]) -> str:
         f"  {tr('only in FlareMo', '仅在 FlareMo 里')}: {clip(line, 200)}" for line in ours if line not in here
     ]
     opening = tr(
-        f"The block in {name} was edited by hand, so nothing was written.",
-        f"{name} 里的区块被手工改过，因此没有写入任何内容。",
+        f"The rules in {name} were edited by hand, so nothing was written.",
+        f"{name} 里的规矩被手工改过，因此没有写入任何内容。",
     )
     advice = tr(
-        "Make that change in FlareMo, or move the line out of the block. Then run `flaremo sync --force`.",
-        "请在 FlareMo 里做同样的修改，或把那一行移到区块之外，然后运行 `flaremo sync --force`。",
+        "Make that change in FlareMo, or put the line in AGENTS.md outside the block. Then run `flaremo sync --force`.",
+        "请在 FlareMo 里做同样的修改，或把那一行写到 AGENTS.md 的区块之外，然后运行 `flaremo sync --force`。",
     )
     return "\n".join([opening, *differences[:10], advice])

@@ -11,6 +11,7 @@ from flaremo_cli.harnesses.report import carry_out, chosen
 from flaremo_cli.install.edits import Edit, LeftAlone
 from flaremo_cli.repo import rules_file
 from flaremo_cli.repo.git import find_repository
+from flaremo_cli.repo.ignored import warn_of_ignored
 from flaremo_cli.terminal.messages import tr, warn
 
 
@@ -38,6 +39,7 @@ def change(args: argparse.Namespace, *, adding: bool) -> int:
                 "\n请提交这些文件。没有安装 flaremo 的地方，以及已运行过 `init` 的地方，它们不会起作用。",
             )
         )
+        warn_of_ignored(repository, [edits[each].path for each in done])
         if not (repository.root / rules_file.NAME).exists():
             print(
                 tr(

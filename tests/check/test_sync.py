@@ -1,6 +1,7 @@
 """`flaremo sync`, and what the files that it writes do afterwards."""
 
 import json
+import re
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_a_clone_with_no_log_in_fails_on_a_broken_rule(repo, owner, monkeypatch)
     assert found == [(str(rule.pk), "No `any` in TypeScript", NO_ANY, "a.ts", 1)]
 
 
-@pytest.mark.parametrize("before", ["\ufeff# Shop\r\n\r\nHello  \r\n", "# Shop\nNo line end"])
+@pytest.mark.parametrize("before", ["\ufeff# Shop\r\n\r\nHello  \r\n", "# Shop\nNo line end", "# Shop\rHello\r"])
 def test_it_changes_only_its_block_and_gives_the_same_bytes_twice(repo, owner, monkeypatch, before):
     owner.confirms("Indent with tabs")
     repo.write({"AGENTS.md": before})
@@ -60,8 +61,8 @@ def test_it_changes_only_its_block_and_gives_the_same_bytes_twice(repo, owner, m
     assert text_of(repo) == once
     assert len(items(repo)) == 2
     assert once.startswith(before)
-    assert once.endswith("\nAfter")
-    assert once.count("\r\n") == (once.count("\n") if "\r" in before else 0)
+    assert once.splitlines()[-1] == "After"
+    assert set(re.findall(r"\r\n?|\n", once)) == set(re.findall(r"\r\n?|\n", before))
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
@@ -74,6 +75,14 @@ def test_a_link_and_the_files_mode_are_kept(repo, owner, link):
     assert "- Indent with tabs" in text_of(repo, "CLAUDE.md")
     assert (repo.root / "AGENTS.md").samefile(repo.root / "CLAUDE.md")
     assert (repo.root / "CLAUDE.md").stat().st_mode & 0o777 == 0o664
+
+
+def test_a_link_that_git_checked_out_as_text_is_kept(repo, owner):
+    owner.confirms("Indent with tabs")
+    repo.write({"CLAUDE.md": "# Shop\n", "AGENTS.md": "CLAUDE.md"})
+    repo("sync")
+    assert text_of(repo) == "CLAUDE.md"
+    assert "- Indent with tabs" in text_of(repo, "CLAUDE.md")
 
 
 def test_a_link_out_of_the_work_tree_is_not_followed(repo, owner, tmp_path):
@@ -107,8 +116,38 @@ def test_force_overwrites_a_hand_edit_and_a_formatter_makes_none(repo, owner):
     repo.write({"AGENTS.md": written.replace("tabs", "spaces")})
     repo("sync", "--force")
     assert text_of(repo) == written
-    repo.write({"AGENTS.md": written.replace("- Indent with", "* Indent\n  with")})
+    repo.write({"AGENTS.md": written.replace("- Indent with", "* Indent\n  with").replace("<!--", "  <!--")})
+    repo.write({".flaremo-rules.json": json.dumps(json.loads(text_of(repo, ".flaremo-rules.json")), indent="\t")})
     repo("sync", "--check")
+
+
+def test_a_rule_written_into_the_rules_file_by_hand_is_reported_and_kept(repo, owner):
+    owner.confirms("Indent with tabs")
+    repo.rules(NO_ANY)
+    assert "only in the file: Rule 1" in repo("sync", exits=1).err
+    assert "Rule 1" in text_of(repo, ".flaremo-rules.json")
+    repo("sync", "--force")
+    assert "Rule 1" not in text_of(repo, ".flaremo-rules.json")
+
+
+@pytest.mark.parametrize(
+    "before", ["```md\n<!-- flaremo:begin -->\n- A\n<!-- flaremo:end -->\n```\n", "~~~\nUnclosed\n"]
+)
+def test_an_example_in_a_code_block_is_not_the_block(repo, owner, before):
+    owner.confirms("Indent with tabs")
+    repo.write({"AGENTS.md": before})
+    repo("sync")
+    repo("sync", "--check")
+    assert text_of(repo).startswith(before)
+    assert text_of(repo).count("Indent with tabs") == 1
+
+
+def test_files_to_commit_that_git_ignores_are_pointed_out(repo, owner):
+    owner.confirms("Indent with tabs")
+    assert repo("sync").err == ""
+    repo.write({".gitignore": ".claude/\n.flaremo*\n"})
+    assert "`git add --force .flaremo-rules.json`" in repo("sync").err
+    assert "`git add --force .claude/settings.json`" in repo("init", "--repo").err
 
 
 def test_a_rule_cannot_close_the_block_or_import_a_file(repo, owner):

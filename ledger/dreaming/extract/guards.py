@@ -23,7 +23,7 @@ added line.
 {"edit": "src/**/*.go", "run": "make test"}: after such an edit, the command must succeed before the turn ends.
 {"edit": "packages/**", "also": ".changeset/*.md"}: a change to those files must touch one of these too. With "run" \
 or "also", "before": "git commit" makes it due at that command as well. "Run X before committing" is a "run" guard; \
-never stop the commit itself.
+never stop the commit itself. For generated files, give a "remind" guard on them and a "run" guard for the generator.
 {"message": "^(feat|fix): "}: a regular expression that a commit's first line must match.
 {"read": ".env*", "unless": ".env.example"}: files that may not be read.
 {"tool": "github/merge_pull_request"}: an MCP tool, as server/name.
