@@ -42,6 +42,7 @@ class Gathering:
         self._keys = {*here.keys, *project.detect(str(here.root)).keys}
         self._is_ours: dict[str, bool] = {}
         self._prompts: set[int] = set()
+        self._new_prompts: list[int] = []
 
     def transcripts(self) -> list[Transcript]:
         """This repository's, oldest first, so that a conversation comes before the forks that copy it."""
@@ -61,7 +62,7 @@ class Gathering:
         if transcript.is_headless and not capture.includes_headless():
             self.left_out["headless"] += 1
             return
-        before = len(self._spool)
+        before, self._new_prompts = len(self._spool), []
         try:
             self._add(transcript)
         except _OffTheRecord:
@@ -69,6 +70,7 @@ class Gathering:
             self.left_out["private"] += 1
         except (*READ_ERRORS, sqlite3.Error) as error:
             self._spool.drop_from(before)
+            self._prompts.difference_update(self._new_prompts)  # A fork may have a sound copy of them.
             self._complain(transcript.path, error)
 
     def _add(self, transcript: Transcript) -> None:
@@ -122,6 +124,7 @@ class Gathering:
             return False
         if len(self._prompts) < _PROMPTS_REMEMBERED:
             self._prompts.add(mark)
+            self._new_prompts.append(mark)
         return True
 
     def _is_here(self, folder: str, remote: str = "") -> bool:

@@ -136,6 +136,16 @@ def test_a_damaged_or_unknown_transcript_is_named_and_the_rest_are_read(machine)
     assert sent(machine) == [["Before the crash", "Yes"]]
 
 
+def test_a_fork_gives_what_it_copied_from_a_transcript_that_is_damaged(machine):
+    damaged, _ = (claude_code(machine.home, machine.repository, [(DECISION, "Noted.")]) for _ in range(2))
+    damaged.write_text(damaged.read_text() + "{\n{}\n")
+    os.utime(damaged, (1, 1))
+
+    learn(machine, "--yes")
+
+    assert sent(machine) == [[DECISION, "Noted."]]
+
+
 def test_only_commits_that_revert_or_explain_are_read(machine):
     messages = [
         'Revert "Cache the cart"',
