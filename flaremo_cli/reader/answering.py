@@ -145,6 +145,7 @@ def _answer(client: Client, question: dict[str, str], chosen: Settings, *, appro
         spent.calls, spent.approved = spent.calls + (not approved), spent.approved + approved
         spent.called_at = time.time()
         spent.save()
+        _keep(client, address, None)
         if chosen.folder not in ("", *os.get_exec_path()):
             os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), chosen.folder])
         answer = PROGRAMS[chosen.program](chosen.model, _timeout()).ask(question["instructions"], question["message"])
@@ -152,17 +153,17 @@ def _answer(client: Client, question: dict[str, str], chosen: Settings, *, appro
             raise Failed("bad_reply")
     except Failed as failure:
         _note(spent, failure.problem)
-        client.send("POST", f"{address}/release", body={"problem": failure.problem})
+        _release(client, address, failure.problem)
         return failure.problem
     except (KeyboardInterrupt, OSError):
         with contextlib.suppress(Unreachable):
-            client.send("POST", f"{address}/release", body={})
+            _release(client, address)
         raise
     spent.tokens += answer.tokens
     spent.save()
     body = {"text": answer.text.encode("utf-8", "replace").decode().replace("\0", ""), "tokens": answer.tokens}
     # It is paid for, so it is kept until the server has it.
-    files.write_json(settings.path("answer.json"), {"to": client.config.token_digest, "at": address, "body": body})
+    _keep(client, address, body)
     _note(spent, "bad_reply" if _deliver(client) == "bad_reply" else "")
     return spent.problem
 
@@ -172,14 +173,27 @@ def _note(spent: Spending, problem: str) -> None:
     spent.save()
 
 
+def _keep(client: Client, address: str, body: dict | None) -> None:
+    """Note the question in hand, and then its answer, for the next run to deal with if this one is killed."""
+    files.write_json(settings.path("answer.json"), {"to": client.config.token_digest, "at": address, "body": body})
+
+
+def _release(client: Client, address: str, problem: str = "") -> None:
+    client.send("POST", f"{address}/release", body={"problem": problem})
+    settings.path("answer.json").unlink(missing_ok=True)
+
+
 def _deliver(client: Client) -> str | None:
-    """Send the reply that is kept, if there is one. Returns why the server didn't count it."""
+    """Send the reply that is kept, or give back a question that has none. Returns why a reply didn't count."""
     path, problem = settings.path("answer.json"), None
     kept = files.read_json(path)
     if kept.get("to") == client.config.token_digest:
         with contextlib.suppress(Refused):  # Its project has been left or erased.
-            reply = client.post(f"{kept['at']}/answer", kept["body"], expect=("counted",), timeout=REQUEST_SECONDS)
-            problem = reply["problem"]
+            if body := kept["body"]:
+                reply = client.post(f"{kept['at']}/answer", body, expect=("counted",), timeout=REQUEST_SECONDS)
+                problem = reply["problem"]
+            else:
+                _release(client, kept["at"])
     path.unlink(missing_ok=True)
     return problem
 

@@ -19,6 +19,9 @@ with open(home / "calls", "a") as calls:
 if mood == "hang":
     (home / "child").write_text(str(subprocess.Popen(["/bin/sleep", "600"]).pid))
     time.sleep(600)
+elif mood == "kill":
+    os.kill(os.getppid(), 9)
+    sys.exit()
 elif mood:
     failed = {"type": "turn.failed", "error": {"message": mood}}
     print(json.dumps(failed if is_codex else {"type": "result", "is_error": True, "result": mood}))

@@ -114,6 +114,17 @@ def test_a_failure_is_named_and_loses_nothing(reading, file, text, problem):
     assert learned(reading) == [(PITFALL, 1)]
 
 
+def test_the_question_of_a_reader_that_was_killed_does_not_wait_for_its_lease_to_run_out(reading):
+    send(reading, PITFALL)
+    reading.write("mood", "kill")
+    assert reading.flaremo("reader", "run").returncode != 0
+
+    reading.write("mood", "")
+    reading.flaremo("reader", "run")
+
+    assert learned(reading) == [(PITFALL, 1)]
+
+
 def test_a_reply_that_could_not_be_sent_is_not_paid_for_again(reading):
     send(reading, PITFALL)
     question = reading.account.post("/api/v1/questions/claim", {}).json()
