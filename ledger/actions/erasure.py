@@ -159,6 +159,13 @@ def repeat(made: Iterable[Record]) -> int:
     return sum(map(_erase_recorded_facts, missing))
 
 
+def blank_in_lenses(ids: list[UUID], mark: str) -> None:
+    """In the records of what anyone's agents were given."""
+    for record in LensRecord.objects.filter(fact_ids__overlap=ids).iterator():
+        record.text = blank_out(record.text, [pk in ids for pk in record.fact_ids], mark)
+        record.save(update_fields=["text"])
+
+
 @contextmanager
 def erasing() -> Iterator[None]:
     """Inside a person's change, let the triggers allow what only erasure may do."""
@@ -304,9 +311,7 @@ def _scrub(erasure: Erasure) -> None:
             erasure.note_dropped(miss.text)
             miss.delete()
     erasure.scrub_rows(Miss.objects.filter(**inside), "text", author="user")
-    for record in LensRecord.objects.filter(fact_ids__overlap=ids).iterator():
-        record.text = blank_out(record.text, [pk in ids for pk in record.fact_ids], MARK)
-        record.save(update_fields=["text"])
+    blank_in_lenses(ids, MARK)
     signals.erasing.send(sender=Erasure, erasure=erasure)
 
 

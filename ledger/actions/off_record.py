@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef
 
 from flaremo_common.private import WITHHELD
 from ledger.actions.change import ON_NO_BRANCH, Change
+from ledger.actions.erasure import blank_in_lenses
 from ledger.models import Event, Evidence, Fact, Firing, Level, Miss, OffRecordSession, State
 from ledger.reads import versions
 from ledger.scopes import access
@@ -41,6 +42,7 @@ def make_private(change: Change, fact_ids: Collection[UUID], changes: Collection
     for fact in facts.values():
         detail = {"why": "off_the_record"}
         change.update(fact, Event.Kind.ARCHIVED, detail=detail, state=State.ARCHIVED, **private, **ON_NO_BRANCH)
+    blank_in_lenses(list(facts), WITHHELD)
     for old in replaced:
         change.update(old, Event.Kind.RESTORED, state=State.ACTIVE, superseded_by_id=None)
 

@@ -165,6 +165,7 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     says(author, "Remember that Initech is buying us in May.", "Noted, Initech.")
     read_without_a_model()
     says(author, "Initech pays cash.")
+    assert "Initech" in account.api.get("/api/v1/lens", {"project": PROJECT}).text
     author.api.get("/api/v1/recall", {"project": PROJECT, "q": "severance"})
     firings.record(author.agent, author.view(), rule.pk, guard=GUARD, action="deny", call="git push initech")
     [learned] = Fact.objects.filter(content__contains="Initech")
@@ -177,6 +178,7 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     assert web.get(f"/memory/{learned.pk}").status_code == 404
     assert "Initech" not in account.api.get("/api/v1/export").getvalue().decode()
     assert "Initech" not in account.api.get("/api/v1/recall", {"project": PROJECT, "q": "Initech buying"}).text
+    assert "Initech" not in web.read("/lens", project=rule.scope_id)
     assert "Initech" not in author.lens()
     assert "sign release tags" in web.read("/memory", state="any")
     assert not Run.objects.filter(finished_at=None).exists()
