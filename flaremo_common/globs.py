@@ -20,7 +20,7 @@ class Unclear(ValueError):
 
 def listed(typed: str) -> list[str]:
     """The patterns in a form's field or a table's cell. One in quotes is taken as it stands."""
-    found = []
+    found: list[str] = []
     for *quoted, plain in re.findall(_TYPED, typed):
         found += filter(str.strip, quoted)
         for pattern in separate(plain):

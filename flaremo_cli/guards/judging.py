@@ -128,6 +128,10 @@ class Places:
         found: list[RuleSet] = list(self._own(here))
         # One with no remote of its own, as after `git init` in a subfolder, is still part of what is around it.
         is_apart = here.key != here.path
+        if is_apart and os.path.isabs(here.key) and not self._kept.knows(here):  # It was cloned from a folder.
+            found += self._by_owner(here, self._kept.rules(project.at(Path(here.key))))
+        elif not is_apart and self._has_lost_guards(here):
+            self.problems.append("no remote")
         for outer in _around(repository):
             if outer.root not in here.within.values() and outer.common_dir != repository.common_dir:
                 around = self._project_at(outer.root)
@@ -137,6 +141,11 @@ class Places:
             rules = [rule for rule in self._kept.rules(self._home) if not rule.get("everywhere")]
             found += self._by_owner(self._home, rules)
         return found
+
+    def _has_lost_guards(self, here: Project) -> bool:
+        """Without its remote, a clone under another name is taken for a new project that began from a template."""
+        earlier = here.clone.earlier_keys([])[1] if here.clone and not self._kept.knows(here) else []
+        return any(not rule["everywhere"] for key in earlier[:1] for rule in self._kept.rules(Project(key, here.root)))
 
     def _project_at(self, root: Path) -> Project:
         """The conversation's project is known already, and may have been given by name."""

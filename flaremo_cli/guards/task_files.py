@@ -3,7 +3,6 @@
 import json
 import re
 
-from flaremo_cli.hooks.payload import as_object
 from flaremo_common.guards.script import Run
 from flaremo_common.guards.shell import UNKNOWN
 
@@ -12,7 +11,7 @@ _OTHER_PACKAGES = frozenset(("-F", "--filter", "-r", "--recursive", "--workspace
 _ONLY_SHOWING = frozenset(("-n", "--dry-run", "--just-print", "-l", "--list", "--show", "--summary"))
 _ASSIGNMENT = r"(?m)^(?:export )?([\w-]+) *[:?]*= *(.*)"
 _MAKE_RULE = r"(?m)^([^\s:=#][^:=#\n]*)::?(?!:?=)(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*)?$)*)"
-_JUST_RECIPE = r"(?m)^@?([\w-]+)[^:\n]*:(?!=)(.*)((?:\n(?:[ \t].*)?$)*)"
+_JUST_RECIPE = r"(?m)^@?([\w-]++)[^:\n]*:(?!=)(.*)((?:\n(?:[ \t].*)?$)*)"
 _MAX_EXPANSIONS = 200
 _MAX_TASKS = 64
 
@@ -34,8 +33,8 @@ def _package_script(run: Run, text: str) -> list[Task]:
     if _OTHER_PACKAGES & arguments.flags or (run.program == "npm" and not is_run and first not in _NPM_SHORTHANDS):
         return []
     try:
-        scripts = as_object(as_object(json.loads(text)).get("scripts"))
-    except (ValueError, RecursionError):  # The package manager will say so.
+        scripts = dict(json.loads(text)["scripts"])
+    except (ValueError, TypeError, KeyError, RecursionError):  # It has none, and the package manager will say so.
         return []
     if (name := second if is_run else first) not in scripts:
         return []
@@ -48,13 +47,14 @@ def _recipes(run: Run, text: str) -> list[Task]:
     recipes: dict[str, list[tuple[list[str], str]]] = {}
     for names, rest, body in re.findall(_JUST_RECIPE if is_just else _MAKE_RULE, text):
         needs, _, first_line = rest.partition("#")[0].partition(";")
-        for name in names.split():
-            recipes.setdefault(name, []).append((re.findall(r"[\w./-]+", needs), f"{first_line}{body}"))
+        recipe = (list(dict.fromkeys(re.findall(r"[\w./-]+", needs))), f"{first_line}{body}")
+        for name in dict.fromkeys(names.split()):
+            recipes.setdefault(name, []).append(recipe)
     values = {name: value.strip("\"' ") if is_just else value for name, value in re.findall(_ASSIGNMENT, text)}
     values |= {"MAKE": "make"} | dict(word.split("=", 1) for word in run.arguments.operands if "=" in word)
     goals = [word for word in run.arguments.operands if "=" not in word and not word.isdigit()]
     goals = goals or [values.get(".DEFAULT_GOAL") or next((name for name in recipes if name[0] not in ".%"), "")]
-    reached, tasks = set(goals), []
+    reached, tasks = set(goals), list[Task]()
     for names in (waiting := [[goal] for goal in goals]):
         for needs, body in recipes.get(names[-1], ()) if len(tasks) < _MAX_TASKS else ():
             waiting += [[*names, each] for each in needs if each not in reached]
@@ -66,7 +66,9 @@ def _recipes(run: Run, text: str) -> list[Task]:
 
 
 def _filled_in(script: str, values: dict[str, str], is_just: bool) -> str:
-    variable = r"\{\{ *([^{}]*?) *\}\}" if is_just else r"(?<!\$)\$[({]([^(){}$]*)[)}]"
+    variable = r"\{\{([^{}]*)\}\}" if is_just else r"(?<!\$)\$[({]([^(){}$]*)[)}]"
     for _ in range(3):  # A variable may be made of others.
-        script = re.sub(variable, lambda found: values.get(found[1], UNKNOWN)[:500], script, count=_MAX_EXPANSIONS)
+        script = re.sub(
+            variable, lambda found: values.get(found[1].strip(), UNKNOWN)[:500], script, count=_MAX_EXPANSIONS
+        )
     return script if is_just else script.replace("$$", "$")

@@ -20,7 +20,7 @@ from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
 HEADLESS_ENTRYPOINT = "sdk-cli"
-_TOOLS = "^(Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|Read|Grep|mcp__.*)$"
+_TOOLS = "^(Bash|PowerShell|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Grep|mcp__.*)$"
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
 

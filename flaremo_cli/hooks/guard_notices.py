@@ -49,6 +49,11 @@ _MESSAGES = {
         "配置 FlareMo 时所用的 Python 或安装包已不存在。拦截正通过备用副本生效，可能较慢或已过时。"
         "请重新安装 FlareMo，并运行 `flaremo init`。",
     ),
+    "no remote": (
+        "This repository's remote was removed, so its project's guards no longer act here. If it is still that "
+        "project, add the remote again.",
+        "这个仓库的远程地址已被移除，原项目的拦截在这里不再生效。如果它仍是那个项目，请重新添加远程地址。",
+    ),
     "rules file": (
         "FlareMo can't read all of .flaremo-rules.json, so some of its guards don't act. `flaremo check` says why.",
         "FlareMo 无法完整读取 .flaremo-rules.json，其中有些拦截不会生效。原因见 `flaremo check`。",

@@ -72,7 +72,8 @@ class ToolCall:
         self.cwd = (
             os.path.join(cwd or os.getcwd(), os.path.expanduser(first_text(arguments, _FOLDER))).rstrip("/") or "/"
         )
-        self.command = _command(arguments) if tool in _SHELLS else ""
+        is_watching = name == "Monitor"  # Claude Code's, which runs a command in the background or opens a socket.
+        self.command = _command(arguments) if tool in _SHELLS or is_watching else ""
         # As when a new release of the harness has renamed a field.
         self.is_unreadable = not name or (tool in _SHELLS and not self.mcp_tools and {*arguments}.isdisjoint(_COMMAND))
         self.hosted = "/".join(filter(None, (first_text(arguments, (part,)) for part in ("owner", "repo"))))
@@ -80,13 +81,13 @@ class ToolCall:
         self.dialect = "powershell" if tool == "powershell" or is_native else "posix"
         is_read = tool in _READERS or (tool in _EDITORS and arguments.get("command") == "view")
         named = [
-            first_text(arguments, _PATH),
+            os.path.join(first_text(arguments, _PATH), first_text(arguments, ("glob",))).removesuffix("/"),
             *map(as_text, as_list(arguments.get("paths") or arguments.get("include"))),
         ]
         self.reads = [self._absolute(path) for path in named if path] if is_read else []
         self.changes = [] if is_read or arguments.get("dryRun") is True else self._edits(tool, arguments)
         self.delegates = tool in _DELEGATORS and not self.mcp_tools
-        self.in_background = any(arguments.get(name) is True for name in _IN_BACKGROUND)
+        self.in_background = is_watching or any(arguments.get(name) is True for name in _IN_BACKGROUND)
         runs_code = self.command or self.mcp_tools or tool in _INTERPRETERS
         # Whether it may write files that it doesn't name.
         self.is_opaque = bool(runs_code and not (self.changes or is_read)) or (self.delegates and hook.hides_subagents)

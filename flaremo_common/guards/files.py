@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from flaremo_common.guards.edits import OVERWRITE, WRITE, FileEdit, patch_edits
 from flaremo_common.guards.script import Run
+from flaremo_common.guards.shell import found_by
 
 _WRITERS = frozenset((">", "tee", "touch", "truncate", "sponge"))
 _REMOVERS = frozenset(("rm", "rmdir", "unlink", "shred", "trash", "git rm"))
@@ -54,7 +55,7 @@ def changes(run: Run, text_of: Callable[[str], str]) -> list[FileEdit]:
     if name == "dd":
         return [FileEdit(word[3:], OVERWRITE, new=stdin) for word in operands if word.startswith("of=")]
     if name == "find" and "-delete" in arguments.flags and operands:
-        return [FileEdit(f"{operands[0]}/{arguments.value('-name', '-iname') or '?'}", "delete")]
+        return [FileEdit(found_by(run.words), "delete")]
     if name in ("curl", "wget") and (path := arguments.value("-o" if name == "curl" else "-O", "--output")):
         return [FileEdit(path, WRITE)]
     return []

@@ -35,7 +35,7 @@ _LAUNCHERS = {
     "pipx run": "--python --spec",
     "pixi run": "-e --environment",
     "poetry run": "-C --directory",
-    "screen": "-S -dmS",
+    "screen": "-S -dmS -r -x",
     "sshpass": "-f -p",
     "stdbuf": "-e -i -o",
     "strace": "-e -o -p -s",

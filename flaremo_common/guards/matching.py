@@ -81,11 +81,9 @@ class Judgement:
         if run.program == "git":
             return folders
         # From a folder above the repositories, any word may say which of them a command is about.
-        is_above = not self._at(folders[0])[0].is_repository
-        words = [word for word in run.words[:_MAX_OPERANDS] if is_above or word.startswith(("/", "../", "~/"))]
-        if not is_above and not _INSTALLING.isdisjoint(run.words[:2]):
-            words = []
-        paths = (path for word in [run.path] * ("/" in run.path) + words for path in self.effects.paths(word, folder))
+        words = _paths_outside(run) if self._at(folders[0])[0].is_repository else run.words[:_MAX_OPERANDS]
+        named = [run.path, *words] if "/" in run.path else words
+        paths = (path for word in named for path in self.effects.paths(word, folder))
         return [*(path for path in paths if self._at(path)[0].is_repository), *folders]
 
     def _repositories_in(self, place: str) -> list[str]:
@@ -121,6 +119,14 @@ class Judgement:
         for rule_set in {rule_set for found in self._found.values() for rule_set in found}:
             for guard in (guard for rule in rule_set.rules for guard in rule.get("guards") or ()):
                 yield from patterns.CommandPattern(guard.get("command", "")).programs
+
+
+def _paths_outside(run: Run) -> list[str]:
+    """The paths by which a command may act beyond its own folder, as `pytest ../shop` does."""
+    if not _INSTALLING.isdisjoint(run.words[:2]):
+        return []
+    pairs = zip(["", *run.words], run.words[:_MAX_OPERANDS], strict=False)
+    return [word for before, word in pairs if word.startswith(("/", "../", "~/")) and before not in ("-c", "--config")]
 
 
 def matches(rules: Iterable[dict], call: Call) -> list[tuple[dict, dict]]:

@@ -37,7 +37,11 @@ def started_by(interpreter: str, source: str) -> list[Started]:
         return list(_in_python(source)) if "subprocess" in source or "system(" in source or "popen(" in source else []
     if not any(word in source for word in ("system(", "popen(", "exec", "spawn")):
         return []
-    calls = (re.findall(_STRING, call["given"]) for call in re.finditer(_CALL, source) if call["given"])
+    found = (call for call in re.finditer(_CALL, source) if call["given"])
+    # Regular expressions and databases have an `exec` too.
+    calls = (
+        re.findall(_STRING, call["given"]) for call in found if call[0][:5] != "exec(" or "child_process" in source
+    )
     commands = ([re.sub(r"[$#]\{[^{}]*\}", UNKNOWN, text[1:-1]) for text in texts] for texts in calls)
     return [words[0] if len(words) == 1 else words for words in commands]
 

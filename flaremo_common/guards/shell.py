@@ -85,7 +85,10 @@ class _Level:
 def found_by(arguments: list[str]) -> str:
     """A path that stands for what `find` would give."""
     start = arguments[0] if arguments and not arguments[0].startswith("-") else "."
-    names = (arguments[n] for n in range(1, len(arguments)) if arguments[n - 1] in ("-name", "-iname"))
+    if "-prune" in arguments:  # What comes before it is left out.
+        arguments = arguments[arguments.index("-prune") :]
+    tests = zip(["", *arguments], arguments, arguments[1:], strict=False)
+    names = (name for before, test, name in tests if test in ("-name", "-iname") and before not in ("!", "-not"))
     return f"{start}/{next(names, UNKNOWN)}"[:256]
 
 
@@ -305,8 +308,12 @@ class _Reader:
     def _place_printed(self, words: list[str]) -> str:
         variables = self.context.variables
         if words[:-1] in (["realpath"], ["readlink", "-f"]):
-            return words[-1] if words[-1].startswith(("/", "~", UNKNOWN)) else f"{variables.get('PWD')}/{words[-1]}"
-        return variables.get(f"$({' '.join(words)})", "")
+            path = words[-1]
+        elif words[:2] == ["git", "-C"] and words[3:] == ["rev-parse", "--show-toplevel"]:
+            path = words[2]
+        else:
+            return variables.get(f"$({' '.join(words)})", "")
+        return path if path.startswith(("/", "~", UNKNOWN)) else f"{variables.get('PWD')}/{path}"
 
     def _end_word(self) -> None:
         level = self.level

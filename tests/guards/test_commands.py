@@ -178,6 +178,7 @@ def test_a_command_is_stopped_however_it_is_written(command):
         "node <<'EOF'\n// execSync('git push -f')\ns.replace(\"execSync('git push -f')\", '')\nEOF",
         "python - <<'EOF'\nos.system('git push -f'\nEOF",
         "git push -f --dry-run",
+        "node -e \"console.log(/-f/.exec('git push -f'))\"",
         "git push -nf",
         "git push '{-q,-f}'",
         "ssh box bash -c 'git push -f'",

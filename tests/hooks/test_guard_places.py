@@ -75,6 +75,7 @@ def work(tmp_path_factory, stack, django_db_blocker):
     git(shop, "worktree", "add", "--track", "-b", "tracking", "../trees/tracking", "main")
     for name, value in {"push.default": "upstream", "branch.tracking.remote": "origin"}.items():
         git(shop, "config", name, value)
+    git(work / "trees", "clone", shop, "copy")
     clone(shop / "scratch")
     clone(shop / "vendor/plain", "git.example/other/plain")
     for folder in (shop / "vendor/lib", work / "lib"):
@@ -126,6 +127,7 @@ def agent_in(machine, folder, harness=Codex):
         ("shop", "find migrations -type f | xargs sed -i s/a/b/", "deny"),
         ("shop", "rsync -a . /tmp/copy --exclude migrations", None),
         ("shop", 'top=$(realpath .); cd migrations; touch "$top/a"', None),
+        ("trees/copy", "rm migrations/1.sql", "deny"),
         ("trees/tracking", "git push", "deny"),
         ("trees/tracking", "git push origin HEAD", None),
         ("", "ls | xargs -I{} git -C {} push -f", "deny"),
@@ -136,6 +138,10 @@ def agent_in(machine, folder, harness=Codex):
         ("wiki", 'R=~/work/shop; rm "${R:?}/migrations/1.sql"', "deny"),
         ("wiki", 'cd "$(dirname "$PWD")/shop" && git push -f', "deny"),
         ("wiki", "go test ../shop/...", "deny"),
+        ("wiki", "npx prettier --config ../shop/.prettierrc a.md", None),
+        ("wiki", 'rm "$(git -C ../shop rev-parse --show-toplevel)/migrations/1.sql"', "deny"),
+        ("shop", "find . -name migrations -prune -o -name '*.bak' -print | xargs rm", None),
+        ("shop", "find . ! -name migrations -name '*.bak' -delete", None),
         ("wiki", '"$SHOP/deploy.sh" deploy', "deny"),
         ("wiki", "python -c \"import subprocess; subprocess.run(['git', 'push', '-f'], cwd='../shop')\"", "deny"),
         ("shop", "cat > /tmp/new.sh <<'END'\ngit push -f\nEND\nsh /tmp/new.sh", "deny"),

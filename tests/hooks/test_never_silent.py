@@ -210,6 +210,14 @@ def test_the_repositorys_guards_act_with_no_log_in_and_a_bad_one_is_told_of(mach
     assert "some of its guards don't act" in told
 
 
+def test_guards_that_went_with_a_removed_remote_are_told_of(machine, rule):
+    Codex(machine).start()
+
+    machine.run("git remote remove origin")
+
+    assert "remote was removed" in before(Codex(machine), FORCE)[1]
+
+
 def test_a_reminder_comes_again_after_compaction(machine, person):
     person.locks("Run frozen", project=machine.project, guards=({"command": "uv run", "action": "remind"},))
     agent = ClaudeCode(machine)
@@ -246,5 +254,7 @@ def test_reads_and_mcp_tools_are_guarded(machine, person):
 
     assert decision("Read", file_path=f"{agent.cwd}/.env") == "deny"
     assert decision("Read", file_path=f"{agent.cwd}/.env.example") is None
+    assert decision("Grep", pattern="KEY", glob=".env*") == "deny"
+    assert decision("Monitor", command="tail -f .env") == "deny"
     assert decision("mcp__github__merge_pull_request", number=1) == "ask"
     assert decision("mcp__github__get_pull_request", number=1) is None
