@@ -8,10 +8,17 @@ from statistics import mean
 
 from benchmarks import harness
 from benchmarks.harness import DATA, Row, Stack, at_least, read_lines
-from flaremo_common import cues
+from flaremo_common import cues, limits
 
 OTHER_FACTS = 250
-_REPORTS = {"bug_reports": "tuned on", "heldout_bug_reports": "held out"}
+_CODING_FACTS = ("recall_facts", "delivery_facts")
+# Each set of reports, and the invented facts among which its decisions are stored.
+_REPORTS = {
+    "feed_reader_reports": ("feed_reader_facts",),
+    "task_runner_reports": ("task_runner_facts",),
+    "bug_reports": _CODING_FACTS,
+    "heldout_bug_reports": _CODING_FACTS,
+}
 
 
 def stored_errors(stack: Stack) -> Iterator[Row]:
@@ -27,10 +34,10 @@ def stored_errors(stack: Stack) -> Iterator[Row]:
 
 
 def first_prompts(stack: Stack, real: Path, name: str) -> Iterator[Row]:
-    """The reports give symptoms and avoid the decisions' words, so recall itself misses some."""
-    rows, label = read_lines(DATA / f"{name}.jsonl"), _REPORTS[name]
+    """A report gives symptoms and seldom has its decision's words, so recall itself misses some."""
+    rows = read_lines(DATA / f"{name}.jsonl")
     notes = [row["text"] for row in read_lines(real / "notes.jsonl")]
-    ours = [row["text"] for part in ("recall_facts", "delivery_facts") for row in read_lines(DATA / f"{part}.jsonl")]
+    ours = [row["text"] for part in _REPORTS[name] for row in read_lines(DATA / f"{part}.jsonl")]
     conversations = read_lines(real / "conversations.jsonl")
     openings = [next(turn["text"] for turn in one["turns"] if turn["role"] == "user") for one in conversations]
     for among, others in (("real notes", [*notes, *ours]), ("invented facts", [*ours, *notes])):
@@ -38,9 +45,11 @@ def first_prompts(stack: Stack, real: Path, name: str) -> Iterator[Row]:
         texts = [*others[:OTHER_FACTS], *(row["decision"] for row in rows)]
         stack.import_facts({"project": project, "content": text, "level": "observed"} for text in texts)
         given = [row["decision"] in "".join(_at_first(stack, project, row["report"])) for row in rows]
-        measure = f"Decisions given at the first prompt, among {among} ({label})"
+        measure = f"Decisions of {name} given at the first prompt, among {among}"
         yield at_least(measure, mean(given), 0.9, f" of {len(rows)}")
-        tops = [stack.client.recall(project, row["report"], limit=1)[0]["content"] for row in rows]
+        tops = [
+            stack.client.recall(project, row["report"][: limits.QUERY_CHARS], limit=1)[0]["content"] for row in rows
+        ]
         ranked_first = [was for was, top, row in zip(given, tops, rows, strict=True) if top == row["decision"]]
         yield at_least("Of those that recall ranks first", mean(ranked_first), 0.9, f" of {len(ranked_first)}")
         later = (_given(stack, project, moment="prompt", text=row["report"]) for row in rows)

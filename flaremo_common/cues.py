@@ -4,7 +4,6 @@ A search always has a best hit, and most errors and prompts have no fact worth a
 on evidence: names and phrases that it shares with the text, and on the server translations and nearness in meaning.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -92,10 +91,13 @@ _USUAL_COSINE, _PER_COSINE = 0.6, 8.0
 # Where it can't, the names and the meaning that the fact does share count for more.
 _MAX_TRANSLATED, _UNTRANSLATED, _CONCEPTS_ACROSS = 4, 1.3, 2.0
 _ENOUGH = 2.0
-# At a first prompt, a hit is measured by its lead over these places in the ranking, or what they score if empty.
-_ALSO_RANS, _USUAL_SCORE = slice(2, 8), 0.2
-_PER_SHARED, _MAX_SHARED, _PER_LENGTH = 0.27, 0.5, 0.04
-_ENOUGH_LEAD, _SHARE_OF_BEST_LEAD = 0.11, 0.4
+# At a first prompt, a hit is measured against these places in the ranking, or what they score if empty.
+_ALSO_RANS, _USUAL_SCORE, _PER_ALSO_RAN = slice(2, 8), 0.2, 0.7
+_PER_SHARED, _MAX_SHARED = 0.27, 0.5
+# One word that a fact has by chance is much of a short prompt.
+_DOUBT_IF_SHORT = 0.1
+# The best hit needs the first. Once it has that, those beside it need only the second.
+_ENOUGH_LEAD, _ENOUGH_BESIDE_IT = 0.3, 0.24
 # About three telling words. Any fact that has one of fewer stands out.
 _SHORTEST_TASK = 1.5
 # With no model, the shared terms that are as good as that lead.
@@ -237,11 +239,11 @@ def for_first_prompt(prompt: str, candidates: Sequence[Candidate]) -> list[int]:
             return _ENOUGH_LEAD * shared / _ENOUGH_BY_WORDS
         if size < _SHORT_PROMPT and shared <= _CJK_PAIR:  # A few common words, which many facts have all of.
             return 0
-        ahead = fact.score - sum(also_rans) / len(also_rans)
-        return ahead + _PER_SHARED * min(shared, _MAX_SHARED) - _PER_LENGTH * math.log(1 + len(fact.weights))
+        ahead = fact.score - _PER_ALSO_RAN * sum(also_rans) / len(also_rans)
+        return ahead + _PER_SHARED * min(shared, _MAX_SHARED) - _DOUBT_IF_SHORT * (size < _SHORT_PROMPT)
 
     ranked = sorted(enumerate(map(lead, candidates)), key=lambda pair: -pair[1])
-    leading = [place for place, ahead in ranked if ahead >= max(_ENOUGH_LEAD, ranked[0][1] * _SHARE_OF_BEST_LEAD)]
+    leading = [place for place, ahead in ranked if ranked[0][1] >= _ENOUGH_LEAD and ahead >= _ENOUGH_BESIDE_IT]
     return list(dict.fromkeys([*for_prompt(prompt, candidates), *leading]))
 
 
