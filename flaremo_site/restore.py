@@ -87,7 +87,7 @@ def _replace_embedded(path: Path, with_erased: bool) -> Restored:
         earlier = shape.validate_json(record.read_bytes()) if record.exists() else restoring.Withdrawn()
         withdrawn, entrances = earlier | restoring.withdrawn(), restoring.entrances()
         if with_erased:
-            withdrawn = replace(withdrawn, erased_facts=[], erasures=[], erased_projects=[])
+            withdrawn = replace(withdrawn, erased_facts=[], erasures=[], erased_projects=[], fingerprints=[])
         with _using(_STAGING):
             backed_up_at = restoring.last_change()
             off_record.repeat(withdrawn.conversations)  # While their authors are still in the projects.

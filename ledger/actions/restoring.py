@@ -16,9 +16,10 @@ from ledger.actions import accounts, erasure, organisations, projects, teams
 from ledger.actions.ruling import ruling
 from ledger.actions.scrubbing import Record
 from ledger.actors import Person
+from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import DeviceLogin, Event, Fact, Invitation, OffRecordSession, Role, Scope, Token, Webhook
-from ledger.vocabulary import ADJUDICATORS, ScopeKind
+from ledger.vocabulary import ADJUDICATORS, Level, ScopeKind, State
 
 # Clients hold event and scope ids from the history that was rolled back, so those must not be given out again.
 _RESUME = """
@@ -53,6 +54,8 @@ class Withdrawn:
     team_changes: list[TeamChange] = field(default_factory=list)
     # When a project left its organisation, its id, and when it was created.
     departures: list[tuple[datetime, int, datetime]] = field(default_factory=list)
+    # An erased fact's fingerprint, its scope's id, and when that was created.
+    fingerprints: list[tuple[str, int, datetime]] = field(default_factory=list)
     # The account's id, the session, and when it began and went off the record.
     conversations: list[tuple[int, str, datetime, datetime]] = field(default_factory=list)
 
@@ -76,7 +79,9 @@ def withdrawn() -> Withdrawn:
     found = Withdrawn()
     with suppress(DatabaseError):
         found.revoked_tokens = list(Token.objects.exclude(revoked_at=None).values_list("digest", flat=True))
-        found.erased_facts = list(Fact.objects.exclude(erased_at=None).values_list("pk", flat=True))
+        erased = Fact.objects.exclude(erased_at=None)
+        found.erased_facts = list(erased.values_list("pk", flat=True))
+        found.fingerprints = list(erased.values_list("fingerprint", "scope", "scope__created_at"))
         for user_id, detail in Event.objects.filter(kind=Event.Kind.ERASED, fact=None).values_list("user", "detail"):
             with suppress(LookupError, TypeError, ValueError):  # An imported event may hold anything.
                 found.erased_projects.append((user_id, int(detail["id"]), datetime.fromisoformat(detail["created"])))
@@ -160,7 +165,21 @@ def erase_again(since: Withdrawn) -> int:
     by_owner = defaultdict(list)
     for fact in Fact.objects.filter(pk__in=since.erased_facts, erased_at=None).select_related("scope__owner"):
         by_owner[fact.scope.owner].append(fact.pk)
-    return count + sum(len(erasure.erase(Person(owner), ids).facts) for owner, ids in by_owner.items())
+    count += sum(len(erasure.erase(Person(owner), ids).facts) for owner, ids in by_owner.items())
+    _refuse_again(since.fingerprints)
+    return count
+
+
+def _refuse_again(fingerprints: list[tuple[str, int, datetime]]) -> None:
+    """The backup may lack an erased fact, and with it the hash by which agents and imports are refused its text."""
+    known = set(Fact.objects.exclude(erased_at=None).values_list("fingerprint", "scope", "scope__created_at"))
+    for fingerprint, pk, created_at in set(fingerprints) - known:
+        if scope := Scope.objects.filter(pk=pk, created_at=created_at, merged_into=None).first():
+            with ruling(Person(scope.owner)) as act:
+                gone = {"level": Level.OBSERVED, "state": State.DELETED, "erased_at": act.change.now, **act.signed()}
+                fact = act.change.draft(scope, Claim(""), **gone)
+                fact.fingerprint = fingerprint
+                act.change.insert(fact, Event.Kind.ERASED)
 
 
 def resume() -> int:

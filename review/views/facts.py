@@ -16,7 +16,7 @@ from ledger.actions import firings, person, shared_rules
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
 from ledger.reads import exceptions, queries, twins
-from review import budget, forms, guards, labels, listing, replies
+from review import budget, forms, guards, labels, listing, overriding, replies
 from review.requests import Request
 from review.views import erasing, memory
 
@@ -110,6 +110,7 @@ def revise(request: Request, pk: UUID) -> HttpResponse:
     text = _("Saved as a new version.") + (replies.replacement(done) if done.suspended else "")
     replies.say(request, text, undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
+    overriding.warn_if_overridden(request, done.facts)
     return _follow(request, done.facts)
 
 
@@ -128,6 +129,10 @@ def act(request: Request) -> HttpResponse:
         text += " " + _("Left as they were: %(count)s.") % {"count": len(done.skipped)}
     replies.say(request, f"{text} {done.why}".strip(), undo=[done.change])
     budget.warn_if_overfull(request, facts)
+    if fields["action"] != "delete":
+        overriding.warn_if_overridden(request, facts)
+    if fields["action"] == "lift":
+        overriding.warn_of_guests(request, done)
     if fields["action"] == "lock":
         guards.offer(request, facts)
     return _follow(request, facts)

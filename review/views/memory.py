@@ -15,7 +15,7 @@ from ledger.claims import Claim
 from ledger.errors import LedgerError
 from ledger.models import Level, State, Token
 from ledger.reads import exceptions, queries
-from review import budget, first_steps, forms, guards, labels, listing, replies
+from review import budget, first_steps, forms, guards, labels, listing, overriding, replies
 from review.models import Visit
 from review.requests import Place, Request
 
@@ -59,6 +59,7 @@ def add_to(request: Request, place: Place) -> None:
     text %= {"project": place.label}
     replies.say(request, text + replies.replacement(done), undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
+    overriding.warn_if_overridden(request, done.facts)
     guards.offer(request, done.facts)
 
 

@@ -18,6 +18,7 @@ from ledger.errors import Stale
 from ledger.models import Episode, Fact
 from ledger.reads import versions
 from ledger.scopes.access import ProjectRef
+from ledger.transfer import integrity
 from tests.support.ledger import PROJECT, Account
 from tests.transfer.helpers import dump, load
 from tests.web.support import Visitor, words
@@ -256,3 +257,5 @@ def test_a_restore_repeats_an_erasure_exactly(account, everywhere, is_in_backup)
     assert texts_of(account) == live
     assert count == len(facts)
     assert b"uincy" not in kept
+    assert account.remembers(TEXTS[0]).outcome == "refused"
+    assert integrity.breaches() == []

@@ -176,6 +176,23 @@ def test_a_rule_that_several_projects_hold_is_offered_and_lifted_with_its_lock_a
     assert account.in_force(BLOG) == [RULE]
 
 
+@pytest.mark.parametrize(("key", "is_warned"), [("db", True), ("reports", False)])
+def test_adding_a_rule_that_its_rule_overrides_says_so(account, lead, rule, key, is_warned):
+    said = words(Visitor(lead).send("/memory/add", project=account.scope().pk, content=PROPOSAL, key=key, lock="1"))
+
+    assert (f"“{PROPOSAL}” has no effect in “shop”" in said) == is_warned
+
+
+def test_lifting_says_which_rule_gives_way_and_who_loses_it(account, web, acme):
+    guest, _colleague = account.admits(account.scope()), account.admits(acme)
+    account.locks(PROPOSAL, "db", BLOG)
+
+    said = words(web.act("lift", account.locks(RULE, "db")))
+
+    assert f"“{PROPOSAL}” has no effect in “blog”" in said
+    assert f"not in the organisation: {guest.username}." in said
+
+
 def test_a_cards_proposal_is_lifted_by_its_maintainers_alone(account, web, lead):
     proposal = lead.remembers("Never commit to main").fact
     assert "Accept for the organisation" not in Visitor(lead).read("/review")
