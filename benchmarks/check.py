@@ -11,10 +11,11 @@ import sys
 import tempfile
 import venv
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, cycle
 from pathlib import Path
 
-from benchmarks import harness
+from benchmarks import expressible, harness
 from benchmarks.harness import Row, ratio
 from flaremo_cli.install import bundle
 
@@ -45,12 +46,15 @@ class Machine:
     def git(self, folder: Path, *arguments: object) -> str:
         return self.run(folder, ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", *arguments])
 
-    def cpu_ms(self, folder: Path, command: Sequence[object], exits: int = 0) -> float:
+    def cpu_ms(self, folder: Path, command: Sequence[object], exits: Sequence[int] = (0,)) -> float:
         """Of the command and all that it starts."""
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        self.run(folder, command, [exits])
+        self.run(folder, command, exits)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+    def floor_ms(self, folder: Path) -> float:
+        return self.cpu_ms(folder, ["git", "diff", "HEAD"]) + self.cpu_ms(folder, [self.python, "-c", "pass"])
 
 
 def write_rules(folder: Path, guards: dict[str, dict]) -> None:
@@ -78,9 +82,9 @@ def changed_repository(machine: Machine, lines: int) -> Path:
     folder, dice = machine.home / f"diff-{lines}", random.Random(lines)
     paths = [folder / f"src/area{number % 20}/file{number}.ts" for number in range(lines // LINES_A_FILE)]
 
-    def code(count: int) -> list[str]:
+    def code(length: int) -> list[str]:
         return [
-            f"  const value{dice.randrange(10**6)}: number = compute(items, {dice.random()});\n" for _ in range(count)
+            f"  const value{dice.randrange(10**6)}: number = compute(items, {dice.random()});\n" for _ in range(length)
         ]
 
     old = {path: code(LINES_A_FILE) for path in paths}
@@ -100,9 +104,9 @@ def speed(machine: Machine) -> Iterator[Row]:
     small, large = (changed_repository(machine, lines) for lines in (10_000, 100_000))
     rounds = [
         (
-            machine.cpu_ms(small, ["git", "diff", "HEAD"]) + machine.cpu_ms(small, [machine.python, "-c", "pass"]),
-            machine.cpu_ms(small, machine.check, exits=2),
-            machine.cpu_ms(large, machine.check, exits=2),
+            machine.floor_ms(small),
+            machine.cpu_ms(small, machine.check, exits=[2]),
+            machine.cpu_ms(large, machine.check, exits=[2]),
         )
         for _ in range(ROUNDS)
     ]
@@ -111,6 +115,30 @@ def speed(machine: Machine) -> Iterator[Row]:
         "`check`, 10,000 lines and 200 guards, over `git diff` plus a bare Python start", check, floor, at_most=3
     )
     yield ratio("`check` on ten times that diff, over the same", tenfold, check, at_most=12)
+
+
+def real_guards() -> dict[str, dict]:
+    """Those written for real rules, repeated up to 200. Each expression differs, so that none is compiled only once."""
+    labels = json.loads(expressible.LABELS.read_text())["labels"].values()
+    guards = cycle(guard for label in labels if isinstance(label, list) for guard in label)
+    return {
+        f"rule.{n}": guard | ({"matches": f"{guard['matches']}(?#{n})"} if "matches" in guard else {})
+        for n, guard in zip(range(200), guards, strict=False)
+    }
+
+
+def real_speed(machine: Machine, clone: Path, source: Path) -> Row:
+    """Its latest commits are undone, and their changes kept, until those come to 10,000 lines."""
+    machine.git(clone, "reset", "--hard")
+    for back in count(1):
+        summary = machine.git(clone, "diff", "--shortstat", f"HEAD~{back}", "HEAD")
+        if (lines := sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", summary)))) >= 10_000:
+            break
+    machine.git(clone, "reset", "--soft", f"HEAD~{back}")
+    write_rules(clone, real_guards())
+    rounds = [(machine.floor_ms(clone), machine.cpu_ms(clone, machine.check, exits=(0, 2))) for _ in range(ROUNDS)]
+    floor, check = map(statistics.median, zip(*rounds, strict=True))
+    return ratio(f"`check` on the latest {lines:,} changed lines of {source}", check, floor, at_most=3)
 
 
 def by_plain_git(machine: Machine, clone: Path) -> dict[str, set[str]]:
@@ -140,9 +168,7 @@ def by_plain_git(machine: Machine, clone: Path) -> dict[str, set[str]]:
     } | {name: {c for c in logged("-G", pattern) if adds_more(c, pattern)} for name, (_, pattern) in TEXTS.items()}
 
 
-def history(machine: Machine, source: Path, number: int) -> Row:
-    clone = machine.home / f"clone-{number}"
-    machine.git(machine.home, "-c", "safe.directory=*", "clone", "--shared", "--no-checkout", source, clone)
+def history(machine: Machine, clone: Path, source: Path) -> Row:
     guards = {
         "edit": {"edit": ".github/**"},
         "change": {"edit": "**/*.md", "change": "delete"},
@@ -161,13 +187,24 @@ def history(machine: Machine, source: Path, number: int) -> Row:
     )
 
 
+def in_clones(machine: Machine, sources: list[Path], measure: Callable[[Machine, Path, Path], Row]) -> Iterator[Row]:
+    for number, source in enumerate(sources):
+        clone = machine.home / f"clone-{number}"
+        machine.git(
+            machine.home, "-c", "safe.directory=*", "clone", "--shared", "--no-checkout", source.absolute(), clone
+        )
+        yield measure(machine, clone, source)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.check", description=__doc__)
     parser.add_argument("clones", nargs="*", type=Path, help="compare `--history` in these, instead of timing")
-    clones = parser.parse_args().clones
+    parser.add_argument("--speed", action="store_true", help="time the clones' own latest changes instead")
+    args = parser.parse_args()
+    measure = real_speed if args.speed else history
     with tempfile.TemporaryDirectory() as home:
         machine = Machine(Path(home))
-        rows = (history(machine, clone.absolute(), n) for n, clone in enumerate(clones)) if clones else speed(machine)
+        rows = in_clones(machine, args.clones, measure) if args.clones else speed(machine)
         return 0 if harness.show(rows) else 1
 
 

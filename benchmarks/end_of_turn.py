@@ -22,6 +22,7 @@ GUARDS = [
     {"edit": "src/**", "also": "CHANGELOG.md"},
     {"edit": "**/*.ts", "matches": r"(:|as) any\b"},
     {"edit": "migrations/**", "change": "modify|delete"},
+    {"edit": ".env*"},  # So that git is asked for ignored files too.
 ]
 
 

@@ -116,10 +116,10 @@ def diff(
 
 def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChange]:
     """The work tree against a revision, with its untracked files."""
-    changes, new = diff(root, revision, lines=lines), untracked(root)
+    new = untracked(root)
     new_files = [change.path for change in new if not os.path.isdir(root / change.path)]
-    if not (new_files and any(change.kind == "delete" for change in changes)):
-        return changes + new
+    if not (new_files and git(root, "diff-index", "--name-only", "--diff-filter=D", revision, "--")):
+        return diff(root, revision, lines=lines) + new
     # A file may have been moved without `git mv`. Git sees that only if both names are in the index, so use a copy.
     import shutil
     import tempfile
