@@ -56,10 +56,12 @@ class Search:
         self._expression = expression
         self._has_choices = sum(map(expression.count, "*+?{|")) > 1
         self._ends_at = time.thread_time() + _SECONDS
-        self._looks_at = 0.0
+        self._looks_at = self._paused_at = time.monotonic()
 
     def count(self, line: str) -> int:
         """How many times it matches in one line. Raises GaveUp."""
+        # What the caller did between two lines isn't this search's time.
+        self._ends_at += time.monotonic() - self._paused_at + max(len(line), _SHORT_CHARS) * _SECONDS_A_CHAR
         times = reached = 0
         for start in range(0, max(len(line) - _OVERLAP_CHARS, 1), WINDOW_CHARS - _OVERLAP_CHARS):
             end = min(start + WINDOW_CHARS, len(line))
@@ -70,6 +72,7 @@ class Search:
                     if not longer or ("$" in self._expression and longer.end() < len(line)):
                         continue
                 times, reached = times + 1, match.end()
+        self._paused_at = time.monotonic()
         return times
 
     def _matches(self, line: str, start: int, end: int) -> Iterator[re.Match]:
@@ -77,7 +80,6 @@ class Search:
         if not all(any(clue in piece for clue in group) for group in _clue_groups(self._expression)):
             return
         compiled = _compile(self._expression)
-        self._ends_at += len(piece) * _SECONDS_A_CHAR
         if len(piece) <= _SHORT_CHARS or not self._has_choices:
             self._mind_the_time(line)
             yield from compiled.finditer(line, start, end)
@@ -86,6 +88,8 @@ class Search:
             self._mind_the_time(line)
             if match := compiled.match(line, start, end):
                 yield match
+            elif _starts_with_any_text(self._expression):  # Then that try has covered every later place.
+                return
             start = max(start + 1, match.end()) if match else start + 1
 
     def _mind_the_time(self, line: str) -> None:
@@ -103,6 +107,13 @@ def clues(expression: str) -> Sequence[str]:
 
 _parse = lru_cache(maxsize=1024)(_parser.parse)
 _compile = lru_cache(maxsize=1024)(re.compile)
+
+
+@lru_cache(maxsize=1024)
+def _starts_with_any_text(expression: str) -> bool:
+    operation, value = _parse(expression).data[0]
+    is_open = operation in (_parser.MAX_REPEAT, _parser.MIN_REPEAT) and value[1] == _parser.MAXREPEAT
+    return is_open and value[2].data == [(_parser.ANY, None)]
 
 
 @lru_cache(maxsize=1024)

@@ -288,7 +288,7 @@ def test_a_base_that_is_no_name_is_not_something_to_fetch(shop, base):
 
 
 def test_a_search_that_takes_too_long_is_reported_and_the_other_guards_still_act(repo):
-    repo.rules({"edit": "*.js", "matches": r".*=.*\d"}, NO_ANY)
+    repo.rules({"edit": "*.js", "matches": r"=.*=.*\d"}, NO_ANY)
     repo.commit("Start")
     repo.write({"a.js": "ok\n" + "=" * 50_000, "b.ts": "let b: any;\n"})
     lines = repo("check", exits=2).out.splitlines()

@@ -166,6 +166,11 @@ def test_only_text_that_is_new_counts(looks_for, old, new, lines):
     assert broken({"edit": "src/**"} | looks_for, edit(old, new)) == [("src/a.py", line) for line in lines]
 
 
+def test_an_expression_that_starts_with_any_text_gets_through_a_minified_file():
+    text = "x" * 1_000_000 + "\n" + "x" * 5000 + "Secret = 1;"
+    assert broken({"edit": "src/**", "matches": r"(?i).*secret\s*=.*;"}, edit("", text)) == [("src/a.py", 2)]
+
+
 def test_many_guards_find_what_each_finds_alone():
     texts = [f"call{letter}(" for letter in "abcdefghijklmnopqrst"] + ["调试", "|| true", "llt("]
     rules = [{"guards": [{"edit": "**", "adds": text}]} for text in texts]
