@@ -162,12 +162,18 @@ class _Deleted:
     """The texts of deleted files. As in git, a new file that is half the same as one of them is that file, renamed."""
 
     def __init__(self, texts: list[str]) -> None:
-        self._holding = {line: text for text in sorted(texts) for line in text.splitlines() if line.strip()}
+        self._holders: dict[str, list[str]] = {}
+        for text in sorted(texts):
+            for line in set(text.splitlines()):
+                self._holders.setdefault(line, []).append(text)
 
     def most_like(self, text: str) -> str:
-        lines = [line for line in text.splitlines() if line.strip()] if self._holding else []
-        shared = Counter(self._holding[line] for line in lines if line in self._holding)
-        return shared.most_common(1)[0][0] if lines and 2 * shared.total() >= len(lines) else ""
+        lines = [line for line in text.splitlines() if line.strip()] if self._holders else []
+        shared = [self._holders[line] for line in lines if line in self._holders]
+        if not lines or 2 * len(shared) < len(lines):
+            return ""
+        fewest = min(map(len, shared))  # A line that many files have, such as a licence's, tells nothing.
+        return Counter(texts[0] for texts in shared if len(texts) == fewest).most_common(1)[0][0]
 
 
 def _lines_written(file: Written, texts: dict[str, str]) -> set[str]:
