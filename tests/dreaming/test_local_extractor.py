@@ -81,6 +81,7 @@ def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
         "The rule is that workers hold no state",
         "Secrets should never be logged in this codebase",
         "Remember to always squash before merging",
+        "I want you to never amend a pushed commit",
         "Don’t forget that the sandbox resets on Mondays",
         "Add this to your memory: the sandbox resets on Mondays",
         "We decided that invoices stay in Postgres",

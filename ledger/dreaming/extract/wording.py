@@ -52,7 +52,8 @@ STANDING = re.compile(
 LATER = re.compile(rf"(?:in (?:the )?future|next time(?: you\b[^,]*)?|{_FROM_TODAY}(?=,)|以后),? ?")
 # It gives an order that only a rule would. In an opening prompt, that may be part of the task's brief.
 ABSOLUTE = re.compile(
-    rf"(?:{_CLAUSE}|\byou (?:should |must )|\bi told you,? (?:to )?|\bremember to |\bsure you (?=always))"
+    rf"(?:{_CLAUSE}|\byou (?:should |must )|\bi told you,? (?:to )?"
+    r"|\b(?:remember|like you|want you) to |\bsure you (?=always))"
     r"(?:always|never(?! mind)|(?:dont|do not) ever) (?!(?:\w+(?:ed|ing|[^s]s)|the|an?)\b)"
     r"|^under no circumstances"
     rf"|{_CLAUSE}(?:stop|quit) \w+ing \w|^(?:whenever|every time|each time|when you)\b.*,"
