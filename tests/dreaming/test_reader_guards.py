@@ -69,6 +69,7 @@ def test_a_single_backslash_and_a_last_comma_cost_neither_the_rule_nor_its_guard
     [
         ("The relay doesn’t retry a **failed** `PUT` — ever", "the relay doesn't retry a failed PUT - ever."),
         ("中继遇到“超时”不会重试，直接丢弃", "中继遇到「超时」不会重试,直接丢弃。"),
+        ("The relay waits… and waits", "The relay waits... and waits"),
         ("The relay loads 10**6 rows", "The relay loads 106 rows"),
     ],
 )

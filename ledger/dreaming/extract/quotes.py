@@ -4,9 +4,8 @@ import re
 
 from ledger.language.normalising import fold_in_place
 
-# In copying, models re-wrap lines, drop Markdown, and swap the style of quotation marks and dashes.
-_COPIED = re.compile(r"[^\s*`'\"‘’“”「」『』\-‐‑–—]")
-_SENTENCE_END = ".。"
+# In copying, models re-wrap lines, drop Markdown, add a full stop, and swap the style of quotation marks and dashes.
+_COPIED = re.compile(r"[^\s.。*`'\"‘’“”「」『』\-‐‑–—]")
 
 
 class Quotable:
@@ -22,10 +21,9 @@ class Quotable:
         """The stretch of this text that is quoted, as it stands here. Empty if there is none."""
         if (copied := quote._text.strip()) in self._text:
             return copied
-        for letters in (quote._letters, quote._letters.rstrip(_SENTENCE_END)):
-            if letters and (start := self._letters.find(letters)) >= 0:
-                return self._text[self._places[start] : self._places[start + len(letters) - 1] + 1]
-        return ""
+        if not quote._letters or (start := self._letters.find(quote._letters)) < 0:
+            return ""
+        return self._text[self._places[start] : self._places[start + len(quote._letters) - 1] + 1]
 
 
 def holds_quote(text: str, quote: str) -> bool:
