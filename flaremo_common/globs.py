@@ -9,7 +9,7 @@ MAX_SPELLINGS = 64
 _BRACES = r"\{([^{}]*,[^{}]*)\}"  # `re` compiles each on first use, which most tool calls never come to.
 # The end of a word after which a space can't well be part of a name.
 _FINISHED = r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$"
-_TYPED = r'"([^"]*)"|`([^`]*)`|“([^”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)'
+_TYPED = r'"([^"]*)"|`([^`]*)`|“([^“”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)'
 # Spaces that part nothing: in a name such as `User Guide/`, and in `{ts, tsx}`.
 _INNER_SPACES = r"(?:^|(?<=/))(?:[A-Z][a-z]+ )+(?=[A-Z][a-z]+[/.])|\{[^{}]*\}"
 

@@ -16,7 +16,7 @@ _TAG = r"(?i)`</?private>`|<(/?)private(?:\s[^<>]{0,200})?>"
 _TALK = r"(?:conversation|convo|chat|discussion|session|thread)"
 _WHOLE = rf"\b(?:whole|entire|full)\s+{_TALK}\b|整[个個段次场場]的?(?:[对對会會][话話]|聊天)"
 _ALL = (
-    r"\b(?:(?:(?:any|a|no)\s+(?:record|part|trace)|any|all|none|(?:any|every|no)thing|the\s+rest)\s+(?:of|in|from)\s+)?"
+    r"\b(?:(?:(?:any|a|no)\s+(?:record|log|part|trace)|any|all|none|(?:any|every|no)thing|the\s+rest)\s+(?:of|in|from)\s+)?"
     rf"(?:(?:this|our|today's)\s+(?:whole\s+|entire\s+|current\s+)?|the\s+(?:whole|entire|current)\s+){_TALK}\b"
     r"|\bthis(?=\s+is\s+a\s+(?:private|confidential)\s+(?:conversation|chat|discussion)\b)"
     r"|\b(?:(?:any|every|no)thing|whatever|all)\s+(?:(?:that\s+)?(?:i|we)(?:'m|'re|'ve)?\s+(?:\w+\s+to\s+)?"
@@ -36,7 +36,7 @@ _ALL_CHINESE = (
 _THIS_CHINESE = r"(?:[这這本]|以下|下面|刚才那?)(?:一?[条條段句些个個]|件事|事)?(?:说?的)?(?:[话話]|消息|[内內]容|事)?"
 _IT = "(?:ALL|THIS)"
 
-_DO_NOT = r"\b(?:do\s+not|don'?t|never|no\s+need\s+to|(?:rather|prefer)\s+you\s+(?:not|didn'?t))\s+"
+_DO_NOT = r"\b(?:do\s+not|don'?t|never|no\s+need\s+to|(?:rather|prefer|can|could)\s+you\s+(?:not|didn'?t))\s+"
 _KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|put|add|write)"
 _KEPT = r"(?:saved|stored|recorded|remembered|captured|logged|retained)"
 _KEEPING = r"(?:saving|storing|recording|remembering|capturing|logging)"
@@ -78,7 +78,8 @@ _CHINESE = (
 )
 # These name nothing, and reach as far as the rest of their sentence says.
 _OPEN_ENDED = (
-    rf"(?:{_OFF_THE_RECORD}|{_DO_NOT}(?:save|record|remember)\s+anything)(?:{_CLAUSE_END}|\s+(?:for|until)\s+(?:ALL|i)\b)"
+    rf"(?:{_OFF_THE_RECORD}|{_DO_NOT}(?:save|record|remember)\s+anything)"
+    rf"(?:{_CLAUSE_END}|\s+(?:for|until)\s+(?:ALL|i|now|a\s+(?:while|bit))\b)"
     rf"|(?:^|\W|开始|開始|起){_FILLER}{_BIE}(?:[记記][录錄住]?|保存){_END}"
 )
 _ONWARDS = (

@@ -171,6 +171,7 @@ def clean_error(text: str) -> str:
 
 
 def typed_paths(text: str) -> list[str]:
+    text = clean_text(text, _("Paths"), limits.PATHS * limits.PATH_CHARS)
     try:
         return globs.listed(text)
     except globs.Unclear as error:
