@@ -19,7 +19,7 @@ from ledger.errors import KeyTaken, NotFound, Stale
 from ledger.gate.screening import EmbeddedText, prepare
 from ledger.language.identifiers import differ_in_case
 from ledger.models import Event, Fact, Level, Scope, State
-from ledger.reads import queries, versions
+from ledger.reads import exceptions, queries, versions
 from ledger.vocabulary import RANK
 
 _UNSIGNED = {"decided_by_id": None, "decided_at": None}
@@ -192,6 +192,10 @@ def delete(person: Person, ids: Iterable[UUID], *, note: str = "") -> Done:
     note = clean_note(note)
 
     def take_out(act: Ruling, fact: Fact) -> None:
+        # Or a project's maintainer could restore an exception that the organisation has taken away.
+        for exception in exceptions.held_by([fact]).get(fact.pk, []) if fact.is_human else ():
+            if exception.rule.scope.is_organisation and not exceptions.beyond(person.user, [exception.rule_id]):
+                act.change.end_exception(exception)
         act.change.update(fact, Event.Kind.DELETED, note=note, state=State.DELETED, verdict_note=note, **act.signed())
 
     return apply_to_facts(person, ids, lambda fact: fact.state in (State.ACTIVE, State.ARCHIVED), take_out)

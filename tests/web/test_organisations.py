@@ -146,6 +146,18 @@ def test_a_projects_maintainer_can_label_an_exception_but_not_widen_it(account, 
     assert [(fact.content, fact.until) for fact in in_force(lead.view()).facts] == [(PROPOSAL, LAST_DAY)]
 
 
+def test_an_exception_that_its_maintainer_deleted_comes_back_by_their_undo_alone(account, web, lead, rule):
+    web.send(f"/memory/{rule.pk}/exceptions", project=account.scope().pk, content=PROPOSAL)
+    exception = in_force(account.view()).facts.get()
+    web.undo(web.act("delete", exception))
+    assert account.in_force() == [PROPOSAL]
+
+    web.act("delete", exception)
+    Visitor(lead).act("restore", exception)
+
+    assert account.in_force() == [RULE]
+
+
 def test_its_maintainer_can_widen_an_exception(account, web, rule):
     web.send(f"/memory/{rule.pk}/exceptions", project=account.scope().pk, content=PROPOSAL, until=LAST_DAY)
 
