@@ -10,7 +10,8 @@ from flaremo_common.credential_formats import Span
 from flaremo_common.credential_values import is_secret_password
 
 _IN_LATIN_SCRIPT = (
-    r"passw(?:or|oer|ör)t(?:er)?|kennwort|zugangscode|contrase[ñn]a|clave de acceso|contrasenya|mot de passe"
+    r"passw(?:or|oer|ör)t(?:er)?|kennwort|zugangscode|contrase[ñn]a|contrasenya|mot de passe"
+    r"|(?<![a-z])(?<!palabra )clave(?! (?:primaria|for[áa]nea|externa|p[úu]blica|[úu]nica|del? (?:la )?cach[ée]))"
     r"|(?<![a-z])(?:mdp|senha|has[łl]o|heslo|parol[aă]|[şs]ifre(?:si|m|miz)?|parolası|sandi)|palavra-passe|wachtwoord"
     r"|l[öo]senord(?:et)?|passord(?:et)?|adgangskoden?|salasana|jelsz[óo]|m[ậa]t kh[ẩa]u"
 )
