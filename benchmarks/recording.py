@@ -43,7 +43,7 @@ class Recording:
         return json.dumps({"answers": [answer | {"number": number} for number, answer in found if answer]})
 
     def _whole(self, instructions: str, asked: dict[str, Any]) -> str | None:
-        name = _identity(asked)
+        name = _identity(asked | {"instructions": instructions})
         question = {"id": name, "instructions": instructions, "message": json.dumps(asked, ensure_ascii=False)}
         if name not in self.questions:
             self.questions[name] = question
