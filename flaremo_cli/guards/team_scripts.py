@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from flaremo_cli.guards import self_guard
+from flaremo_common.guards import files
 from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.launchers import in_file, is_script
 from flaremo_common.guards.matching import Hit, Judgement
+from flaremo_common.guards.patterns import CommandPattern
 from flaremo_common.guards.script import Run, locate
 from flaremo_common.guards.shell import UNKNOWN
 
@@ -21,6 +23,7 @@ _TASK_FILES = {
     **dict.fromkeys(("make", "gmake"), ("GNUmakefile", "makefile", "Makefile")),
     "just": ("justfile", "Justfile", ".justfile"),
 }
+_FILE_PROGRAMS = files.PROGRAMS | {"find", "mkdir", "chmod"}
 _MAX_SCRIPTS = 64  # For one call.
 _MAX_BYTES = 100_000
 
@@ -76,10 +79,12 @@ def _text(path: str) -> str:
 def _is_about_a_deed(hit: Hit) -> bool:
     """A guard on a whole program, or with `unless`, is about how the agent types a command, and so is a reminder.
 
-    A script's edits are left to the end of the turn, since it may be what generates the guarded files.
+    What a script does to files, as with `rm -rf dist`, is left to the end of the turn: it may be what generates them.
     """
-    is_typing = " " not in hit.guard.get("command", "") or "unless" in hit.guard or hit.action == "remind"
-    return not is_typing and hit.rule is not self_guard.RULE
+    command = hit.guard.get("command", "")
+    if " " not in command or "unless" in hit.guard or hit.action == "remind" or hit.rule is self_guard.RULE:
+        return False
+    return not _FILE_PROGRAMS.issuperset(CommandPattern(command).programs)
 
 
 def _names(rule: str, script: str) -> bool:

@@ -16,7 +16,8 @@ TEAMS_OWN = {
     "package.json": "\ufeff" + json.dumps({"scripts": SCRIPTS}),
     "Makefile": (
         "GIT := git\r\n.PHONY: all\r\nall: check\r\n\r\ncheck: ; go test ./...\r\nunit:\r\n\tgo test\r\n"
-        "schema:\r\n\trm -r migrations\r\nship: check upload # Not schema\r\nupload:\r\n\t@$(GIT) push \\\r\n\t  -f\r\n"
+        "schema:\r\n\trm -rf migrations\r\nship: check upload # Not schema\r\n"
+        "upload:\r\n\t@$(GIT) push \\\r\n\t  -f\r\n"
     ),
     "justfile": 'flag := "-f"\n\nlist:\n  just --list\n\nship to="origin": list\n  git push {{flag}} {{to}}\n',
     "tools/ship.py": "import subprocess\nsubprocess.run(['git', 'push', '-f'])\n",
@@ -49,6 +50,7 @@ def work(tmp_path_factory, stack, django_db_blocker):
         hosted = ({"command": "gh pr merge"}, {"tool": "github/merge_pull_request"})
         person.locks("People merge", project=machine.project, guards=hosted)
         person.locks("Test with `make check`", project=machine.project, guards=({"command": "go test"},))
+        person.locks("Delete with care", project=machine.project, guards=({"command": "rm -rf"},))
         person.locks("We use pnpm", project=machine.project, guards=({"command": "npx"},))
         projects.create(person.person, f"{machine.project}-wiki")
         person.locks("Prices are in cents", project=machine.project)
