@@ -31,7 +31,7 @@ PROJECT = "example.com/drill/shop"
 RULES = {f"rule.{name}": f"The {name} service runs on Kubernetes" for name in ("billing", "search", "mail", "auth")}
 ACKNOWLEDGED, QUEUED = 0, 3
 PATIENCE = 60
-LEAST_AUDITED = 2000
+MIN_AUDITED = 2000
 # The faults through which the lens has to keep answering.
 STRAINS = ("A large import", "The largest checkpoint", "50 stalled uploads", "Worker killed", "Redis killed for 4 s")
 
@@ -270,7 +270,7 @@ def drill(stack: Stack, faults: dict[str, Callable[[], None]], *, agents: int, s
                 wait_until(lambda: takes_writes(stack), "the server to take writes")
             yield Row(f"{name}: back, and taking writes, after", f"{time.monotonic() - struck:.1f} s")
         time.sleep(max(began + seconds - time.monotonic(), 2))
-        while len(journal.agents) < LEAST_AUDITED and not any(future.done() for future in running):
+        while len(journal.agents) < MIN_AUDITED and not any(future.done() for future in running):
             time.sleep(1)
     for future in running:
         future.result()
@@ -281,8 +281,8 @@ def drill(stack: Stack, faults: dict[str, Callable[[], None]], *, agents: int, s
     yield Row(
         "Writes audited",
         f"{len(journal.agents):,}",
-        f"at least {LEAST_AUDITED:,}",
-        len(journal.agents) >= LEAST_AUDITED,
+        f"at least {MIN_AUDITED:,}",
+        len(journal.agents) >= MIN_AUDITED,
     )
     yield from audit(export(stack), journal, rules)
     yield check_ledger(stack)

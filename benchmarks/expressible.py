@@ -44,7 +44,7 @@ def _statements(text: str) -> Iterator[tuple[int, str]]:
 def measure(labels: dict[str, object]) -> Iterator[Row]:
     rules = [label for label in labels.values() if label != "not a rule"]
     expressed = [[spec.clean(guard) for guard in label] for label in rules if isinstance(label, list)]
-    earlier = sum(all(map(kinds.is_first_language, guards)) for guards in expressed)
+    earlier = sum(all(map(kinds.is_understood_by_0_2, guards)) for guards in expressed)
     share = f"{len(expressed)} of {len(rules)}"
     yield Row("Rules that guards express (model-labelled)", share, "≥ 40%", len(expressed) >= 0.4 * len(rules))
     yield Row("· with only `command`, `edit`, `adds`, `unless` and `branch`", f"{earlier} of {len(rules)}")

@@ -8,9 +8,9 @@ import os
 import sys
 from importlib import import_module
 
-from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.terminal.messages import discard_output, print_json, tr, warn
+from flaremo_common import __version__
 
 EXIT_INTERRUPTED = 130
 

@@ -82,7 +82,7 @@ class Lens:
         self.locked_cut = locked_cut
 
 
-class Reader:
+class Recipient:
     """Where an agent works and what it has read already, which decide what its lens holds.
 
     `folder` is counted from the repository's root, and `loaded` has globs of the files that its harness loads.
@@ -115,7 +115,7 @@ class Reader:
         return any(globs.covers(glob, name) for name in documents for glob in self.loaded)
 
     def needs(self, entry: Mapping) -> bool:
-        """False for what the reader has from its own files, or should get only by asking."""
+        """False for what the recipient has from its own files, or should get only by asking."""
         if self.loaded_rules and entry["level"] != "observed" and loaded_rule(entry["id"]) in self.loaded_rules:
             return False
         documents = entry.get("documents", ())
@@ -138,7 +138,7 @@ class Reader:
         return "" if entry.get("branch") in (self.branch, *self.cut_from) else entry.get("branch", "")
 
 
-ANYWHERE = Reader()
+ANYWHERE = Recipient()
 
 
 def hook_size(text: str) -> int:
@@ -152,7 +152,7 @@ def smaller_budget(budget: int, text: str, waiting: int) -> int | None:
 
 
 def loaded_rule(rule_id: object) -> str:
-    """How a reader says that it has a rule. It is short, since all of them go into one URL."""
+    """How a recipient says that it has a rule. It is short, since all of them go into one URL."""
     return f"{_LOADED_RULE}{str(rule_id)[:8]}"
 
 
@@ -161,15 +161,15 @@ def order(entry: Mapping) -> tuple[int, float, str]:
     return LEVELS.index(entry["level"]), -entry["weight"], str(entry["id"])
 
 
-def line(entry: Mapping, reader: Reader = ANYWHERE) -> str:
+def line(entry: Mapping, recipient: Recipient = ANYWHERE) -> str:
     key = f"[{strip_markers(entry['key'])}] " if entry.get("key") else ""
-    marks = _marks(entry, reader)
+    marks = _marks(entry, recipient)
     return f"- {BADGES[entry['level']]} {key}{strip_markers(entry['content'])}" + (
         f" ({'; '.join(marks)})" if marks else ""
     )
 
 
-def _marks(entry: Mapping, reader: Reader) -> list[str]:
+def _marks(entry: Mapping, recipient: Recipient) -> list[str]:
     """In the fact's own language, since both at once would double their cost."""
     chinese = any("\u4e00" <= char <= "\u9fff" for char in entry["content"][:200])
     paths = entry.get("paths", ())
@@ -178,7 +178,7 @@ def _marks(entry: Mapping, reader: Reader) -> list[str]:
         (shown, "in {}", "适用于 {}"),
         (entry.get("until"), "until {}", "有效至 {}"),
         (entry.get("written_on"), "written {}", "写于 {}"),
-        (reader.other_branch(entry), "from branch {}", "来自分支 {}"),
+        (recipient.other_branch(entry), "from branch {}", "来自分支 {}"),
         (entry.get("evidence_gone"), "⚠ its evidence is gone", "⚠ 依据已消失"),
         (entry.get("disputed"), "⚠ another fact disputes it", "⚠ 与另一条记忆冲突"),
     )
@@ -189,14 +189,14 @@ def _marks(entry: Mapping, reader: Reader) -> list[str]:
     ]
 
 
-def closing_lines(checkpoints: Sequence[Mapping], waiting: int, reader: Reader) -> list[str]:
+def closing_lines(checkpoints: Sequence[Mapping], waiting: int, recipient: Recipient) -> list[str]:
     """`checkpoints` are newest first, as mappings with id, at, branch, day, agent and summary."""
-    if reader.rules_only:
+    if recipient.rules_only:
         return []
     lines = []
-    own = [one for one in checkpoints if one.get("id") == reader.checkpoint]
-    earlier = (one for one in checkpoints if reader.started_at is None or one.get("at", 0) < reader.started_at)
-    if latest := next(chain(own, (one for one in earlier if reader.branch in ("", one["branch"]))), None):
+    own = [one for one in checkpoints if one.get("id") == recipient.checkpoint]
+    earlier = (one for one in checkpoints if recipient.started_at is None or one.get("at", 0) < recipient.started_at)
+    if latest := next(chain(own, (one for one in earlier if recipient.branch in ("", one["branch"]))), None):
         summary = strip_markers(latest["summary"]).replace("«", "‹").replace("»", "›")
         source = strip_markers(" ".join(filter(None, [latest["day"], latest["agent"], latest["branch"]])))
         lines.append(_CHECKPOINT.format(f"{source} «{summary}»"))
@@ -248,11 +248,11 @@ def render(
     max_bytes: int | None = None,
     notes: Sequence[str] = (),
     closing: Sequence[str] = (),
-    reader: Reader = ANYWHERE,
+    recipient: Recipient = ANYWHERE,
 ) -> Lens:
     """Pack `entries` (in lens order, `total` of them) into one block. Locked rules ignore `max_chars`."""
-    levels = _by_level(filter(reader.wants, entries), most=max_chars // _SHORTEST_LINE)
-    observed = sorted(levels["observed"], key=lambda entry: bool(reader.other_branch(entry)))
+    levels = _by_level(filter(recipient.wants, entries), most=max_chars // _SHORTEST_LINE)
+    observed = sorted(levels["observed"], key=lambda entry: bool(recipient.other_branch(entry)))
     # A folder's own rules would otherwise be crowded out by the many that hold everywhere.
     levels["confirmed"].sort(key=lambda entry: not entry.get("paths"))
     head = [OPENING, HEADER, *notes]
@@ -260,7 +260,7 @@ def render(
     room = budget.after([*head, _OMITTED.format(total), CLOSING])
 
     def pack(candidates: list[Mapping], room: _Room) -> list[tuple[Mapping, str]]:
-        return _pack(candidates, room, budget.share(_UNPROVEN_SHARE), reader)
+        return _pack(candidates, room, budget.share(_UNPROVEN_SHARE), recipient)
 
     drawn = pack(levels["locked"], _Room(float("inf"), room.size))
     if locked_cut := len(drawn) < len(levels["locked"]):
@@ -280,10 +280,10 @@ def render(
     return Lens(block, [entry for entry, _ in drawn], omitted, locked_cut)
 
 
-def render_cue(entries: Sequence[Mapping], moment: str, *, most: int, reader: Reader, chinese: bool) -> Lens:
+def render_cue(entries: Sequence[Mapping], moment: str, *, most: int, recipient: Recipient, chinese: bool) -> Lens:
     """The block that brings up the first few entries in the middle of a conversation. Empty if there are none."""
     room = _Room(float("inf"), _CUE_BYTES)
-    drawn = _pack(list(entries[:most]), room, room, reader)
+    drawn = _pack(list(entries[:most]), room, room, recipient)
     omitted = len(entries) - len(drawn)
     tail = [_MORE_FOR_FILE[chinese].format(omitted)] if omitted and moment == "file" else []
     has_rules = any(entry["level"] != "observed" for entry, _ in drawn)
@@ -302,10 +302,10 @@ def _by_level(entries: Iterable[Mapping], most: int) -> dict[str, list[Mapping]]
     return levels
 
 
-def _pack(entries: list[Mapping], room: _Room, for_unproven: _Room, reader: Reader) -> list[tuple[Mapping, str]]:
+def _pack(entries: list[Mapping], room: _Room, for_unproven: _Room, recipient: Recipient) -> list[tuple[Mapping, str]]:
     drawn, misses = [], 0
     for entry in entries:
-        text = line(entry, reader)
+        text = line(entry, recipient)
         if entry.get("unproven") and not for_unproven.fits(text):
             continue
         if room.fits(text):

@@ -44,8 +44,8 @@ def normalise_key(key: str) -> str:
 
 def bare_key(key: str) -> str:
     """A key without its punctuation. A rule is guarded under every key that has the same one."""
-    slot = normalise_key(key)
-    return re.sub(r"[\W_]+", "", slot) or slot
+    normalised = normalise_key(key)
+    return re.sub(r"[\W_]+", "", normalised) or normalised
 
 
 def fingerprint(text: str) -> str:

@@ -18,10 +18,10 @@ _LEAVE_SCHEMA_ALONE = {"makemigrations", "showmigrations", "sqlmigrate", "dbshel
 
 
 def main(argv: list[str]) -> int:
-    return plainly(lambda: _run(argv))
+    return run_reporting_errors(lambda: _run(argv))
 
 
-def plainly(run: Callable[[], int]) -> int:
+def run_reporting_errors(run: Callable[[], int]) -> int:
     """Run a server command, turning what an operator can mend into one plain message."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flaremo_site.settings")
     try:

@@ -7,7 +7,7 @@ import sys
 
 import django
 
-from flaremo_site.manage import plainly, prepare_database
+from flaremo_site.manage import prepare_database, run_reporting_errors
 
 
 def main() -> int:
@@ -22,4 +22,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(plainly(main))
+    sys.exit(run_reporting_errors(main))

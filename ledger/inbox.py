@@ -5,7 +5,6 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import cache
 from uuid import UUID
 
@@ -175,7 +174,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -> QuerySet[Fact]:
+def pending(user: User, *, snoozed: bool = False) -> QuerySet[Fact]:
     """Proposals that await this person, or with `snoozed` those put off until later."""
     decided = access.adjudicated_by(user)
     # What challenges an organisation's rule is for the organisation's maintainers, and not the project's.
@@ -183,7 +182,7 @@ def pending(user: User, *, snoozed: bool = False, now: datetime | None = None) -
         from_fact=OuterRef("pk"), to_fact__scope=OuterRef("scope__organisation")
     ).exclude(to_fact__scope__in=decided)
     facts = Fact.objects.filter(~Exists(above), scope__in=decided, state=State.PENDING)
-    later = Q(snoozed_until__gt=now or timezone.now())
+    later = Q(snoozed_until__gt=timezone.now())
     return facts.filter(later) if snoozed else facts.exclude(later)
 
 

@@ -28,7 +28,7 @@ _DOCUMENTS = Evidence.objects.filter(fact=OuterRef("pk"), kind=Evidence.Kind.DOC
 _FROM_A_README = Q(
     Exists(_DOCUMENTS), ~Exists(_DOCUMENTS.exclude(ref__iregex=README)), origin=Origin.SEEDED, level=Level.OBSERVED
 )
-# What `Reader.wants` leaves out of a conversation that starts at the repository's root, however much room there is.
+# What `Recipient.wants` leaves out of a conversation that starts at the repository's root, however much room there is.
 _GIVEN_LATER = (~Q(paths=[]) | Q(origin=Origin.ON_REQUEST) | _FROM_A_README) & ~Q(level=Level.LOCKED)
 
 

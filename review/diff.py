@@ -12,7 +12,7 @@ _CLAUSES = re.compile(r".+?(?:[，。；！？、\n]|[,.;!?] |$)", re.DOTALL)
 # The matcher's worst case is cubic. Past this many pairs of tokens, it compares clauses instead.
 _MAX_PAIRS = 40_000
 # Texts that share less than this are different statements, and marking all of both would only be noise.
-_LEAST_SHARED = 0.2
+_MIN_SHARED = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def compare(old: str, new: str) -> list[Piece]:
 
 def are_alike(pieces: list[Piece]) -> bool:
     shorter = min(sum(len(piece.old) for piece in pieces), sum(len(piece.new) for piece in pieces))
-    return sum(len(piece.old) for piece in pieces if piece.same) >= _LEAST_SHARED * shorter > 0
+    return sum(len(piece.old) for piece in pieces if piece.same) >= _MIN_SHARED * shorter > 0
 
 
 def _shared_length(before: list[str], after: list[str]) -> int:

@@ -116,7 +116,7 @@ class Reach:
         return [own for own in under if not any(team.scope.organisation_id for team in self.teams_for(own))]
 
     @property
-    def founders(self) -> list[Place]:
+    def may_start_an_organisation(self) -> list[Place]:
         """The projects whose pages offer to create an organisation."""
         hosted = (own for own in self._loose_projects if organisation_key_for(own.scope.key))
         return [own for own in hosted if not any(place.scope.covers(own.scope.key) for place in self.places)]

@@ -41,7 +41,7 @@ class Judge:
                 return {"outcome": "merged"}
             if branch.merged_tip and not self.has_work(branch):
                 return {"outcome": "merged"}
-            into = self._heir(branch)
+            into = self._successor(branch)
         return {"outcome": "moved", "into": into} if into else {"outcome": "gone"}
 
     def has_work(self, branch: Branch) -> bool:
@@ -91,7 +91,7 @@ class Judge:
         new = (tip for tip in tips if self._is_in(self._notes.bases, tip) and not self._is_in(known, tip))
         return any(self._history.contains(tip, branch.tip) for tip in new)
 
-    def _heir(self, branch: Branch) -> str | None:
+    def _successor(self, branch: Branch) -> str | None:
         """The side branch that carries its work on."""
         if not self.has_work(branch):
             refs = self._notes.repository.refs

@@ -4,10 +4,9 @@ import re
 from itertools import pairwise
 
 from flaremo_cli.repo.git import detached_name
-from flaremo_cli.repo.git_refs import HEADS, Move, Refs, is_commit
+from flaremo_cli.repo.git_refs import HEADS, REBASED, Move, Refs, is_commit
 
 _COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
-_REBASED = re.compile(r"\(finish\): refs/heads/\S+ onto (\w+)")
 
 
 def since_birth(refs: Refs, name: str) -> list[Move]:
@@ -31,7 +30,7 @@ def made_here(moves: list[Move]) -> list[str]:
     return [
         move.commit
         for move in moves
-        if _COMMITTED.match(move.message) or ((rebased := _REBASED.search(move.message)) and rebased[1] != move.commit)
+        if _COMMITTED.match(move.message) or ((rebased := REBASED.search(move.message)) and rebased[1] != move.commit)
     ]
 
 

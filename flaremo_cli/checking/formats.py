@@ -5,12 +5,12 @@ Names, messages and rules come from the repository, so each is made harmless to 
 
 import json
 
-from flaremo_cli import __version__
 from flaremo_cli.checking import waivers
 from flaremo_cli.checking.modes import Finding, Outcome
 from flaremo_cli.checking.wording import advice
 from flaremo_cli.repo import rules_file
 from flaremo_cli.terminal.messages import plural, tr
+from flaremo_common import __version__
 from flaremo_common.text import strip_markers
 
 _QUOTED_CHARS = 600

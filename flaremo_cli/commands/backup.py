@@ -30,4 +30,4 @@ def run(args: argparse.Namespace) -> int:
         print(backup.run(target and target.absolute()))
         return EXIT_OK
 
-    return server_module("manage").plainly(back_up)
+    return server_module("manage").run_reporting_errors(back_up)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from flaremo_cli import __version__
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, AuthError, CliError
 from flaremo_cli.guards import store
 from flaremo_cli.harnesses import reporting
@@ -20,6 +19,7 @@ from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
 from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import print_json, tr
+from flaremo_common import __version__
 from flaremo_common.text import visible
 
 MAX_CLOCK_ERROR_SECONDS = 60

@@ -8,7 +8,7 @@ from pathlib import Path
 from flaremo_cli.documents import upload
 from flaremo_cli.documents.agent_memories import FINDERS, Memory
 from flaremo_cli.documents.report import describe
-from flaremo_cli.documents.upload import Document, Reader
+from flaremo_cli.documents.upload import Document, DocumentReader
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
@@ -19,7 +19,7 @@ from flaremo_common.text import strip_markers
 
 
 @dataclass
-class Parcel:
+class MemoryGroup:
     """One agent's memory of one project, or (with no project) of everything."""
 
     harness: str
@@ -53,30 +53,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    here, reader = project.detect(args.project), Reader()
+    here, reader = project.detect(args.project), DocumentReader()
     found = [
         (harness, memory)
         for harness in _chosen(args.harnesses)
         for memory in FINDERS[harness](reader, here.root)
         if _entries(memory.document)
     ]
-    parcels, left_out = _sorted(found, here, all_projects=args.all_projects)
+    groups, left_out = _by_project(found, here, all_projects=args.all_projects)
     elsewhere = list(dict.fromkeys(memory.document.name for memory in left_out))
     for problem in reader.problems:
         warn(f"⚠️ {problem}")
     url = ""
-    if parcels and not args.dry_run:
+    if groups and not args.dry_run:
         client = Client()
         url = client.config.url
-        for parcel in parcels:
-            fields = (parcel.target.address() if parcel.target else {}) | {
-                "agent": parcel.harness,
+        for group in groups:
+            fields = (group.target.address() if group.target else {}) | {
+                "agent": group.harness,
                 "kind": "import",
             }
-            parcel.runs = upload.send(client, fields, list(parcel.documents.values()), wait=not args.no_wait)
+            group.runs = upload.send(client, fields, list(group.documents.values()), wait=not args.no_wait)
 
     if args.json:
-        imports = [_as_json(parcel) for parcel in parcels]
+        imports = [_as_json(group) for group in groups]
         print_json(
             {"dry_run": args.dry_run, "imports": imports, "other_projects": elsewhere, "unread": reader.problems}
         )
@@ -84,12 +84,12 @@ def run(args: argparse.Namespace) -> int:
         print(
             "\n".join(
                 [
-                    *(line for parcel in parcels for line in _lines(parcel, url, args)),
-                    *_closing(parcels, left_out, args),
+                    *(line for group in groups for line in _lines(group, url, args)),
+                    *_closing(groups, left_out, args),
                 ]
             )
         )
-    failed = any(report["failed"] for parcel in parcels for report in parcel.runs)
+    failed = any(report["failed"] for group in groups for report in group.runs)
     return EXIT_ERROR if reader.problems or failed else EXIT_OK
 
 
@@ -109,7 +109,9 @@ def _chosen(given: list[str]) -> list[str]:
     return list(dict.fromkeys(names)) or list(FINDERS)
 
 
-def _sorted(found: list[tuple[str, Memory]], here: Project, *, all_projects: bool) -> tuple[list[Parcel], list[Memory]]:
+def _by_project(
+    found: list[tuple[str, Memory]], here: Project, *, all_projects: bool
+) -> tuple[list[MemoryGroup], list[Memory]]:
     """The memories by project, and those that are about some other project."""
     projects = dict.fromkeys((here.root, Path(here.path or here.root)), here)
     if all_projects:
@@ -117,17 +119,17 @@ def _sorted(found: list[tuple[str, Memory]], here: Project, *, all_projects: boo
             for folder in memory.folders:
                 if folder not in projects and memory.is_about and memory.is_about(folder) and folder.is_dir():
                     projects[folder] = project.detect(str(folder))
-    parcels: dict[tuple[str, str], Parcel] = {}
+    groups: dict[tuple[str, str], MemoryGroup] = {}
     elsewhere = []
     for harness, memory in found:
         targets = {one.key: one for folder, one in projects.items() if memory.is_about and memory.is_about(folder)}
         if memory.is_about is None:
-            parcels.setdefault((harness, ""), Parcel(harness, None)).add(memory.document)
+            groups.setdefault((harness, ""), MemoryGroup(harness, None)).add(memory.document)
         elif not targets:
             elsewhere.append(memory)
         for key, target in targets.items():
-            parcels.setdefault((harness, key), Parcel(harness, target)).add(memory.document)
-    return list(parcels.values()), elsewhere
+            groups.setdefault((harness, key), MemoryGroup(harness, target)).add(memory.document)
+    return list(groups.values()), elsewhere
 
 
 def _entries(document: Document) -> list[str]:
@@ -136,27 +138,25 @@ def _entries(document: Document) -> list[str]:
     return [line.strip(" -*\t") for line in body.split("\n") if re.search(r"\w", line) and not line.startswith("#")]
 
 
-def _as_json(parcel: Parcel) -> dict:
-    files = [{"name": name, "lines": _entries(document)} for name, document in parcel.documents.items()]
+def _as_json(group: MemoryGroup) -> dict:
+    files = [{"name": name, "lines": _entries(document)} for name, document in group.documents.items()]
     return {
-        "agent": parcel.harness,
-        "project": parcel.target and parcel.target.key,
+        "agent": group.harness,
+        "project": group.target and group.target.key,
         "files": files,
-        "runs": parcel.runs,
+        "runs": group.runs,
     }
 
 
-def _lines(parcel: Parcel, url: str, args: argparse.Namespace) -> list[str]:
-    lines = [
-        f"{parcel.harness} → " + (strip_markers(parcel.target.key) if parcel.target else tr("all projects", "全局"))
-    ]
-    for name, document in parcel.documents.items() if args.dry_run else ():
+def _lines(group: MemoryGroup, url: str, args: argparse.Namespace) -> list[str]:
+    lines = [f"{group.harness} → " + (strip_markers(group.target.key) if group.target else tr("all projects", "全局"))]
+    for name, document in group.documents.items() if args.dry_run else ():
         lines += [f"  {strip_markers(name)}", *(f"    {display.clip(entry, 200)}" for entry in _entries(document))]
-    return [*lines, *(f"  {line}" for report in parcel.runs for line in describe(report, url, verbose=args.verbose))]
+    return [*lines, *(f"  {line}" for report in group.runs for line in describe(report, url, verbose=args.verbose))]
 
 
-def _closing(parcels: list[Parcel], elsewhere: list[Memory], args: argparse.Namespace) -> list[str]:
-    lines = [] if parcels else [tr("No agent has memories to import here.", "没有可导入的 Agent 记忆。")]
+def _closing(groups: list[MemoryGroup], elsewhere: list[Memory], args: argparse.Namespace) -> list[str]:
+    lines = [] if groups else [tr("No agent has memories to import here.", "没有可导入的 Agent 记忆。")]
     if elsewhere:
         advice = "" if args.all_projects else tr(", or add --all-projects", "，或加上 --all-projects")
         lines.append(
@@ -170,6 +170,6 @@ def _closing(parcels: list[Parcel], elsewhere: list[Memory], args: argparse.Name
             for one in elsewhere
         )
         lines += [f"  {display.clip(place, 300)}" for place in dict.fromkeys(places)]
-    if args.dry_run and parcels:
+    if args.dry_run and groups:
         lines.append(tr("Dry run: nothing was sent.", "试运行：未发送任何内容。"))
     return lines

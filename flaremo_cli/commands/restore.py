@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
             print(tr(f"The data that it replaced is in {done.replaced}", f"被替换的数据保存在 {done.replaced}"))
         return EXIT_OK
 
-    return server_module("manage").plainly(put_back)
+    return server_module("manage").run_reporting_errors(put_back)
 
 
 def _ask() -> None:

@@ -9,7 +9,7 @@ from flaremo_cli import branches
 from flaremo_cli.checking import trials
 from flaremo_cli.documents import finding, upload
 from flaremo_cli.documents.report import describe
-from flaremo_cli.documents.upload import Document, Reader
+from flaremo_cli.documents.upload import Document, DocumentReader
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, Refused
 from flaremo_cli.memory.evidence import inside
 from flaremo_cli.reader import starting
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     client, here = Client(), project.detect(args.project)
-    reader = Reader(here.root)
+    reader = DocumentReader(here.root)
     paths = finding.with_imports(here.root, _given(args.files)) if args.files else _usual(here.root, reader)
     # CLAUDE.md is often a link to AGENTS.md. The name that says most about the file is kept.
     ranked = sorted(paths, key=lambda path: (not locate(reader.name_of(path)), path.is_symlink()))
@@ -88,7 +88,7 @@ def _given(names: list[str]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _usual(root: Path, reader: Reader) -> list[Path]:
+def _usual(root: Path, reader: DocumentReader) -> list[Path]:
     paths = []
     for path in finding.usual_documents(root):
         if inside(root, path):

@@ -6,8 +6,8 @@ from flaremo_cli.checking import trials
 from flaremo_cli.commands import verify
 from flaremo_cli.documents import noticing
 from flaremo_cli.errors import EXIT_OK
+from flaremo_cli.guards import store
 from flaremo_cli.harnesses import reporting
-from flaremo_cli.hooks import guard_file
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project
 from flaremo_cli.terminal import options
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     reporting.report_changes()
     try:
         if seeded := noticing.seed_changed(client, here):
-            guard_file.refresh(here)  # A stop by a rule that has left its file says so.
+            store.fetch(here)  # So that a refusal can say that its rule was removed from the document.
         tried = len(trials.try_waiting(client, here))
     finally:
         verify.run(argparse.Namespace(project=args.project, agent=args.agent, quiet=True, json=False))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaremo_cli.documents.upload import Document, Reader
+from flaremo_cli.documents.upload import Document, DocumentReader
 
 
 @dataclass
@@ -28,7 +28,7 @@ def _root(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
 
 
-def claude_code(reader: Reader, here: Path) -> Iterator[Memory]:
+def claude_code(reader: DocumentReader, here: Path) -> Iterator[Memory]:
     root = _root("CLAUDE_CONFIG_DIR", "~/.claude")
     for folder in sorted(root.glob("projects/*/memory")):
         yield from _topic_files(reader, folder, _is_claude_name(folder.parent.name), _session_folders(folder.parent))
@@ -69,7 +69,7 @@ def _json_file(path: Path) -> dict:
 
 
 def _topic_files(
-    reader: Reader, folder: Path, is_about: Callable[[Path], bool], folders: list[Path]
+    reader: DocumentReader, folder: Path, is_about: Callable[[Path], bool], folders: list[Path]
 ) -> Iterator[Memory]:
     for path in sorted(folder.rglob("*.md")):
         if document := reader.read(path):
@@ -87,7 +87,7 @@ def _without_pointers(index: str, folder: Path) -> str:
     return re.sub(r"(?m)^[ \t]*[-*] +\[[^\]\n]*\]\(([^)\n]+\.md)\).*$", blank_if_pointer, index)
 
 
-def zcode(reader: Reader, here: Path) -> Iterator[Memory]:
+def zcode(reader: DocumentReader, here: Path) -> Iterator[Memory]:
     for folder in sorted(Path.home().glob(".zcode/cli/memories/projects/*/memory")):
         yield from _topic_files(reader, folder, _is_zcode_name(folder.parent.name), [])
 
@@ -101,7 +101,7 @@ _CODEX_ANY_FOLDER = r"(?i)\W*(?:(?:any|all|global)(?: (?:repo|project|folder|wor
 _CODEX_LASTING = ("user preferences", "reusable knowledge", "failures and how to do differently")
 
 
-def codex(reader: Reader, here: Path) -> Iterator[Memory]:
+def codex(reader: DocumentReader, here: Path) -> Iterator[Memory]:
     root = _root("CODEX_HOME", "~/.codex") / "memories"
     if summary := reader.read_if_present(root / "memory_summary.md"):
         summary.text = _only_sections(summary.text, _CODEX_EVERYWHERE)
@@ -146,7 +146,7 @@ def _only_sections(text: str, wanted: tuple[str, ...]) -> str:
     return "\n".join(kept)
 
 
-def pi(reader: Reader, here: Path) -> Iterator[Memory]:
+def pi(reader: DocumentReader, here: Path) -> Iterator[Memory]:
     root = _root("PI_CODING_AGENT_DIR", "~/.pi/agent")
     for name in ("MEMORY.md", "USER.md", "failures.md"):
         if document := reader.read_if_present(root / "pi-hermes-memory" / name):
@@ -160,7 +160,7 @@ def _is_named(name: str) -> Callable[[Path], bool]:
     return lambda folder: folder.name == name
 
 
-def hermes(reader: Reader, here: Path) -> Iterator[Memory]:
+def hermes(reader: DocumentReader, here: Path) -> Iterator[Memory]:
     for name in ("MEMORY.md", "USER.md"):
         if document := reader.read_if_present(_root("HERMES_HOME", "~/.hermes") / "memories" / name):
             yield Memory(document)

@@ -29,7 +29,7 @@ class Document:
     observed_at: str
 
 
-class Reader:
+class DocumentReader:
     """Reads text with its credentials masked. A file that can't be read is noted in `problems`, not raised."""
 
     def __init__(self, root: Path | None = None) -> None:

@@ -29,7 +29,7 @@ class Antigravity(Harness):
     opening_event = prompt_event = "pre-invocation"
     uses_shell = False  # It may, but doesn't say so.
     instructions = Instructions(
-        also=("AGENTS.md", "GEMINI.md"), rule_files=(".agents/rules/*.md", "trigger: *always_on"), most_bytes=24_000
+        also=("AGENTS.md", "GEMINI.md"), rule_files=(".agents/rules/*.md", "trigger: *always_on"), max_bytes=24_000
     )
 
     @property

@@ -31,7 +31,7 @@ class Codex(Harness):
     folder_variable = "CODEX_HOME"
     matchers = dict.fromkeys(["pre-tool", "post-tool"], "Bash|apply_patch|mcp__.*")
     uses_powershell = True
-    instructions = Instructions("AGENTS.override.md", "AGENTS.md", most_bytes_in_all=32 * 1024)
+    instructions = Instructions("AGENTS.override.md", "AGENTS.md", max_total_bytes=32 * 1024)
 
     def edits(self) -> list[Edit]:
         patterns = (
@@ -129,7 +129,7 @@ def _settings(path: Path) -> dict:
 
 def _exit_code(payload: dict) -> object:
     """The payload has a command's output alone. The transcript has its status, unless it lags."""
-    rows = Transcript(as_text(payload.get("transcript_path")), 0, most_bytes=256 * 1024)
+    rows = Transcript(as_text(payload.get("transcript_path")), 0, max_bytes=256 * 1024)
     items = (as_object(as_object(row.get("payload")).get("item")) for row in rows)
     return next(
         (item["exit_code"] for item in items if item.get("id") == payload.get("tool_use_id") and "exit_code" in item),

@@ -32,7 +32,7 @@ class Cursor(Harness):
         "AGENTS.md",
         also=(".cursorrules",),
         rule_files=(".cursor/rules/**/*.mdc", r"alwaysApply: *true"),
-        most_bytes=102_400,
+        max_bytes=102_400,
     )
 
     def edits(self) -> list[Edit]:

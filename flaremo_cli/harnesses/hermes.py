@@ -37,7 +37,7 @@ class Hermes(Harness):
     opening_event = prompt_event = "pre-llm-call"
     uses_shell = False
     instructions = Instructions(
-        ".hermes.md", "AGENTS.md", "CLAUDE.md", ".cursorrules", reads_parents=False, most_bytes=20_000
+        ".hermes.md", "AGENTS.md", "CLAUDE.md", ".cursorrules", reads_parents=False, max_bytes=20_000
     )
 
     @property

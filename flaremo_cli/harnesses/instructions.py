@@ -15,7 +15,7 @@ class Instructions:
 
     It reads `last_resort` only if no folder has any of those. `globs` are read from the root, and so are the files of
     the glob in `rule_files` whose front matter has its pattern. A file that may be cut short doesn't count as read:
-    one over `most_bytes`, or any if they are over `most_bytes_in_all`.
+    one over `max_bytes`, or any if they are over `max_total_bytes`.
     """
 
     def __init__(
@@ -27,8 +27,8 @@ class Instructions:
         rule_files: tuple[str, str] | None = None,
         reads_parents: bool = True,
         follows_imports: bool = False,
-        most_bytes: int = 1024 * 1024,
-        most_bytes_in_all: float = math.inf,
+        max_bytes: int = 1024 * 1024,
+        max_total_bytes: float = math.inf,
     ) -> None:
         self.names = names
         self.also = also
@@ -37,15 +37,15 @@ class Instructions:
         self.rule_files = rule_files
         self.reads_parents = reads_parents
         self.follows_imports = follows_imports
-        self.most_bytes = most_bytes
-        self.most_bytes_in_all = most_bytes_in_all
+        self.max_bytes = max_bytes
+        self.max_total_bytes = max_total_bytes
 
     def loaded(self, root: Path, cwd: Path) -> list[str]:
         """Globs from `root`, for a conversation that starts in `cwd`."""
         paths = [path for path in self._found(cwd) + self._rules(root) if path.is_relative_to(root)]
-        if sum(path.stat().st_size for path in paths) > self.most_bytes_in_all:
+        if sum(path.stat().st_size for path in paths) > self.max_total_bytes:
             paths = []
-        paths = [path for path in paths if path.stat().st_size <= self.most_bytes]
+        paths = [path for path in paths if path.stat().st_size <= self.max_bytes]
         # CLAUDE.md is often a link to AGENTS.md.
         paths += [Path(os.path.realpath(path)) for path in paths]
         names = list(dict.fromkeys(path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.memory import switches
@@ -52,10 +51,6 @@ def _without_our_text(text: str) -> str:
         text = text.replace(notice, "")
     lines = (line for line in text.split("\n") if REMINDER_HEADING not in line and NUDGE_HEADING not in line)
     return "\n".join(line for line in lines if not re.match(_QUOTED_LINE, line))
-
-
-def settings_path() -> Path:
-    return switches.path("capture")
 
 
 def is_off_by_environment() -> bool:

@@ -4,32 +4,21 @@ from functools import cached_property
 from pathlib import Path
 
 from flaremo_cli.guards import store
-from flaremo_cli.guards.judging import acting
 from flaremo_cli.hooks.state import State
 from flaremo_cli.repo import project
 from flaremo_cli.repo.project import Project
 
 
 class Guards:
-    """`rules` act now and have their guards. `paths` are the globs and files that some fact covers or cites."""
+    """`paths` are the globs and files that some fact covers or cites."""
 
     def __init__(self, here: Project, kept: store.Kept) -> None:
         self.project = here
         self.kept = kept
 
     @cached_property
-    def rules(self) -> list[dict]:
-        return acting(self.kept.rules(self.project))
-
-    @cached_property
     def paths(self) -> list[str]:
         return self.kept.paths(self.project) or []
-
-
-def load(here: Project) -> Guards | None:
-    """The last known ones. None if there are none."""
-    kept = store.last_known()
-    return Guards(here, kept) if kept else None
 
 
 def covering(folder: str, state: State) -> Guards | None:
@@ -42,8 +31,3 @@ def covering(folder: str, state: State) -> Guards | None:
         return Guards(opened, kept)
     is_apart = not state.project_key or (here.repository and not here.root.is_relative_to(state.project_root))
     return Guards(here if is_apart else Project(state.project_key, Path(state.project_root)), kept)
-
-
-def refresh(here: Project, timeout: float | None = None) -> Guards:
-    """Fetch and keep every project's. Whatever goes wrong, the old ones stay."""
-    return Guards(here, store.fetch(here, timeout))

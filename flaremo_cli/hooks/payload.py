@@ -82,10 +82,10 @@ def subagent(payload: dict) -> str:
 class Transcript:
     """The rows that a JSON Lines file has gained since `offset`, which reading moves on."""
 
-    def __init__(self, path: str, offset: int, most_bytes: int = MAX_TRANSCRIPT_BYTES) -> None:
+    def __init__(self, path: str, offset: int, max_bytes: int = MAX_TRANSCRIPT_BYTES) -> None:
         self.path = os.path.expanduser(path)
         self.offset = offset
-        self.most_bytes = most_bytes
+        self.max_bytes = max_bytes
 
     def __iter__(self) -> Iterator[dict]:
         for line in self._new_data().split(b"\n"):
@@ -98,7 +98,7 @@ class Transcript:
                 return b""
             with open(self.path, "rb") as file:
                 size = file.seek(0, os.SEEK_END)
-                start = file.seek(max(self.offset if self.offset <= size else 0, size - self.most_bytes))
+                start = file.seek(max(self.offset if self.offset <= size else 0, size - self.max_bytes))
                 data = file.read(size - start)
         except OSError:
             return b""

@@ -60,11 +60,11 @@ def read_json(path: Path) -> dict:
     return value if isinstance(value, dict) else {}
 
 
-def remove_abandoned_drafts(folder: Path, older_than: float = ABANDONED_SECONDS) -> None:
+def remove_abandoned_drafts(folder: Path) -> None:
     """Clear away what a killed writer left."""
     for draft in folder.glob(".*.tmp"):
         with contextlib.suppress(OSError):
-            if time.time() - draft.stat().st_mtime >= older_than:
+            if time.time() - draft.stat().st_mtime >= ABANDONED_SECONDS:
                 draft.unlink()
 
 

@@ -44,7 +44,7 @@ def get_lens(
 ) -> Lens:
     """Spends at most `timeout` on the network. Raises `Unreachable` only when there is no snapshot either.
 
-    The last five arguments are those of `flaremo_common.lens.Reader`.
+    The last five arguments are those of `flaremo_common.lens.Recipient`.
     """
     seconds = default_timeout() if timeout is None else timeout
     deadline = time.monotonic() + seconds
@@ -59,9 +59,9 @@ def get_lens(
     try:
         reply = client.get("/api/v1/lens", params, expect=("text", "included", "omitted"), timeout=seconds)
     except Unreachable as outage:
-        reader = {"branch": params.get("branch", ""), "folder": folder, "loaded": loaded, "rules_only": rules_only}
-        reader |= {"checkpoint": checkpoint, "started_at": started_at, "cut_from": project.lineage[1:]}
-        return _offline_lens(find_snapshot(client, project), project.lineage, outage, max_chars, max_bytes, reader)
+        recipient = {"branch": params.get("branch", ""), "folder": folder, "loaded": loaded, "rules_only": rules_only}
+        recipient |= {"checkpoint": checkpoint, "started_at": started_at, "cut_from": project.lineage[1:]}
+        return _offline_lens(find_snapshot(client, project), project.lineage, outage, max_chars, max_bytes, recipient)
     if not rules_only:  # That lens could not stand in for a whole one.
         sync.after_lens(client, project, reply, min(sync.INLINE_SECONDS, deadline - time.monotonic()))
     return Lens(reply)
@@ -88,7 +88,7 @@ def _offline_lens(
     max_bytes: int | None,
     reading: dict,
 ) -> Lens:
-    from flaremo_common.lens import Reader, closing_lines, render
+    from flaremo_common.lens import Recipient, closing_lines, render
 
     served = files.read_json(snapshot.lens_path)
     is_usable = served.get("format") in store.READABLE and served.get("branch", "") == next(iter(lineage), "")
@@ -97,11 +97,11 @@ def _offline_lens(
         return Lens(reply, outage, served["saved_at"])
     if not snapshot.header:
         raise outage
-    reader, header = Reader(**reading), snapshot.header
+    recipient, header = Recipient(**reading), snapshot.header
     # Days are UTC's, as on the server.
     week_ago = time.strftime("%Y-%m-%d", time.gmtime(time.time() - 7 * 86400))
     recent = [checkpoint for checkpoint in header.get("checkpoints", ()) if checkpoint["day"] >= week_ago]
-    closing = closing_lines(recent, header.get("waiting", 0), reader)
+    closing = closing_lines(recent, header.get("waiting", 0), recipient)
     try:
         drawn = render(
             snapshot.facts(lineage),
@@ -109,7 +109,7 @@ def _offline_lens(
             max_chars=max_chars,
             max_bytes=max_bytes,
             closing=closing,
-            reader=reader,
+            recipient=recipient,
         )
     except store.Damaged:
         raise outage from None

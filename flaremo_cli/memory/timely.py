@@ -12,7 +12,7 @@ from flaremo_cli.repo.project import Project
 from flaremo_cli.terminal.messages import language
 from flaremo_common import cues, error_text, limits
 from flaremo_common.credentials import mask_credentials
-from flaremo_common.lens import Reader, render_cue
+from flaremo_common.lens import Recipient, render_cue
 
 # A longer output is searched whole for stored errors, and otherwise read at its start and end.
 _OUTPUT_CHARS = 100_000
@@ -53,10 +53,10 @@ def cue(
         with contextlib.suppress(Unreachable, Refused):  # An older server has no such route.
             reply = client.post("/api/v1/cue", body, expect=("text", "included"), timeout=timeout)
             return reply["text"], reply["included"]
-    reader = Reader(branch=project.branches.get("branch", ""), cut_from=project.lineage[1:], loaded=loaded)
-    found = _from_snapshot(_snapshot_facts(client, project), moment, text, command, paths, reader, first)
+    recipient = Recipient(branch=project.branches.get("branch", ""), cut_from=project.lineage[1:], loaded=loaded)
+    found = _from_snapshot(_snapshot_facts(client, project), moment, text, command, paths, recipient, first)
     fresh = [fact for fact in found if fact["id"] not in exclude]
-    block = render_cue(fresh, moment, most=cues.MAX_FACTS, reader=reader, chinese=language() == "zh")
+    block = render_cue(fresh, moment, most=cues.MAX_FACTS, recipient=recipient, chinese=language() == "zh")
     return block.text, [fact["id"] for fact in block.included]
 
 
@@ -89,12 +89,12 @@ def _quoting(facts: list[dict], output: str) -> list[dict]:
 
 
 def _from_snapshot(
-    facts: list[dict], moment: str, text: str, command: str, paths: Sequence[str], reader: Reader, is_first: bool
+    facts: list[dict], moment: str, text: str, command: str, paths: Sequence[str], recipient: Recipient, is_first: bool
 ) -> list[dict]:
     from flaremo_cli.remote.snapshot import search
 
     if moment == "file":
-        return list(filter(reader.needs, search.about_files(facts, paths)))
+        return list(filter(recipient.needs, search.about_files(facts, paths)))
     by_id = {fact["id"]: fact for fact in facts}
     hits = search.search(facts, cues.query(moment, text), key=None, limit=cues.CANDIDATES)
     found = [by_id[hit["id"]] for hit in hits]
@@ -103,7 +103,7 @@ def _from_snapshot(
         chosen = [found[place] for place in cues.for_error(text, command, candidates)]
     else:
         places = (cues.for_first_prompt if is_first else cues.for_prompt)(text, candidates)
-        chosen = [found[place] for place in places if reader.needs(found[place])]
+        chosen = [found[place] for place in places if recipient.needs(found[place])]
     quoting = _quoting(facts, text)
     return [*quoting, *(fact for fact in chosen if fact not in quoting)]
 

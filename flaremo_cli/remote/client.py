@@ -5,11 +5,11 @@ import os
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from flaremo_cli import __version__
 from flaremo_cli.errors import AuthError, CliError, Refused, Unreachable
 from flaremo_cli.local import config
 from flaremo_cli.remote import transport
 from flaremo_cli.terminal.messages import language, tr
+from flaremo_common import __version__
 
 DEFAULT_TIMEOUT = 8.0
 ACCOUNT_HEADER = "X-FlareMo-Account"

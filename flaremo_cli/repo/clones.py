@@ -22,7 +22,7 @@ class Clone:
         self.key = key
         self.repository = repository
         self._file = config.home() / "clones" / f"{files.digest(path)}.json"
-        birth, saved = _birth(repository), files.read_json(self._file)
+        birth, saved = _created_at(repository), files.read_json(self._file)
         # Another repository may have been put at the same path.
         self._saved: dict = saved if saved.get("birth") == birth else {"birth": birth}
 
@@ -71,7 +71,7 @@ class Clone:
             self._saved = changed
 
 
-def _birth(repository: Repository | None) -> int:
+def _created_at(repository: Repository | None) -> int:
     """Tells one clone from the next: git writes this file once, when it makes the repository."""
     if repository is None:
         return 0

@@ -104,14 +104,12 @@ def empty_tree(root: Path) -> str:
     return git(root, "hash-object", "-t", "tree", "--stdin").decode().strip()
 
 
-def diff(
-    root: Path, *revisions: str, paths: Sequence[str] = (), lines: bool = True, timeout: float | None = None
-) -> list[FileChange]:
-    """As `git diff REVISIONS -- PATHS`: one revision for the work tree, `--cached` for the index, or two revisions.
+def diff(root: Path, *revisions: str, lines: bool = True) -> list[FileChange]:
+    """As `git diff REVISIONS`: one revision for the work tree, `--cached` for the index, or two revisions.
 
     Without `lines` only paths and kinds are read, which is quicker.
     """
-    return _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), *revisions, "--", *paths, timeout=timeout))
+    return _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), *revisions, "--"))
 
 
 def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChange]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
+REBASED = re.compile(r"\(finish\): refs/heads/\S+ onto (\w+)")
 
 
 class Move:

@@ -5,11 +5,10 @@ import re
 
 from flaremo_cli.local import config, files
 from flaremo_cli.repo.git import Repository
-from flaremo_cli.repo.git_refs import HEADS, REMOTES, Move, Refs
+from flaremo_cli.repo.git_refs import HEADS, REBASED, REMOTES, Move, Refs
 
 MAX_ANCESTORS = 5
 _BIRTH = re.compile(r"branch: (?:Created from|Reset to) (\S+)")
-_REBASED = re.compile(r"\(finish\): refs/heads/\S+ onto (\w+)")
 # Work is cut from these and they move on, after which commits alone can't tell them from a sibling branch.
 _LONG_LIVED = re.compile(r"develop|development|dev|next|staging|releases?[/-].+")
 
@@ -36,7 +35,7 @@ def _logged_parent(repository: Repository, branch: str) -> str | None:
     parent = _left_for(refs, branch, log[place]) if source == "HEAD" else _branch_named(refs, source)
     if not parent or parent == branch or not refs.tips(parent):
         return None
-    bases = [match[1] for move in log[place:] if (match := _REBASED.search(move.message))]
+    bases = [match[1] for move in log[place:] if (match := REBASED.search(move.message))]
     if bases and bases[-1] not in _past_tips(refs, parent) - _past_tips(refs, repository.default_branch or ""):
         return None
     return parent

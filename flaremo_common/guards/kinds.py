@@ -39,6 +39,6 @@ def kind(guard: dict) -> str:
     return name if name and all(field in (*FIELDS[name], "action", "paused") for field in guard) else ""
 
 
-def is_first_language(guard: dict) -> bool:
+def is_understood_by_0_2(guard: dict) -> bool:
     """Whether release 0.2 reads it rightly. It ignores other fields, and so takes such a guard for a wider one."""
     return _FIRST_FIELDS.issuperset(guard)

@@ -37,7 +37,7 @@ def combine(act: Ruling, source: Scope, target: Scope) -> list[Fact]:
     held = []
     for proposal in source.facts.filter(state=State.PENDING):  # It is news to the target's inbox and digest.
         act.change.log(target.pk, Event.Kind.PROPOSED, fact=proposal, detail={"why": "merge"})
-    for incoming, standing in _meetings(source, target):
+    for incoming, standing in _colliding_pairs(source, target):
         if incoming.state != State.ACTIVE or standing.state != State.ACTIVE:
             continue
         if incoming.side_branch:
@@ -60,7 +60,7 @@ def combine(act: Ruling, source: Scope, target: Scope) -> list[Fact]:
     return held
 
 
-def _meetings(source: Scope, target: Scope) -> list[tuple[Fact, Fact]]:
+def _colliding_pairs(source: Scope, target: Scope) -> list[tuple[Fact, Fact]]:
     """Pairs on one branch of the two projects that share a key, then those with the same words and at most one key."""
     active = Fact.objects.filter(state=State.ACTIVE)
 

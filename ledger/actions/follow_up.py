@@ -13,9 +13,9 @@ from ledger.reads import exceptions, queries, suspensions, versions
 def follow_up(change: Change, scope_ids: Collection[int]) -> None:
     """`scope_ids` are the scopes that the change may have touched."""
     waiting = Fact.objects.filter(suspended_by__scope_id__in=scope_ids, suspended_by__suspended_by=None)
-    adrift = waiting.exclude(suspended_by__state=State.ACTIVE).select_related("suspended_by__scope")
-    # One at a time, since settling one rule may set adrift those that waited behind it.
-    while (rule := adrift.order_by("-level", "created_at").first()) and rule.suspended_by:
+    orphaned = waiting.exclude(suspended_by__state=State.ACTIVE).select_related("suspended_by__scope")
+    # One at a time, since settling one rule may orphan the rules that it had suspended.
+    while (rule := orphaned.order_by("-level", "created_at").first()) and rule.suspended_by:
         _settle(change, rule, versions.latest_of(rule.suspended_by))
     if change.retired_rules:
         _lapse_forget_requests(change, scope_ids)
@@ -43,7 +43,7 @@ def _settle(change: Change, rule: Fact, replacement: Fact) -> None:
     """The version that suspended the rule is gone, and `replacement` is what became of it."""
     stands = replacement.state == State.ACTIVE or replacement.suspended_by_id not in (None, rule.pk)
     if stands and (replacement.scope_id == rule.scope_id or not replacement.scope.is_project):
-        _give_way(change, rule, replacement)
+        _supersede(change, rule, replacement)
     elif rule.expires_at and rule.expires_at <= change.now:
         change.update(rule, Event.Kind.EXPIRED, suspended_by_id=None)
     else:
@@ -54,14 +54,14 @@ def _resume(change: Change, rule: Fact) -> None:
     place = {"normalised_key": rule.normalised_key} | ({} if rule.key else {"fingerprint": rule.fingerprint})
     holder = queries.active([rule.scope_id]).filter(side_branch="", **place).first()
     if holder and holder.is_human:  # A person has decided this since.
-        _give_way(change, rule, holder)
+        _supersede(change, rule, holder)
         return
     if holder:
         change.retire(holder, rule)
     change.update(rule, Event.Kind.RETURNED, state=State.ACTIVE)
 
 
-def _give_way(change: Change, rule: Fact, successor: Fact) -> None:
+def _supersede(change: Change, rule: Fact, successor: Fact) -> None:
     if suspensions.outlasts(rule, successor.expires_at):
         change.suspend(rule, successor.pk)
     else:

@@ -28,8 +28,8 @@ def make_room(change: Change, proposal: Fact, reason: str, batch: Batch | None) 
         change.update(guess, Event.Kind.ARCHIVED, detail={"why": Reason.INBOX_FULL.value}, state=State.ARCHIVED)
         return True
     # An agent can send a refused order again. Nobody would bring back a challenge or the person's own correction.
-    is_weighty = reason in ABOUT_A_RULE or bool(proposal.guards) or proposal.origin in DREAMED
-    return is_weighty and count < 2 * limits.PENDING
+    is_important = reason in ABOUT_A_RULE or bool(proposal.guards) or proposal.origin in DREAMED
+    return is_important and count < 2 * limits.PENDING
 
 
 def _waiting(scope_id: int) -> QuerySet[Fact]:

@@ -39,7 +39,7 @@ def enter(change: Change, address: ProjectRef, earlier: ScopeStack | None = None
             break
     if stack.project_unknown:
         stack = replace(stack, project=_start(change, stack))
-    if stack.project and _has_news(change.actor, stack):
+    if stack.project and _has_new_identifiers(change.actor, stack):
         _adopt(change, stack, stack.project)
     return stack
 
@@ -47,7 +47,7 @@ def enter(change: Change, address: ProjectRef, earlier: ScopeStack | None = None
 def resolve_and_adopt(actor: Actor, address: ProjectRef, *, adopt: bool = True) -> ScopeStack:
     """The stack for a read. A read creates no project, but does notice that one has a new key."""
     stack = access.stack_of(actor, address)
-    if adopt and _has_news(actor, stack):
+    if adopt and _has_new_identifiers(actor, stack):
         refuse_credentials(address.key)
         with unless_busy(), changing(actor) as change:
             return enter(change, address)
@@ -215,7 +215,7 @@ def _create(change: Change, key: str, owner: User, organisation: Scope | None = 
     return scope
 
 
-def _has_news(actor: Actor, stack: ScopeStack) -> bool:
+def _has_new_identifiers(actor: Actor, stack: ScopeStack) -> bool:
     """Whether the address tells something about its project that the project may keep."""
     project = stack.project
     # A limited token could otherwise claim a key, and read what is later written under it.

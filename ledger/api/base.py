@@ -81,7 +81,7 @@ class AgentView(APIView):
             address = replace(address, root_commit=fields.get("root_commit", ""), **names)
         return access.organisation_of(self.agent(fields), address) if fields.get("organisation") else address
 
-    def look(self, fields: dict[str, Any]) -> ScopeStack:
+    def stack(self, fields: dict[str, Any]) -> ScopeStack:
         stack = projects.resolve_and_adopt(self.agent(fields), self.address(fields), adopt=not self.grant.read_only)
         preload.note(stack.scope_ids)
         return stack

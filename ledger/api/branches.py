@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from flaremo_common import limits
 from ledger.actions import branches as actions
 from ledger.api.base import AgentView
-from ledger.api.inputs import Few, InProject, Moment, Text, optional_text
+from ledger.api.inputs import BoundedList, InProject, Moment, Text, optional_text
 from ledger.api.schema import reply
 from ledger.claims import clean_label
 from ledger.errors import Invalid
@@ -29,7 +29,9 @@ class BranchIn(InProject):
     commit = optional_text("For `open`: the branch's tip.", max_length=64, default="")
     default_commit = optional_text("For `open`: the default branch's tip.", max_length=64, default="")
     into = optional_text("For `moved`: the side branch that has its work now.", default="")
-    missing_files = Few(Text(), MAX_FILES, default=list, help_text="For `gone`: `files` that the default lacks.")
+    missing_files = BoundedList(
+        Text(), MAX_FILES, default=list, help_text="For `gone`: `files` that the default lacks."
+    )
     before = Moment(required=False, help_text="Only what was observed before then: the name was used again.")
 
 
@@ -59,7 +61,7 @@ class Branches(AgentView):
     @extend_schema(operation_id="list_branches", parameters=[InProject], responses=reply(BranchesOut))
     def get(self, request: Request) -> Response:
         """The unmerged branches that have written or forgotten facts."""
-        ids = [scope.pk for scope in self.look(self.query(InProject)).own_projects]
+        ids = [scope.pk for scope in self.stack(self.query(InProject)).own_projects]
         files, copies = defaultdict(set), defaultdict(list)
         cited = Evidence.objects.filter(fact__scope_id__in=ids, fact__state=State.ACTIVE, kind=Evidence.Kind.FILE)
         for name, ref in cited.exclude(fact__side_branch="").values_list("fact__side_branch", "ref"):
@@ -78,7 +80,7 @@ class Branches(AgentView):
     def post(self, request: Request) -> Response:
         """Report that a branch is open in this clone, merged, gone unmerged, or moved. Sending it twice acts once."""
         sent = self.body(BranchIn)
-        agent, stack, outcome = self.agent(sent), self.look(sent), sent["outcome"]
+        agent, stack, outcome = self.agent(sent), self.stack(sent), sent["outcome"]
         name, into = (clean_label(sent[field], "The branch", limits.KEY_CHARS) for field in ("name", "into"))
         if not name or (outcome == "moved" and into in ("", name)):
             raise Invalid("Name the branch, and for `moved` another one that it went `into`.")

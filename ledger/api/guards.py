@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
-from flaremo_common.guards.kinds import ACTIONS, is_first_language
+from flaremo_common.guards.kinds import ACTIONS, is_understood_by_0_2
 from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.actions import agent as actions
 from ledger.actions import firings, machines
@@ -27,7 +27,7 @@ from ledger.reads import paths
 
 
 class GuardsIn(inputs.WhichFact):
-    guards = inputs.Few(inputs.GuardField(), MAX_GUARDS, min_length=1)
+    guards = inputs.BoundedList(inputs.GuardField(), MAX_GUARDS, min_length=1)
 
 
 class AllGuardsQuery(inputs.InProject):
@@ -73,14 +73,14 @@ class Guards(AgentView):
     @extend_schema(operation_id="list_guards", parameters=[inputs.InProject], responses=reply(GuardsOut))
     def get(self, request: Request) -> Response:
         """The guards that act in one project now."""
-        stack = self.look(self.query(inputs.InProject))
+        stack = self.stack(self.query(inputs.InProject))
         now = time.time()
         rules = [rule for rule in guarded_rules.of_stack(stack) if (rule["starts"] or now) <= now]
         # Only release 0.2's command asks here, and it would take a later kind of guard for a wider one.
         if request.headers.get("User-Agent", "").startswith("flaremo/"):
             machines.note_fetch(self.grant.token_id, by_old_cli=True)
             for rule in rules:
-                rule["guards"] = list(filter(is_first_language, rule["guards"]))
+                rule["guards"] = list(filter(is_understood_by_0_2, rule["guards"]))
             rules = [rule for rule in rules if rule["guards"]]
         return Response(GuardsOut(revision=snapshot.revision(stack), rules=rules, paths=paths.covered(stack)))
 
@@ -98,9 +98,9 @@ class EveryProjectsGuards(AgentView):
         """All that a machine needs to judge a tool call offline, in any project that the token reads."""
         asked = self.query(AllGuardsQuery)
         try:
-            stack = self.look(asked)
+            stack = self.stack(asked)
         except Forbidden:  # A limited token's guards hold wherever it is used.
-            stack = self.look({})
+            stack = self.stack({})
         self_guard = Profile.objects.values_list("self_guard", flat=True).get(user=self.grant.user)
         revision, guards = guarded_rules.of_account(self.agent(asked), self_guard)
         revision, guards = guarded_rules.noting_removals(revision, guards, standing.removed_from)
@@ -131,7 +131,7 @@ class Firings(AgentView):
         sent = self.body(FiringIn, masked=True)
         recorded = firings.record(
             self.agent(sent),
-            self.look(sent),
+            self.stack(sent),
             sent["rule"],
             guard=sent["guard"],
             action=sent["action"],

@@ -33,7 +33,7 @@ def optional_text(help_text: str = "", **options: Any) -> Text:
     return Text(required=False, allow_blank=True, help_text=help_text or None, **options)
 
 
-class Few(serializers.ListField):
+class BoundedList(serializers.ListField):
     """A list that is measured before its items are read."""
 
     def __init__(self, child: serializers.Field, limit: int, **options: Any) -> None:
@@ -146,12 +146,14 @@ class EvidenceIn(serializers.Serializer):
 class ItemIn(serializers.Serializer):
     content = Text(allow_blank=True, help_text=f"One statement of at most {limits.CONTENT_CHARS:,} characters.")
     key = optional_text("One fact is in force per scope and key.")
-    tags = Few(Text(allow_blank=True), limits.TAGS, required=False)
-    paths = Few(Text(allow_blank=True), limits.PATHS, required=False, help_text="Globs from the repository's root.")
+    tags = BoundedList(Text(allow_blank=True), limits.TAGS, required=False)
+    paths = BoundedList(
+        Text(allow_blank=True), limits.PATHS, required=False, help_text="Globs from the repository's root."
+    )
     error_text = optional_text("For a pitfall, the error's own words. The fact comes back when a command prints them.")
     until = optional_text("Its last day in force, such as 2026-09-01.", max_length=64)
-    guards = Few(GuardField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
-    evidence = Few(EvidenceIn(), limits.EVIDENCE, required=False)
+    guards = BoundedList(GuardField(), MAX_GUARDS, required=False, help_text="With any, it is always a proposal.")
+    evidence = BoundedList(EvidenceIn(), limits.EVIDENCE, required=False)
     guess = serializers.BooleanField(default=False, help_text="A guess waits in the inbox.")
 
     def to_internal_value(self, data: Any) -> Any:
@@ -177,7 +179,7 @@ class FactIn(ItemIn, Writing):
 
 class CheckpointIn(Writing):
     summary = Text()
-    items = Few(ItemIn(), limits.CHECKPOINT_ITEMS, required=False)
+    items = BoundedList(ItemIn(), limits.CHECKPOINT_ITEMS, required=False)
 
 
 def claim_from(fields: dict[str, Any], zone: tzinfo) -> Claim:
@@ -207,15 +209,15 @@ class ForgetIn(WhichFact):
 
 class GoneFilesIn(serializers.Serializer):
     fact_id = serializers.UUIDField()
-    gone = Few(
+    gone = BoundedList(
         Text(max_length=limits.REF_CHARS), 2 * limits.PATHS, help_text="All that are gone. None clears the mark."
     )
 
 
 class EvidenceChecksIn(InProject):
-    paths = Few(GoneFilesIn(), 1000, default=list)
-    changed = Few(serializers.UUIDField(), 1000, default=list)
-    intact = Few(serializers.UUIDField(), 1000, default=list)
+    paths = BoundedList(GoneFilesIn(), 1000, default=list)
+    changed = BoundedList(serializers.UUIDField(), 1000, default=list)
+    intact = BoundedList(serializers.UUIDField(), 1000, default=list)
 
 
 class PageQuery(InProject):
@@ -274,12 +276,16 @@ class CueIn(Reading):
     moment = serializers.ChoiceField(cues.MOMENTS)
     text = optional_text("A failed command's output, or a prompt.", max_length=cues.TEXT_CHARS)
     command = optional_text("The command that failed.", max_length=limits.CALL_CHARS)
-    paths = Few(Text(max_length=limits.REF_CHARS), limits.PATHS, default=list, help_text="From the repository's root.")
+    paths = BoundedList(
+        Text(max_length=limits.REF_CHARS), limits.PATHS, default=list, help_text="From the repository's root."
+    )
     first = serializers.BooleanField(
         default=False, help_text="The prompt opens a conversation, and so states its task."
     )
     correction = serializers.BooleanField(default=False, help_text="The prompt corrects the agent. Its start is kept.")
-    exclude = Few(serializers.UUIDField(), cues.MAX_EXCLUDED, default=list, help_text="Facts that were given before.")
+    exclude = BoundedList(
+        serializers.UUIDField(), cues.MAX_EXCLUDED, default=list, help_text="Facts that were given before."
+    )
 
 
 class SnapshotQuery(InProject):

@@ -1,23 +1,19 @@
 """Routes that give an agent its memory."""
 
-from datetime import datetime
 from functools import partial
 from typing import Any, TypedDict
 from uuid import UUID
 
-from django.utils import timezone
 from django.utils.translation import get_language
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from flaremo_common import __version__
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.cues import MAX_FACTS
-from flaremo_common.lens import LEVELS, Reader, likely_line, render_cue
+from flaremo_common.lens import Recipient, likely_line, render_cue
 from flaremo_common.text import strip_markers
-from ledger import health, inbox
+from ledger import inbox
 from ledger.actions import misses
 from ledger.actors import Agent
 from ledger.api import inputs, replies
@@ -25,14 +21,13 @@ from ledger.api.base import AgentView, ResponseThen
 from ledger.api.schema import reply
 from ledger.claims import clean_paths
 from ledger.delivery import lens, snapshot, timely, usage
-from ledger.errors import Invalid, NotFound
-from ledger.models import Level, State
-from ledger.reads import paths, queries
+from ledger.errors import Invalid
+from ledger.reads import paths
 from ledger.scopes import access, colleagues, lookalikes
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, Query, recall_with_proposals
 
-_READER_FIELDS = ("branch", "cut_from", "folder", "loaded", "rules_only", "checkpoint", "started_at")
+_RECIPIENT_FIELDS = ("branch", "cut_from", "folder", "loaded", "rules_only", "checkpoint", "started_at")
 
 
 def query_of(asked: dict[str, Any]) -> Query:
@@ -86,7 +81,7 @@ class Recall(AgentView):
     def get(self, request: Request) -> Response:
         """Search by key, keyword and meaning. Hits that are merely the nearest are marked `weak`."""
         asked = self.query(inputs.RecallQuery)
-        query, stack = query_of(asked), self.look(asked)
+        query, stack = query_of(asked), self.stack(asked)
         hits, warnings = search(self.agent(asked), stack, query, asked)
         waiting = sum(warning.get("count", 0) for warning in warnings)
         body = {"results": replies.hits_out(hits), "warnings": warnings, "waiting": waiting}
@@ -98,11 +93,11 @@ class Lens(AgentView):
     def get(self, request: Request) -> Response:
         """The block that starts an agent's work: locked rules, confirmed ones, then observed facts as budget allows."""
         asked = self.query(inputs.LensQuery)
-        stack = self.look(asked)
+        stack = self.stack(asked)
         likely = lookalikes.likely(self.agent(asked), stack)
         colleague = colleagues.whom_to_ask(self.agent(asked), stack) if stack.project_unknown else None
         budget = {"max_chars": asked["max_chars"], "max_bytes": asked.get("max_bytes")}
-        block = lens.build(stack, reader=_reader(asked), likely=likely, colleague=colleague, **budget)
+        block = lens.build(stack, recipient=_recipient(asked), likely=likely, colleague=colleague, **budget)
         usage.note_lens(stack, self.agent(asked).name, block, asked.get("loaded", ()))
         body: replies.LensOut = {
             "text": block.text,
@@ -130,18 +125,18 @@ class Cue(AgentView):
     def post(self, request: Request) -> Response:
         """At most three facts that bear on a failed command, a file or a prompt. Only a correction is stored."""
         sent = self.body(inputs.CueIn, masked=True)
-        stack, reader, moment = self.look(sent), _reader(sent), sent["moment"]
+        stack, recipient, moment = self.stack(sent), _recipient(sent), sent["moment"]
         text = mask_credentials(sent.get("text", ""))
         if moment == "file":
-            entries = timely.about_files(stack, sent["paths"], reader)
+            entries = timely.about_files(stack, sent["paths"], recipient)
         elif moment == "error":
             entries = timely.about_error(stack, text, sent.get("command", ""))
         else:
-            entries = timely.about_prompt(stack, text, reader, is_first=sent["first"])
+            entries = timely.about_prompt(stack, text, recipient, is_first=sent["first"])
         given = set(map(str, sent["exclude"]))
         fresh = [one for one in entries if one["id"] not in given]
         chinese = (get_language() or "").startswith("zh")
-        block = render_cue(fresh, moment, most=MAX_FACTS, reader=reader, chinese=chinese)
+        block = render_cue(fresh, moment, most=MAX_FACTS, recipient=recipient, chinese=chinese)
         ids = [entry["id"] for entry in block.included]
         return ResponseThen(CueOut(text=block.text, included=ids), partial(_note_cue, stack, sent, ids))
 
@@ -155,8 +150,8 @@ def _note_cue(stack: ScopeStack, sent: dict[str, Any], given: list[str]) -> None
         misses.note_correction(stack, sent.get("text", ""))
 
 
-def _reader(asked: dict[str, Any]) -> Reader:
-    return Reader(**{name: asked[name] for name in _READER_FIELDS if name in asked})
+def _recipient(asked: dict[str, Any]) -> Recipient:
+    return Recipient(**{name: asked[name] for name in _RECIPIENT_FIELDS if name in asked})
 
 
 class Snapshot(AgentView):
@@ -164,95 +159,4 @@ class Snapshot(AgentView):
     def get(self, request: Request) -> Response:
         """The facts in force, for offline use: all of them, or what changed since a revision."""
         asked = self.query(inputs.SnapshotQuery)
-        return Response(snapshot.take(self.look(asked), asked.get("since", "")))
-
-
-class AccountOut(TypedDict):
-    id: str
-    name: str
-
-
-class TokenOut(TypedDict):
-    name: str
-    read_only: bool
-    expires_at: datetime | None
-
-
-class ProjectOut(TypedDict):
-    key: str | None
-    name: str | None
-    known: bool
-
-
-class ProjectQuery(serializers.Serializer):
-    name = inputs.Text(help_text="A project's key, git remote or name.")
-
-
-class Project(AgentView):
-    @extend_schema(operation_id="find_project", parameters=[ProjectQuery], responses=reply(ProjectOut))
-    def get(self, request: Request) -> Response:
-        """The key of a project that the token can read."""
-        name = self.query(ProjectQuery)["name"]
-        if not (found := access.named(self.grant.agent(), name)):
-            raise NotFound(
-                f"No project that this token can read is called “{strip_markers(access.clean_project_key(name))}”."
-            )
-        return Response(ProjectOut(key=found[0].key, name=found[0].name, known=True))
-
-
-class TeamOut(TypedDict):
-    # The key of the narrowest organisation whose rules apply.
-    organisation: str | None
-    # Whether others read what is written here, or will once the first write has made the project.
-    shared: bool
-    # Someone who could invite the person, if they seem to be in a team's repository without an invitation.
-    ask: str | None
-    # The page on which the person can merge their own earlier project into the team's.
-    merge_page: str | None
-
-
-def _team(agent: Agent, stack: ScopeStack) -> TeamOut:
-    is_shared = not stack.project.is_private if stack.project else bool(stack.organisations)
-    earlier = next((twin for twin in stack.twins if is_shared and twin.is_private), None)
-    return TeamOut(
-        organisation=next((scope.key for scope in stack.layers if scope.is_organisation), None),
-        shared=is_shared,
-        ask=colleagues.whom_to_ask(agent, stack),
-        merge_page=f"/projects/{earlier.pk}/manage#merge" if earlier else None,
-    )
-
-
-class StatusOut(health.Health):
-    account: AccountOut
-    token: TokenOut
-    project: ProjectOut
-    team: TeamOut
-    counts: dict[str, int]
-    version: str
-    time: datetime
-    worker: health.Worker
-
-
-class Status(AgentView):
-    @extend_schema(operation_id="status", parameters=[inputs.InProject], responses=reply(StatusOut))
-    def get(self, request: Request) -> Response:
-        """Whose token this is, what the project holds, and how the server is doing."""
-        stack, grant = self.look(self.query(inputs.InProject)), self.grant
-        tally = queries.tally(stack.scope_ids)
-        counts = {level: tally[State.ACTIVE, level] for level in LEVELS}
-        body: StatusOut = {
-            **health.report(),
-            "account": {"id": grant.account, "name": grant.user.username},
-            "token": {"name": grant.name, "read_only": grant.read_only, "expires_at": grant.expires_at},
-            "project": {
-                "key": stack.home.key or stack.address.key or None,
-                "name": stack.home.name or None,
-                "known": not stack.project_unknown,
-            },
-            "team": _team(grant.agent(), stack),
-            "counts": counts | {"pending": tally[State.PENDING, Level.INFERRED]},
-            "version": __version__,
-            "time": timezone.now(),
-            "worker": health.worker(),
-        }
-        return Response(body)
+        return Response(snapshot.take(self.stack(asked), asked.get("since", "")))

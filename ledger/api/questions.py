@@ -138,6 +138,6 @@ class Offers(AgentView):
     @extend_schema(operation_id="list_offered_guards", parameters=[InProject], responses=reply(OffersOut))
     def get(self, request: Request) -> Response:
         """The guards that a reader wrote for rules and proposals with none. They act only once a person takes them."""
-        found = offers.standing(self.look(self.query(InProject)).scope_ids)
+        found = offers.standing(self.stack(self.query(InProject)).scope_ids)
         listed = [OfferOut(id=str(one.fact_id), content=one.fact.content, guards=one.guards) for one in found]
         return Response(OffersOut(offers=listed))

@@ -58,11 +58,11 @@ class TrialIn(serializers.Serializer):
     id = inputs.Text(max_length=64)
     commits = serializers.IntegerField(min_value=1, max_value=10**6, help_text="How many were tried.")
     stopped = serializers.IntegerField(min_value=0, max_value=10**6)
-    examples = inputs.Few(ExampleIn(), limits.TRIAL_EXAMPLES, default=list)
+    examples = inputs.BoundedList(ExampleIn(), limits.TRIAL_EXAMPLES, default=list)
 
 
 class TrialsIn(inputs.InProject):
-    trials = inputs.Few(TrialIn(), trials.MAX_AT_ONCE, min_length=1)
+    trials = inputs.BoundedList(TrialIn(), trials.MAX_AT_ONCE, min_length=1)
 
 
 class TrialsOut(TypedDict):
@@ -73,7 +73,7 @@ class Rules(AgentView):
     @extend_schema(operation_id="list_shared_rules", parameters=[inputs.InProject], responses=reply(RulesOut))
     def get(self, request: Request) -> Response:
         """The project's rules in force, for `flaremo sync`. They are the same for each member, and none is private."""
-        stack = self.look(self.query(inputs.InProject))
+        stack = self.stack(self.query(inputs.InProject))
         if not (stack.project or stack.organisations):
             raise NotFound("Nothing is stored for this project.")
         if stack.home.organisation_id not in (None, *stack.scope_ids):
@@ -104,11 +104,11 @@ class Trials(AgentView):
     @extend_schema(operation_id="list_untried_guards", parameters=[inputs.InProject], responses=reply(UntriedOut))
     def get(self, request: Request) -> Response:
         """Proposed guards that haven't been tried on the repository's recent commits."""
-        waiting = trials.untried(self.look(self.query(inputs.InProject)))
+        waiting = trials.untried(self.stack(self.query(inputs.InProject)))
         return Response(UntriedOut(guards=[UntriedGuard(id=id, guard=g, paths=paths) for id, g, paths in waiting]))
 
     @extend_schema(operation_id="report_trials", request=TrialsIn, responses=reply(TrialsOut))
     def post(self, request: Request) -> Response:
         """Say how many commits each would have stopped, for its card. Credentials in the examples are masked."""
         sent = self.body(TrialsIn, masked=True)
-        return Response(TrialsOut(recorded=trials.record(self.look(sent), sent["trials"])))
+        return Response(TrialsOut(recorded=trials.record(self.stack(sent), sent["trials"])))

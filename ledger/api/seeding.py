@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from flaremo_common.instruction_files import is_readme
 from ledger.api.base import AgentView
-from ledger.api.inputs import Few, InProject, Moment, Text
+from ledger.api.inputs import BoundedList, InProject, Moment, Text
 from ledger.api.schema import reply
 from ledger.dreaming import intake, overview, seeding
 from ledger.dreaming.documents import readings
@@ -35,7 +35,7 @@ class DocumentIn(serializers.Serializer):
 
 class SeedIn(InProject):
     kind = serializers.ChoiceField(["seed", "import"], default="seed", help_text="`import`: an agent's memory files.")
-    documents = Few(DocumentIn(), MAX_DOCUMENTS, min_length=1)
+    documents = BoundedList(DocumentIn(), MAX_DOCUMENTS, min_length=1)
     dry_run = serializers.BooleanField(default=False, help_text="Report the statements and store nothing.")
     commit = serializers.RegexField(r"\A[0-9a-f]{40,64}\Z", required=False, help_text="The one they were read at.")
 
@@ -69,7 +69,7 @@ class Seed(AgentView):
     @extend_schema(operation_id="list_seeded", parameters=[InProject], responses=reply(SeededOut))
     def get(self, request: Request) -> Response:
         """The names of the documents whose statements this project holds, and when each was last read."""
-        project = self.look(self.query(InProject)).project
+        project = self.stack(self.query(InProject)).project
         statements = Statement.objects.filter(scope=project, removed_by=None, added_by__kind=Run.Kind.SEED)
         documents = sorted(statements.values_list("document", flat=True).distinct())
         return Response(SeededOut(documents=documents, readings=readings.of(project)))

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from flaremo_common.private import covers_the_conversation
 from ledger.api.base import AgentView
-from ledger.api.inputs import Few, InProject, Moment, Provenance, Text, optional_text
+from ledger.api.inputs import BoundedList, InProject, Moment, Provenance, Text, optional_text
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.dreaming import intake, off_record, past
 from ledger.dreaming.extract.base import COMMIT, Turn
@@ -33,7 +33,7 @@ class TurnIn(serializers.Serializer):
 
 class SourceIn(Provenance):
     kind = serializers.ChoiceField(["conversation", "document"])
-    turns = Few(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
+    turns = BoundedList(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
     session = optional_text("Pieces of one session are read together, once it ends or goes quiet.")
     ended = serializers.BooleanField(
         required=False, allow_null=True, help_text="The session is over, so read it now. It needs no `turns`."
@@ -114,13 +114,13 @@ class PastItemIn(serializers.Serializer):
     kind = serializers.ChoiceField([Source.Kind.CONVERSATION.value, Source.Kind.COMMIT.value])
     name = Text(help_text="The commit's hash, or the session's id. A part of one is `SESSION:NUMBER:TURNS`.")
     chars = serializers.IntegerField(default=0, min_value=0, help_text="In a dry run, its length in place of its text.")
-    turns = Few(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
+    turns = BoundedList(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
     text = optional_text("For a commit: its message.", trim_whitespace=False)
     observed_at = Moment()
 
 
 class PastIn(InProject):
-    items = Few(PastItemIn(), MAX_PAST_ITEMS, required=False, help_text="Oldest first.")
+    items = BoundedList(PastItemIn(), MAX_PAST_ITEMS, required=False, help_text="Oldest first.")
     dry_run = serializers.BooleanField(default=False, help_text="Count, and store nothing.")
 
 

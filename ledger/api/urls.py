@@ -3,6 +3,7 @@ from django.urls import path
 from ledger.api import (
     branches,
     encodings,
+    evidence,
     export,
     facts,
     guards,
@@ -13,6 +14,7 @@ from ledger.api import (
     repository,
     seeding,
     sources,
+    status,
 )
 
 urlpatterns = [
@@ -25,12 +27,12 @@ urlpatterns = [
     path("history", facts.History.as_view()),
     path("forget", facts.Forget.as_view()),
     path("snapshot", memory.Snapshot.as_view()),
-    path("project", memory.Project.as_view()),
-    path("status", memory.Status.as_view()),
+    path("project", status.Project.as_view()),
+    path("status", status.Status.as_view()),
     path("installs", installs.Installs.as_view()),
-    path("evidence", facts.FileEvidence.as_view()),
-    path("evidence/paths", facts.NamedPaths.as_view()),
-    path("evidence/checks", facts.EvidenceChecks.as_view()),
+    path("evidence", evidence.FileEvidence.as_view()),
+    path("evidence/paths", evidence.NamedPaths.as_view()),
+    path("evidence/checks", evidence.EvidenceChecks.as_view()),
     path("device", public.Device.as_view()),
     path("device/token", public.DeviceToken.as_view()),
     path("sources", sources.Sources.as_view()),

@@ -11,7 +11,7 @@ from flaremo_common.lens import (
     LEVELS,
     UNKNOWN_PROJECT,
     Lens,
-    Reader,
+    Recipient,
     closing_lines,
     likely_line,
     loaded_rule,
@@ -61,7 +61,7 @@ def build(
     max_chars: int = DEFAULT_CHARS,
     max_bytes: int | None = None,
     exclude: Sequence[UUID] = (),
-    reader: Reader = ANYWHERE,
+    recipient: Recipient = ANYWHERE,
     likely: Sequence[str] = (),
     colleague: str | None = None,
 ) -> Lens:
@@ -71,10 +71,10 @@ def build(
     The stack must be fresh: which facts give way is known as of its scopes' revisions.
     """
     applying = in_force(stack, cached=True)
-    unneeded = already_loaded(stack, reader)
+    unneeded = already_loaded(stack, recipient)
     if exclude:
         unneeded.update(Fact.objects.filter(pk__in=exclude, level=Level.OBSERVED).values_list("pk", flat=True))
-    levels = LEVELS[:2] if reader.rules_only else LEVELS
+    levels = LEVELS[:2] if recipient.rules_only else LEVELS
     tally = queries.tally(stack.scope_ids)
     counts = applying.counts(tally)
     total = sum(counts[level] for level in levels)
@@ -88,7 +88,7 @@ def build(
     notes = [UNKNOWN_PROJECT] if stack.project_unknown and not (stack.enclosing or stack.organisations) else []
     notes = [uninvited_line(colleague)] if colleague else notes
     notes = [likely_line(likely)] if likely else notes
-    closing = closing_lines(lens_entries.checkpoints(stack, reader), tally[State.PENDING, Level.INFERRED], reader)
+    closing = closing_lines(lens_entries.checkpoints(stack, recipient), tally[State.PENDING, Level.INFERRED], recipient)
     depth = _FIRST_DEPTH
     while True:
         arguments |= {"depth": depth, "branches": ["", *stack.lineage]}
@@ -98,34 +98,40 @@ def build(
             entries += lens_entries.entries(stack, _FROM_OTHER_BRANCHES, arguments)
         entries.sort(key=order)
         lens = render(
-            entries, total=total, max_chars=max_chars, max_bytes=max_bytes, notes=notes, closing=closing, reader=reader
+            entries,
+            total=total,
+            max_chars=max_chars,
+            max_bytes=max_bytes,
+            notes=notes,
+            closing=closing,
+            recipient=recipient,
         )
-        unwanted = (entry for entry in entries if not reader.wants(entry))
+        unwanted = (entry for entry in entries if not recipient.wants(entry))
         passed = Counter(entry["level"] for entry in (*lens.included, *unwanted))
         if max(passed.values(), default=0) + _LOOKAHEAD < depth:
             return lens
         depth *= 4
 
 
-def for_hook(stack: ScopeStack, *, reader: Reader = ANYWHERE, waiting: int = 0) -> Lens:
+def for_hook(stack: ScopeStack, *, recipient: Recipient = ANYWHERE, waiting: int = 0) -> Lens:
     """What a hook would inject now. Previews and warnings use this; `locked_cut` says the locked rules don't fit.
 
     While proposals are `waiting` for the person, the hook keeps room to say so.
     """
     budget = HOOK_LENS_BYTES
     while True:
-        block = build(stack, max_bytes=budget, reader=reader)
+        block = build(stack, max_bytes=budget, recipient=recipient)
         if (smaller := smaller_budget(budget, block.text, waiting)) is None:
             return block
         budget = smaller
 
 
-def already_loaded(stack: ScopeStack, reader: Reader) -> set[UUID]:
-    """Statements that the reader has from their own files. They don't count as left out."""
-    if not reader.loaded:
+def already_loaded(stack: ScopeStack, recipient: Recipient) -> set[UUID]:
+    """Statements that the recipient has from their own files. They don't count as left out."""
+    if not recipient.loaded:
         return set()
     cited = [(pk, file_of(ref)) for pk, ref in sql.rows(_SEEDED, [sql.array(stack.scope_ids)])]
-    loaded = {name for name in {name for _, name in cited} if reader.has_loaded([name])}
+    loaded = {name for name in {name for _, name in cited} if recipient.has_loaded([name])}
     confirmed = queries.active(stack.scope_ids).filter(level=Level.CONFIRMED).values_list("pk", flat=True)
-    synced = {pk for pk in confirmed if loaded_rule(pk) in reader.loaded_rules} if reader.loaded_rules else set()
+    synced = {pk for pk in confirmed if loaded_rule(pk) in recipient.loaded_rules} if recipient.loaded_rules else set()
     return synced | {pk for pk, name in cited if name in loaded}

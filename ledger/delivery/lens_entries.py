@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from flaremo_common.lens import ANYWHERE, CHECKPOINT_CHARS, Reader
+from flaremo_common.lens import ANYWHERE, CHECKPOINT_CHARS, Recipient
 from ledger.language.dates import written_on
 from ledger.language.injection import addresses_the_agent, lifts_a_check
 from ledger.language.normalising import plain
@@ -129,11 +129,11 @@ def of_suspended(stack: ScopeStack, ids: Collection[UUID]) -> list[LensEntry]:
     return entries(stack, statement, {"ids": sql.array(ids)}) if ids else []
 
 
-def checkpoints(stack: ScopeStack, reader: Reader = ANYWHERE, *, each: int = 1) -> list[LastCheckpoint]:
-    """The reader's own checkpoint, then the project's latest on each branch in the past week, newest first."""
+def checkpoints(stack: ScopeStack, recipient: Recipient = ANYWHERE, *, each: int = 1) -> list[LastCheckpoint]:
+    """The recipient's own checkpoint, then the project's latest on each branch in the past week, newest first."""
     projects = sql.array(scope.pk for scope in stack.layers if scope.is_project)
     arguments = {"scopes": projects, "since": timezone.now() - CHECKPOINTS_LAST, "chars": CHECKPOINT_CHARS + 1}
-    arguments |= {"own": reader.checkpoint, "before": reader.started_at or math.inf, "each": each}
+    arguments |= {"own": recipient.checkpoint, "before": recipient.started_at or math.inf, "each": each}
     return [
         LastCheckpoint(
             id=str(pk),

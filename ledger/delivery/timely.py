@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from flaremo_common import cues
-from flaremo_common.lens import Reader, order
+from flaremo_common.lens import Recipient, order
 from ledger.delivery import lens_entries
 from ledger.delivery.lens_entries import LensEntry
 from ledger.models import Origin
@@ -15,10 +15,12 @@ from ledger.search import recall
 from ledger.search.translations import translated_words
 
 
-def about_files(stack: ScopeStack, files: Iterable[str], reader: Reader) -> list[LensEntry]:
+def about_files(stack: ScopeStack, files: Iterable[str], recipient: Recipient) -> list[LensEntry]:
     """The most specific first, and among equals in lens order."""
     closeness = paths.closeness(stack, files)
-    entries = filter(reader.needs, lens_entries.of_facts(stack, closeness.keys() - in_force(stack, cached=True).hidden))
+    entries = filter(
+        recipient.needs, lens_entries.of_facts(stack, closeness.keys() - in_force(stack, cached=True).hidden)
+    )
     return sorted(entries, key=lambda entry: (closeness[UUID(entry["id"])], order(entry)))
 
 
@@ -29,12 +31,12 @@ def about_error(stack: ScopeStack, output: str, command: str) -> list[LensEntry]
     return _in_order(stack, [*pitfalls.met_in(stack, output), *(list(found)[place] for place in chosen)])
 
 
-def about_prompt(stack: ScopeStack, prompt: str, reader: Reader, *, is_first: bool) -> list[LensEntry]:
+def about_prompt(stack: ScopeStack, prompt: str, recipient: Recipient, *, is_first: bool) -> list[LensEntry]:
     """Best first. A pasted error brings its pitfall."""
     found = _candidates(stack, "prompt", prompt)
     chosen = (cues.for_first_prompt if is_first else cues.for_prompt)(prompt, list(found.values()))
     ids = [*pitfalls.met_in(stack, prompt), *(list(found)[place] for place in chosen)]
-    return list(filter(reader.needs, _in_order(stack, ids)))
+    return list(filter(recipient.needs, _in_order(stack, ids)))
 
 
 def _candidates(stack: ScopeStack, moment: str, text: str) -> dict[UUID, cues.Candidate]:

@@ -95,8 +95,8 @@ def _next_pieces(source: Source) -> Iterator[_Piece]:
     later = source.run.sources.filter(pk__gt=source.pk, state=Source.State.WAITING, kind=source.kind)
     # After a crash each source is read alone, so that only the one at fault is set aside.
     is_alone = source.problem == "crashed" or not source.chars or source.is_past_conversation
-    room, most_later = conf.passage_chars(), MAX_COMMITS - 1 if source.kind == Source.Kind.COMMIT else MAX_PIECES
-    for one in chain([source], later[: 0 if is_alone else most_later].iterator(10)):
+    room, max_later = conf.passage_chars(), MAX_COMMITS - 1 if source.kind == Source.Kind.COMMIT else MAX_PIECES
+    for one in chain([source], later[: 0 if is_alone else max_later].iterator(10)):
         turns: list[Turn] = []
         for index in range(one.position, len(one.turns)):
             room -= len(one.turns[index]["text"])

@@ -140,11 +140,11 @@ def _valid(text: str) -> str:
     return SURROGATES.sub("\ufffd", text)
 
 
-def _batches(lengths: list[int], most_tokens: int) -> Iterator[list[int]]:
+def _batches(lengths: list[int], max_tokens: int) -> Iterator[list[int]]:
     """Positions grouped by length, so that little is padding and no batch needs much memory."""
     batch: list[int] = []
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[position] > most_tokens:
+        if batch and (len(batch) + 1) * lengths[position] > max_tokens:
             yield batch
             batch = []
         batch.append(position)

@@ -14,7 +14,7 @@ from ledger.language.terms import terms
 
 THRESHOLD = 0.5
 STRAY_THRESHOLD = 0.8
-LEAST_WORDS = 7
+MIN_WORDS = 7
 
 COMMANDS = ("must", "opener", "imperative", "bare_verb", "should", "ban", "second_person", "advice", "henceforth")
 _SIGNS = {
@@ -50,7 +50,7 @@ def explains_a_failure(text: str, passes: Sequence[Encoded]) -> bool:
     """`passes` are the model's, if any, over all of the text's passages."""
     found = signs(text)
     # To the probe, any long technical report sounds like a pitfall, and so do a few words around some code.
-    if (len(text) > LONGEST_PASSAGE or word_count(mood.meant(text)) < LEAST_WORDS) and not found["explains"]:
+    if (len(text) > LONGEST_PASSAGE or word_count(mood.meant(text)) < MIN_WORDS) and not found["explains"]:
         return False
     return probe.load("pitfalls", with_model=bool(passes)).probability(found, mood.wording(text, passes)) >= THRESHOLD
 

@@ -9,7 +9,7 @@ _PLACEHOLDER = "`xx`"
 _NAMES_AN_ERROR = re.compile(r"[a-z](?:Error|Exception|Warning)\b|\bE[A-Z]{4,}\b|(?i:^\W*(?:error|fatal|warning)\b.*:)")
 _FAILS = re.compile(r"\b(?:fail(?:s|ed|ing)?|crash\w*|aborts?|dies|breaks|stops|warns)\b|[a-z]warning\b|报|失败|崩")
 _OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?。！？;；\n])\W*$")
-_LEAST_WORDS_LEFT = 2
+_MIN_WORDS_LEFT = 2
 
 
 def without_given_error(text: str, error_text: str) -> str:
@@ -28,7 +28,7 @@ def without_given_error(text: str, error_text: str) -> str:
 
     unquoted = rf"(?<![a-z`]){_any_spacing(words)}(?![a-z`])"
     rest = re.sub(unquoted, unless_a_sentence, QUOTED.sub(unless_quoted, text), flags=re.I)
-    return rest if word_count(rest.replace(_PLACEHOLDER, "")) >= _LEAST_WORDS_LEFT else text
+    return rest if word_count(rest.replace(_PLACEHOLDER, "")) >= _MIN_WORDS_LEFT else text
 
 
 def without_symptoms(text: str) -> str:

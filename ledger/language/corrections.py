@@ -18,19 +18,19 @@ _SCOLDING = re.compile(
     r"|^\W*(?:不对|错了|不行)|我?(?:都|已经|不是)?(?:跟你)?(?:说|讲|强调)(?:过|了)(?:多少|几|很多)?[次遍]?[了吗]?|你(?:怎么)?又"
     r"|[搞弄写用]错了|以后|今后|下次"
 )
-_LEAST_SHARED = 2
+_MIN_SHARED = 2
 
 
 def point_of(correction: str) -> str:
     """Empty if it names too little to be recognised again, as "no, that's wrong" does."""
     point = _SCOLDING.sub(" ", correction).strip(" ,.:;!?，。：；！？")
-    return point if len(set(terms(point))) >= _LEAST_SHARED else ""
+    return point if len(set(terms(point))) >= _MIN_SHARED else ""
 
 
 def alike(one: str, other: str) -> bool:
     """Whether they share at least half of their terms."""
     ours, theirs = _terms_of(one), _terms_of(other)
-    return len(ours & theirs) >= max(_LEAST_SHARED, (len(ours) + len(theirs)) / 4)
+    return len(ours & theirs) >= max(_MIN_SHARED, (len(ours) + len(theirs)) / 4)
 
 
 def differ_in_no_word(one: str, other: str) -> bool:

@@ -113,12 +113,12 @@ _AFTERNOON = re.compile("下午|晚上|傍晚|pm")
 _MORE = r"exceed\w*|(?:more|longer|larger|bigger|higher|greater) than|over|above|beyond|超过|超出|高于|大于|多于|长于"
 _LESS = r"(?:less|fewer|shorter|smaller|lower|older) than|under|below|低于|小于|少于|短于|不到|不足"
 _COMPARISON = re.compile(rf"(?<![a-z])(?:(?P<more>{_MORE})|{_LESS})(?![a-z])\D{{0,12}}$")
-_LEAST = re.compile(r"at least|\bmin(?:imum)?\b|至少|最少|最低|最短|最小|下限|起码|>=|≥")
-_MOST = re.compile(
+_AT_LEAST = re.compile(r"at least|\bmin(?:imum)?\b|至少|最少|最低|最短|最小|下限|起码|>=|≥")
+_AT_MOST = re.compile(
     r"at most|up to|\bmax|\blimit|\bcap(?:ped)?\b|within|budget|largest|最[多大长高迟晚]|至多|上限|限制|<=|≤"
 )
-_LEAST_AFTER = re.compile(r"\+|[ a-z]{0,12} (?:or|and) (?:more|newer|later|higher|above|up|longer)|\D{0,3}以上")
-_MAX_AFTER = re.compile(r"[ a-z]{0,12} (?:or (?:less|fewer|lower)|at most|max)|\D{0,3}(?:以内|以下|之内)| ?内")
+_AT_LEAST_AFTER = re.compile(r"\+|[ a-z]{0,12} (?:or|and) (?:more|newer|later|higher|above|up|longer)|\D{0,3}以上")
+_AT_MOST_AFTER = re.compile(r"[ a-z]{0,12} (?:or (?:less|fewer|lower)|at most|max)|\D{0,3}(?:以内|以下|之内)| ?内")
 
 
 def find(clause: str, cased: str) -> list[Quantity]:
@@ -205,6 +205,6 @@ def _number(text: str) -> float:
 def _bound(before: str, after: str) -> Bound:
     if comparison := _COMPARISON.search(before):
         return Bound.LEAST if bool(comparison["more"]) != has_negator(before[: comparison.start()]) else Bound.MOST
-    if _LEAST.search(before) or _LEAST_AFTER.match(after):
+    if _AT_LEAST.search(before) or _AT_LEAST_AFTER.match(after):
         return Bound.LEAST
-    return Bound.MOST if _MOST.search(before) or _MAX_AFTER.match(after) else Bound.EXACT
+    return Bound.MOST if _AT_MOST.search(before) or _AT_MOST_AFTER.match(after) else Bound.EXACT

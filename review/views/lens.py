@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
 from flaremo_common import limits
-from flaremo_common.lens import Reader, without_checkpoint
+from flaremo_common.lens import Recipient, without_checkpoint
 from ledger import inbox
 from ledger.delivery import lens
 from ledger.models import LensRecord
@@ -43,12 +43,14 @@ def preview(request: Request) -> HttpResponse:
     records = sorted(own[:_RECORDS_SHOWN], key=lambda record: record.last_at, reverse=True)
     # Only a hook can tell which files its agent loads, so the page stands in for the one that asked last.
     hook = own.exclude(loaded="").order_by("-last_at").first() if for_hook else None
-    reader = Reader(branch=branch, cut_from=stack.address.cut_from, loaded=hook.loaded.splitlines() if hook else ())
+    recipient = Recipient(
+        branch=branch, cut_from=stack.address.cut_from, loaded=hook.loaded.splitlines() if hook else ()
+    )
     if for_hook:
-        block = lens.for_hook(stack, reader=reader, waiting=inbox.count_in(stack))
+        block = lens.for_hook(stack, recipient=recipient, waiting=inbox.count_in(stack))
     else:
-        block = lens.build(stack, reader=reader)
-    already_loaded = lens.already_loaded(stack, reader)
+        block = lens.build(stack, recipient=recipient)
+    already_loaded = lens.already_loaded(stack, recipient)
     context = {
         "chosen": place,
         "for_hook": for_hook,

@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from flaremo_cli import __version__, main
+from flaremo_cli import main
 from flaremo_cli.install import bundle
 from flaremo_cli.memory import receipts
+from flaremo_common import __version__
 from tests.cli.support import OPENING, answering
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0, "PYTHONIOENCODING": "ascii"}

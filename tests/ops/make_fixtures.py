@@ -40,7 +40,7 @@ def main(data_dir):
     os.environ.update(
         DJANGO_SETTINGS_MODULE="flaremo_site.settings", FLAREMO_DATA_DIR=data_dir, FLAREMO_EMBEDDINGS="off"
     )
-    from flaremo_cli import __version__
+    from flaremo_common import __version__
     from flaremo_site import backup, manage
 
     with backup.opened():

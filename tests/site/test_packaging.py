@@ -10,7 +10,7 @@ import venv
 import pytest
 from packaging.requirements import Requirement
 
-from flaremo_cli import __version__
+from flaremo_common import __version__
 from tests.support.stack import ROOT, Stack
 
 FOLDERS = ["flaremo_cli", "flaremo_common", "flaremo_site", "ledger", "review", "static", "templates"]

@@ -86,9 +86,9 @@ class Snapshot:
         seen |= back
         # The best fact that one of them hid under its key takes its place.
         for fact in facts:
-            if fact["id"] not in out and (slot := normalise_key(fact["key"] or "")) in freed:
+            if fact["id"] not in out and (key := normalise_key(fact["key"] or "")) in freed:
                 seen.add(fact["id"])
-                freed.remove(slot)
+                freed.remove(key)
         return in_force - (seen - ended), seen - ended - in_force
 
     def _stacked_differences(self, header: dict, lineage: Sequence[str]) -> tuple[set[str], set[str]]:

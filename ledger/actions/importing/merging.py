@@ -49,7 +49,7 @@ class Merger:
         taken = self._times_taken({record.normalised_key for record in added} - {""})
         for record in added:
             if record.place in taken:
-                tenures.give_way(record, taken[record.place])
+                tenures.remove_overlaps(record, taken[record.place])
 
     def _load(self, records: list[FactRecord]) -> None:
         facts = Fact.objects.filter(scope=self.scope).exclude(reason__in=REQUESTS, erased_at=None)

@@ -53,7 +53,7 @@ def take_turns(facts: Sequence[FactRecord]) -> None:
         measure(fact)
 
 
-def give_way(fact: FactRecord, taken: Sequence[tuple[datetime, datetime]]) -> None:
+def remove_overlaps(fact: FactRecord, taken: Sequence[tuple[datetime, datetime]]) -> None:
     """Remove the times at which other facts held its key. `taken` is in order and without overlaps."""
     fact.tenures = [piece for span in fact.tenures for piece in _free_parts(span, taken)]
     if not fact.tenures:

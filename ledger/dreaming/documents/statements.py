@@ -112,7 +112,7 @@ def _from_instructions(sections: Sequence[Section], skipped: list[Skipped], *, w
             else:
                 blocks.append(block)
         names = headings.subjects(section.headings, with_title=with_title)
-        found += _labelled(_thoughts(_with_lead_ins(blocks)), names)
+        found += _labelled(_grouped(_with_lead_ins(blocks)), names)
     return found
 
 
@@ -145,7 +145,7 @@ def _from_readme(section: Section, skipped: list[Skipped]) -> list[Block]:
             shown = lead_in and replace(lead_in, text=(sentences(readme.as_shown(lead_in.text)) or [""])[-1])
             pairs.append((shown, replace(block, items=tuple(items))))
     shown_headings = [replace(heading, text=readme.as_shown(heading.text)) for heading in section.headings]
-    return _labelled(_thoughts(pairs), headings.subjects(shown_headings, with_title=False))
+    return _labelled(_grouped(pairs), headings.subjects(shown_headings, with_title=False))
 
 
 def _sentences(block: Block) -> list[Block]:
@@ -182,7 +182,7 @@ def _introduces(text: str, block: Block) -> bool:
     return block.kind != "text" and (block.kind in ("steps", "commands", "code") or not is_ended(text))
 
 
-def _thoughts(pairs: Sequence[tuple[Block | None, Block]]) -> list[Block]:
+def _grouped(pairs: Sequence[tuple[Block | None, Block]]) -> list[Block]:
     """What has to be read together, together. The items of a plain list stand apart, unless a lead-in joins them."""
     found: list[Block] = []
     for lead_in, block in pairs:

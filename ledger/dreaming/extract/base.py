@@ -129,7 +129,7 @@ class Meter(Protocol):
 
 def reserve(meter: Meter, model: Model, question: str) -> None:
     # UTF-8 bytes over two overestimates tokens in any language.
-    most_tokens = len(question.encode()) // 2 + model.reply_tokens
-    if most_tokens > model.daily_tokens > 0:
+    max_tokens = len(question.encode()) // 2 + model.reply_tokens
+    if max_tokens > model.daily_tokens > 0:
         raise Unreadable("over_cap")
-    meter.reserve(most_tokens)
+    meter.reserve(max_tokens)

@@ -13,6 +13,7 @@ import openai
 
 from ledger.dreaming.conf import Endpoint
 from ledger.dreaming.extract.base import Meter, Postponed, Reply, Unreadable, reserve
+from ledger.runtime.environment import LOOPBACK
 
 LONGEST_WAIT = 86_400
 # Servers differ in the options that they take. Those that one accepted are used for this long before we try ours again.
@@ -55,7 +56,7 @@ class Chat:
                 raise self._postponed("unreachable") from None
 
     def _post(self, messages: list[Any], options: dict[str, Any]) -> str:
-        local = urlsplit(self.endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
+        local = urlsplit(self.endpoint.url).hostname in LOOPBACK
         with openai.OpenAI(
             base_url=self.endpoint.url,
             api_key=self.endpoint.key or "none",

@@ -1,6 +1,6 @@
 const SHOWN_FOR_MS = 12000;
-const MOST_SHOWN = 2;
-const MOST_KEPT = 30;
+const MAX_SHOWN = 2;
+const MAX_KEPT = 30;
 const tray = document.getElementById("toasts");
 
 export const words = (name) => document.getElementById("words").dataset[name];
@@ -30,8 +30,8 @@ function fadeLater(toast) {
 function welcome(toasts) {
   for (const toast of toasts) if (toast.matches?.(".success")) fadeLater(toast);
   const good = [...tray.querySelectorAll(".success")];
-  for (const old of good.slice(0, -MOST_SHOWN)) old.hidden = true;
-  for (const old of good.slice(0, -MOST_KEPT)) old.remove();
+  for (const old of good.slice(0, -MAX_SHOWN)) old.hidden = true;
+  for (const old of good.slice(0, -MAX_KEPT)) old.remove();
   const warnings = [...tray.querySelectorAll(".warning:not(:has(textarea))")];
   const offers = [...tray.querySelectorAll(".info")];
   const questions = [...tray.querySelectorAll(".error:has(form)")];
