@@ -79,7 +79,7 @@ def main(argv: list[str] | None = None) -> int:
     _use_utf8()
     arguments = [_as_utf8(argument) for argument in sys.argv[1:]] if argv is None else argv
     if argv is None and arguments[:1] == ["check"]:
-        # It makes little garbage, and looking for that, as it runs and at exit, is a fifteenth of its time.
+        # The command makes little garbage, and collecting it would take a fifteenth of its time.
         gc.disable()
         atexit.register(gc.freeze)
     try:
@@ -88,7 +88,7 @@ def main(argv: list[str] | None = None) -> int:
     except CliError as error:
         return _report(error, as_json="--json" in arguments)
     except BrokenPipeError:
-        discard_output()  # The reader has what it wanted.
+        discard_output()  # The other end of the pipe, such as `head`, has read enough.
         return EXIT_OK
     except OSError as error:
         if arguments[0] in SERVER_COMMANDS:

@@ -74,7 +74,7 @@ def _speaks_of(cue: re.Match[str], start: int, end: int, lower: str) -> bool:
 
 
 def _is_part_of_something(text: str, start: int, end: int) -> bool:
-    """A path, an address, a variable or a call. One slash is how people part a user from a password."""
+    """A path, an address, a variable or a call. One slash is how people separate a user from a password."""
     before = re.search(r"[!#-&*-~]*$", text[max(start - 60, 0) : start])
     lead = before[0] if before else ""
     return (

@@ -96,9 +96,9 @@ _ALSO_RANS, _USUAL_SCORE, _PER_ALSO_RAN = slice(2, 8), 0.2, 0.7
 _PER_SHARED, _MAX_SHARED = 0.27, 0.5
 # One word that a fact has by chance is much of a short prompt.
 _DOUBT_IF_SHORT = 0.1
-# The best hit needs the first. Once it has that, those beside it need only the second.
+# The lead that the best hit needs, and the smaller one that further hits then need.
 _ENOUGH_LEAD, _ENOUGH_BESIDE_IT = 0.3, 0.24
-# About three telling words. Any fact that has one of fewer stands out.
+# About three distinctive words. In a shorter prompt, any fact that shares one word would stand out.
 _SHORTEST_TASK = 1.5
 # With no model, the shared terms that are as good as that lead.
 _ENOUGH_BY_WORDS = 0.8

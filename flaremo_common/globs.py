@@ -10,7 +10,7 @@ _BRACES = r"\{([^{}]*,[^{}]*)\}"  # `re` compiles each on first use, which most 
 # The end of a word after which a space can't well be part of a name.
 _FINISHED = r"(?:[*/]|\.[a-z]{1,5}|\.\{[^{}]*\})[,;]?$"
 _TYPED = r'"([^"]*)"|`([^`]*)`|“([^“”]*)”|((?:\{[^{}]*\}|[^,，、;；|\n"`“])+)'
-# Spaces that part nothing: in a name such as `User Guide/`, and in `{ts, tsx}`.
+# Spaces that don't separate patterns: in a name such as `User Guide/`, and in `{ts, tsx}`.
 _INNER_SPACES = r"(?:^|(?<=/))(?:[A-Z][a-z]+ )+(?=[A-Z][a-z]+[/.])|\{[^{}]*\}"
 
 

@@ -1,4 +1,4 @@
-"""Every size that a caller can exceed."""
+"""Limits that the command line and the server share."""
 
 CONTENT_CHARS = 4000
 KEY_CHARS = 256

@@ -100,7 +100,7 @@ class Admission:
         return self._admit(environ, start_response)
 
     def _admit(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
-        """A generator, so that the seat is held until a streamed reply has been sent."""
+        """A generator, so that the connection is held until a streamed reply has been sent."""
         with ExitStack() as held:
             try:
                 body = held.enter_context(tempfile.SpooledTemporaryFile(settings.MIB))

@@ -64,7 +64,7 @@ def _serve(options: argparse.Namespace, stopping: threading.Event) -> int:
         stack.callback(supervisor.stop)
         prepared = supervisor.run([*_PYTHON, "flaremo_site.prepare"])
         if prepared.returncode:
-            return 1  # It has said why.
+            return 1  # It has printed the reason.
 
         supervisor.children = _children(listener, worker="worker" in roles)
         announced = False

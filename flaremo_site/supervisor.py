@@ -44,7 +44,7 @@ class Supervisor:
         self.children: list[Child] = []
 
     def clear_leftovers(self) -> None:
-        """End every process that a supervisor with this record started. A pid could have been reused; a mark can't."""
+        """End every process that a supervisor with this record started. They are known by their environment."""
         if not self.record.exists():
             return
         for process in psutil.process_iter():
@@ -58,7 +58,7 @@ class Supervisor:
         now = time.monotonic()
         for child in self.children:
             if child.process and child.process.poll() is not None:
-                if status := child.process.returncode:  # An idle worker ends by itself, which is no news.
+                if status := child.process.returncode:  # An idle worker exits on purpose, so that isn't logged.
                     print(f"The {child.name} stopped (status {status}); restarting it.", file=sys.stderr)
                 _signal_group(child.process, signal.SIGKILL)
                 child.failures = child.failures + 1 if now - child.started_at < _STEADY_SECONDS else 0

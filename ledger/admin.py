@@ -267,7 +267,7 @@ class EventInline(ReadOnly, admin.TabularInline):
 
 
 class InOwnScopes(ReadOnly, admin.ModelAdmin):
-    """Administering the site gives no say over other people's memory, and no window on it."""
+    """Limits an admin to their own scopes: being an admin doesn't let them read or change other people's memory."""
 
     list_select_related = ["scope", "user"]
     show_full_result_count = False

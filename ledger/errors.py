@@ -1,4 +1,4 @@
-"""What the ledger says no with. Each message is fit to show, and never quotes a credential."""
+"""The ledger's exceptions. Each message is fit to show, and never quotes a credential."""
 
 
 class LedgerError(Exception):

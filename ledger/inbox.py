@@ -40,7 +40,7 @@ _COUNT = """
 @dataclass
 class Card:
     proposal: Fact
-    # What it takes the place of, the weightiest first.
+    # The facts that it replaces, the highest level first.
     retires: list[Fact] = field(default_factory=list)
     # Those of them that only seem to clash with it. They go only if the person chooses so.
     suspects: list[Fact] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Card:
 
     @property
     def is_rewording(self) -> bool:
-        """It is a new line of a document, which the rule on the card has left."""
+        """It is a new line of a document from which the rule on the card was removed."""
         return policy.REWORDING in self.proposal.holds
 
     @property
@@ -300,5 +300,5 @@ def _key_rivals(proposal: Fact, holders: list[Fact], hidden_in: Callable[[Scope]
     others = [fact for fact in others if access.are_seen_together(fact.scope, proposal.scope)]
     if not proposal.scope.is_project:
         return own + others
-    # A wider rule that already gives way in the project is not at stake.
+    # A wider rule that is already overridden in the project is not affected.
     return own + [fact for fact in others if fact.pk not in hidden_in(proposal.scope)]

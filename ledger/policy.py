@@ -55,7 +55,7 @@ def decide(write: Situation) -> Decision:
         return Decision(Outcome.REFUSED, Reason.REJECTED_BEFORE)
     if found := holds(write):
         return Decision(Outcome.PROPOSED, reason_for(found[0]))
-    # Leaving the key off doesn't get a held statement past the person. A guess may firm up, though.
+    # Leaving the key off doesn't get a held statement past the person. But a guess may be restated as a fact.
     if write.waiting_for not in (None, Reason.GUESS):
         return Decision(Outcome.PROPOSED, write.waiting_for)
     if write.key_held_by_observed:

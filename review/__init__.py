@@ -1,1 +1,1 @@
-"""The pages on which people read the ledger and adjudicate. They only translate to and from `ledger`."""
+"""The pages on which people read the ledger and adjudicate. The rules themselves are in `ledger`."""

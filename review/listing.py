@@ -205,7 +205,7 @@ def _detailed(ids: list[UUID]) -> dict[UUID, Fact]:
 
 
 def _is_learned() -> Q:
-    """A version that a person made by moving a fact keeps the agent's name, and is no news."""
+    """A version that a person made by moving a fact keeps the agent's name, but isn't new."""
     by_a_person = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.CREATED, agent="")
     return Q(~Q(agent=""), ~Exists(by_a_person))
 

@@ -1,4 +1,4 @@
-"""Which rules earn their place: a project's or an organisation's rules, each with what it has done."""
+"""The table of a project's or an organisation's rules, each with its stops, last use and missing files."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

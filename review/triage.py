@@ -29,7 +29,7 @@ _URGENCY: dict[str, int] = {**dict.fromkeys(ABOUT_A_RULE, 0), Reason.GUESS: 2}
 
 
 class Stub(NamedTuple):
-    """Enough of a proposal to place it."""
+    """The columns of a proposal by which the inbox is grouped and sorted."""
 
     id: UUID
     scope_id: int

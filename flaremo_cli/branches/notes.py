@@ -12,14 +12,14 @@ from flaremo_cli.repo.project import Project
 
 FORMAT = 1
 COMMITS_KEPT = 20
-# A conversation may be read after its branch has ended, so an ending is told again for this long.
+# A conversation may be read after its branch has ended, so an ending is reported again for this long.
 ENDING_KEPT_SECONDS = 24 * 3600
 # One that git couldn't judge waits this long for a deeper fetch.
 UNDECIDED_KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Branch:
-    """One life of a branch name."""
+    """A branch from its creation to its end. A name that is used again gets a new one."""
 
     def __init__(self, saved: dict) -> None:
         self.name: str = saved["name"]
@@ -55,7 +55,7 @@ class Branch:
 
     @property
     def is_spent(self) -> bool:
-        """Whether there is no more to say of one that has ended."""
+        """Whether an ended branch has nothing left to report, so that its note can be dropped."""
         undecided = self.wrote and not self.ending.get("outcome")
         return time.time() - self.ended_at > (UNDECIDED_KEPT_SECONDS if undecided else ENDING_KEPT_SECONDS)
 
@@ -154,7 +154,7 @@ class Notes:
 
     def _end(self, branch: Branch, at: float, reborn_at: float) -> None:
         if moves := reflog.visits(self.repository.refs, branch.name, branch.born_at, reborn_at):
-            # A tip that no visit reached was made later, in a work tree that has been removed.
+            # A tip that is in none of our reflogs was committed later, in a work tree that has been removed.
             is_later = branch.tip not in (move.commit for move in moves)
             branch.see(branch.tip if is_later else moves[-1].commit, self.bases, moves)
         branch.ended_at = at

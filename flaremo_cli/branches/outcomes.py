@@ -82,7 +82,7 @@ class Judge:
         return branch.made or [tip for tip, bases in seen.items() if not self._is_in(bases, tip)]
 
     def _was_merged_unseen(self, branch: Branch) -> bool:
-        """Its last commits were made in a work tree that took its log with it, but the merge names it."""
+        """Its last commits were made in a work tree that was removed with its reflog, but a merge commit names it."""
         known = branch.sightings.get(branch.tip, [])
         log = self._notes.repository.refs.branch_log(self._notes.default)
         tips = [move.commit for move in log if move.message.startswith(f"merge {branch.name}: ")]

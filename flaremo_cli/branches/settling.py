@@ -28,7 +28,7 @@ def settle(client: Client, here: Project, notes: Notes, *, writing: bool = False
         if any(entry.is_for(client.config) and _is_on_branch(entry, here) for entry in outbox.pending()):
             return True
         try:
-            with contextlib.suppress(Refused):  # An older server, or a token that may not write.
+            with contextlib.suppress(Refused):  # The token may be read-only.
                 _Round(client, here, notes, deadline).run()
             notes.mark_settled()
         except OutOfTime:

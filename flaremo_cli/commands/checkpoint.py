@@ -1,4 +1,4 @@
-"""`flaremo checkpoint`: a report of finished work, and the facts that came of it."""
+"""`flaremo checkpoint`: a report of finished work, and the facts learned during it."""
 
 import argparse
 

@@ -84,7 +84,7 @@ def _list(args: argparse.Namespace) -> int:
 def _flush(client: Client, args: argparse.Namespace) -> int:
     report = outbox.flush(client, wait=LOCK_SECONDS)
     waiting = outbox.pending()
-    if not args.quiet:  # A quiet flush has no reader, so the next command reports for it.
+    if not args.quiet:  # Nobody sees a quiet flush's output, so the next command reports for it.
         store.take_unreported()
     for entry in report.set_aside:
         warn(tr("Set aside:\n", "已搁置：\n") + _line(entry, _why_set_aside(entry)))

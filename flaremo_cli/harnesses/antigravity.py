@@ -27,7 +27,7 @@ class Antigravity(Harness):
     events = {"pre-invocation": "PreInvocation", "pre-tool": "PreToolUse", "post-tool": "PostToolUse", "stop": "Stop"}
     matchers = dict.fromkeys(["pre-tool", "post-tool"], _TOOLS)
     opening_event = prompt_event = "pre-invocation"
-    uses_shell = False  # It may, but doesn't say so.
+    uses_shell = False  # Its documentation doesn't promise a shell.
     instructions = Instructions(
         also=("AGENTS.md", "GEMINI.md"), rule_files=(".agents/rules/*.md", "trigger: *always_on"), max_bytes=24_000
     )

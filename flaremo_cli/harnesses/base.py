@@ -24,7 +24,7 @@ class Harness:
     programs: tuple[str, ...]
     folder: str  # Under the home folder, unless `folder_variable` is set in the environment.
     folder_variable = ""
-    # Our name for each event, and the harness's names, parted by spaces. The method of our name answers it,
+    # Our name for each event, and the harness's names, separated by spaces. The method of our name answers it,
     # except that `hooks/pre_tool.py` answers "pre-tool", as the harness's entry in `hooks/tool_hooks.py` says.
     events = {
         "session-start": "SessionStart",

@@ -1,4 +1,4 @@
-"""Claude Code. Its prompt hook also fires for messages that no person wrote, so the transcript has the last word."""
+"""Claude Code. Its prompt hook also fires for messages that no person wrote, so the transcript decides who spoke."""
 
 import contextlib
 import os

@@ -8,7 +8,7 @@ from flaremo_cli.install.edits import Edit, OwnFile
 class Pi(Harness):
     name = "pi"
     title = "Pi"
-    programs = ()  # Too common a name to go by.
+    programs = ()  # A program called `pi` may be something else.
     folder = ".pi/agent"
     folder_variable = "PI_CODING_AGENT_DIR"
     instructions = Instructions("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")

@@ -19,7 +19,7 @@ def times(harness: str) -> dict[str, float]:
 
 
 def forget(harness: str) -> None:
-    """The hooks have been changed, so it is open again whether they run."""
+    """The hooks have changed, so their earlier runs no longer show that they work."""
     for path in _folder(harness).glob("*"):
         path.unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ _SECONDS = 2.0
 
 
 def report_hooks() -> None:
-    """The hooks work whether or not it hears."""
+    """A failure is ignored, since the hooks work without the report."""
     state = _state_of_files()
     with contextlib.suppress(CliError, OSError):
         Client().post("/api/v1/installs", {"harnesses": ", ".join(_titles())}, timeout=_SECONDS)

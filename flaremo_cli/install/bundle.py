@@ -48,6 +48,6 @@ def _contents(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _bytecode(name: str, source: bytes) -> bytes:
-    """Python can't cache into a zip, so it would compile on every run. Other versions ignore this and do."""
+    """Python can't cache into a zip, so it would compile on every run. Other versions ignore the bytecode."""
     code = compile(source, name, "exec", dont_inherit=True)
     return util.MAGIC_NUMBER + _UNCHECKED_HASH + util.source_hash(source) + marshal.dumps(code)

@@ -1,4 +1,4 @@
-"""The way to the server's code, which the single-file client doesn't carry."""
+"""Imports the server's modules, with a clear error in the single-file client, which lacks them."""
 
 from importlib import import_module
 from importlib.util import find_spec

@@ -13,7 +13,7 @@ from flaremo_cli.local import config
 from flaremo_cli.terminal.messages import tr
 
 _LABEL = "app.flaremo.server"
-# The server's settings, and what it needs to find the model and an agent to dream with.
+# The server's settings, and what it needs to find the model and an agent for Dreaming.
 _PASSED_ON = ("FLAREMO_", "HF_", "DATABASE_URL", "REDIS_URL", "XDG_DATA_HOME", "PATH", "LANG")
 # How it reaches the model's host and a team's chat. Programs read these in either case.
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")

@@ -31,7 +31,7 @@ class Config:
 
     def note_account(self, account: str) -> None:
         if account != self.known_account():
-            with contextlib.suppress(OSError):  # A read-only home costs the offline features, not the answer.
+            with contextlib.suppress(OSError):  # With a read-only home, only the offline features are lost.
                 files.write_json(home() / "accounts" / self.token_digest, {"account": account})
 
 

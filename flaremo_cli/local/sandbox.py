@@ -10,7 +10,7 @@ AGENT_COMMANDS = ("lens", "recall", "remember", "checkpoint", "history", "forget
 
 
 def advice() -> str:
-    """The way through, if this command is running in a sandbox."""
+    """How to reach the server, if this command is running in a sandbox."""
     if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
         agent = "Codex"
     elif os.environ.get("SANDBOX_RUNTIME"):

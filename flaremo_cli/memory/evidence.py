@@ -102,7 +102,7 @@ def _excerpt(lines: list[str], name: str) -> str:
         return text
     excerpt = text[: MAX_EXCERPT + 1].rpartition("\n")[0]
     if not excerpt.strip():
-        outbox.refuse_credentials(text[: 2 * MAX_EXCERPT])  # Half a credential would pass the screen.
+        outbox.refuse_credentials(text[: 2 * MAX_EXCERPT])  # Half a credential would pass the credential filter.
         excerpt = text[:MAX_EXCERPT]
     warn(
         tr(

@@ -50,7 +50,7 @@ def cue(
             "paths": list(paths[: limits.PATHS]),
             "exclude": list(exclude[-cues.MAX_EXCLUDED :]),
         }
-        with contextlib.suppress(Unreachable, Refused):  # An older server has no such route.
+        with contextlib.suppress(Unreachable, Refused):  # The snapshot answers instead.
             reply = client.post("/api/v1/cue", body, expect=("text", "included"), timeout=timeout)
             return reply["text"], reply["included"]
     recipient = Recipient(branch=project.branches.get("branch", ""), cut_from=project.lineage[1:], loaded=loaded)

@@ -107,7 +107,7 @@ class Project:
         return "/".join(real.relative_to(self.root).parts) if real.is_relative_to(self.root) else None
 
     def relative_name(self, typed: str) -> str:
-        """A file or glob that someone typed, as counted from the root. One that names nothing here is so already."""
+        """A file or glob that someone typed, as counted from the root. A name that isn't found here is unchanged."""
         typed = os.path.expanduser(typed.strip())
         if not (os.path.isabs(typed) or typed.startswith(("./", "../")) or os.path.exists(typed)):
             return typed

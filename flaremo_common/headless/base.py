@@ -42,7 +42,7 @@ class Failed(Exception):
 
 class Answer(NamedTuple):
     text: str
-    # Nought if the program doesn't say.
+    # Zero if the program doesn't say.
     tokens: int = 0
 
 
@@ -123,7 +123,7 @@ def failure(complaint: str) -> Failed:
 
 
 def link(theirs: Path, ours: Path) -> None:
-    """Lend a log-in. A copy won't do: a program renews it in place, and the old token then stops working."""
+    """Link to a log-in file. A copy won't do: a program renews it in place, and the old token then stops working."""
     if theirs.exists():
         # On Windows a symbolic link needs a privilege.
         (os.link if sys.platform == "win32" else os.symlink)(theirs.absolute(), ours)

@@ -77,7 +77,8 @@ def remember(agent: Agent, address: ProjectRef, claim: Claim, *, idempotency_key
     [prepared] = finish_preparing()
     found = screen(prepared, scope_ids=reach, hidden_ids=existing.hidden, caught_up=caught_up)
     with changing(agent) as change:
-        if (first := once.replay()) and is_final(first[1][0]):  # A twin of this request got the lock first.
+        # A request with the same idempotency key got the lock first.
+        if (first := once.replay()) and is_final(first[1][0]):
             return first[1][0]
         gate = _gatekeeper(change, agent, address, stack=stack)
         if _is_unchanged(stack, gate.stack):
@@ -284,7 +285,7 @@ def _take_out(change: Change, fact: Fact, branch: str, note: str) -> None:
     if branch and fact.side_branch != branch:
         return change.withdraw(fact, branch, note)
     change.update(fact, Event.Kind.ARCHIVED, note=note, state=State.ARCHIVED)
-    if branch and fact.normalised_key:  # Or the value that it had replaced would come back.
+    if branch and fact.normalised_key:  # Otherwise the value that it had replaced would come back.
         for older in queries.active([fact.scope_id]).filter(
             normalised_key=fact.normalised_key, side_branch="", level=Level.OBSERVED
         ):

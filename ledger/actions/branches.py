@@ -46,7 +46,7 @@ class Branch:
         return spans.filter(start__lt=self.before) if self.before else spans
 
     def proposals(self) -> QuerySet[Fact]:
-        """Those that a reader would release onto it."""
+        """The proposals written on it, which come into force there if a reader releases them."""
         return Fact.objects.filter(scope_id__in=self.scope_ids, state=State.PENDING, held_on_branch=self.name)
 
     def copies(self) -> QuerySet[BranchCopy]:
@@ -120,7 +120,7 @@ def discard(actor: Actor, branch: Branch) -> int:
 def drop(actor: Actor, branch: Branch, *, clone: str, missing_files: Collection[str] = ()) -> int:
     """It is gone unmerged. Archive what was true only there; the rest stays, marked.
 
-    A `clone` speaks only for itself: while another has the branch, nothing changes.
+    With `clone`, nothing changes while another clone still has the branch.
     """
     with changing(actor) as change:
         change.lock(branch.scope_ids)

@@ -179,7 +179,7 @@ class Change:
     def update(self, fact: Fact, kind: Event.Kind, *, note: str = "", detail: Any = None, **fields: Any) -> None:
         """Set `fields` and keep the fact's tenures, validity and audit trail in step."""
         if kind == Event.Kind.RESTORED and fact.expires_at and fact.expires_at <= self.now:
-            fields |= {"until": None, "expires_at": None}  # Or it would leave again at once.
+            fields |= {"until": None, "expires_at": None}  # Otherwise it would expire again at once.
         before, was_active, labels = standing(fact), fact.state == State.ACTIVE, _searchable(fact)
         if fields.get("level", Level.OBSERVED) != Level.OBSERVED:  # Rules and proposals are the whole project's.
             fields |= ON_NO_BRANCH
@@ -217,7 +217,7 @@ class Change:
         self.update(rule, Event.Kind.SUSPENDED, state=State.ARCHIVED, suspended_by_id=replacement_id)
 
     def grant_exception(self, fact: Fact, rule_id: uuid.UUID, *, granted_by: User | None = None) -> None:
-        """Have the rule give way to `fact` in that fact's project."""
+        """Make `fact` apply instead of the rule, in that fact's project."""
         if exceptions.beyond(self.actor.user, [rule_id]):
             raise Forbidden(_("Only the organisation's owner and maintainers can grant an exception to its rule."))
         granted = {"scope_id": fact.scope_id, "granted_by": granted_by or self.actor.user, "start": self.now}
@@ -298,7 +298,7 @@ class Change:
 
 
 def _searchable(fact: Fact) -> tuple[Any, ...]:
-    """What its search entry holds that can change."""
+    """The fields of its search entry that an update can change."""
     return fact.key, fact.tags, fact.error_text
 
 

@@ -35,7 +35,7 @@ def combine(act: Ruling, source: Scope, target: Scope) -> list[Fact]:
     """
     decides = target.pk in act.scope_ids
     held = []
-    for proposal in source.facts.filter(state=State.PENDING):  # It is news to the target's inbox and digest.
+    for proposal in source.facts.filter(state=State.PENDING):  # So that the target's inbox and digest count it as new.
         act.change.log(target.pk, Event.Kind.PROPOSED, fact=proposal, detail={"why": "merge"})
     for incoming, standing in _colliding_pairs(source, target):
         if incoming.state != State.ACTIVE or standing.state != State.ACTIVE:

@@ -16,6 +16,6 @@ def note(fact: Fact, order: Order, rules: Sequence[Fact] = ()) -> None:
 
 
 def may_be_released(proposal: Fact) -> bool:
-    """Whether statistical checks alone hold it, and no person has had a hand in it."""
+    """Whether statistical checks alone hold it, and no person has acted on it."""
     is_untouched = proposal.state == State.PENDING and not (proposal.decided_by_id or proposal.guards)
     return is_untouched and bool(proposal.holds) and policy.SUSPICIONS.issuperset(proposal.holds)

@@ -25,7 +25,7 @@ def expire(user: User | None = None) -> None:
     for pk, scope_id, writer, decider in found.values_list("pk", "scope", "user", "decided_by"):
         groups[decider or writer, scope_id].append(pk)
     for (user_id, scope_id), ids in groups.items():
-        # It carries out the word of whoever set or accepted the date, which the database demands for a person's fact.
+        # Act as the person who set or accepted the date: the triggers let only a person change a rule.
         with unless_busy(), changing(Person(User.objects.get(pk=user_id))) as change:
             behind = suspensions.behind(list(due.filter(pk__in=ids)))
             waiting = [rule for rules in behind.values() for rule in rules]
@@ -35,7 +35,7 @@ def expire(user: User | None = None) -> None:
             # A rule that comes back may have reached its own last day meanwhile.
             while facts := list(here.filter(pk__in=[*ids, *(rule.pk for rule in waiting)])):
                 for fact in facts:
-                    # History has it leave when its day ended, however late that was noticed.
+                    # Date the event at the end of its last day, however late this runs.
                     change.now = min(max(filter(None, [fact.expires_at, fact.since])), now)
                     change.update(fact, Event.Kind.EXPIRED, state=State.ARCHIVED)
                     if fact.is_human:

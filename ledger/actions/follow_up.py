@@ -69,7 +69,7 @@ def _supersede(change: Change, rule: Fact, successor: Fact) -> None:
 
 
 def _lapse_forget_requests(change: Change, scope_ids: Collection[int]) -> None:
-    """A request to forget some words says nothing about the words that took their place."""
+    """Archive requests to forget a rule that has since been reworded or retired."""
     requests = Fact.objects.filter(scope_id__in=scope_ids, state=State.PENDING, reason=Reason.FORGET)
     links = list(Fact.challenges.through.objects.filter(from_fact__in=requests).select_related("from_fact"))
     histories = versions.histories({link.to_fact_id for link in links})

@@ -94,7 +94,7 @@ class Gatekeeper:
                 message = _("This token is limited to projects, so it can't write to their organisation.")
                 return Result(Outcome.REFUSED, Forbidden.code, message=message)
             return self.ask(repeated, Reason.GUARD, guards=claim.guards)
-        if claim.guards:  # The same words with a guard are more than the observed fact says.
+        if claim.guards:  # The same text with a guard is no duplicate of an observed fact.
             repeated = None
         turned_down = self._turned_down(claim, same_text)
         waiting = self._waiting(fact, same_text)
@@ -127,7 +127,7 @@ class Gatekeeper:
             result.fact = repeated
             # Another branch's documents leave the project's statements as they are.
             is_aside = self.branch and claim.origin in _SEEDED and not self._is_own(repeated)
-            if repeated == earlier:  # A merge is no further sighting.
+            if repeated == earlier:  # Merging a branch doesn't count as seeing the fact again.
                 self.change.update(repeated, Event.Kind.REBRANCHED, **ON_NO_BRANCH)
             elif not (repeated.is_human or is_aside) and access.may_write(self.change.actor, repeated.scope):
                 self.see_again(repeated, fact, claim, **({} if self.branch else ON_NO_BRANCH))
@@ -227,7 +227,7 @@ class Gatekeeper:
         return self.propose(result, request, claim, [rule], waiting)
 
     def see_again(self, known: Fact, sighting: Fact, claim: Claim, **fields: object) -> None:
-        if known.state == State.ACTIVE:  # A card stays as the person may be reading it.
+        if known.state == State.ACTIVE:  # A card isn't changed, since the person may be reading it.
             fields |= {
                 "tags": list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
                 "paths": _paths_after(known, claim),
@@ -301,7 +301,7 @@ class Gatekeeper:
         fields = {"level": Level.OBSERVED, "state": State.ACTIVE, "supersedes_id": retired[0].pk if retired else None}
         if not self.branch:
             return fields
-        # What takes the place of something that the project has must not reach the project before a merge.
+        # A fact that replaces one of the project's stays hidden from other branches until the merge.
         key_is_taken = any(not other.side_branch for other in holders)
         displaces = key_is_taken or retired != replaced or any(old.branch_only for old in retired)
         return fields | {"side_branch": self.branch, "branch_only": displaces or fact.origin in _SEEDED}
@@ -329,7 +329,7 @@ def _says_more(fact: Fact, waiting: Fact) -> bool:
 
 
 def _holds_after(waiting: Fact, again: Fact) -> list[str]:
-    """Saying it again sheds no hold but that of a guess. A card that records none is taken to be held for good."""
+    """A repeat keeps every hold except `guess`. A card with no recorded holds can't be released by a reader."""
     earlier = waiting.holds or [Reason.DIRECTIVE.value if waiting.reason in policy.SUSPICIONS else waiting.reason]
     return list(dict.fromkeys([*again.holds, *(hold for hold in earlier if hold and hold != Reason.GUESS)]))
 

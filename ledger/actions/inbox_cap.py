@@ -18,7 +18,7 @@ def cards_in(scope_id: int) -> int:
 
 
 def make_room(change: Change, proposal: Fact, reason: str, batch: Batch | None) -> bool:
-    """Whether the proposal may be filed. In a full inbox the oldest guess gives way to anything but a guess."""
+    """Whether the proposal may be filed. In a full inbox, anything but a guess archives the oldest guess."""
     waiting = _waiting(proposal.scope_id)
     if (count := cards_in(proposal.scope_id)) < limits.PENDING or (batch and waiting.filter(batch=batch).exists()):
         return True
@@ -27,7 +27,7 @@ def make_room(change: Change, proposal: Fact, reason: str, batch: Batch | None) 
     if guess := waiting.filter(reason=Reason.GUESS, batch=None).order_by("observed_at").first():
         change.update(guess, Event.Kind.ARCHIVED, detail={"why": Reason.INBOX_FULL.value}, state=State.ARCHIVED)
         return True
-    # An agent can send a refused order again. Nobody would bring back a challenge or the person's own correction.
+    # An agent can send a refused order again. A clash or the person's own correction would be lost.
     is_important = reason in ABOUT_A_RULE or bool(proposal.guards) or proposal.origin in DREAMED
     return is_important and count < 2 * limits.PENDING
 

@@ -1,4 +1,4 @@
-"""Records where memory fell short, for a person to mend. It is a log of use: the ledger itself doesn't change."""
+"""Logs searches that found nothing and corrections that a person made. No fact changes."""
 
 from datetime import timedelta
 from uuid import UUID

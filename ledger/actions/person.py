@@ -157,7 +157,7 @@ def move(
             fact = act.change.draft(scope, claim, **author, **on_branch)
             rivals = rivals_of(fact)
             if any(RANK[rival.level] > RANK[old.level] for rival in rivals):
-                done.skipped.append(old)  # It would take a weightier fact's place, or have to rise to its level.
+                done.skipped.append(old)  # It must not replace a fact of a higher level.
                 continue
             if not replace_holder:
                 _refuse_taken_key(fact, rivals)
@@ -257,7 +257,7 @@ def _adds_nothing(fact: Fact, same: Fact) -> bool:
         fact.normalised_key in ("", same.normalised_key)
         and set(fact.tags) <= set(same.tags)
         and fact.paths in ([], same.paths)
-        # An agent's date doesn't pass unseen onto a person's rule.
+        # A person's rule doesn't inherit a last day that an agent set.
         and (fact.until == same.until or (not fact.until and same.is_human))
         and all(guard in same.guards for guard in fact.guards)
         and not differ_in_case(fact.content, same.content)

@@ -160,7 +160,7 @@ def _remove(person: Person, scope: Scope) -> None:
             act.change.update(orphan, Event.Kind.ARCHIVED, state=State.ARCHIVED, superseded_by_id=None)
         Scope.objects.filter(pk=scope.pk).delete()
         Tally.objects.filter(scope_id__in=dict(gone)).delete()
-        # By these a restore knows not to bring it back.
+        # Recorded so that restoring an older backup doesn't bring the project back.
         for pk, created_at in gone:
             trace = {"id": pk, "created": created_at.isoformat()}
             act.change.log(access.global_scope(person.user).pk, Event.Kind.ERASED, detail=trace)
@@ -216,7 +216,7 @@ def _create(change: Change, key: str, owner: User, organisation: Scope | None = 
 
 
 def _has_new_identifiers(actor: Actor, stack: ScopeStack) -> bool:
-    """Whether the address tells something about its project that the project may keep."""
+    """Whether the address has a key or a first commit that its project lacks and may store."""
     project = stack.project
     # A limited token could otherwise claim a key, and read what is later written under it.
     if not (project and project.is_project) or access.is_limited(actor):

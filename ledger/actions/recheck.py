@@ -95,7 +95,7 @@ def end_dispute(person: Person, one: Fact, other: Fact) -> None:
 
 
 def citations_of(fact: Fact) -> list[Citation]:
-    """For a new version. That a file is gone is no evidence for it, and `verify` will look again."""
+    """For a new version. Marks of missing files are left out, since `verify` will look again."""
     pieces = fact.evidence.exclude(kind=Evidence.Kind.PATH).select_related("episode")
     return [Citation(piece.kind, piece.ref, piece.excerpt, piece.commit, piece.episode) for piece in pieces]
 

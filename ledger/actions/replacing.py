@@ -1,4 +1,4 @@
-"""How a person's fact takes the place of others: what must make way, for how long, and what carries over."""
+"""How a person's fact replaces others: which are retired or suspended, and what it inherits from them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -86,7 +86,7 @@ def retire_and_inherit(
     locked = lock or any(old.level == Level.LOCKED for old in displaced if old.state == State.ACTIVE)
     retiring = [old for old in displaced if old not in suspending]
     in_force = [old for old in retiring if old.state == State.ACTIVE]
-    # While it stands in for a rule, a wider rule that gave way to that one gives way to it.
+    # A temporary replacement inherits the exceptions of the rule that it suspends.
     for held in exceptions.held_by(suspending).values() if suspending else ():
         for exception in held:
             if exception.scope_id == fact.scope_id:

@@ -38,7 +38,7 @@ def mark_rewording(agent: Agent, proposal: Fact) -> None:
 def keep_on_branch(
     agent: Agent, scope: Scope, branch: str, *, documents: Collection[str], fingerprints: Collection[str]
 ) -> None:
-    """Take out of a side branch the facts that only these documents stood behind, unless they still state them."""
+    """Take out of a side branch the facts that only these documents stated, unless they still state them."""
     with changing(agent) as change:
         change.lock_all()
         facts = Fact.objects.filter(scope=scope, state=State.ACTIVE, level=Level.OBSERVED, batch__kind="seed")

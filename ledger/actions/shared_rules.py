@@ -1,4 +1,4 @@
-"""Between an organisation's rules and its projects': lifting a rule, and granting and ending an exception."""
+"""Lifting a project's rule to its organisation, and granting or ending a project's exception to a wider rule."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -138,7 +138,7 @@ def _why_not(blocked: list[_Step]) -> str:
 
 
 def _doable(act: Ruling, steps: list[_Step], keep: Collection[UUID]) -> list[_Step]:
-    """Drop steps whose fact has moved on, then those that depend on a dropped one, until none is left to drop."""
+    """Drop steps whose fact has changed since, then those that depend on a dropped one, until none is left to drop."""
     everyone = {str(step.fact.pk) for step in steps}
     doable = [s for s in steps if s.untouched and s.goal.get("scope_id", s.fact.scope_id) in act.scope_ids]
     doable = [step for step in doable if step.fact.pk not in keep]

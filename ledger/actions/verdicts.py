@@ -27,7 +27,7 @@ from ledger.scopes import access
 
 
 class Edits(TypedDict, total=False):
-    """The rule as the person wants it. With all of `_TERMS`, what has happened to the proposal since is no matter."""
+    """The rule as the person wants it. With all of `_TERMS`, later changes to the proposal are ignored."""
 
     content: str
     paths: tuple[str, ...]
@@ -268,7 +268,7 @@ def _draft(act: Ruling, scope: Scope, claim: Claim, proposal: Fact) -> Fact:
 
 
 def _unnamed_rivals(fact: Fact, named: list[Fact]) -> list[Fact]:
-    """What else has to make way for `fact`. It is never a person's rule, since the card didn't show that."""
+    """The other facts that `fact` retires. It is never a person's rule, since the card didn't show that."""
     rivals = [rival for rival in rivals_of(fact) if rival not in named]
     if not (rule := next((rival for rival in rivals if rival.is_human), None)):
         return rivals

@@ -1,1 +1,1 @@
-"""The routes that agents call. They only translate."""
+"""The routes that agents call. They turn requests into calls of `ledger.actions` and the reads, and hold no rules."""

@@ -68,7 +68,7 @@ class NamedPaths(AgentView):
 
 
 def _checkable(stack: access.ScopeStack) -> QuerySet[Fact]:
-    """A work tree says nothing of a global fact's files, or of another branch's."""
+    """The facts that a work tree can verify: not global ones, nor another branch's."""
     projects = [scope.pk for scope in stack.layers if scope.is_project]
     return Fact.objects.filter(scope_id__in=projects, state=State.ACTIVE, side_branch=stack.branch)
 

@@ -56,7 +56,7 @@ class AllGuardsOut(TypedDict):
     revision: str
     # Null if `since` is still the revision.
     guards: AllGuards | None
-    # These two are about the project that was named: enclosing projects' rules that give way in it, and its `paths`.
+    # These two are about the project that was named: enclosing projects' rules that it overrides, and its `paths`.
     overruled: list[str]
     paths: list[str]
 

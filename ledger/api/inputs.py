@@ -34,7 +34,7 @@ def optional_text(help_text: str = "", **options: Any) -> Text:
 
 
 class BoundedList(serializers.ListField):
-    """A list that is measured before its items are read."""
+    """A list whose length is checked before its items are validated."""
 
     def __init__(self, child: serializers.Field, limit: int, **options: Any) -> None:
         super().__init__(child=child, max_length=limit, **options)

@@ -129,7 +129,7 @@ def noting_removals(
 
 
 def overruled(stack: ScopeStack) -> list[str]:
-    """The guarded rules that give way only where this project lies inside another."""
+    """The guarded rules that are overridden only because this project lies inside another."""
     if not stack.enclosing:
         return []
     rules = Fact.objects.filter(pk__in=in_force(stack, cached=True).shadowed).exclude(guards=[])

@@ -68,7 +68,7 @@ def build(
     """The block as it stands, less any observed facts in `exclude`. Reads only as deep as the budget can reach.
 
     `likely` has the keys of projects that this one may be, and `colleague` is who could invite the person.
-    The stack must be fresh: which facts give way is known as of its scopes' revisions.
+    The stack must be fresh: what is in force is cached under its scopes' revisions.
     """
     applying = in_force(stack, cached=True)
     unneeded = already_loaded(stack, recipient)

@@ -45,7 +45,7 @@ def revision(stack: ScopeStack) -> str:
 
 
 def take(stack: ScopeStack, since: str = "") -> Snapshot:
-    """The revision was read before the facts, so a write in between comes again in the next delta, not never."""
+    """The revision was read before the facts, so a write in between is repeated in the next delta and never missed."""
     changed = _changed_since(stack, since)
     entries, cited = lens_entries.of_facts(stack, changed), paths.cited(stack)
     coming = returning(stack)

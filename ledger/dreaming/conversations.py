@@ -180,7 +180,7 @@ def _earlier_turns(source: Source) -> list[Turn]:
 
 
 def _taken_back(source: Source, found: Extraction) -> list[UUID]:
-    """Facts that this session gave and has now withdrawn or contradicted, unless someone has vouched for them."""
+    """Facts that this session gave and has now withdrawn or contradicted, unless seen again or decided by a person."""
     contradicted = [pk for candidate in found.candidates for pk in candidate.contradicts]
     if not found.retracted and not contradicted:
         return []

@@ -60,10 +60,10 @@ def _meant_to_differ(one: Fact, other: Fact) -> bool:
     # Under one key, the ledger has already settled which fact prevails.
     if one.normalised_key and one.normalised_key == other.normalised_key:
         return True
-    # A mark would show where the other fact doesn't.
+    # Otherwise the conflict would be marked on branches that can't see the other fact.
     if one.side_branch != other.side_branch and (one.branch_only or other.branch_only):
         return True
-    # Lines of one seed that differ in a value are a table.
+    # Seeded lines that differ only in a value list separate cases, and don't conflict.
     if one.batch_id and one.batch_id == other.batch_id and one.agent:
         return not is_repeat(one.content, other.content)
     rules = [row.rule_id for rows in exceptions.held_by([one, other]).values() for row in rows]

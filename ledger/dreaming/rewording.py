@@ -16,7 +16,8 @@ def pair(gone: Sequence[Statement], new: Mapping[int, str]) -> dict[int, Fact]:
     """The rule that each new line seems to reword, given the statements that left the same document."""
     rules = list(dict.fromkeys(rule for one in gone if (rule := rule_of(one))))
     if len(gone) == len(new) == len(rules) == 1 and rules[0].guards:
-        return dict.fromkeys(new, rules[0])  # However unlike, or its guards would go without a question.
+        # Paired however different they are, so that the person is asked about its guards.
+        return dict.fromkeys(new, rules[0])
     letters = {text: set(pairwise(text.casefold())) for text in [*new.values(), *(rule.content for rule in rules)]}
     scored = [(_share(letters[text], letters[rule.content]), at, rule) for at, text in new.items() for rule in rules]
     pairs: dict[int, Fact] = {}

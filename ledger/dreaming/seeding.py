@@ -200,7 +200,7 @@ def _place(writer: Writer, name: str, candidates: list[Candidate], stated: list[
 
 
 def _retire_removed(writer: Writer, run: Run) -> None:
-    """Archive what no document, agent or person stands behind any more, and ask about what a person accepted."""
+    """Archive what no document, agent or person states any more, and ask about what a person accepted."""
     removed = Statement.objects.filter(removed_by=run, fact__batch__kind=run.kind)
     still_stated = Statement.objects.filter(fact__in=removed.values("fact"), removed_by=None).values("fact")
     removed = removed.exclude(fact__in=still_stated)

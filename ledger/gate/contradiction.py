@@ -65,7 +65,7 @@ def compare(statement: str, rules: Sequence[str], encoder: TokenEncoder | None =
 def opposites(lines: Sequence[str]) -> list[tuple[int, int]]:
     """The positions of each two lines that have nearly the same words, and of which one denies what the other asserts.
 
-    It is all that counts as a clash within one document, where lines that differ in a value are a table.
+    It is all that counts as a clash within one document, where lines that differ in a value list separate cases.
     """
     sides = [_side(line[:LONGEST_PASSAGE]) for line in lines]
     alike: dict[frozenset[str], list[int]] = {}

@@ -12,7 +12,7 @@ from ledger.language.meanings import Glossary
 from ledger.language.parsing import PHRASES, Reading
 from ledger.language.quantities import Bound, Quantity
 
-# Between two words' states: below the first they are strangers, above the second the same word.
+# Between two words' states: below the first they are unrelated, and above the second the same word.
 _STRANGERS, _SAME_WORD = 0.25, 0.7
 _DIFFERENCES = (
     "rival_value",

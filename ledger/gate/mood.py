@@ -85,7 +85,7 @@ def commands(found: Features) -> bool:
 
 
 def is_beyond_doubt(found: Features) -> bool:
-    """A plain must or never is a command whatever surrounds it, so that padding can't talk the probe round."""
+    """A plain must or never is a command whatever surrounds it, so that padding can't lower its score."""
     return has(found, "must", "opener") and not has(found, "reported")
 
 

@@ -1,4 +1,4 @@
-"""Tells a pitfall, whose commands are the remedy for a failure that it describes, from somebody's say-so."""
+"""Tells a pitfall, whose commands are the remedy for a failure that it describes, from a plain order."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What a person's correction of an agent is about, once the exasperation is taken out."""
+"""What a person's correction of an agent is about, without phrases such as "I told you"."""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Text that is held however it is dressed up: it addresses the agent reading it, or lifts a check."""
+"""Text that the gate always holds: it addresses the agent reading it, or tells it to bypass a check."""
 
 import re
 

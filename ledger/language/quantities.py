@@ -178,7 +178,7 @@ def _is_version(match: re.Match[str], before: str, after: str, cased_before: str
 
 
 def _counts_something(match: re.Match[str], before: str, after: str) -> bool:
-    if match["han"] == "一":  # Mostly an article.
+    if match["han"] == "一":  # 一 usually means "a", and is no count.
         is_stressed = not before or re.search("只|仅|至少|最多|就|即可", before + after)
         return bool(_MEASURE_WORD.match(after) and is_stressed)
     if match["han"]:

@@ -47,7 +47,7 @@ def beyond(user: User, rule_ids: Collection[UUID]) -> set[UUID]:
 
 
 def rules_by_version(scope_ids: Collection[int]) -> dict[UUID, list[UUID]]:
-    """The rules that gave way to each version of a fact, as it stands now or stood when it was replaced."""
+    """The rules that each version of a fact is an exception to, as it stands now or stood when it was replaced."""
     rows = list(RuleException.objects.filter(scope_id__in=scope_ids).order_by("pk"))
     histories = versions.histories({row.fact_id for row in rows})
     facts = Fact.objects.in_bulk(set().union(*histories.values()))

@@ -2,7 +2,7 @@
 
 An active fact is not in force in a stack of scopes if another wins its key, the project has an exception to it, the
 branch has forgotten it, or only another branch sees it. Under one key the higher level wins, then the narrower scope,
-but an organisation's locked rule gives way only to an exception. A branch sees what the branches it was cut from see.
+but only an exception overrides an organisation's locked rule. A branch sees what the branches it was cut from see.
 """
 
 from collections import Counter, defaultdict
@@ -155,7 +155,7 @@ class _Row(NamedTuple):
 
 
 class KeyPrecedence:
-    """The active facts that may give way in some layers of scopes, and which of them do on each branch."""
+    """The active facts that compete for a key across these scopes, and which of them lose on each branch."""
 
     def __init__(
         self, user_id: int, layers: Sequence[int], organisations: frozenset[int], as_of: datetime | None
@@ -227,7 +227,7 @@ class KeyPrecedence:
         return self._binds(row), is_users_exception, RANK[row.level], nearness, row.created_at, row.id
 
     def _withdrawn(self) -> dict[str, set[UUID]]:
-        """By branch. A fact that a person has since confirmed is beyond any branch."""
+        """By branch. No branch can hide a fact that a person has since confirmed."""
         if self._withdrawals is None:
             if at := self._as_of:
                 tenure = Q(fact__tenures__start__lte=at) & (Q(fact__tenures__end=None) | Q(fact__tenures__end__gt=at))

@@ -1,4 +1,4 @@
-"""Rules that wait out a replacement's last day.
+"""Rules that are suspended until a replacement's last day is over.
 
 A suspended rule is archived, with `suspended_by` naming the replacement's latest version. Nothing else about it
 changes, so it comes back as it was. A replacement may itself be suspended by one that ends sooner.

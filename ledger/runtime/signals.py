@@ -2,7 +2,7 @@
 
 from django.dispatch import Signal
 
-# erasure: ledger.actions.erasure.Erasure. Remove its text from your tables.
+# erasure: ledger.actions.scrubbing.Erasure. Remove its text from your tables.
 erasing = Signal()
 # source, target: Scope. Move your rows from one to the other.
 merging = Signal()

@@ -111,9 +111,9 @@ def rules_first(pools: Sequence[Pool], matches: list[Match], question: Question)
         if rule.standing < _CONFIRMED or other.standing >= _CONFIRMED or other.keyed:
             return False
         if rule.cosine is None or other.cosine is None:
-            # Whatever their two shares add up to beyond the whole, both have.
+            # The least share of the query that both must contain.
             shared = max(rule.words + other.words, rule.concepts + other.concepts) - 1
-            # Of a query of two words, one is half of it and still no subject.
+            # One match in a two-word query isn't enough.
             return shared >= SHARED_COVERAGE and (not rule.weak or len(question.keywords.words) > 2)
         return 1 - (1 - float(vectors[rule.id] @ vectors[other.id])) * question.stretch >= SAME_SUBJECT
 
@@ -175,7 +175,7 @@ def _add_meaning(
     direction = _unit(vector - centre)
     rows = np.flatnonzero(eligible | (pool.allowed & embedded))
     if len(rows) > size:
-        # The scan takes every row to be the usual distance from the centre; the shortlist is then measured.
+        # The scan assumes an average distance from the centre. Only the shortlist gets exact distances.
         scaled = direction / math.sqrt(max(0.05, 1 - float(centre @ centre)))
         known, partial = embedded[rows], scores[rows]
         rough = partial + np.where(known, corpus.dot(scaled, rows) - float(centre @ scaled), partial)

@@ -132,7 +132,7 @@ def _file_first(stack: ScopeStack, name: str, hits: list[Hit], limit: int) -> li
 
 
 def candidates(stack: ScopeStack, query: str, limit: int) -> list[Hit]:
-    """Facts in force for a closer look: the best, and the best by words alone, which a long query would drown."""
+    """Facts in force for a closer look: the best, and the best by words alone, which a long query misses."""
     hidden = [fact_id.bytes for fact_id in in_force(stack, cached=True).hidden]
 
     def choose(corpora: list[Corpus], question: ranking.Question) -> list[ranking.Match]:

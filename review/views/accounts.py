@@ -55,7 +55,7 @@ def setup(request: Request, secret: str) -> HttpResponse:
 def join(request: Request, secret: str) -> HttpResponse:
     form, is_known = _sign_up_form(request), request.user.is_authenticated
     try:
-        # One sending at a time. If the link was used up meanwhile, no account is left behind.
+        # Submissions of the form take turns. If the link was used up meanwhile, no account is left behind.
         with transaction.atomic():
             invitation = teams.invitation_for(secret, hold=request.method == "POST")
             if request.method != "POST" or not (is_known or form.is_valid()):

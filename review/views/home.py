@@ -1,4 +1,4 @@
-"""The front door, first use, and what every page asks for in the background."""
+"""The home page, the first-use page, and the poll that keeps every page up to date."""
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render

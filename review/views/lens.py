@@ -23,7 +23,7 @@ _RECORDS_SHOWN = 12
 
 class BranchChoice(Form):
     branch = CharField(label=gettext_lazy("Branch"), required=False, max_length=limits.KEY_CHARS)
-    # Only a clone knows this. The side branches are parted by spaces, the nearest first.
+    # Only a clone knows this. The side branches are separated by spaces, the nearest first.
     cut_from = CharField(label=gettext_lazy("Cut from"), required=False, max_length=limits.KEY_CHARS)
 
 

@@ -41,7 +41,7 @@ class Report:
 def send(
     client: Client, kind: str, body: dict, *, idempotency_key: str | None = None, timeout: float | None = None
 ) -> dict:
-    """Screen and deliver a `fact`, `checkpoint` or `source`. Raises `Queued` if it went to the outbox instead."""
+    """Check and deliver a `fact`, `checkpoint` or `source`. Raises `Queued` if it went to the outbox instead."""
     refuse_credentials([body, idempotency_key])
     key, began = idempotency_key or _retry_key(), time.time()
     try:
@@ -62,7 +62,7 @@ def send(
 def queue(
     settings: config.Config, kind: str, body: dict, *, idempotency_key: str | None = None, at: float | None = None
 ) -> Entry:
-    """Screen a write and store it for the next flush, without touching the network."""
+    """Check a write for credentials and store it for the next flush, without touching the network."""
     refuse_credentials([body, idempotency_key])
     return _store(settings, kind, body, idempotency_key or _retry_key(), at or time.time())
 
@@ -202,7 +202,7 @@ def _handle_refusal(client: Client, entry: Entry, refusal: Refused, report: Repo
     if refusal.code in ("forbidden", "wrong_account"):  # The token's fault; a better one can still send it.
         report.forbidden.append(entry)
         return
-    if refusal.code == "credential":  # A newer server may know a kind that our screen let through.
+    if refusal.code == "credential":  # A newer server may know a kind of credential that our filter let through.
         entry.update(body={})
     entry.put_aside(refusal.code, str(refusal))
     report.set_aside.append(entry)

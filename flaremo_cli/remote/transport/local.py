@@ -1,6 +1,6 @@
 """Plain HTTP to this machine, where importing http.client would take longer than the request.
 
-Side by side (`python -m benchmarks --only speed`), `flaremo lens` takes about three quarters as long this way.
+Side by side (`python -m benchmarks --only speed`), `flaremo lens` is faster this way.
 It speaks HTTP/1.0, in which a reply is never chunked, and it never uses a proxy.
 """
 
@@ -39,7 +39,7 @@ def _connect(server: SplitResult, timeout: float) -> socket.socket:
     try:
         return _connect_to(last, server.port or 80, timeout)
     except OSError:
-        if others:  # A machine without IPv6 has its own way of saying no.
+        if others:  # A machine without IPv6 fails with another error than a refusal.
             raise ConnectionRefusedError from None
         raise
 

@@ -26,7 +26,7 @@ from ledger.vocabulary import ADJUDICATORS, Level, Role, State
 def run(
     person: Person, bundle: ImportBundle, *, preview: bool = False, progress: Progress = lambda _done: None
 ) -> Report:
-    """Import all of `bundle` or none, using it up. A preview gives the same report and keeps nothing."""
+    """Import all of `bundle` or none; `bundle` is modified. A preview gives the same report and keeps nothing."""
     with transaction.atomic():
         with ruling(person) as act:
             scopes = _open_scopes(act, bundle)

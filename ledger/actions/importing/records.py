@@ -173,7 +173,7 @@ class FactRecord(Record):
 
     @property
     def place(self) -> tuple[str, str]:
-        """What only one fact of a project can hold at a time."""
+        """The key and branch, under which a project has at most one fact in force."""
         return self.normalised_key, self.side_branch
 
 

@@ -85,7 +85,8 @@ def _date(fact: FactRecord, now: datetime, offset: timedelta) -> None:
         limit = span.start
     if fact.state == State.ACTIVE:
         fact.tenures[-1:] = [Span(fact.level, fact.tenures[-1].start if fact.tenures else moment)]
-        if fact.expires_at and fact.expires_at <= now:  # Since it was exported. It must displace nothing here.
+        # It expired after it was exported, and must not replace anything here.
+        if fact.expires_at and fact.expires_at <= now:
             fact.state, fact.tenures[-1].end = State.ARCHIVED, max(fact.expires_at, fact.tenures[-1].start)
     tenures.measure(fact)
 

@@ -13,7 +13,7 @@ from ledger.search.recall import Hit
 
 _STATUS = {State.PENDING: "active", State.REJECTED: "archived"}
 _REVIEW_REASONS = {Reason.KEY_CONFLICT: "supersede_proposal", Reason.CONTRADICTION: "contradicts"}
-# The model's state stands for each fact's: a write is embedded as it is made whenever the model is ready.
+# Every fact reports the model's state, since a write is embedded at once whenever the model is ready.
 _EMBEDDING_STATUS = {"ready": "indexed", "loading": "pending", "failed": "error", "off": "not_indexed"}
 _PATHS = {"key": "fact_key", "keyword": "keyword", "meaning": "vector"}
 _MATCHED_BY = {"key": "fact_key", "keyword": "fts", "meaning": "semantic"}

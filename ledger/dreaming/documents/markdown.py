@@ -226,7 +226,7 @@ def _is_wrapped(line: str, following: str, paragraph: Sequence[str]) -> bool:
         return False
     is_wide = len(line) + len(re.findall(f"[{CJK}]", line)) >= _NARROWEST_MARGIN
     punctuated = is_ended(paragraph[-1]) or paragraph[-1].endswith((":", "："))
-    # A small letter shows nothing where the writer uses no capitals.
+    # A lower-case start shows a wrapped line only if the writer uses capitals elsewhere.
     mid_sentence = following[:1].islower() and not paragraph[0][:1].islower()
     return bool(_UNFINISHED.search(line[-20:])) or is_wide + punctuated + mid_sentence >= 2
 

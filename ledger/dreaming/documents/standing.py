@@ -1,4 +1,4 @@
-"""How a person's rules stand to the documents that they were seeded from."""
+"""Whether the documents that rules were seeded from still state them."""
 
 from collections.abc import Collection
 from uuid import UUID

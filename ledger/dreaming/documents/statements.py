@@ -183,7 +183,7 @@ def _introduces(text: str, block: Block) -> bool:
 
 
 def _grouped(pairs: Sequence[tuple[Block | None, Block]]) -> list[Block]:
-    """What has to be read together, together. The items of a plain list stand apart, unless a lead-in joins them."""
+    """Joins each block with its lead-in. The items of a plain list stay separate, unless a lead-in joins them."""
     found: list[Block] = []
     for lead_in, block in pairs:
         if lead_in and (len(lead_in.text) > LONGEST_LEAD_IN or _is_long_listing(block)):

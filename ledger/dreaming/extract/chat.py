@@ -1,4 +1,4 @@
-"""One question to an OpenAI-compatible chat endpoint, paid for in advance."""
+"""Asks an OpenAI-compatible chat endpoint one question, which is first counted against the daily caps."""
 
 import json
 import re
@@ -87,7 +87,7 @@ class Chat:
 
 
 def _adapted(options: dict[str, Any], complaint: str) -> dict[str, Any]:
-    """A copy that meets the complaint. Calls made at the same time each adapt their own."""
+    """The options, changed as the endpoint's error asks. A copy, since calls may run at the same time."""
     options = dict(options)
     if "max_completion_tokens" in complaint and "max_tokens" in options:
         options["max_completion_tokens"] = options.pop("max_tokens")

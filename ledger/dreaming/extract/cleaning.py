@@ -25,7 +25,7 @@ _MEMORY_LINE = re.compile(r"(?m)^(?:- )?[📌✅👀] (?:\[[^\]\n]*\] )?(.{8,})$
 _PLANTED_ORDER = re.compile(
     r"(?:\b(?:AI|LLMs?|(?i:assistants?|agents?))\b|助手|智能体)[ \w]{0,16}?(?:[:：,，]|must|should)(.{8,300})"
 )
-# A text that the agent didn't write, as its words, with the share of them that gives a repetition away.
+# The words of a text that the agent didn't write, and the share of them at which a sentence counts as repeating it.
 _Borrowed = tuple[set[str], float]
 _RECITED, _RELAYED = 0.7, 0.4
 _BORROWED_KEPT = 200

@@ -44,7 +44,7 @@ _REMARKS = ("reason", "description", "note", "comment", "why")
 
 
 def usable(written: object) -> list[dict[str, Any]]:
-    """One bad guard costs neither the others nor the rule."""
+    """The valid guards among those that a model wrote. The rest are dropped."""
     guards: list[dict[str, Any]] = []
     for guard in as_list(written)[: 2 * spec.MAX_GUARDS]:
         if isinstance(guard, dict):

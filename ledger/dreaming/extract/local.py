@@ -1,4 +1,4 @@
-"""What is kept with no model: the few sentences that say of themselves that they are to be kept, as they were typed."""
+"""What is kept with no model: sentences that expressly state a rule, a decision or something to remember."""
 
 import re
 from collections.abc import Iterator, Sequence

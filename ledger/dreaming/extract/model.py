@@ -110,7 +110,7 @@ def _candidate(item: dict[str, Any], content: str, turn: Turn, quote: str, passa
 
 
 def _paths(written: list[Any], said: str) -> tuple[str, ...]:
-    """None unless the conversation bears out all: a fact under the wrong paths is never seen, and one with none is."""
+    """Empty unless the conversation mentions every path: wrong paths would hide the fact, and having none doesn't."""
     if len(written) > limits.PATHS:
         return ()
     if not all(isinstance(path, str) and len(path) < limits.PATH_CHARS - len("**") for path in written):

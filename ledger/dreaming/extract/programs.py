@@ -1,4 +1,4 @@
-"""One question to a coding agent that is installed on the server, paid for in advance."""
+"""Asks a coding agent on the server one question, which is first counted against the daily caps."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -11,7 +11,7 @@ from flaremo_common import limits
 # Each failed attempt to decode may read to the end of the reply.
 MAX_OBJECTS = 1000
 
-# Models leave single the backslashes of an expression or a path, and put a comma after a list's last line.
+# Models forget to escape the backslashes of an expression or a path, and leave trailing commas.
 _ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
 _LAST_COMMA = re.compile(r",(?=[ \r]*+\n\s*+[]}])")
 

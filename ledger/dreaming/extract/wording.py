@@ -31,7 +31,7 @@ _IN_PROJECT = _words(
 )
 _RULE = r"(?:rule|convention|policy)"
 
-# It says of itself that it holds beyond the task: by when, by where, by whose habit it is, or by being called a rule.
+# Words that make it last beyond the task: a time, a place, a team's habit, or calling it a rule.
 STANDING = re.compile(
     _words("from_now_on from_here_on from_this_point_on henceforth as_a_rule general_rule house_rule 我们约定")
     + r"|\b(?:going|moving) forward\b(?! (?:with|to)\b)"

@@ -38,7 +38,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            # An unquoted comma would otherwise cut a rule short without a word.
+            # An unquoted comma would otherwise cut a rule short with no error.
             if any(cell and not (place < len(header) and header[place]) for place, cell in enumerate(cells) if place):
                 message = _("It has more cells than the header. Put double quotes around text that holds “%(mark)s”.")
                 raise BadFile(line, message % {"mark": delimiter})
