@@ -166,8 +166,9 @@ def _mcp_tools(name: str, payload: dict, arguments: dict, separator: str) -> lis
         return [f"{server}/{first_text(stated, ('ToolName', 'tool_name'))}"]
     if name.startswith("MCP:") or payload.get("hook_event_name") == "beforeMCPExecution":  # The server isn't named.
         return [f"/{name.removeprefix('MCP:')}"]
-    if prefix := re.match("mcp(__?)", name):
-        name, separator = name[prefix.end() :], prefix[1]
+    if name.startswith("mcp_"):
+        separator = "__" if name.startswith("mcp__") else "_"
+        name = name.removeprefix(f"mcp{separator}")
     elif not separator or name.lower() in _KNOWN:
         return []
     words = name[:_MAX_NAME_CHARS].split(separator)

@@ -107,7 +107,8 @@ class Repository:
 
     def address(self, name: str, url: str) -> str:
         is_folder = ":" not in url and os.path.exists(self.main_root / url)
-        if not (is_folder or re.match(_PLAIN_ADDRESS, url)):  # `gh:owner/repo` may be an insteadOf alias.
+        is_usual = url.startswith(("https://", "git@")) and ":" in url  # Spares each hook compiling the pattern.
+        if not (is_folder or is_usual or re.match(_PLAIN_ADDRESS, url)):  # `gh:owner/repo` may be an insteadOf alias.
             url = self.ask("remote", "get-url", "--", name) or url
         return url if ":" in url else str(_follow(self.main_root, url))
 
