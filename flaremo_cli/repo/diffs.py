@@ -15,7 +15,8 @@ from flaremo_common.text import visible
 _BINARY_SAMPLE_BYTES = 8000  # As in git: a file with a zero byte among these is binary.
 _COMMITS_A_CALL = 100
 _SETTINGS = ("-c", "diff.autoRefreshIndex=true", "-c", "log.showSignature=false", "--literal-pathspecs")
-_NAMES = ("--raw", "-z", "--find-renames", "--no-color", "--no-relative", "--ignore-submodules=dirty")
+# -l is git's own default. With a lower `diff.renameLimit`, the old lines of a moved file would count as new.
+_NAMES = ("--raw", "-z", "--find-renames", "-l1000", "--no-color", "--no-relative", "--ignore-submodules=dirty")
 # With --text, a `-diff` attribute in the change itself can't hide its lines.
 _LINES = ("--patch", "--unified=0", "--text", "--no-ext-diff", "--no-textconv", "--submodule=short")
 _KINDS = {"A": "create", "D": "delete"}
@@ -125,7 +126,8 @@ def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChan
     with tempfile.TemporaryDirectory() as folder:
         index = shutil.copy2(root / _name(git(root, "rev-parse", "--git-path", "index").rstrip(b"\n")), folder)
         names = "\0".join(new_files).encode("utf-8", "surrogateescape")
-        git(root, "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names, index=index)
+        adding = ("add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git(root, "-c", "core.sparseCheckout=false", *adding, stdin=names, index=index)
         changes = _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), revision, "--", index=index))
     return changes + [change for change in new if os.path.isdir(root / change.path)]
 

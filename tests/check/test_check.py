@@ -61,6 +61,16 @@ def test_a_moved_file_brings_only_its_new_lines_and_leaves_its_old_path(shop, is
     assert shop.git("status", "--porcelain") == before
 
 
+def test_moved_files_are_known_outside_a_sparse_checkout_and_under_a_low_rename_limit(shop):
+    shop.commit("Add", {"src/other.ts": "let other: any;\n" * 20, "far/away.ts": ""})
+    shop.git("sparse-checkout", "set", "--cone", "src", "db")
+    shop.git("config", "diff.renameLimit", "1")
+    for old, new in (("old", "first"), ("other", "second")):
+        shop.write({f"lib/{new}.ts": (shop.root / f"src/{old}.ts").read_text() + "let x = 1;\n"})
+        (shop.root / f"src/{old}.ts").unlink()
+    assert shop.broken(exits=0) == []
+
+
 @pytest.mark.parametrize("name", ['a "b".ts', "订单 页.ts", "new\nline.ts", "-x b/y.ts", os.fsdecode(b"\xff.ts")])
 def test_any_name_is_reported_as_it_is(shop, name):
     shop.commit("Add", {name: "let a: any;\n"})
