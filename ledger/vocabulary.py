@@ -23,6 +23,10 @@ class State(TextChoices):
     DELETED = "deleted"
 
 
+# In force, or waiting in the inbox.
+LIVE_STATES = (State.ACTIVE, State.PENDING)
+
+
 class Origin(TextChoices):
     """How a fact came to be written, which decides its place in the lens."""
 

@@ -12,7 +12,7 @@ from django.db.models.functions import Length, TruncWeek
 from django.utils import timezone
 
 from ledger.actors import Person
-from ledger.models import ActiveDay, Fact, Firing, LensRecord, Level, Miss, State
+from ledger.models import LIVE_STATES, ActiveDay, Fact, Firing, LensRecord, Level, Miss, State
 from ledger.reads import versions
 from ledger.scopes import access
 from ledger.search.recall import recall
@@ -123,7 +123,7 @@ def _unmended(corrections: list[Miss], reach: list[int]) -> list[Miss]:
     for miss in corrections:
         fact = facts.get(latest.get(miss.fact_id)) if miss.fact_id else None
         if not (fact and fact.decided_at and fact.decided_at > miss.last_at):
-            miss.fact = fact if fact and fact.state in (State.ACTIVE, State.PENDING) else None
+            miss.fact = fact if fact and fact.state in LIVE_STATES else None
             unmended.append(miss)
     return unmended
 

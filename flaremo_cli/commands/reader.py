@@ -38,7 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", help=tr("the model to use; '' for the agent's default", "使用的模型；'' 表示该 Agent 的默认模型"))
     add(
         "--cap",
-        "--daily-cap",
         type=int,
         metavar="N",
         help=tr(f"calls a day (at first {settings.DEFAULT_CAP})", f"每天的调用上限（初始为 {settings.DEFAULT_CAP}）"),

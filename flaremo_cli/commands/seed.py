@@ -10,7 +10,7 @@ from flaremo_cli.checking import trials
 from flaremo_cli.documents import finding, upload
 from flaremo_cli.documents.report import describe
 from flaremo_cli.documents.upload import Document, DocumentReader
-from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, Refused
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
 from flaremo_cli.memory.evidence import inside
 from flaremo_cli.reader import starting
 from flaremo_cli.remote import outbox
@@ -101,10 +101,7 @@ def _usual(root: Path, reader: DocumentReader) -> list[Path]:
 
 def _deleted(client: Client, here: Project) -> list[Document]:
     """Files that were seeded before and have since been deleted, as empty ones, so that their statements retire."""
-    try:
-        seeded = client.get("/api/v1/seed", here.read_params(), expect=("documents",))["documents"]
-    except Refused:  # A server that is older than this command.
-        return []
+    seeded = client.get("/api/v1/seed", here.read_params(), expect=("documents",))["documents"]
     return [Document(name, "", datetime.now(UTC).isoformat()) for name in finding.deleted(here.root, seeded)]
 
 

@@ -39,7 +39,7 @@ def hits(runs: Iterable[Run], judge: Callable[[str, str, str | None], Judgement]
             seen.add((script, folder))
             names, judgement = [*callers, *own_names], judge(script, folder, branch)
             for hit in judgement.hits():
-                if _is_about_a_deed(hit) and not any(_names(hit.rule["content"], each) for each in names):
+                if _applies_to_scripts(hit) and not any(_names(hit.rule["content"], each) for each in names):
                     hit.through = names[0]
                     yield hit
             waiting += [(inner, inner.branch or branch, names) for inner in judgement.effects.runs]
@@ -76,7 +76,7 @@ def _text(path: str) -> str:
     return Disk().text(path) if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES else ""
 
 
-def _is_about_a_deed(hit: Hit) -> bool:
+def _applies_to_scripts(hit: Hit) -> bool:
     """A guard on a whole program, or with `unless`, is about how the agent types a command, and so is a reminder.
 
     What a script does to files, as with `rm -rf dist`, is left to the end of the turn: it may be what generates them.

@@ -11,7 +11,7 @@ KEPT_SECONDS = 30 * 86400
 
 
 class State:
-    """Each attribute is saved under its own name. A saved value of another type is ignored."""
+    """Each attribute is saved under its own name."""
 
     def __init__(self, saved: dict) -> None:
         self.started_at = time.time()
@@ -44,9 +44,7 @@ class State:
         self.nudged_at = 0  # The number of the last prompt that was taken for a correction.
         self.told_of_inbox = 0.0
         self.held = ""  # Text that waits for a hook that can give it to the model.
-        for name, default in vars(self).items():
-            if type(saved.get(name)) is type(default):
-                setattr(self, name, saved[name])
+        files.load_attributes(self, saved)
 
 
 def folder(harness: str) -> Path:

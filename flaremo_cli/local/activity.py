@@ -17,7 +17,7 @@ _LOCK_SECONDS = 0.5
 
 
 class Write:
-    """Each attribute is saved under its own name. A saved value of another type is ignored."""
+    """Each attribute is saved under its own name."""
 
     def __init__(self, saved: dict) -> None:
         self.at = 0.0
@@ -26,9 +26,7 @@ class Write:
         self.conversation = ""  # Empty until one claims it.
         self.proposed_a_rule = False
         self.checkpoint = ""  # The episode's id.
-        for name, default in vars(self).items():
-            if type(saved.get(name)) is type(default):
-                setattr(self, name, saved[name])
+        files.load_attributes(self, saved)
 
 
 def record_write(project_key: str, agent: str, text: str, *, proposed_a_rule: bool = False, episode: str = "") -> None:

@@ -60,6 +60,11 @@ def read_json(path: Path) -> dict:
     return value if isinstance(value, dict) else {}
 
 
+def load_attributes(target: object, saved: dict) -> None:
+    """Set each attribute that `target` has to its saved value, unless that is missing or of another type."""
+    vars(target).update({name: saved[name] for name, old in vars(target).items() if type(saved.get(name)) is type(old)})
+
+
 def remove_abandoned_drafts(folder: Path) -> None:
     """Clear away what a killed writer left."""
     for draft in folder.glob(".*.tmp"):

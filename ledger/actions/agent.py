@@ -32,7 +32,7 @@ from ledger.claims import (
 from ledger.delivery import snapshot
 from ledger.errors import Invalid, LedgerError, NotFound
 from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
-from ledger.models import Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
+from ledger.models import LIVE_STATES, Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.runtime import signals
@@ -215,7 +215,7 @@ def propose_guards(
     refuse_credentials(list(guards))
     fact = _find(agent, address, reference, key, or_proposal=True)
     access.check_may_write(agent, fact.scope)
-    if fact.state not in (State.ACTIVE, State.PENDING) or fact.reason == Reason.FORGET:
+    if fact.state not in LIVE_STATES or fact.reason == Reason.FORGET:
         raise _not_in_force(fact)
     claim = replace(claim_of(fact), guards=guards, branch="")
     [prepared] = prepare([claim.content], [claim.key])

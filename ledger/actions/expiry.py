@@ -10,16 +10,14 @@ from django.db.models.functions import Now
 from ledger.actions.change import changing
 from ledger.actions.follow_up import follow_up
 from ledger.actors import Person
-from ledger.models import Event, Fact, State
+from ledger.models import LIVE_STATES, Event, Fact, State
 from ledger.reads import suspensions
 from ledger.runtime.locks import unless_busy
-
-_LIVE = (State.ACTIVE, State.PENDING)
 
 
 def expire(user: User | None = None) -> None:
     """Archive what is due in this account's scopes, or in all, and bring back the rules that it suspended."""
-    due = Fact.objects.filter(state__in=_LIVE, expires_at__lte=Now())
+    due = Fact.objects.filter(state__in=LIVE_STATES, expires_at__lte=Now())
     groups: dict[tuple[int, int], list[UUID]] = defaultdict(list)
     found = due.filter(scope__memberships__user=user) if user else due
     for pk, scope_id, writer, decider in found.values_list("pk", "scope", "user", "decided_by"):

@@ -8,7 +8,7 @@ from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.claims import Citation, clean_citation, refuse_credentials
 from ledger.errors import Forbidden, Invalid
-from ledger.models import Event, Fact, Outcome, Reason, State
+from ledger.models import LIVE_STATES, Event, Fact, Outcome, Reason, State
 from ledger.scopes.access import ProjectRef, check_may_write
 
 
@@ -24,7 +24,7 @@ def link(agent: Agent, fact: Fact, *, other: Fact | None, relation: str, resourc
     with changing(agent) as change:
         change.lock_all()
         fact.refresh_from_db()
-        if fact.is_human or fact.state not in (State.ACTIVE, State.PENDING):
+        if fact.is_human or fact.state not in LIVE_STATES:
             raise Forbidden(_("A link must start from an agent's fact that is in force or awaits review."))
         if resource:
             refuse_credentials(resource.ref)

@@ -18,7 +18,7 @@ from ledger.claims import Claim, Expiry, Guard, claim_of, clean_note
 from ledger.errors import KeyTaken, NotFound, Stale
 from ledger.gate.screening import EmbeddedText, prepare
 from ledger.language.identifiers import differ_in_case
-from ledger.models import Event, Fact, Level, Scope, State
+from ledger.models import LIVE_STATES, Event, Fact, Level, Scope, State
 from ledger.reads import exceptions, queries, versions
 from ledger.vocabulary import RANK
 
@@ -212,7 +212,7 @@ def restore(
         done = Done(act.change.id)
         for fact in act.facts(ids):
             fact.refresh_from_db()
-            if fact.erased_at or fact.state in (State.ACTIVE, State.PENDING):
+            if fact.erased_at or fact.state in LIVE_STATES:
                 done.skipped.append(fact)
             elif fact.level == Level.INFERRED:
                 reopen = {"state": State.PENDING, "superseded_by_id": None, **_UNSIGNED}
@@ -336,7 +336,7 @@ def _with_latest(act: Ruling, fact: Fact, latest: Fact, rivals: list[Fact]) -> l
     if latest == fact or latest in rivals:
         return rivals
     act.check(latest.scope_id)
-    if latest.state in (State.ACTIVE, State.PENDING):
+    if latest.state in LIVE_STATES:
         return [latest, *rivals]
     act.change.update(latest, Event.Kind.SUPERSEDED, superseded_by_id=fact.pk, suspended_by_id=None)
     fact.supersedes_id = latest.pk

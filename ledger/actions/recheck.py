@@ -12,7 +12,7 @@ from ledger.actions.ruling import ruling
 from ledger.actors import Agent, Person
 from ledger.claims import Citation
 from ledger.gate.orders import Order
-from ledger.models import Event, Evidence, Fact, Level, Origin, State
+from ledger.models import LIVE_STATES, Event, Evidence, Fact, Level, Origin, State
 from ledger.reads import clashes
 from ledger.vocabulary import Answer
 
@@ -102,7 +102,7 @@ def citations_of(fact: Fact) -> list[Citation]:
 
 def _agents_facts(change: Change, ids: Sequence[UUID]) -> list[Fact]:
     facts = Fact.objects.filter(pk__in=ids, scope_id__in=change.lock_all())
-    return list(facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=(State.ACTIVE, State.PENDING)))
+    return list(facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=LIVE_STATES))
 
 
 def _can_stand_for(keep: Fact, repeat: Fact) -> bool:

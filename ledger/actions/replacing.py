@@ -12,14 +12,14 @@ from ledger.actions.ruling import Ruling
 from ledger.claims import Guard, clean_guards, distinct
 from ledger.errors import GuardsUndecided
 from ledger.gate.screening import EmbeddedText
-from ledger.models import REQUESTS, Event, Fact, Level, State
+from ledger.models import LIVE_STATES, REQUESTS, Event, Fact, Level, State
 from ledger.reads import exceptions, suspensions
 from ledger.vocabulary import RANK
 
 
 def rivals_of(fact: Fact) -> list[Fact]:
     """What can't stand beside `fact` in its scope: its key's holder, and the same words under no other key."""
-    twins = Q(fingerprint=fact.fingerprint, state__in=(State.ACTIVE, State.PENDING)) & ~Q(reason__in=REQUESTS)
+    twins = Q(fingerprint=fact.fingerprint, state__in=LIVE_STATES) & ~Q(reason__in=REQUESTS)
     twins &= (
         Q(normalised_key__in=("", fact.normalised_key))
         if fact.normalised_key

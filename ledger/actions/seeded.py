@@ -8,7 +8,7 @@ from uuid import UUID
 from ledger import policy
 from ledger.actions.change import changing
 from ledger.actors import Agent
-from ledger.models import Event, Evidence, Fact, Level, Scope, State, Withdrawal
+from ledger.models import LIVE_STATES, Event, Evidence, Fact, Level, Scope, State, Withdrawal
 from ledger.reads.paths import file_of
 
 
@@ -23,7 +23,7 @@ class Placement(TypedDict):
 def place(agent: Agent, placements: Mapping[UUID, Placement]) -> None:
     with changing(agent) as change:
         facts = Fact.objects.filter(pk__in=placements, scope_id__in=change.lock_all(), batch__kind="seed")
-        for fact in facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=(State.ACTIVE, State.PENDING)):
+        for fact in facts.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=LIVE_STATES):
             if fields := {name: value for name, value in placements[fact.pk].items() if getattr(fact, name) != value}:
                 change.update(fact, Event.Kind.SEEN_AGAIN, note="", detail={"placed": sorted(fields)}, **fields)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
+from django.conf import settings
 from django.db import DatabaseError
 from django.http.response import HttpResponseBase
 from rest_framework import serializers
@@ -91,6 +92,11 @@ class AgentView(APIView):
         if isinstance(grant := getattr(request, "_auth", None), Grant):
             response[ACCOUNT_HEADER] = grant.account
         return super().finalize_response(request, cast(Any, response), *args, **kwargs)
+
+
+def origin_of(request: Any) -> str:
+    """Where this client reaches us. Only for links that go back to the same client."""
+    return settings.PUBLIC_URL or f"{request.scheme}://{request.META.get('HTTP_HOST', '127.0.0.1')}"
 
 
 def _validated(shape: type[serializers.Serializer], data: dict[str, Any]) -> dict[str, Any]:

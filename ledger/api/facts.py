@@ -9,8 +9,7 @@ from flaremo_common.text import normalise_key
 from ledger.actions import agent as actions
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
-from ledger.api.base import AgentView
-from ledger.api.origin import origin_of
+from ledger.api.base import AgentView, origin_of
 from ledger.api.paging import page
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
 from ledger.errors import Refused

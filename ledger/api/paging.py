@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
-from ledger.api.origin import origin_of
+from ledger.api.base import origin_of
 from ledger.errors import Invalid
 from ledger.reads.cursors import Cursor
 

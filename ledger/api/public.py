@@ -9,8 +9,7 @@ from rest_framework.response import Response
 from ledger import health
 from ledger.actions import accounts
 from ledger.api import inputs
-from ledger.api.base import AgentView
-from ledger.api.origin import origin_of
+from ledger.api.base import AgentView, origin_of
 from ledger.api.schema import reply
 
 

@@ -9,10 +9,22 @@ from ledger.models.repository import GoneFiles, GuardTrial, SeededDocument
 from ledger.models.scopes import Invitation, Membership, Organisation, Scope
 from ledger.models.use import ActiveDay, Firing, Heartbeat, LensRecord, Miss, Usage
 from ledger.models.webhooks import Webhook
-from ledger.vocabulary import HUMAN_LEVELS, REQUESTS, Level, Origin, Outcome, Reason, Role, ScopeKind, State
+from ledger.vocabulary import (
+    HUMAN_LEVELS,
+    LIVE_STATES,
+    REQUESTS,
+    Level,
+    Origin,
+    Outcome,
+    Reason,
+    Role,
+    ScopeKind,
+    State,
+)
 
 __all__ = [
     "HUMAN_LEVELS",
+    "LIVE_STATES",
     "REQUESTS",
     "ActiveDay",
     "Batch",

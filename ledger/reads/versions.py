@@ -9,7 +9,7 @@ is read through this module.
 from collections.abc import Collection
 from uuid import UUID
 
-from ledger.models import Fact, State
+from ledger.models import LIVE_STATES, Fact
 from ledger.runtime import sql
 
 _LATER = """
@@ -60,7 +60,7 @@ def earlier_than(facts: Collection[Fact], scope_ids: Collection[int]) -> list[Fa
     found: dict[str, Fact] = {}
     for fact in facts:
         others = Fact.objects.filter(pk__in=all_of(fact), scope_id__in=scope_ids, erased_at=None)
-        others = others.exclude(state__in=(State.ACTIVE, State.PENDING))
+        others = others.exclude(state__in=LIVE_STATES)
         if fact.superseded_by_id:
             others = others.filter(created_at__lt=fact.created_at)
         found |= {other.fingerprint: other for other in others.order_by("created_at")}

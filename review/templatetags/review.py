@@ -18,6 +18,7 @@ from flaremo_common.text import BADGES, visible
 from ledger import inbox
 from ledger.actions.scrubbing import MARK, Cut
 from ledger.dreaming.overview import Summary
+from ledger.dreaming.seeding import DROPPED_NOTE
 from ledger.language import dates
 from ledger.models import Episode, Event, Fact
 from ledger.reads.cursors import Cursor
@@ -224,3 +225,10 @@ def what_remains(cut: Cut) -> str:
 def once() -> SafeString:
     """For a form that must act only once, however often it is sent."""
     return format_html('<input type="hidden" name="form_id" value="{}">', uuid4().hex)
+
+
+@register.filter
+def translated_note(note: str) -> str:
+    """The worker stores its own note in English, since teammates read it in different languages."""
+    document = note.removesuffix(DROPPED_NOTE % {"document": ""})
+    return note if document == note else _(DROPPED_NOTE) % {"document": document}

@@ -19,10 +19,8 @@ class Record:
         # For each file that earlier turns changed: its version before they did, and when they last wrote it.
         self.changed: dict[str, dict[str, list]] = {}
         self.changed_now: dict[str, dict[str, list]] = {}  # The same with this turn's, as last judged.
-        saved = files.read_json(path := state.path_for(harness, session).with_suffix(".turn"))
-        vars(self).update(
-            {name: saved[name] for name, default in vars(self).items() if type(saved.get(name)) is type(default)}
-        )
+        path = state.path_for(harness, session).with_suffix(".turn")
+        files.load_attributes(self, files.read_json(path))
         self._path = path
 
     def save(self) -> None:

@@ -16,7 +16,7 @@ from ledger.actions.importing.report import BadFile, Progress, Report, quotable
 from ledger.actions.importing.storing import Store
 from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
-from ledger.models import Event, Fact, Scope
+from ledger.models import LIVE_STATES, Event, Fact, Scope
 from ledger.reads import exceptions
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef
@@ -135,7 +135,7 @@ def _check_right(act: Ruling, scope: Scope, line: int) -> None:
 
 def _count(bundle: ImportBundle) -> None:
     report = bundle.report
-    levels = Counter(fact.level for fact in bundle.facts if fact.state in (State.ACTIVE, State.PENDING))
+    levels = Counter(fact.level for fact in bundle.facts if fact.state in LIVE_STATES)
     report.locked, report.confirmed = levels[Level.LOCKED], levels[Level.CONFIRMED]
     report.observed, report.pending = levels[Level.OBSERVED], levels[Level.INFERRED]
     report.history = len(bundle.facts) - levels.total()

@@ -12,11 +12,9 @@ from ledger.actions.importing.identity import Identities
 from ledger.actions.importing.records import FactRecord, ImportBundle
 from ledger.actions.ruling import Ruling
 from ledger.actions.scrubbing import Erasure
-from ledger.models import Event, Fact, Scope, Tenure
+from ledger.models import LIVE_STATES, Event, Fact, Scope, Tenure
 from ledger.reads import suspensions, versions
 from ledger.vocabulary import RANK, REQUESTS, Level, Reason, State
-
-_LIVE = (State.ACTIVE, State.PENDING)
 
 
 class Merger:
@@ -70,7 +68,7 @@ class Merger:
             return False
         if was_erased:
             return self._leave_out(record, "erased")
-        if record.state not in _LIVE or record.reason in REQUESTS:
+        if record.state not in LIVE_STATES or record.reason in REQUESTS:
             return True
         twins = (
             f

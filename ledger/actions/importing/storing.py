@@ -14,7 +14,19 @@ from ledger.actions.importing.identity import Identities, identify
 from ledger.actions.importing.records import EventRecord, FactRecord, ImportBundle, Standing
 from ledger.actions.importing.report import Progress
 from ledger.actions.ruling import Ruling
-from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, RuleException, Scope, Tenure, Withdrawal
+from ledger.models import (
+    LIVE_STATES,
+    Batch,
+    Dispute,
+    Episode,
+    Event,
+    Evidence,
+    Fact,
+    RuleException,
+    Scope,
+    Tenure,
+    Withdrawal,
+)
 from ledger.search import index
 from ledger.vocabulary import State
 
@@ -175,7 +187,7 @@ class Store:
 
     def _needs_arrival(self, record: FactRecord, fact: Fact) -> bool:
         """From the shell, a file's history may be made up, and an undo must reach all that it put live."""
-        is_live = fact.state in (State.ACTIVE, State.PENDING)
+        is_live = fact.state in LIVE_STATES
         return self._logged.get(record.id) != (fact.state, fact.level) or (is_live and self.change.from_shell)
 
     def _arrival(self, record: FactRecord, fact: Fact) -> Event:
