@@ -85,7 +85,7 @@ def _replace_embedded(path: Path, with_erased: bool) -> Restored:
         # An earlier restore replaced the database that knew some of it.
         record, shape = folder.data_dir() / "withdrawn.json", TypeAdapter(restoring.Withdrawn)
         earlier = shape.validate_json(record.read_bytes()) if record.exists() else restoring.Withdrawn()
-        withdrawn, entrances = earlier | restoring.withdrawn(), restoring.entrances()
+        withdrawn, open_access = earlier | restoring.withdrawn(), restoring.open_access()
         if with_erased:
             withdrawn = replace(withdrawn, erased_facts=[], erasures=[], erased_projects=[], fingerprints=[])
         with _using(_STAGING):
@@ -93,7 +93,7 @@ def _replace_embedded(path: Path, with_erased: bool) -> Restored:
             off_record.repeat(withdrawn.conversations)  # While their authors are still in the projects.
             restoring.revoke_again(withdrawn, backed_up_at)
             restored.erased = restoring.erase_again(withdrawn)
-            restoring.close_again(entrances)
+            restoring.close_again(open_access)
             _resume(restored)
         with _to_the_end():
             record.with_suffix(".new").write_bytes(shape.dump_json(withdrawn))

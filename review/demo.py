@@ -66,7 +66,7 @@ def _proposals(claude: Agent, codex: Agent, release_rule: Fact) -> None:
     engine = _claim(_("The primary database is PostgreSQL 18, with two read replicas."), "db.primary_engine", compose)
     for sender in (claude, codex, claude):
         agent.remember(sender, _ADDRESS, engine)
-    release = agent.make_ready([_claim(_("Releases go out on Thursday afternoons."))])
+    release = agent.check_claims([_claim(_("Releases go out on Thursday afternoons."))])
     agent.ingest(codex, _ADDRESS, release, contradicts={0: [release_rule.pk]})
     agent.remember(claude, _ADDRESS, _claim(_("API requests time out after 30 seconds."), "api.timeout"))
     agent.remember(codex, _ADDRESS, _claim(_("API requests time out after 20 seconds."), "api.timeout"))
@@ -87,4 +87,4 @@ def _seed(seeder: Agent) -> None:
         for line, order in enumerate(orders, start=7)
     ]
     batch = agent.open_batch(seeder, _ADDRESS, kind="seed", label="AGENTS.md")
-    agent.ingest(seeder, _ADDRESS, agent.make_ready(claims), batch=batch)
+    agent.ingest(seeder, _ADDRESS, agent.check_claims(claims), batch=batch)

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flaremo_cli.errors import CliError
-from flaremo_cli.hooks import arrivals, capture, deadline, guard_file, tool_calls
+from flaremo_cli.guards import store
+from flaremo_cli.hooks import arrivals, capture, deadline, tool_calls
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import subagent
+from flaremo_cli.hooks.state import State
 from flaremo_cli.hooks.tool_results import Result
 from flaremo_cli.local import activity, config, files
 from flaremo_cli.memory import switches
-from flaremo_cli.repo.project import Project
+from flaremo_cli.repo.project import Project, detect
 from flaremo_cli.terminal.messages import tr
 from flaremo_common import globs, limits
 from flaremo_common.guards.disk import Disk
@@ -83,17 +85,17 @@ def after_tool(conversation: Conversation, payload: dict) -> str:
     if re.search(_WRITES, call.command) and not subagent(payload):  # A subagent's write is its parent's.
         activity.claim_command(conversation.project.key, conversation.id, call.command, conversation.state.started_at)
     try:
-        guards = guard_file.covering(call.folder, conversation.state)
+        kept = store.last_known()
+        here = _project_of(call.folder, conversation.state, kept) if kept else None
     except CliError:  # `pre-tool` reports it.
-        guards = None
-    if guards and (rules := arrivals.rules_on_arrival(conversation, call, guards.kept)):
+        kept = here = None
+    if kept and (rules := arrivals.rules_on_arrival(conversation, call, kept)):
         return rules
     facts = ""
     if is_on("error") and (error := Result(payload).error_of(call.command)):
-        here = guards.project if guards else conversation.project
-        facts = _cue(conversation, here, "error", text=error, command=call.command)
-    if not facts and guards and guards.paths and is_on("file") and (paths := _new_files(conversation, call, guards)):
-        facts = _cue(conversation, guards.project, "file", paths=paths)
+        facts = _cue(conversation, here or conversation.project, "error", text=error, command=call.command)
+    if not facts and kept and here and (paths := _new_files(conversation, call, here, kept.paths(here))):
+        facts = _cue(conversation, here, "file", paths=paths)
     return "\n".join(filter(None, [facts, conversation.guard_notice()]))
 
 
@@ -111,13 +113,25 @@ def _off_the_record_notice() -> str:
     )
 
 
-def _new_files(conversation: Conversation, call: tool_calls.ToolCall, guards: guard_file.Guards) -> list[str]:
-    """The files that it touches for the first time, and that some fact is about."""
-    root = guards.project.root.as_posix()
+def _project_of(folder: str, state: State, kept: store.Kept) -> Project:
+    """The folder's project or, in a folder that has none, such as /tmp, the conversation's."""
+    here = detect(cwd=folder)
+    around = (Project(key, root) for key, root in here.within.items())
+    if opened := next((each for each in (here, *around) if kept.paths(each) is not None), None):
+        return opened
+    is_apart = not state.project_key or (here.repository and not here.root.is_relative_to(state.project_root))
+    return here if is_apart else Project(state.project_key, Path(state.project_root))
+
+
+def _new_files(conversation: Conversation, call: tool_calls.ToolCall, here: Project, known: list | None) -> list[str]:
+    """The files that it touches for the first time, among the `known` globs and files that facts are about."""
+    if not (known and is_on("file")):
+        return []
+    root = here.root.as_posix()
     touched = touched_files(Call(call.script, call.changes, call.cwd, root, reads=call.reads, disk=Disk()))
     touched = touched[:MAX_FILES_A_CALL]
     fresh = [path for path in touched if path not in conversation.state.touched]
-    covered = [path for path in fresh if any(globs.covers(glob, path) for glob in guards.paths)]
+    covered = [path for path in fresh if any(globs.covers(glob, path) for glob in known)]
     conversation.state.touched = [*conversation.state.touched, *covered][-_TOUCHED_KEPT:]
     return covered
 

@@ -110,7 +110,7 @@ def checkpoint(
     dated = (replace(item, observed_at=item.observed_at or observed_at, branch=branch) for item in items)
     stack = access.stack_of(agent, address)
     [prepared_summary] = prepare([summary])
-    claims = make_ready(dated, stack=stack, seconds=CHECKPOINT_MODEL_SECONDS)
+    claims = check_claims(dated, stack=stack, seconds=CHECKPOINT_MODEL_SECONDS)
     with changing(agent) as change:
         episode, earlier = once.replay() or (None, [])
         gate = _gatekeeper(change, agent, address)
@@ -139,7 +139,7 @@ def checkpoint(
     return Checkpoint(episode, results)
 
 
-def make_ready(
+def check_claims(
     claims: Iterable[Claim], *, stack: ScopeStack | None = None, seconds: float = math.inf
 ) -> list[CheckedClaim]:
     """Check and embed claims for `ingest`, and compare them with the rules of the `stack` that they are meant for.

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ledger.actions.agent import CheckedClaim, make_ready
+from ledger.actions.agent import CheckedClaim, check_claims
 from ledger.actions.change import Change, changing
 from ledger.actions.gatekeeper import Gatekeeper
 from ledger.actions.recheck import citations_of
@@ -99,7 +99,7 @@ def merge(actor: Actor, branch: Branch) -> Merged:
         ids = list(branch.facts().filter(scope=scope).values_list("pk", flat=True))
         for start in range(0, len(ids), _FACTS_A_STEP):
             facts = list(branch.facts().filter(pk__in=ids[start : start + _FACTS_A_STEP]))
-            ready = make_ready(map(_claim_of, facts), stack=stack)
+            ready = check_claims(map(_claim_of, facts), stack=stack)
             for fact, fate in _merge_some(actor, stack, branch, dict(zip(facts, ready, strict=True))):
                 merged.facts[fate].append(fact)
     return merged

@@ -64,8 +64,8 @@ class Withdrawn:
 
 
 @dataclass
-class Entrances:
-    """The ways in that are open now. A restore opens no others."""
+class OpenAccess:
+    """The access that exists now. A restore brings back no other."""
 
     accounts: list[dict] = field(default_factory=list)
     sessions: list[str] = field(default_factory=list)
@@ -99,10 +99,10 @@ def withdrawn() -> Withdrawn:
     return found
 
 
-def entrances() -> Entrances:
-    found = Entrances()
+def open_access() -> OpenAccess:
+    found = OpenAccess()
     with suppress(DatabaseError):
-        found = Entrances(
+        found = OpenAccess(
             [dict(user) for user in User.objects.values("pk", "date_joined", "password", *_RIGHTS)],
             list(Session.objects.values_list("pk", flat=True)),
             list(Invitation.objects.values_list("digest", flat=True)),
@@ -137,7 +137,7 @@ def revoke_again(since: Withdrawn, backed_up_at: datetime | None) -> None:
                 teams.remove(Person(scope.owner), scope, user)
 
 
-def close_again(now: Entrances) -> None:
+def close_again(now: OpenAccess) -> None:
     is_same_server = False
     for account in now.accounts:
         lost = {right: False for right in _RIGHTS if not account[right]}

@@ -26,7 +26,6 @@ class Summary:
     waiting: int
     failed: int
     problem: str
-    extractors: list[str]
     added: int
     proposed: int
     known: int
@@ -79,7 +78,7 @@ def summarise(page: Iterable[Run]) -> list[Summary]:
     ):
         outcomes[run_id][outcome] = count
     groups = defaultdict(list)
-    kinds = Source.objects.filter(run__in=page).values("run", "state", "problem", "extractor")
+    kinds = Source.objects.filter(run__in=page).values("run", "state", "problem")
     for group in kinds.annotate(count=Count("pk"), size=Sum("chars"), same=Sum("unchanged")).order_by("-state"):
         groups[group["run"]].append(group)
     unfinished = [run for run in page if not run.finished_at]
@@ -97,7 +96,6 @@ def _summary(run: Run, groups: list, outcomes: Counter[str], awaits_reader: bool
         waiting=sum(group["count"] for group in groups if group["state"] == Source.State.WAITING),
         failed=sum(group["count"] for group in groups if group["state"] == Source.State.FAILED),
         problem=next((group["problem"] for group in groups if group["problem"]), ""),
-        extractors=sorted({group["extractor"] for group in groups} - {""}),
         awaits_reader=awaits_reader,
         **{outcome: outcomes[outcome] for outcome in Finding.Outcome.values},
     )

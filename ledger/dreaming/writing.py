@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from flaremo_common.credentials import mask_credentials
 from ledger.actions import recheck
-from ledger.actions.agent import CheckedClaim, ingest, make_ready
+from ledger.actions.agent import CheckedClaim, check_claims, ingest
 from ledger.actions.change import changing
 from ledger.actions.gatekeeper import Result
 from ledger.actors import Agent
@@ -49,7 +49,7 @@ class Writer:
         self.stack: ScopeStack = access.stack_of(self.agent, self.address)
 
     def prepare(self, candidates: Sequence[Candidate]) -> list[CheckedClaim]:
-        return make_ready(map(self._claim, candidates), stack=self.stack)
+        return check_claims(map(self._claim, candidates), stack=self.stack)
 
     @contextmanager
     def step(self, *, last: bool, **progress: Any) -> Iterator[None]:

@@ -33,7 +33,8 @@ def test_a_fact_keeps_its_time_and_cites_its_conversation(account):
     assert fact.observed_at == datetime(2026, 3, 1, 10, tzinfo=UTC)
     assert list(fact.evidence.values_list("kind", "ref", "excerpt")) == [("conversation", "codex s1", REMEMBER[1])]
     [summary] = overview.summarise([run])
-    assert (summary.added, summary.skipped, summary.extractors, health.backlog()) == (1, 1, ["local"], 0)
+    assert (summary.added, summary.skipped, health.backlog()) == (1, 1, 0)
+    assert [source.extractor for source in overview.sources(summary.run)] == ["local"]
 
 
 def test_an_order_waits_in_the_inbox(account):

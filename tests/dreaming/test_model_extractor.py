@@ -52,7 +52,8 @@ def test_whole_facts_are_taken_from_an_untidy_reply(account, chat, reply):
 def test_an_unusable_reply_falls_back_to_the_local_extractor(account, chat, reply):
     chat.answer = lambda _: completion(reply)
     [summary] = overview.summarise([converse(account, REMEMBER)])
-    assert (texts(account), summary.extractors, summary.problem) == ([PITFALL], ["local"], "bad_reply")
+    assert (texts(account), summary.problem) == ([PITFALL], "bad_reply")
+    assert [source.extractor for source in overview.sources(summary.run)] == ["local"]
 
 
 def test_a_model_that_finds_nothing_is_believed(account, chat):

@@ -161,7 +161,7 @@ def test_seeding_over_the_first_releases_fragments_replaces_them(account):
         f"Guidelines: {ORDERS}": ORDERS,
     }
     for content, line in released.items():
-        ready = agent.make_ready([Claim(content, evidence=(Citation("document", "AGENTS.md:1", line),))])
+        ready = agent.check_claims([Claim(content, evidence=(Citation("document", "AGENTS.md:1", line),))])
         [result] = agent.ingest(account.agent, ProjectRef(PROJECT), ready, batch=run.batch)
         fields = {"fingerprint": fingerprint(content), "fact": result.fact, "added_by": run}
         Statement.objects.create(scope=run.scope, document="AGENTS.md", **fields)

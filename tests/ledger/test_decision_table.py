@@ -107,7 +107,7 @@ def test_rejected_text_is_refused_with_the_reason_until_thirty_days_pass(account
     assert account.remembers("The queue is Kafka", project=OTHER).outcome == Outcome.CREATED
 
     backdate(account, proposal, decided_at=timezone.now() - timedelta(days=31))
-    [captured] = agent.ingest(account.agent, HERE, agent.make_ready([Claim("The queue is Kafka")]))
+    [captured] = agent.ingest(account.agent, HERE, agent.check_claims([Claim("The queue is Kafka")]))
     assert decided(captured) == ("refused", "rejected_before")
     assert decided(account.remembers("The queue is Kafka")) == ("proposed", "rejected_before")
 
@@ -208,7 +208,7 @@ def test_stating_a_fact_again_with_a_path_never_narrows_it(account, first, paths
 def test_a_full_inbox_refuses_more_and_a_batch_counts_once(account, monkeypatch):
     monkeypatch.setattr(limits, "PENDING", 3)
     batch = Batch.objects.create(scope=account.scope(), kind="seed")
-    guesses = agent.make_ready(Claim(f"Service {n} is in Go", guess=True) for n in range(5))
+    guesses = agent.check_claims(Claim(f"Service {n} is in Go", guess=True) for n in range(5))
     assert {r.outcome for r in agent.ingest(account.agent, HERE, guesses, batch=batch)} == {Outcome.PROPOSED}
     outcomes = [account.remembers(f"Job {n} is nightly", guess=True).reason for n in (1, 2, 3, 1)]
     assert outcomes == ["guess", "guess", "inbox_full", "guess"]

@@ -19,7 +19,7 @@ def served(account, **parameters):
 
 
 def ingest(account, *claims):
-    return [result.fact for result in agent.ingest(account.agent, ProjectRef(PROJECT), agent.make_ready(claims))]
+    return [result.fact for result in agent.ingest(account.agent, ProjectRef(PROJECT), agent.check_claims(claims))]
 
 
 def seeded(content, document, position):

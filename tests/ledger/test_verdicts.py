@@ -108,7 +108,7 @@ def test_an_undo_that_would_overwrite_a_later_decision_is_refused(account, propo
 def test_a_sparing_undo_restores_what_was_replaced_except_under_what_a_person_confirmed(account):
     account.remembers("The cache is Redis", "cache")
     account.remembers("The queue is Kafka", "queue")
-    claims = agent.make_ready([Claim("The cache is Valkey", "cache"), Claim("The queue is NATS", "queue")])
+    claims = agent.check_claims([Claim("The cache is Valkey", "cache"), Claim("The queue is NATS", "queue")])
     cache, queue = agent.ingest(account.agent, ProjectRef(PROJECT), claims)
     person.confirm(account.person, [queue.fact.pk])
     undo.undo(account.person, [cache.change], spare=True)

@@ -247,7 +247,7 @@ def test_the_format_has_a_place_for_every_column_of_a_fact():
 
 def test_proposals_that_arrived_together_are_still_reviewed_together(account):
     batch, other = Batch.objects.create(scope=account.scope(), kind="seed", label="README.md"), Account()
-    claims = agent.make_ready([Claim("Maybe Redis", guess=True), Claim("Perhaps Kafka", guess=True)])
+    claims = agent.check_claims([Claim("Maybe Redis", guess=True), Claim("Perhaps Kafka", guess=True)])
     agent.ingest(account.agent, ProjectRef(PROJECT), claims, batch=batch)
 
     load(other, dump(account))

@@ -75,7 +75,7 @@ def teammate(owner, role, project=PROJECT):
 
 def batch_of(account, *texts, project=PROJECT, label="AGENTS.md"):
     batch = Batch.objects.create(scope=account.scope(project), kind="seed", label=label)
-    claims = agent.make_ready(text if isinstance(text, Claim) else Claim(text, guess=True) for text in texts)
+    claims = agent.check_claims(text if isinstance(text, Claim) else Claim(text, guess=True) for text in texts)
     return batch, [result.fact for result in agent.ingest(account.agent, ProjectRef.of(project), claims, batch=batch)]
 
 

@@ -80,7 +80,7 @@ def test_a_bulk_move_needs_a_destination_keeps_the_level_and_is_undone(owner, vi
 
 def test_undoing_a_run_spares_what_an_agent_has_since_stated(owner, visit):
     dreamer = Agent(owner.user, "dreaming")
-    claims = agent.make_ready([Claim("The cache holds 20 entries"), Claim("Fonts are bundled")])
+    claims = agent.check_claims([Claim("The cache holds 20 entries"), Claim("Fonts are bundled")])
     run = Run.objects.create(scope=owner.scope(), user=owner.user, kind="note", finished_at=owner.user.date_joined)
     stated, only_dreamed = agent.ingest(dreamer, owner.view().address, claims)
     for one in (stated, only_dreamed):

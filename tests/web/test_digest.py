@@ -155,7 +155,7 @@ def test_a_restore_does_not_reopen_an_address_that_was_removed_or_paused(account
 
     _kept, paused = hook("kept"), hook("paused")
     Visitor(account).send(f"/projects/{paused.scope_id}/digest", pause="1")
-    now = restoring.entrances()
+    now = restoring.open_access()
     hook("removed")
     Webhook.objects.update(is_on=True)
 

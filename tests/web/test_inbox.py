@@ -72,7 +72,7 @@ def test_a_second_verdict_names_who_made_the_first(account, web, proposal):
 def test_a_rejected_proposal_that_is_captured_again_does_not_come_back(account, web, proposal):
     web.decide(proposal, "reject", note="We stay on 15 until spring.")
 
-    captured = agent.make_ready([Claim("the database is  Postgres 16", "db.engine")])
+    captured = agent.check_claims([Claim("the database is  Postgres 16", "db.engine")])
     [again] = agent.ingest(account.agent, ProjectRef.of(PROJECT), captured)
     retried = account.post("/api/v1/facts", {"project": PROJECT, "content": proposal.content})
 

@@ -88,7 +88,7 @@ def test_paging_visits_every_fact_once_even_when_they_share_a_moment(account, we
     monkeypatch.setattr(listing, "PAGE_SIZE", 4)
     for project in (PROJECT, OTHER):
         agent.ingest(
-            account.agent, ProjectRef.of(project), agent.make_ready(Claim(f"Item {n} exists.") for n in range(7))
+            account.agent, ProjectRef.of(project), agent.check_claims(Claim(f"Item {n} exists.") for n in range(7))
         )
     seen, query = [], filters
     while True:
