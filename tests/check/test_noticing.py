@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ledger.models import Fact, SeededDocument, State
-from tests.cli.support import Machine
+from tests.cli.support import Command
 from tests.support.ledger import PROJECT
 from tests.support.stack import wait_for
 
@@ -38,7 +38,7 @@ def noticed(checkout):
 
 def test_a_conversations_start_notices_a_deleted_rule_and_its_stop_says_so(seeded, owner, tmp_path, live):
     seeded.commit("Allow it", {"AGENTS.md": SIZE})
-    machine = Machine(tmp_path / "machine", FLAREMO_URL=live.url, FLAREMO_PAT=owner.token, FLAREMO_PROJECT=PROJECT)
+    machine = Command(tmp_path / "machine", FLAREMO_URL=live.url, FLAREMO_PAT=owner.token, FLAREMO_PROJECT=PROJECT)
     payload = {"session_id": "one", "cwd": str(seeded.root), "source": "startup"}
     machine("hook", "claude-code", "session-start", input=json.dumps(payload), cwd=seeded.root)
     wait_for(lambda: cards(owner), "the card")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.support import Machine, Relay
+from tests.cli.support import Command, Relay
 from tests.support.ledger import PROJECT, Account
 
 
@@ -18,7 +18,7 @@ def relay(live):
 @pytest.fixture
 def flaremo(tmp_path, owner, relay):
     """The command, logged in as `owner`, working in PROJECT, and reaching the real server through `relay`."""
-    return Machine(tmp_path, FLAREMO_URL=relay.url, FLAREMO_PAT=owner.token, FLAREMO_PROJECT=PROJECT)
+    return Command(tmp_path, FLAREMO_URL=relay.url, FLAREMO_PAT=owner.token, FLAREMO_PROJECT=PROJECT)
 
 
 @pytest.fixture
@@ -32,4 +32,4 @@ def mock():
 @pytest.fixture
 def alone(tmp_path, mock):
     """The command with only `mock` to talk to."""
-    return Machine(tmp_path, FLAREMO_URL=mock.url, FLAREMO_PAT="flaremo_pat_" + "k7" * 20, FLAREMO_PROJECT=PROJECT)
+    return Command(tmp_path, FLAREMO_URL=mock.url, FLAREMO_PAT="flaremo_pat_" + "k7" * 20, FLAREMO_PROJECT=PROJECT)

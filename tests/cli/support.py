@@ -1,4 +1,4 @@
-"""A machine to run the real command on, and a loopback relay that misbehaves on request."""
+"""The real command with a throwaway home, and a loopback relay that misbehaves on request."""
 
 import http.client
 import json
@@ -16,7 +16,7 @@ OFFLINE = "⚠️ [离线模式] 记忆服务不可达，已降级使用缓存�
 NO_MEMORY = "⚠️ 本次未取到记忆（记忆服务不可达），按通用最佳实践处理。"
 
 
-class Machine:
+class Command:
     """Keyword arguments are environment variables; None unsets one."""
 
     def __init__(self, folder, **settings):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.support import OFFLINE, Machine
+from tests.cli.support import OFFLINE, Command
 from tests.support.ledger import PROJECT
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -15,7 +15,7 @@ SERVER, TOKEN = "http://memory.example.test", "fixture"
 
 @pytest.fixture
 def upgraded(request, tmp_path, mock):
-    machine = Machine(tmp_path, FLAREMO_URL=SERVER, FLAREMO_PAT=TOKEN, FLAREMO_PROJECT=PROJECT, HTTP_PROXY=mock.url)
+    machine = Command(tmp_path, FLAREMO_URL=SERVER, FLAREMO_PAT=TOKEN, FLAREMO_PROJECT=PROJECT, HTTP_PROXY=mock.url)
     shutil.copytree(FIXTURES / getattr(request, "param", "home-format-1"), machine.home)
     return machine
 

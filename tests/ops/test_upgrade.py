@@ -26,7 +26,7 @@ from ledger.reads.in_force import in_force
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
-from tests.cli.support import PROPOSED, Machine, Relay, git, repository
+from tests.cli.support import PROPOSED, Command, Relay, git, repository
 from tests.support.ledger import PROJECT, Account, restored
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -133,7 +133,7 @@ def test_the_released_command_works_as_before_on_any_branch(live, tmp_path):
     owner = Account()
     owner.locks("The database is PostgreSQL", "db", guards=({"command": "mysql"},))
     with Relay(live.url) as relay:
-        machine = Machine(tmp_path, FLAREMO_URL=relay.url, FLAREMO_PAT=owner.token, PYTHONPATH=FIXTURES / "cli-0.1.zip")
+        machine = Command(tmp_path, FLAREMO_URL=relay.url, FLAREMO_PAT=owner.token, PYTHONPATH=FIXTURES / "cli-0.1.zip")
         git(repository(machine.work, f"https://{PROJECT}"), "switch", "--create", "spike")
 
         def old(*arguments, **options):
