@@ -114,7 +114,7 @@ def edits(data: QueryDict, fields: dict[str, Any], pk: UUID) -> Edits:
     if not (drawn := fields["shown"]):
         return found
     expiry = Expiry(*drawn.last_day) if drawn.last_day else None
-    guards = (*_edited_guards(data, drawn.guards), *fields["offers"].get(pk, ()))
+    guards = tuple(_edited_guards(data, (*drawn.guards, *fields["offers"].get(pk, ()))))
     found |= Edits(paths=drawn.paths, tags=drawn.tags, expiry=expiry, guards=guards)
     # Reading an untouched field again could change it: a path may hold a quote, and a day may end in another zone.
     if data.get("paths", untouched := globs.as_typed(drawn.paths)) != untouched:

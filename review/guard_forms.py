@@ -13,7 +13,7 @@ from flaremo_common.guards import kinds, spec
 from ledger.claims import Guard, refuse_credentials
 from ledger.errors import Invalid
 from review import labels
-from review.forms import one_of, valid
+from review.forms import PathsField, one_of, valid
 
 _TRIED_CHARS = 10_000
 # Each completes "When the agent".
@@ -100,6 +100,12 @@ class TrialForm(forms.Form):
     call = forms.CharField(label=_("Try a command or a path"), required=False, max_length=_TRIED_CHARS)
     added = forms.CharField(label=_("Text that it adds"), required=False, max_length=_TRIED_CHARS)
     branch = forms.CharField(label=_("Branch"), required=False, max_length=limits.KEY_CHARS)
+
+
+class PathsForm(forms.Form):
+    """A card's editor sends the rule's paths with a guard that is tried in it."""
+
+    paths = PathsField(label=_("Paths"), required=False)
 
 
 def is_blank(data: QueryDict, prefix: str) -> bool:

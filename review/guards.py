@@ -34,11 +34,15 @@ class Trial(NamedTuple):
 
     outcome: str
     guard: Guard | None = None
+    # The rule's paths, if only they keep the guard from acting.
+    outside: Sequence[str] = ()
 
     @property
     def sentence(self) -> str:
         if self.outcome != "none" and self.guard and kinds.kind(self.guard) in _DUTIES:
             return _("The agent would have more to do before it finishes.")
+        if self.outside:
+            return _("It would go ahead, since the rule holds only for %(paths)s.") % {"paths": ", ".join(self.outside)}
         return str(labels.TRIALS[self.outcome])
 
 
@@ -58,11 +62,11 @@ def first_branch(guards: Sequence[Guard]) -> str:
     return next((patterns.choices(guard["branch"])[0] for guard in guards if "branch" in guard), "")
 
 
-def try_call(rule: Fact, guards: Sequence[Guard], *, call: str, branch: str, added: str) -> Trial:
-    """What the hooks would make of a line that the person typed, if the rule had these guards."""
+def try_call(rule: Fact, guards: Sequence[Guard], paths: Sequence[str], *, call: str, branch: str, added: str) -> Trial:
+    """What the hooks would make of a line that the person typed, if the rule had these guards and paths."""
 
-    def fired(some: Sequence[Guard]) -> list[Guard]:
-        tried = {"guards": list(some), "paths": rule.paths}
+    def fired(some: Sequence[Guard], within: Sequence[str] = paths) -> list[Guard]:
+        tried = {"guards": list(some), "paths": list(within)}
         name = rule.scope.key.rpartition("/")[2]
         return trial.try_call(tried, call, added=added, branch=branch, project_name=name) or _owed(
             tried, call, added, branch
@@ -70,6 +74,8 @@ def try_call(rule: Fact, guards: Sequence[Guard], *, call: str, branch: str, add
 
     if acting := fired(guards):
         return Trial(acting[0]["action"], acting[0])
+    if paths and fired(guards, within=()):
+        return Trial("none", outside=paths)
     return Trial("none", next((guard for guard in guards if fired([guard | {"paused": False}])), None))
 
 

@@ -1,4 +1,4 @@
-"""The language of a guard's `command`, `unless`, `branch` and `adds`."""
+"""The language of a guard's `command`, `unless`, `branch`, `adds` and `tool`."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,12 @@ def choices(word: str) -> list[str]:
 def texts(adds: str) -> list[str]:
     """The alternatives in `adds`. A bar beside a space or another bar is text, as in `|| true`."""
     return re.split(r"(?<=[^\s|])\|(?=[^\s|])", adds) if "|" in adds else [adds]
+
+
+def tool_name(typed: str) -> str:
+    """As `server/name`. Claude Code and Codex show it as `mcp__server__name`."""
+    is_as_shown = typed.startswith("mcp__") and "/" not in typed
+    return typed.removeprefix("mcp__").replace("__", "/", 1) if is_as_shown else typed
 
 
 def fits(choice: str, text: str) -> bool:

@@ -253,8 +253,7 @@ def _expression(name: str, text: str) -> str:
 
 
 def _tool(name: str, text: str) -> str:
-    if text.startswith("mcp__") and "/" not in text:  # As Claude Code and Codex show it.
-        text = text.removeprefix("mcp__").replace("__", "/", 1)
+    text = patterns.tool_name(text)
     if not re.fullmatch(f"{_TOOL_PART}/{_TOOL_PART}", text):
         raise BadGuard(
             f"`{name}` is an MCP server and its tool, as in github/merge_pull_request or github/*.",

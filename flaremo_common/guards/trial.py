@@ -2,6 +2,7 @@
 
 import re
 
+from flaremo_common.guards import patterns
 from flaremo_common.guards.matching import Call, Judgement, RuleSet
 
 _ROOT = "/repository"
@@ -11,8 +12,9 @@ def try_call(rule: dict, typed: str, *, added: str = "", branch: str = "", proje
     """The guards that fire, strictest first. The line may be a command, a path, an MCP tool or a commit's message."""
     typed = typed.strip()
     paths = [typed.strip("\"'")] if _may_be_path(typed, rule["guards"]) else []
+    tools = [patterns.tool_name(path) for path in paths]
     commands = [typed]
-    if any("message" in guard for guard in rule["guards"]) and "git commit" not in typed:
+    if any("message" in guard for guard in rule["guards"]) and not re.search(r"(^|[;&|])\s*git ", typed):
         commands.append("git commit -m '{}'".format(typed.replace("'", "'\\''")))
     roots = {_ROOT: RuleSet(_ROOT, [rule])}
 
@@ -22,7 +24,7 @@ def try_call(rule: dict, typed: str, *, added: str = "", branch: str = "", proje
     fired: list[dict] = []
     for command in commands:
         edits = [(path, added) for path in paths]
-        call = Call(command, edits, _ROOT, _ROOT, lambda _folder: branch or None, reads=paths, tools=paths)
+        call = Call(command, edits, _ROOT, _ROOT, lambda _folder: branch or None, reads=paths, tools=tools)
         fired += [hit.guard for hit in Judgement(call, rules_at).hits() if hit.guard not in fired]
     return fired
 

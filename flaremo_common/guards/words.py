@@ -7,6 +7,7 @@ from flaremo_common.guards import patterns
 _PHRASES = {
     "command": ("running {}", "运行 {}"),
     "edit": ("changing {}", "修改 {}"),
+    "anywhere": ("any file", "任何文件"),
     "adds": ("adding {} to {}", "向 {1} 加入 {0}"),
     "matches": ("adding a line that matches {} to {}", "向 {1} 加入匹配 {0} 的行"),
     "create": ("creating", "新建"),
@@ -55,13 +56,14 @@ def describe(guard: dict, language: str, quote: Callable[[str], str] = "`{}`".fo
             return say("command", either(_commands(guard["command"])))
         if subject := next((name for name in ("message", "read", "tool") if name in guard), ""):
             return say(subject, quote(guard[subject]))
+        files = say("anywhere") if guard["edit"] == "**" else quote(guard["edit"])
         verbs = say("verbs").join(map(say, guard["change"].split("|"))) if "change" in guard else ""
         if "adds" in guard:
-            adding = say("adds", either(patterns.texts(guard["adds"])), quote(guard["edit"]))
+            adding = say("adds", either(patterns.texts(guard["adds"])), files)
         elif "matches" in guard:
-            adding = say("matches", quote(guard["matches"]), quote(guard["edit"]))
+            adding = say("matches", quote(guard["matches"]), files)
         else:
-            return say("change", verbs, quote(guard["edit"])) if verbs else say("edit", quote(guard["edit"]))
+            return say("change", verbs, files) if verbs else say("edit", files)
         return say("when", adding, verbs) if verbs else adding
 
     text, action = deed(), guard.get("action", "deny")

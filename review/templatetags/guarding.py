@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import template
-from django.db.models import Max
+from django.db.models import Max, OuterRef, Subquery
 from django.utils import timezone
 
 from ledger.actions import shell_changes
@@ -45,7 +45,8 @@ def changes_from_shell(context: template.Context) -> dict[str, Any]:
     for change in waiting.order_by("-at")[:_CHANGES_SHOWN]:
         events = Event.objects.filter(change=change["change"], scope_id__in=request.reach.ids, after__isnull=False)
         facts = Fact.objects.filter(pk__in=events.values("fact"), scope_id__in=request.reach.ids)
+        happened = Subquery(events.filter(fact=OuterRef("pk")).order_by("pk").values("kind")[:1])
         # Rules with guards matter most.
-        shown = facts.order_by("-guards", "normalised_key", "created_at")[:_FACTS_SHOWN]
+        shown = facts.annotate(happened=happened).order_by("-guards", "normalised_key", "created_at")[:_FACTS_SHOWN]
         changes.append({**change, "facts": shown, "count": (count := facts.count()), "more": count - len(shown)})
     return {"request": request, "changes": changes}

@@ -49,6 +49,9 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     )
     proposals = Fact.objects.filter(against, scope_id__in=ids, state=State.PENDING).exclude(pk=pk)
     fired = guards.firings_in(ids).filter(rule__in=history)
+    usage = Usage.objects.filter(fact=fact).first()
+    latest_firings = list(fired[:_FIRINGS_SHOWN])
+    moments = [firing.at for firing in latest_firings] + ([usage.last_used_at] if usage else [])
     home = request.reach.place(fact.scope_id)
     latest = next((other for other in history if other.state == State.ACTIVE and other != fact), None)
     # A stopped call links to the version that stopped it, and the guards to look at are those that act now.
@@ -63,7 +66,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
         and current.is_human
         and current.state == State.ACTIVE,
         "guard_actions": labels.GUARD_ACTIONS,
-        "firings": fired[:_FIRINGS_SHOWN],
+        "firings": latest_firings,
         "firing_count": fired.count(),
         "firing_days": firings.KEPT_FOR.days,
         "versions": shown[::-1],
@@ -72,7 +75,8 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
         "forgotten_on": fact.withdrawals.filter(end=None).values_list("branch", flat=True),
         "evidence": fact.evidence.select_related("episode"),
         "events": fact.events.filter(scope_id__in=ids).select_related("user").order_by("-pk")[:_EVENTS_SHOWN],
-        "usage": Usage.objects.filter(fact=fact).first(),
+        "usage": usage,
+        "last_used_at": max(moments, default=None),
         "proposals": proposals.order_by("created_at")[:10] if fact.state == State.ACTIVE else [],
     }
     return render(request, "review/memory/fact.html", context | _across_projects(request, current))

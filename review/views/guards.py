@@ -1,6 +1,5 @@
 """拦截: the rules that have guards or could have, a person's changes to them, and trying a call."""
 
-from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from ledger import inbox
 from ledger.actions import person
-from ledger.claims import Guard
+from ledger.claims import Claim, Guard, claim_of
 from ledger.errors import Invalid, LedgerError, Stale
 from ledger.models import Fact, State
 from ledger.reads import versions
@@ -76,17 +75,17 @@ def try_call(request: Request, pk: UUID) -> HttpResponse:
     fields = forms.valid(guard_forms.TrialForm, request.POST)
     if not fields["call"]:
         return HttpResponse() if request.htmx else replies.done(request)
-    trial = guards.try_call(fact, _guards_to_try(request, fact), **fields)
+    rule = _as_it_will_be(request, fact)
+    trial = guards.try_call(fact, rule.guards or guards.suggested(fact), rule.paths, **fields)
     if request.htmx:
         return render(request, "review/guards/answer.html", {"trial": trial, "guard": trial.guard})
     replies.say(request, f"{trial.sentence} {guards.as_text(trial.guard) if trial.guard else ''}")
     return replies.done(request)
 
 
-def _guards_to_try(request: Request, fact: Fact) -> Sequence[Guard]:
-    if fact.state == State.PENDING:
-        return inbox.cards(request.user, [fact], late={})[0].claim.guards
-    return fact.guards or guards.suggested(fact)
+def _as_it_will_be(request: Request, fact: Fact) -> Claim:
+    """A request to guard a rule has neither that rule's paths nor its other guards."""
+    return inbox.cards(request.user, [fact], late={})[0].claim if fact.state == State.PENDING else claim_of(fact)
 
 
 def _try_draft(request: Request, fact: Fact, prefix: str) -> HttpResponse:
@@ -96,10 +95,12 @@ def _try_draft(request: Request, fact: Fact, prefix: str) -> HttpResponse:
     try:
         guard = guard_forms.read(request.POST, prefix)
         fields = forms.valid(guard_forms.TrialForm, request.POST, prefix=f"{prefix}-try" if prefix else "try")
+        edited = forms.valid(guard_forms.PathsForm, request.POST)["paths"]
     except LedgerError as error:
         return render(request, "review/guards/answer.html", {"problem": error.message})
     fields["branch"] = guards.first_branch([guard])
-    trial = guards.try_call(fact, [guard], **fields) if fields["call"] else None
+    paths = edited if "paths" in request.POST else fact.paths
+    trial = guards.try_call(fact, [guard], paths, **fields) if fields["call"] else None
     return render(request, "review/guards/answer.html", {"trial": trial, "guard": guard})
 
 

@@ -80,7 +80,9 @@ def filters_of(request: Request, query: QueryDict) -> listing.Filters:
     fields["page"] = fields["page"] or 1
     if (at := fields.pop("at")) and fields["as_of"]:
         fields["as_of"] = timezone.make_aware(datetime.combine(timezone.localdate(fields["as_of"]), at))
-    return listing.Filters([place.id] if place else request.reach.ids, **fields)
+    # An organisation's count of what awaits review takes in its projects.
+    is_alone = fields["state"] != State.PENDING
+    return listing.Filters([place.id] if place and is_alone else request.reach.ids_in(place), **fields)
 
 
 def _results(request: Request, since: datetime) -> dict[str, Any]:

@@ -4,8 +4,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from ledger.actions import person
+from ledger.actions import organisations, person
 from ledger.models import Fact
+from tests.support.ledger import ORGANISATION
 from tests.web.support import batch_of, standing, teammate
 
 pytestmark = pytest.mark.browser
@@ -367,3 +368,42 @@ def test_the_old_guards_are_dropped_by_key_and_a_new_one_is_written_and_tried_on
     expect(page.get_by_text("All clear")).to_be_visible()
     rule = Fact.objects.get(user=owner.user, state="active")
     assert rule.guards == [{"edit": "package.json", "run": "pnpm install", "action": "deny"}]
+
+
+def test_a_suggested_guard_is_changed_on_its_card(live, owner, browse):
+    owner.remembers("Never run `docker system prune`")
+    page = browse(live, owner, "/review")
+
+    page.get_by_label("Guard it too").check()
+    page.locator("summary", has_text="Edit").click()
+    page.locator("[name=guard0-pattern]").fill("docker rmi")
+    page.get_by_role("button", name="Save and accept").click()
+
+    expect(page.get_by_text("All clear")).to_be_visible()
+    assert Fact.objects.get(user=owner.user, state="active").guards == [{"command": "docker rmi", "action": "deny"}]
+
+
+def test_enter_in_the_editor_does_not_change_an_organisations_rule(live, owner, browse):
+    organisations.create(owner.person, ORGANISATION, [owner.scope()])
+    rule = owner.locks("We use Postgres", "db", ORGANISATION)
+    owner.remembers("We use MySQL", "db")
+    page = browse(live, owner, "/review")
+
+    tap(page, "e", then=" 8\n")
+    page.get_by_role("button", name="Save as an exception").click()
+
+    expect(toast(page, "this project only")).to_be_visible()
+    assert owner.in_force() == ["We use MySQL 8"]
+    assert standing(rule) == ("active", "locked")
+
+
+def test_a_question_is_withdrawn_when_the_text_that_it_would_send_changes(live, owner, browse):
+    owner.locks("Use npm", "js", guards=({"command": "pnpm"},))
+    owner.remembers("Use pnpm", "js")
+    page = browse(live, owner, "/review")
+    tap(page, "e", then="\n")
+    expect(toast(page, "Do its guards stay?")).to_be_visible()
+
+    page.get_by_label("Accept it in your own words").fill("Use pnpm 9")
+
+    expect(toast(page, "Do its guards stay?")).to_have_count(0)

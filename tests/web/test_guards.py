@@ -191,3 +191,23 @@ def test_paths_are_typed_with_commas_and_an_edit_keeps_them_and_the_guards(accou
     assert "not a pattern" in words(web.send(f"/memory/{rule.pk}/revise", paths="../other"))
     web.send(f"/memory/{rule.pk}/revise", paths="")
     assert (in_force(account).paths, in_force(account).guards) == ([], [FORCE])
+
+
+def test_a_trial_says_when_only_the_rules_paths_let_a_call_go_ahead(account, web):
+    rule = account.locks("Use npm", paths=("web/**",))
+    request = agent.propose_guards(account.agent, ProjectRef.of(PROJECT), [{"command": "pnpm"}], reference=str(rule.pk))
+
+    def tried(call):
+        return words(web.send(f"/memory/{request.fact.pk}/guards/try", call=call))
+
+    assert tried("pnpm install") == "It would go ahead, since the rule holds only for web/**."
+    assert tried("cd web && pnpm install").startswith("It would be stopped.")
+    assert tried("npm install") == "It would go ahead."
+
+
+def test_a_guard_in_a_cards_editor_is_tried_with_the_paths_as_edited(account, web):
+    proposal = account.remembers("Never use pnpm", paths=("web/**",)).fact
+    draft = {"draft": "new", "new-pattern": "pnpm", "new-try-call": "pnpm install"}
+
+    assert "stopped" in words(web.send(f"/memory/{proposal.pk}/guards/try", **draft, paths=""))
+    assert "only for api/**" in words(web.send(f"/memory/{proposal.pk}/guards/try", **draft, paths="api/**"))

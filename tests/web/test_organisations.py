@@ -112,6 +112,13 @@ def test_an_exception_holds_in_one_project_for_everyone_until_its_last_day(accou
     assert re.search(f"Exceptions {PROPOSAL} shop Granted by {account.username}", web.read(f"/memory/{rule.pk}"))
 
 
+def test_a_member_finds_the_proposals_that_the_organisations_page_counts(account, acme, proposal):
+    member = Visitor(account.admits(acme))
+
+    assert "1💡 Awaiting review" in member.read(f"/projects/{acme.pk}")
+    assert member.listed(project=acme.pk, state="pending") == ids(proposal)
+
+
 def test_a_refusal_leaves_the_rule(account, web, proposal):
     web.decide(proposal, "reject")
 

@@ -103,6 +103,8 @@ def test_a_change_from_the_shell_is_recorded_as_that_and_can_be_undone(web, acco
     assert acting(account) == []
     assert "The server's shell, as" in web.read(f"/memory/{now.pk}")
     assert "(paused)" in web.read("/review")
+    assert "Superseded" in web.read("/review")
+    assert "WrittenNow: In force" in web.read("/review")
     assert "All clear" not in web.read("/review")
     assert web.get("/").url == "/review"
 

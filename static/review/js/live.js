@@ -49,6 +49,11 @@ on("compositionend", () => {
   if (isStale) redraw();
 });
 
+// A question in a toast holds the form as it was sent, so answering it would lose what is typed afterwards.
+on("input", ({ target }) => {
+  if (target.form === lastRefused?.[0] && !target.closest(".trial")) document.querySelector(".toast.error:has(form)")?.remove();
+});
+
 on("ledger:changed", (event) => {
   isStale = true;
   wantedFocus = event.detail.focus ?? [];
