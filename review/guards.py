@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, ngettext
@@ -19,7 +23,7 @@ from flaremo_common.text import fingerprint
 from ledger.claims import Guard
 from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
-from ledger.models import Fact, Firing, Level
+from ledger.models import Fact, Firing, GuardPause, Level
 from ledger.reads import queries
 from review import labels, replies, text
 from review.requests import Request
@@ -115,6 +119,11 @@ def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:
     """Locked rules first, then the newest."""
     rules = queries.active(scope_ids).filter(level__in=(Level.LOCKED, Level.CONFIRMED))
     return rules.order_by("-level", "-created_at", "pk")
+
+
+def pauses_of(user: User) -> dict[UUID, datetime]:
+    """Until when each rule is paused for this person's agents."""
+    return dict(GuardPause.objects.filter(user=user, until__gt=timezone.now()).values_list("rule", "until"))
 
 
 def firings_in(scope_ids: Sequence[int]) -> QuerySet[Firing]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from ledger.actions import shell_changes
 from ledger.models import Event, Fact, Profile
-from review import machines
+from review import guards, machines
 from review.requests import Place, Request
 
 register = template.Library()
@@ -20,7 +20,7 @@ _FACTS_SHOWN = 5
 @register.inclusion_tag("review/guards/pause.html", takes_context=True)
 def pause_control(context: template.Context, rule: Fact) -> dict[str, Any]:
     request: Request = context["request"]
-    return {"fact": rule, "pause": rule.pauses.filter(user=request.user, until__gt=timezone.now()).first()}
+    return {"fact": rule, "paused_until": guards.pauses_of(request.user).get(rule.pk)}
 
 
 @register.inclusion_tag("review/guards/machines.html", takes_context=True)

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ledger.actions import firings, person, shared_rules
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
-from ledger.reads import exceptions, queries, twins
+from ledger.reads import exceptions, queries, twins, versions
 from review import budget, forms, guards, labels, listing, overriding, replies
 from review.requests import Request
 from review.views import erasing, memory
@@ -52,6 +52,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     usage = Usage.objects.filter(fact=fact).first()
     latest_firings = list(fired[:_FIRINGS_SHOWN])
     moments = [firing.at for firing in latest_firings] + ([usage.last_used_at] if usage else [])
+    excepted = [row.rule_id for row in exceptions.held_by([fact]).get(fact.pk, ())]
     home = request.reach.place(fact.scope_id)
     latest = next((other for other in history if other.state == State.ACTIVE and other != fact), None)
     # A stopped call links to the version that stopped it, and the guards to look at are those that act now.
@@ -59,7 +60,8 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     context = {
         "fact": fact,
         "place": home,
-        "is_exception": bool(exceptions.held_by([fact])),
+        "is_exception": bool(excepted),
+        "sets_aside": Fact.objects.filter(pk__in=versions.latest(excepted).values(), scope_id__in=ids),
         "current": current,
         "suspended": Fact.objects.filter(suspended_by=fact, scope_id__in=ids),
         "may_guard": request.reach.place(current.scope_id).decides

@@ -43,6 +43,8 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
         "guarded": guarded,
         "chosen": place,
         "page": Paginator(in_force if guarded else candidates, _RULES_ON_A_PAGE).get_page(request.GET.get("page")),
+        "organisation": place and request.reach.organisation_of(place.scope),
+        "pauses": guards.pauses_of(request.user),
         "guarded_count": len(in_force),
         "candidate_count": len(candidates),
         "rules_read": len(unguarded) if len(unguarded) == guards.MAX_RULES_READ else None,
@@ -76,7 +78,10 @@ def try_call(request: Request, pk: UUID) -> HttpResponse:
     if not fields["call"]:
         return HttpResponse() if request.htmx else replies.done(request)
     rule = _as_it_will_be(request, fact)
-    trial = guards.try_call(fact, rule.guards or guards.suggested(fact), rule.paths, **fields)
+    tried = rule.guards or guards.suggested(fact)
+    if fact.pk in guards.pauses_of(request.user):
+        tried = [guard | {"paused": True} for guard in tried]
+    trial = guards.try_call(fact, tried, rule.paths, **fields)
     if request.htmx:
         return render(request, "review/guards/answer.html", {"trial": trial, "guard": trial.guard})
     replies.say(request, f"{trial.sentence} {guards.as_text(trial.guard) if trial.guard else ''}")

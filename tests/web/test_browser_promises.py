@@ -74,7 +74,9 @@ def test_unticked_lines_of_a_batch_keep_waiting(owner, visit):
     batch, facts = batch_of(owner, "One.", "Two.", "Three.")
     page = visit("/review")
 
-    page.get_by_label("Two.").uncheck()
+    page.get_by_label("Tick all lines").uncheck()
+    page.get_by_label("One.").check()
+    page.get_by_label("Three.").check()
     page.get_by_role("button", name="Accept the ticked").click()
 
     expect(card(page, batch)).to_have_count(0)

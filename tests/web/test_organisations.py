@@ -110,6 +110,7 @@ def test_an_exception_holds_in_one_project_for_everyone_until_its_last_day(accou
     assert lead.in_force(BLOG) == [RULE]
     assert list(in_force(lead.view(), timezone.now() + timedelta(days=32)).facts) == [rule]
     assert re.search(f"Exceptions {PROPOSAL} shop Granted by {account.username}", web.read(f"/memory/{rule.pk}"))
+    assert f"exception to “{RULE}”" in web.read(f"/memory/{in_force(lead.view()).facts.get().pk}")
 
 
 def test_a_member_finds_the_proposals_that_the_organisations_page_counts(account, acme, proposal):

@@ -33,6 +33,9 @@ def test_a_pause_is_for_ones_own_agents_and_can_be_ended(web, account, rule):
 
     assert (acting(account), acting(other)) == ([], [FORCE])
     assert "Paused for your agents until" in web.read(f"/memory/{rule.pk}")
+    assert "Paused for your agents until" in web.read("/guards/in-force")
+    assert "Paused" not in Visitor(other).read("/guards/in-force")
+    assert "go ahead" in web.send(f"/memory/{rule.pk}/guards/try", call="git push --force").text
     assert "Guards paused for an hour" in Visitor(other).read(f"/memory/{rule.pk}")
     web.send(f"/memory/{rule.pk}/guards/pause", resume="1")
     assert acting(account) == [FORCE]

@@ -8,7 +8,10 @@ const openPanels = () => [...document.querySelectorAll("details.panel[open]")];
 
 const isStrong = (box) => !box.hasAttribute("data-weak");
 
+const tickedBy = (box) => [...box.form.querySelectorAll(`[name=${box.dataset.ticks}]`)];
+
 function countPicks() {
+  for (const box of document.querySelectorAll("[data-ticks]")) box.checked = tickedBy(box).every((one) => one.checked);
   const [shown, all, matching] = ["picked", "pick-all", "pick-matching"].map((id) => document.getElementById(id));
   const count = picks().filter((box) => box.checked).length;
   const isWholePage = count > 0 && picks().filter(isStrong).every((box) => box.checked);
@@ -60,9 +63,7 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "pick-all" || (target.id === "pick-matching" && target.checked)) {
     for (const box of picks()) box.checked = target.checked && isStrong(box);
   }
-  if (target.dataset.ticks) {
-    for (const box of target.form.querySelectorAll(`[name=${target.dataset.ticks}]`)) box.checked = target.checked;
-  }
+  if (target.dataset.ticks) for (const box of tickedBy(target)) box.checked = target.checked;
   if (target.dataset.limit) target.setCustomValidity(target.files[0]?.size > target.dataset.limit ? words("large") : "");
   if (target.matches("[data-sends]")) target.form.requestSubmit();
   const follower = document.getElementById(target.dataset.leads);
@@ -90,5 +91,6 @@ function offerNewOptions() {
   }
 }
 
+countPicks();
 document.addEventListener("live:drawn", countPicks);
 document.addEventListener("live:drawn", offerNewOptions);
