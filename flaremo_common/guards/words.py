@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from flaremo_common.guards import patterns
 
+_MAX_SPELLED_OUT = 4
 _PHRASES = {
     "command": ("running {}", "运行 {}"),
     "edit": ("changing {}", "修改 {}"),
@@ -36,6 +37,7 @@ _PHRASES = {
     "branch": ("{} on branch {}", "在 {1} 分支上{0}"),
     "unless": ("{}, unless it has {}", "{}，除非带有 {}"),
     "paused": ("{} (paused)", "{}（已暂停）"),
+    "then": (", followed by ", "，后接 "),
     "or": (" or ", " 或 "),
     "and": (" and ", " 和 "),
     "end": ("{}.", "{}。"),
@@ -51,9 +53,12 @@ def describe(guard: dict, language: str, quote: Callable[[str], str] = "`{}`".fo
     def either(choices: list[str]) -> str:
         return say("or").join(map(quote, choices))
 
+    def command(pattern: str) -> str:
+        return say("then").join(map(either, _stretches(pattern)))
+
     def deed() -> str:
         if "command" in guard:
-            return say("command", either(_commands(guard["command"])))
+            return say("command", command(guard["command"]))
         if subject := next((name for name in ("message", "read", "tool") if name in guard), ""):
             return say(subject, quote(guard[subject]))
         files = say("anywhere") if guard["edit"] == "**" else quote(guard["edit"])
@@ -70,8 +75,8 @@ def describe(guard: dict, language: str, quote: Callable[[str], str] = "`{}`".fo
     if "branch" in guard:
         text = say("branch", text, either(patterns.choices(guard["branch"])))
     if "run" in guard or "also" in guard:
-        owed = say("run", either(_commands(guard["run"]))) if "run" in guard else say("also", quote(guard["also"]))
-        due = say("before", either(_commands(guard["before"]))) if "before" in guard else say("turn")
+        owed = say("run", command(guard["run"])) if "run" in guard else say("also", quote(guard["also"]))
+        due = say("before", command(guard["before"])) if "before" in guard else say("turn")
         text = say(f"owed {action}", text, owed, due)
     else:
         text = say(action, text)
@@ -83,11 +88,15 @@ def describe(guard: dict, language: str, quote: Callable[[str], str] = "`{}`".fo
     return say("end", say("paused", text) if guard.get("paused") else text)
 
 
-def _commands(pattern: str) -> list[str]:
-    """The pattern spelled out for each of its alternatives, if they are few."""
-    commands = [""]
-    for word in pattern.split(" "):
-        commands = [f"{start} {choice}".lstrip() for start in commands for choice in patterns.choices(word)]
-        if len(commands) > 4 or '"' in word or "'" in word:
-            return [pattern]
-    return commands
+def _stretches(pattern: str) -> list[list[str]]:
+    """The pattern spelled out for each of its alternatives, and cut wherever that would make too many."""
+    if '"' in pattern or "'" in pattern:
+        return [[pattern]]
+    first, *others = map(patterns.choices, pattern.split(" "))
+    stretches = [first]
+    for choices in others:
+        if len(stretches[-1]) * len(choices) > _MAX_SPELLED_OUT:
+            stretches.append(choices)
+        else:
+            stretches[-1] = [f"{start} {choice}" for start in stretches[-1] for choice in choices]
+    return stretches

@@ -79,6 +79,16 @@ def test_a_bad_guard_is_refused_with_the_reason(guard, reason):
             "阻止 Agent 在 `main` 分支上运行 `git commit` 或 `git push`。",
         ),
         (
+            {"command": "yarn|bun install|add|run"},
+            "Stops the agent from running `yarn` or `bun`, followed by `install` or `add` or `run`.",
+            "阻止 Agent 运行 `yarn` 或 `bun`，后接 `install` 或 `add` 或 `run`。",
+        ),
+        (
+            {"edit": "**", "run": "make test"},
+            "After changing any file, the agent must run `make test` successfully before it ends its turn.",
+            "Agent 修改 任何文件 后，必须在结束本轮之前成功运行 `make test`。",
+        ),
+        (
             {"command": "uv run", "unless": "--frozen", "action": "remind"},
             "Reminds the agent of the rule, once in a conversation, before running `uv run`, unless it has `--frozen`.",
             "每次对话提醒一次规则，再让 Agent 运行 `uv run`，除非带有 `--frozen`。",
