@@ -407,3 +407,14 @@ def test_a_question_is_withdrawn_when_the_text_that_it_would_send_changes(live, 
     page.get_by_label("Accept it in your own words").fill("Use pnpm 9")
 
     expect(toast(page, "Do its guards stay?")).to_have_count(0)
+
+
+def test_undo_withdraws_the_offer_to_guard_the_rule(live, owner, browse):
+    owner.remembers("Never run `docker system prune`")
+    page = browse(live, owner, "/review")
+    tap(page, "l")
+    expect(toast(page, "Guard this rule")).to_be_visible()
+
+    tap(page, "z")
+
+    expect(toast(page, "Guard this rule")).to_have_count(0)

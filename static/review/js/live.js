@@ -155,6 +155,8 @@ function explainFailure(status) {
 function tidyUp(form, subjects) {
   form.removeAttribute("aria-busy");
   form.closest(".toast")?.remove();
+  // A guard may be on offer for the rule that has just been undone.
+  if (form.querySelector("[data-undo]")) document.querySelector(".toast.info")?.remove();
   document.querySelector(".toast.error:has(form)")?.remove();
   const sent = [...form.elements, ...subjects.flatMap((item) => [...item.querySelectorAll("input, textarea, select")])];
   for (const field of sent) {
