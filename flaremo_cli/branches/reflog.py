@@ -30,7 +30,8 @@ def made_here(moves: list[Move]) -> list[str]:
     return [
         move.commit
         for move in moves
-        if _COMMITTED.match(move.message) or ((rebased := REBASED.search(move.message)) and rebased[1] != move.commit)
+        if _COMMITTED.match(move.message)
+        or ((rebased := re.search(REBASED, move.message)) and rebased[1] != move.commit)
     ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
-REBASED = re.compile(r"\(finish\): refs/heads/\S+ onto (\w+)")
+REBASED = r"\(finish\): refs/heads/\S+ onto (\w+)"  # Compiled on first use, since every hook loads this module.
 
 
 class Move:

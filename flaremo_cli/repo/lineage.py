@@ -35,7 +35,7 @@ def _logged_parent(repository: Repository, branch: str) -> str | None:
     parent = _left_for(refs, branch, log[place]) if source == "HEAD" else _branch_named(refs, source)
     if not parent or parent == branch or not refs.tips(parent):
         return None
-    bases = [match[1] for move in log[place:] if (match := REBASED.search(move.message))]
+    bases = [match[1] for move in log[place:] if (match := re.search(REBASED, move.message))]
     if bases and bases[-1] not in _past_tips(refs, parent) - _past_tips(refs, repository.default_branch or ""):
         return None
     return parent
