@@ -224,9 +224,8 @@ def _read(path: Path, *, whole: bool = False) -> Kept | None:
             json.loads(data)
         if not (data.startswith(_OPENING) and data.endswith(_CLOSING)):
             return None
-        # Splitting at one byte is several times as fast as at `_BETWEEN`.
-        kept = Kept([line.removesuffix(b",") for line in data.split(b"\n")[1:-2]])
-    except (OSError, ValueError, IndexError):
+        kept = Kept(data[len(_OPENING) : -len(_CLOSING)].split(_BETWEEN))
+    except (OSError, ValueError):
         return None
     return kept if isinstance(kept.heading, dict) and kept.heading.get("format") == FORMAT else None
 
