@@ -92,10 +92,7 @@ _STOP = r"\A\W*(?:(?:please\s+)?stop\s+(?:recording|remembering)(?:\s+now|,?\s+p
 def covers_the_conversation(text: str) -> bool:
     """Whether a message takes the whole conversation off the record, and not only itself."""
     marked = _marked(text)
-    if any(re.search("ALL|NONE", request) for request in _requests(marked)) or re.search(_STOP, marked):
-        return True
-    open_ended = [one for one in re.split(r"[.!?。！？\n]", marked) if re.search(_OPEN_ENDED, one)]
-    return any(re.search(_ONWARDS, one) for one in open_ended) or bool(open_ended and re.search(_WHOLE, text.lower()))
+    return any(re.search("ALL|NONE", request) for request in _requests(marked)) or _stops_recording(text, marked)
 
 
 def without_private(text: str) -> str:
@@ -109,7 +106,16 @@ def without_private(text: str) -> str:
         # A closing tag with no opening one hides all that stands before it, back to the last pair.
         depth, position = max(depth - 1, 0) if tag[1] else depth + 1, tag.end()
     public = "".join(kept) + ("" if depth else text[position:])
-    return "" if any(_requests(_marked(public))) or covers_the_conversation(public) else public
+    marked = _marked(public)
+    return "" if any(_requests(marked)) or _stops_recording(public, marked) else public
+
+
+def _stops_recording(text: str, marked: str) -> bool:
+    """Whether it asks that recording stop from here on, as "off the record until I say so" does."""
+    if re.search(_STOP, marked):
+        return True
+    open_ended = [one for one in re.split(r"[.!?。！？\n]", marked) if re.search(_OPEN_ENDED, one)]
+    return any(re.search(_ONWARDS, one) for one in open_ended) or bool(open_ended and re.search(_WHOLE, text.lower()))
 
 
 def _marked(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from flaremo_cli.hooks.block import REMINDER_HEADING
 from flaremo_cli.memory import switches
@@ -23,7 +24,7 @@ def clean(text: str) -> str:
     """The speaker's own words, with credentials masked."""
     from flaremo_common.credentials import mask_credentials
 
-    text = _without_our_text(without_injected(without_private(_both_ends(text))[:_READ_CHARS])).strip()
+    text = _without_our_text(without_injected(_public(text)[:_READ_CHARS])).strip()
     if len(text) > MAX_TURN_CHARS:
         # Half a token would no longer be recognised, so the cut falls between words.
         text = text[:MAX_TURN_CHARS].rstrip("".join(map(chr, range(33, 127))))
@@ -32,12 +33,16 @@ def clean(text: str) -> str:
 
 def is_private(prompt: str) -> bool:
     """Whether any of it is to be kept out of memory. The reply may repeat that part, so it is withheld too."""
-    prompt = _both_ends(prompt)
-    return without_private(prompt) != prompt
+    return _public(prompt) != _both_ends(prompt)
 
 
 def takes_all_off_the_record(prompt: str) -> bool:
     return is_private(prompt) and covers_the_conversation(_both_ends(prompt))
+
+
+@lru_cache(maxsize=1)  # The prompt hook asks about one prompt five times, and a long paste is slow to scan.
+def _public(text: str) -> str:
+    return without_private(_both_ends(text))
 
 
 def _both_ends(text: str) -> str:
