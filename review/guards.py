@@ -23,7 +23,7 @@ from flaremo_common.text import fingerprint
 from ledger.claims import Guard
 from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
-from ledger.models import Fact, Firing, GuardPause, Level
+from ledger.models import HUMAN_LEVELS, Fact, Firing, GuardPause, Level
 from ledger.reads import queries
 from review import labels, replies, text
 from review.requests import Request
@@ -117,7 +117,7 @@ def offer_mark(fact: Fact) -> str:
 
 def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:
     """Locked rules first, then the newest."""
-    rules = queries.active(scope_ids).filter(level__in=(Level.LOCKED, Level.CONFIRMED))
+    rules = queries.active(scope_ids).filter(level__in=HUMAN_LEVELS)
     return rules.order_by("-level", "-created_at", "pk")
 
 

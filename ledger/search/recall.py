@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
-from ledger.models import Episode, Fact, Tenure
+from ledger.models import LIVE_STATES, Episode, Fact, Tenure
 from ledger.reads import paths, queries
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ScopeStack
@@ -183,7 +183,7 @@ def _hit(match: ranking.Match, row: Fact | Episode) -> Hit:
 
 def _still_holds(hit: Hit) -> bool:
     """False for a fact that left force between the ranking and its fetching."""
-    return hit.fact is None or hit.fact.state in ("active", "pending")
+    return hit.fact is None or hit.fact.state in LIVE_STATES
 
 
 def _in_force_at(scope_ids: list[int], moment: datetime, *, episodes: bool) -> dict[int, list[bytes]]:
