@@ -43,6 +43,8 @@ from tests.support.stack import BROWSERS, Stack, copy_migrated_database, wait_fo
 # Parallel workers inherit this environment, and each needs a data folder of its own.
 del os.environ["DJANGO_SETTINGS_MODULE"]
 
+# A worker that starts runs every periodic task, so one replaced when idle would add runs to some test's project.
+_SHARED = {"FLAREMO_RATE_LIMIT": 0, "FLAREMO_WORKER_IDLE": 0}
 _SLOW_FIXTURES = {"stack", "semantic_stack", "breakable_stack", "encoder", "model_dir"}
 # Their tests on the database would make `make test-fast` three times as long.
 _LONG_ON_THE_DATABASE = ("web/", "dreaming/", "ops/", "state_machine", "test_round_trip", "test_erasure")
@@ -136,14 +138,14 @@ def encoder(model_dir):
 def stack():
     """The shared server, without embeddings. Tests that stop or break a server start a `Stack` of their own."""
     # With our key it takes the sessions that tests make, which spares each browser the password hash.
-    with Stack(_scratch / "plain", FLAREMO_RATE_LIMIT=0, FLAREMO_SECRET_KEY=django.conf.settings.SECRET_KEY) as running:
+    with Stack(_scratch / "plain", **_SHARED, FLAREMO_SECRET_KEY=django.conf.settings.SECRET_KEY) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def semantic_stack(encoder):
     """A shared server in the default configuration, with its model loaded."""
-    with Stack(_scratch / "semantic", FLAREMO_EMBEDDINGS="", FLAREMO_RATE_LIMIT=0) as running:
+    with Stack(_scratch / "semantic", **_SHARED, FLAREMO_EMBEDDINGS="") as running:
         wait_for(lambda: running.get("/healthz").json["semantic"] == "ready", "the model")
         yield running
 

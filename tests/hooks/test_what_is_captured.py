@@ -190,7 +190,7 @@ def test_the_server_hears_that_a_conversation_has_ended(machine, person):
     agent = Codex(machine)
     agent.turn("We use pnpm.", "Noted.")
     machine.captured()
-    waiting = Run.objects.filter(user=person.user)
+    waiting = Run.objects.filter(user=person.user, kind="capture")
     waiting.update(read_after=timezone.now().replace(year=2100))
 
     agent.event("session-end")

@@ -115,7 +115,7 @@ def test_a_pasted_note_becomes_a_run_that_can_be_undone(live, owner, browse):
     expect(page.locator("#runs")).to_contain_text("Added 1")
     assert "Celery" in owner.lens()
 
-    page.get_by_role("link", name="Details").click()
+    page.locator("[data-item]", has_text="Added 1").get_by_role("link", name="Details").click()
     expect(page.locator("#findings")).to_contain_text("We chose Celery")
     page.get_by_role("button", name="Undo this run").click()
     expect(page.locator("h1")).to_contain_text("Undone")
