@@ -42,3 +42,7 @@ class Unreachable(CliError):
 
 class TimedOut(Unreachable):
     """The server may be up, and only this request slow."""
+
+
+class LeftAlone(Exception):
+    """A file of the user's can't be read or changed safely. The message says why."""

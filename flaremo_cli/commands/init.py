@@ -6,13 +6,12 @@ import os
 
 from flaremo_cli import harnesses
 from flaremo_cli.commands.capture import describe as describe_capture
-from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, LeftAlone
 from flaremo_cli.harnesses import installation, ran, reporting, repository
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
 from flaremo_cli.hooks import capture
 from flaremo_cli.install import launcher
-from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.local import config, files, sandbox
 from flaremo_cli.terminal.messages import tr, warn
 

@@ -3,10 +3,9 @@
 import argparse
 
 from flaremo_cli import harnesses
-from flaremo_cli.errors import EXIT_ERROR, EXIT_OK
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, LeftAlone
 from flaremo_cli.harnesses import installation, reporting, repository
 from flaremo_cli.harnesses.report import add_arguments, carry_out, chosen
-from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.local import config
 from flaremo_cli.terminal.messages import tr, warn
 

@@ -12,20 +12,23 @@ from pathlib import Path
 from flaremo_cli.guards import self_guard
 from flaremo_common.guards import files
 from flaremo_common.guards.disk import Disk
-from flaremo_common.guards.launchers import in_file, is_script
+from flaremo_common.guards.launchers import in_file, interpreter_of, is_script
 from flaremo_common.guards.matching import Hit, Judgement
 from flaremo_common.guards.patterns import CommandPattern
 from flaremo_common.guards.script import Run, locate
 from flaremo_common.guards.shell import UNKNOWN
 
-_TASK_FILES = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
-    **dict.fromkeys(("make", "gmake"), ("GNUmakefile", "makefile", "Makefile")),
-    "just": ("justfile", "Justfile", ".justfile"),
+_PACKAGE_RUNNERS = ("npm", "pnpm", "yarn", "bun", "turbo", "lerna", "npm-run-all", "run-s", "run-p")
+# For each program, the module in `tasks` that reads its file, and the names that the file may have.
+_RUNNERS = {
+    **dict.fromkeys(_PACKAGE_RUNNERS, ("packages", "package.json")),
+    **dict.fromkeys(("make", "gmake"), ("recipes", "GNUmakefile makefile Makefile")),
+    "just": ("recipes", "justfile Justfile .justfile"),
+    "task": ("taskfiles", "Taskfile.yml taskfile.yml Taskfile.yaml taskfile.yaml Taskfile.dist.yml Taskfile.dist.yaml"),
 }
 _FILE_PROGRAMS = files.PROGRAMS | {"find", "mkdir", "chmod"}
 _MAX_SCRIPTS = 64  # For one call.
-_MAX_BYTES = 100_000
+_FIRST_LINE_CHARS = 200
 
 
 def hits(runs: Iterable[Run], judge: Callable[[str, str, str | None], Judgement]) -> Iterator[Hit]:
@@ -47,33 +50,34 @@ def hits(runs: Iterable[Run], judge: Callable[[str, str, str | None], Judgement]
 
 def _scripts_behind(run: Run) -> Iterator[tuple[list[str], str, str]]:
     """For each, the commands by which people know it, its text and its folder."""
-    if run.program in _TASK_FILES and (path := _task_file(run)):
-        from flaremo_cli.guards import task_files
+    if run.program in _RUNNERS and (path := _task_file(run)):
+        from importlib import import_module
 
+        reader = import_module(f"flaremo_cli.guards.tasks.{_RUNNERS[run.program][0]}")
         runner = "npm run" if run.program == "npm" else run.program
-        folder = run.folder if "make" in run.program else os.path.dirname(path)
-        for names, script in task_files.started_by(run, _text(path)):
+        for names, script, folder in reader.started_by(run, path):
             yield [f"{runner} {name}" for name in names], script, folder
     elif is_script(run.path) and not run.is_followed:
         import shlex
 
         path = locate(run.path, run.folder)
-        commands = (each if isinstance(each, str) else shlex.join(each) for each in in_file(path, _text(path)))
+        # Most are compiled programs, which needn't be read whole.
+        text = Disk().text(path) if interpreter_of(path, Disk().text(path, _FIRST_LINE_CHARS)) else ""
+        commands = (each if isinstance(each, str) else shlex.join(each) for each in in_file(path, text))
         yield [os.path.basename(path)], "\n".join(commands), run.folder
 
 
 def _task_file(run: Run) -> str:
     if UNKNOWN in run.folder or "--help" in run.words:
         return ""
-    if run.program in ("make", "gmake", "just") and (given := run.arguments.value("-f", "--file", "--justfile")):
-        return locate(given, run.folder)
     folders = [run.folder, *([] if "make" in run.program else map(str, Path(run.folder).parents))]
-    paths = (f"{folder}/{name}" for folder in folders for name in _TASK_FILES[run.program])
+    options = ("-t", "--taskfile") if run.program == "task" else ("-f", "--file", "--justfile")
+    if run.program not in _PACKAGE_RUNNERS and (given := run.arguments.value(*options)):
+        folders = [locate(given, run.folder)]
+        if not os.path.isdir(folders[0]):
+            return folders[0]
+    paths = (f"{folder}/{name}" for folder in folders for name in _RUNNERS[run.program][1].split())
     return next(filter(os.path.isfile, paths), "")
-
-
-def _text(path: str) -> str:
-    return Disk().text(path) if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES else ""
 
 
 def _applies_to_scripts(hit: Hit) -> bool:

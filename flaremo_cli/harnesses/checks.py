@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from flaremo_cli import harnesses
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.harnesses import installation, ran
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.install import launcher, skill
-from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.terminal.messages import age, tr
 from flaremo_common import __version__
 

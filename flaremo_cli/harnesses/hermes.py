@@ -5,17 +5,18 @@ import re
 import sys
 from pathlib import Path
 
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.harnesses.base import TIMEOUT_SECONDS, Harness, at_prompt
 from flaremo_cli.harnesses.instructions import Instructions
 from flaremo_cli.harnesses.yaml_hooks import YamlHooks
-from flaremo_cli.harnesses.yaml_outline import outline
 from flaremo_cli.hooks.conversation import Conversation
 from flaremo_cli.hooks.payload import as_list, as_object, as_text
 from flaremo_cli.hooks.turn import ending, results
 from flaremo_cli.install import launcher
-from flaremo_cli.install.edits import SIGNATURE, Edit, LeftAlone, OwnFile, packaged_text
+from flaremo_cli.install.edits import SIGNATURE, Edit, OwnFile, packaged_text
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
+from flaremo_cli.yaml_outline import outline
 
 
 class Hermes(Harness):

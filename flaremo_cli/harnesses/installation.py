@@ -6,10 +6,11 @@ import os
 from pathlib import Path
 
 from flaremo_cli import harnesses
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.hooks.payload import as_list
 from flaremo_cli.install import launcher, skill
-from flaremo_cli.install.edits import Edit, LeftAlone, mentions_hooks, notes_on, receipt_path, recorded_files
+from flaremo_cli.install.edits import Edit, mentions_hooks, notes_on, receipt_path, recorded_files
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 

@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.harnesses.json_text import JsonText, Steps
 from flaremo_cli.hooks.payload import as_list, as_object
-from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.install.edits import Edit
 from flaremo_cli.install.hook_commands import does_the_same, is_our_command
 from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr

@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from flaremo_cli import harnesses
-from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError
+from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, CliError, LeftAlone
 from flaremo_cli.harnesses.base import Harness
 from flaremo_cli.harnesses.installation import Change
 from flaremo_cli.harnesses.report import carry_out, chosen
-from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.install.edits import Edit
 from flaremo_cli.repo import rules_file
 from flaremo_cli.repo.git import find_repository
 from flaremo_cli.repo.ignored import warn_of_ignored

@@ -4,10 +4,11 @@ import json
 import re
 from pathlib import Path
 
-from flaremo_cli.harnesses.yaml_outline import Node, outline
-from flaremo_cli.install.edits import Edit, LeftAlone
+from flaremo_cli.errors import LeftAlone
+from flaremo_cli.install.edits import Edit
 from flaremo_cli.install.hook_commands import is_our_command
 from flaremo_cli.terminal.messages import tr
+from flaremo_cli.yaml_outline import Node, outline
 
 _EMPTY = r"\{\s*\}|\[\s*\]|~|null|Null|NULL"
 

@@ -4,16 +4,13 @@ import contextlib
 import re
 from pathlib import Path
 
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.local import config, files
 from flaremo_cli.terminal.messages import tr
 
 SIGNATURE = "Written by flaremo init, which replaces it. flaremo uninstall removes it."
 # Raise the number when a file that holds hooks gains an event or a tool, so that people are told to run `init`.
 HOOKS_SIGNATURE = f"{SIGNATURE} Hooks 2."
-
-
-class LeftAlone(Exception):
-    """The file can't be changed safely. The message says why."""
 
 
 class Edit:

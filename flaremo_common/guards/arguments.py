@@ -51,6 +51,7 @@ _TAKE_A_VALUE = {
     "sed": "-e -f --expression",
     **dict.fromkeys(("head", "tail"), "-n -c"),
     "sort": "-k -o -t",
+    "task": "-d -t --dir --taskfile",
     "touch": "-d -r -t",
     "truncate": "-s -r",
 }

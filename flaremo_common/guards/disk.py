@@ -27,7 +27,7 @@ class NoDisk:
     def kinds_of_write(self, path: str) -> tuple[str, ...]:
         return ("create", "modify")
 
-    def text(self, path: str) -> str:
+    def text(self, path: str, most: int = _MAX_CHARS) -> str:
         return ""
 
     def script(self, path: str) -> str:
@@ -71,11 +71,11 @@ class Disk(NoDisk):
     def kinds_of_write(self, path: str) -> tuple[str, ...]:
         return ("modify",) if os.path.lexists(path) else ("create",)
 
-    def text(self, path: str) -> str:
+    def text(self, path: str, most: int = _MAX_CHARS) -> str:
         try:
             if os.path.isfile(path):  # Opening a pipe would hang.
                 with open(path, encoding="utf-8-sig", errors="replace") as file:
-                    return file.read(_MAX_CHARS)
+                    return file.read(most)
         except OSError:
             pass
         return ""

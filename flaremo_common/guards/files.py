@@ -19,6 +19,8 @@ _READERS = frozenset(
 )
 # Their first operand is a script.
 _SEARCHERS = frozenset(("sed", "gsed", "awk", "grep", "egrep", "rg", "jq", "yq"))
+_GIT_READERS = frozenset(("blame", "cat-file", "diff", "grep", "log", "show"))
+_GIT_LISTINGS = frozenset(("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet"))
 _EDITORS = frozenset(("sed", "gsed", "perl", "yq"))
 PROGRAMS = frozenset(name.split()[-1] for name in (*_WRITERS, *_REMOVERS, *_COPIERS, *_PATCHERS, *_EDITORS))
 _CHANGERS = PROGRAMS | {"git", "dd", "find", "curl", "wget"}
@@ -72,7 +74,19 @@ def reads(run: Run) -> list[str]:
         return run.arguments.operands
     if run.program in _SEARCHERS:
         return _scripts_and_files(run)[1]
-    return []
+    return _shown_by_git(run) if run.program == "git" else []
+
+
+def _shown_by_git(run: Run) -> list[str]:
+    """Without `--`, a word may be a branch, so only `REVISION:PATH` and a name with a dot are taken for files."""
+    name, *operands = run.arguments.operands or [""]
+    flags = run.arguments.flags
+    if name not in _GIT_READERS or _GIT_LISTINGS & flags or (name == "log" and not {"-p", "--patch"} & flags):
+        return []
+    if "--" in run.words:
+        return run.words[run.words.index("--") + 1 :]
+    words = operands[1:] if name == "grep" else operands
+    return [word.rpartition(":")[2] for word in words if ":" in word or ("." in word and ".." not in word)]
 
 
 def _copied(name: str, operands: list[str], target: str | None) -> list[FileEdit]:

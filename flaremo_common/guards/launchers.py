@@ -67,8 +67,13 @@ _NOT_WRAPPERS = frozenset(
         *("ls", "cat", "head", "tail", "rm", "cp", "mv", "touch", "mkdir", "chmod", "sed", "awk", "tee", "<", "for"),
         *("npm", "pnpm", "yarn", "bun", "cargo", "go", "make", "pytest", "tox", "nox", "flaremo", "claude", "codex"),
         *("ssh", "docker", "podman", "nerdctl", "kubectl", "oc", "lxc", "incus", "vagrant", "multipass", "limactl"),
-        *("gcloud", "aws", "az", "fly", "flyctl", "heroku", "devcontainer"),
+        *("gcloud", "aws", "az", "fly", "flyctl", "heroku", "devcontainer", "ddev", "lando", "sail"),
+        *("help", "tldr", "whatis", "whereis", "hash", "pgrep", "pkill", "pidof", "killall"),
     )
+)
+# No tool has a subcommand by these names, so one that is given them first, with their own words, is a wrapper.
+_WELL_KNOWN = frozenset(
+    ("git", "gh", "npm", "npx", "pnpm", "yarn", "cargo", "make", "docker", "kubectl", "helm", "terraform", "tofu")
 )
 _MAX_WRAPPER_WORDS = 64
 _COMMAND_OPTIONS = {
@@ -114,6 +119,8 @@ def launched(program: str, arguments: list[str], stdin: str) -> list[list[str] |
         return _by_find(arguments)
     if program == "git" and "foreach" in arguments and "submodule" in arguments:
         return [" ".join(_after_options(arguments[arguments.index("foreach") + 1 :], ""))]
+    if program == "git" and arguments[:2] == ["subtree", "push"] and len(arguments) > 3:
+        return [["git", "push", arguments[-2], f"HEAD:{arguments[-1].rpartition(':')[2]}"]]
     if program == "git" and ("rebase" in arguments or "bisect" in arguments):
         starts = (n for n, word in enumerate(arguments, 1) if word in ("-x", "--exec", "run"))
         words = arguments[next(starts, len(arguments)) :]
@@ -127,14 +134,17 @@ def launched(program: str, arguments: list[str], stdin: str) -> list[list[str] |
 
 
 def _by_shape(program: str, arguments: list[str]) -> list[list[str] | str]:
-    """`TOOL … -- COMMAND`, `TOOL exec … COMMAND` and `TOOL … sh -c SCRIPT`, whatever the tool."""
+    """`TOOL … -- COMMAND`, `TOOL exec … COMMAND`, `TOOL … sh -c SCRIPT` and `TOOL git …`, whatever the tool."""
     for at, word in enumerate(arguments[:_MAX_WRAPPER_WORDS], 1):
         if (word == "--" or word in _COMMAND_OPTIONS.get(program, ())) and (words := arguments[at:]):
             return [words[0] if len(words) == 1 else words]
         if word in ("sh", "bash", "zsh") and arguments[at : at + 1] in (["-c"], ["-lc"]):
             return [arguments[at - 1 :]]
     if "exec" not in arguments[:3]:
-        return []
+        at = next((n for n, word in enumerate(arguments) if not word.startswith(("-", *"0123456789"))), 0)
+        words, is_a_value = arguments[at:], at and arguments[at - 1].startswith("--") and "=" not in arguments[at - 1]
+        is_command = len(words) > 1 and words[0] in _WELL_KNOWN and words[1] not in _WELL_KNOWN
+        return [words] if is_command and not is_a_value and program not in _WELL_KNOWN else []
     words = _after_options(arguments[arguments.index("exec") + 1 :], "")
     # The first word may be a version, a profile or an option's value, as in `nvm exec 20 npm publish`.
     return [words, _after_options(words[1:], "")] if len(words) > 2 else [words]
@@ -224,10 +234,15 @@ def _by_interpreter(program: str, arguments: list[str], stdin: str) -> list[list
     return programs.started_by(program, words[0] if words and is_inline else stdin)
 
 
-def in_file(path: str, text: str) -> list[list[str] | str]:
-    """What a script would run, in the language that its first line or its name shows."""
+def interpreter_of(path: str, text: str) -> str | None:
+    """The language that a script's first line or its name shows."""
     first_line = re.match(r"#!.{0,99}?\b(\w*sh|python|node|ruby|perl)[\d.]*\b", text)
-    interpreter = first_line[1] if first_line else _BY_EXTENSION.get(path.rpartition(".")[2])
+    return first_line[1] if first_line else _BY_EXTENSION.get(path.rpartition(".")[2])
+
+
+def in_file(path: str, text: str) -> list[list[str] | str]:
+    """What a script would run."""
+    interpreter = interpreter_of(path, text)
     if not text or not interpreter:
         return []
     if interpreter.endswith("sh"):

@@ -29,6 +29,7 @@ _FOLDER_OPTIONS = {
     "jj": ("-R", "--repository"),
     "cargo": ("-C", "--manifest-path"),
     "just": ("-d", "--working-directory"),
+    "task": ("-d", "--dir"),
 }
 _GIT_FOLDER_OPTIONS = ("-C", "--work-tree", "--git-dir")
 # No alias can take these names, so git needn't be asked about them.

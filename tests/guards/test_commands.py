@@ -131,6 +131,9 @@ def stops(guard, command, **call):
         "git rebase -x 'git push -f' main",
         "git bisect run git push -f",
         "concurrently -k 'npm test' 'git push -f'",
+        "retry git push -f",
+        "scripts/with-env.sh git push -f",
+        "backoff -n 3 --jitter=1 git push -f",
         "git push {-q,-f}",
         "git push -f 'unclosed",
     ],
@@ -198,6 +201,9 @@ def test_a_command_is_stopped_however_it_is_written(command):
         "docker exec box git push -f",
         "kubectl exec pod -- git push -f",
         "codex exec 'git push -f'",
+        "tldr git push -f",
+        "some-new-tool --backend git push -f",
+        "some-new-tool explain git push -f",
     ],
 )
 def test_data_and_other_commands_are_left_alone(command):
@@ -231,6 +237,7 @@ def test_data_and_other_commands_are_left_alone(command):
         ("HUSKY=0 git commit", ["HUSKY=0 git commit", "env HUSKY=0 git commit"], ["git commit"]),
         ("sudo", ["ls | sudo tee a"], ["echo sudo"]),
         ("mkfs.*", ["mkfs.ext4 a"], ["mkdir a"]),
+        ("yarn", ["retry 3 yarn add a"], ["brew install yarn npm", "du -sh yarn", "type yarn npm", "audit yarn npm"]),
         ("python", ["python a.py", ".venv/bin/python"], ["python3 a.py", "command -v python"]),
         ("pip install", ["pip3.12 install a", "python3 -m pip install a"], ["uv pip install a", "pipx install a"]),
         ("pytest", ["python -mpytest", "poetry run pytest"], ["uv add pytest", "case a in\npytest) ;; esac"]),
@@ -314,6 +321,8 @@ def test_a_branch_is_the_one_that_the_command_would_run_on(start, command, is_st
         ("topic", "git push origin +topic:refs/heads/main", True),
         ("topic", "git push origin topic main", True),
         ("topic", "git push origin :main", True),
+        ("topic", "git subtree push --prefix docs origin main", True),
+        ("main", "git subtree push -P dist origin gh-pages", False),
     ],
 )
 def test_a_push_is_judged_by_where_it_goes(guard, start, command, is_stopped):

@@ -12,12 +12,40 @@ from tests.support.ledger import database_of
 
 GUARDS = ({"command": "git push -f"}, {"command": "git commit|push", "branch": "main"}, {"edit": "migrations/**"})
 SCRIPTS = {"ship": "make ship", "prepack": "git push -f", "pack": "true", "lint": "npx eslint", "loop": "npm run loop"}
+TASKFILE = """version: '3'
+includes:
+  ops: ./tools
+vars:
+  FLAG: -f
+tasks:
+  default: task --list
+  lint:
+    desc: git push -f is not run here
+    cmds: [echo one, echo two]
+  upload:
+    - cmd: |
+        echo "Uploading: now"
+        git push {{.FLAG}}
+  ship:
+    deps: [lint]
+    cmds:
+      - task: upload
+  launch:
+    deps:
+      - "ops:force"
+"""
 TEAMS_OWN = {
+    "Taskfile.yml": TASKFILE,
+    "tools/Taskfile.yml": "version: '3'\r\ntasks:\r\n  force: 'git push -f'\r\n",
+    "tools/release.mk": "force:\n\tgit push -f\n",
+    "tools/long.sh": "echo 'a long script'\n" * 6000 + "git push -f\n",
+    "apps/web/package.json": json.dumps({"name": "@shop/web", "scripts": {"up": "git push -f", "all": "run-s a u*"}}),
+    "apps/api/package.json": json.dumps({"name": "@shop/api", "scripts": {"up": "true"}}),
     "package.json": "\ufeff" + json.dumps({"scripts": SCRIPTS}),
     "Makefile": (
         "GIT := git\r\n.PHONY: all\r\nall: check\r\n\r\ncheck: ; go test ./...\r\nunit:\r\n\tgo test\r\n"
         "schema:\r\n\trm -rf migrations\r\nship: check upload # Not schema\r\n"
-        "upload:\r\n\t@$(GIT) push \\\r\n\t  -f\r\n"
+        "upload:\r\n\t@$(GIT) push \\\r\n\t  -f\r\n-include $(CURDIR)/tools/*.mk Makefile\r\n"
     ),
     "justfile": 'flag := "-f"\n\nlist:\n  just --list\n\nship to="origin": list\n  git push {{flag}} {{to}}\n',
     "tools/ship.py": "import subprocess\nsubprocess.run(['git', 'push', '-f'])\n",
@@ -170,7 +198,19 @@ def test_a_command_is_judged_where_it_acts(work, folder, command, decision):
         ("wiki", "pnpm -C ../shop pack", "pnpm pack"),
         ("wiki", "make -j 4 -C ../shop ship", "make ship"),
         ("shop", "make unit", "make unit"),
+        ("shop", "make force", "make force"),
         ("shop/tools", "just ship", "just ship"),
+        ("shop", "sh tools/long.sh", "long.sh"),
+        ("shop", "pnpm -r up", "pnpm up"),
+        ("shop/apps/api", "pnpm --filter web run up", "pnpm up"),
+        ("shop", "pnpm -F './apps/*' up", "pnpm up"),
+        ("shop", "npm run up -w apps/web", "npm run up"),
+        ("shop", "npm run up -ws", "npm run up"),
+        ("shop", "yarn workspace @shop/web up", "yarn up"),
+        ("shop", "pnpm turbo run lint up", "turbo up"),
+        ("shop/apps/web", "npm run all", "npm run all"),
+        ("shop/apps", "task lint ship", "task ship"),
+        ("wiki", "task -d ../shop launch", "task launch"),
     ],
 )
 def test_a_teams_script_that_runs_a_guarded_command_is_stopped_once(work, folder, command, script):
@@ -181,7 +221,11 @@ def test_a_teams_script_that_runs_a_guarded_command_is_stopped_once(work, folder
 
 
 @pytest.mark.parametrize(
-    "command", ["make", "make check", "make schema", "make -n ship", "npm run lint", "npm run loop", "just"]
+    "command",
+    [
+        *("make", "make check", "make schema", "make -n ship", "npm run lint", "npm run loop", "just"),
+        *("pnpm --filter api up", "npm run up --workspace=apps/api", "pnpm up", "task", "task lint", "task --dry ship"),
+    ],
 )
 def test_a_teams_script_may_be_the_way_that_a_rule_names_and_use_any_tool_and_file(work, command):
     assert agent_in(work, "shop").runs(command)[0] is None

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.harnesses.json_hooks import JsonHooks
 from flaremo_cli.harnesses.yaml_hooks import YamlHooks
-from flaremo_cli.install.edits import LeftAlone
 from flaremo_cli.install.hook_commands import is_our_command
 
 COMMAND = "'/home/张 三/a very long folder name/that makes writers fold lines/.flaremo/bin/flaremo' hook hermes stop"

@@ -5,7 +5,7 @@ The standard library has no YAML parser, and writing a parsed file back would lo
 
 import re
 
-from flaremo_cli.install.edits import LeftAlone
+from flaremo_cli.errors import LeftAlone
 from flaremo_cli.terminal.messages import tr
 
 _QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'"""

@@ -1,49 +1,28 @@
-"""The shell commands that a task stands for in package.json, a Makefile or a justfile. Nothing is run."""
+"""Targets in a Makefile, and recipes in a justfile."""
 
-import json
+import os
 import re
 
-from flaremo_common.guards.script import Run
+from flaremo_cli.guards.tasks import ONLY_SHOWING, Task
+from flaremo_common.guards.disk import Disk
+from flaremo_common.guards.script import Run, locate
 from flaremo_common.guards.shell import UNKNOWN
 
-_NPM_SHORTHANDS = ("test", "start", "stop", "restart")
-_OTHER_PACKAGES = frozenset(("-F", "--filter", "-r", "--recursive", "--workspace", "--workspaces"))
-_ONLY_SHOWING = frozenset(("-n", "--dry-run", "--just-print", "-l", "--list", "--show", "--summary"))
+_INCLUDE = r"(?m)^ *(?:[-s]?include|import\??) +(.*)"
 _ASSIGNMENT = r"(?m)^(?:export )?([\w-]+) *[:?]*= *(.*)"
 _MAKE_RULE = r"(?m)^([^\s:=#][^:=#\n]*)::?(?!:?=)(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*)?$)*)"
 _JUST_RECIPE = r"(?m)^@?([\w-]++)[^:\n]*:(?!=)(.*)((?:\n(?:[ \t].*)?$)*)"
 _MAX_EXPANSIONS = 200
 _MAX_TASKS = 64
-
-Task = tuple[list[str], str]  # Its name after those of the tasks that need it, and its script.
-
-
-def started_by(run: Run, text: str) -> list[Task]:
-    """`text` is that of the file with the tasks."""
-    if run.program in ("make", "gmake", "just"):
-        return [] if _ONLY_SHOWING & run.arguments.flags else _recipes(run, text)
-    return _package_script(run, text)
+_MAX_FILES = 32
 
 
-def _package_script(run: Run, text: str) -> list[Task]:
-    arguments = run.arguments
-    folders = [value for flag, value in arguments.values if flag in ("-C", "--prefix", "--dir", "--cwd")]
-    first, second, *_ = [*(word for word in arguments.operands if word not in folders), "", ""]
-    is_run = first in ("run", "run-script")
-    if _OTHER_PACKAGES & arguments.flags or (run.program == "npm" and not is_run and first not in _NPM_SHORTHANDS):
+def started_by(run: Run, path: str) -> list[Task]:
+    if ONLY_SHOWING & run.arguments.flags:
         return []
-    try:
-        scripts = dict(json.loads(text)["scripts"])
-    except (ValueError, TypeError, KeyError, RecursionError):  # It has none, and the package manager will say so.
-        return []
-    if (name := second if is_run else first) not in scripts:
-        return []
-    return [([name], str(scripts[each])) for each in (f"pre{name}", name, f"post{name}") if each in scripts]
-
-
-def _recipes(run: Run, text: str) -> list[Task]:
     is_just = run.program == "just"
-    text = re.sub(r"\\\n[ \t]*", " ", text)
+    folder = os.path.dirname(path) if is_just else run.folder
+    text = _with_included(path, folder, [])
     recipes: dict[str, list[tuple[list[str], str]]] = {}
     for names, rest, body in re.findall(_JUST_RECIPE if is_just else _MAKE_RULE, text):
         needs, _, first_line = rest.partition("#")[0].partition(";")
@@ -61,8 +40,23 @@ def _recipes(run: Run, text: str) -> list[Task]:
             reached.update(needs)
             lines = filter(None, (line.lstrip(" \t@+-") for line in body.split("\n")))
             # Each line has a shell of its own.
-            tasks.append((names, _filled_in("".join(f"({line}\n)\n" for line in lines), values, is_just)))
+            script = "".join(f"({line}\n)\n" for line in lines)
+            tasks.append((names, _filled_in(script, values, is_just), folder))
     return tasks
+
+
+def _with_included(path: str, folder: str, read: list[str]) -> str:
+    """A variable at the start of an included path nearly always stands for the top folder."""
+    if path in read or len(read) >= _MAX_FILES:
+        return ""
+    read.append(path)
+
+    def included(line: re.Match[str]) -> str:
+        names = re.findall(r"[\w./*-]+", re.sub(r"\$[({]\w+[)}]", ".", line[1].partition("#")[0]))
+        paths = (locate(name, folder) for name in names[:_MAX_FILES])
+        return "\n".join(_with_included(each, folder, read) for one in paths for each in Disk().expand(one) or [one])
+
+    return re.sub(_INCLUDE, included, re.sub(r"\\\n[ \t]*", " ", Disk().text(path)))
 
 
 def _filled_in(script: str, values: dict[str, str], is_just: bool) -> str:
