@@ -70,6 +70,10 @@ class Refs:
     def branch_log(self, branch: str) -> list[Move]:
         return self._log(HEADS + branch, f"logs/{HEADS}{branch}")
 
+    def stashes(self) -> list[str]:
+        """Oldest first."""
+        return [move.commit for move in self._log("refs/stash", "logs/refs/stash")]
+
     def _log(self, ref: str, file: str) -> list[Move]:
         """Oldest first."""
         if self._in_table:

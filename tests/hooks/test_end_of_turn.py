@@ -169,6 +169,26 @@ def test_only_the_agents_lines_count_in_a_file_that_others_changed_too(first, co
     assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == [f"src/a.ts:{last_line}"]
 
 
+@pytest.mark.parametrize("command", ["git stash pop", "git stash apply", "git stash branch resumed"])
+def test_what_the_person_had_stashed_is_not_the_agents(command, shop):
+    mine = "for f in src/a.ts src/new.ts migrations/1.sql; do sh put.sh $f 'mine: any'; done && git stash -qu"
+    agent = shop(FROZEN, NO_ANY, first=mine)
+    agent.does(command)
+    agent.does("sh put.sh src/a.ts 'let b: any'")
+
+    assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == ["src/a.ts:3"]
+
+
+def test_a_stash_excuses_nothing_that_the_agent_writes_again_or_stashes_itself(shop):
+    agent = shop(NO_ANY, first="sh put.sh src/a.ts 'let b: any' && git stash -q")
+    agent.does("sh put.sh src/a.ts 'let b: any' && sh put.sh src/c.ts 'let c: any'")
+    assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == ["src/a.ts:2, src/c.ts:1"]
+
+    agent.prompt("Go on.")
+    agent.does("sh put.sh src/c.ts 'let d: any' && git stash -qu && git stash pop")
+    assert re.findall(r"(?m)^  (.+?): ", agent.reply("Done.")) == ["src/c.ts:2"]
+
+
 def test_a_staged_change_counts_after_a_rebase_that_had_a_conflict(shop):
     rebase = "! git rebase theirs && git add . && GIT_EDITOR=true git rebase --continue"
     agent = shop(FROZEN, first=f"{CONFLICTING} && {rebase}")

@@ -45,7 +45,7 @@ class Authorship:
     def written(self, select: Callable[[Iterable[str]], list[str]]) -> list[Written]:
         """Of the files that `select` picks."""
         committed = self.tree.committed(self.commits)
-        dirty_before = self.record.dirty.get(self.root, {})
+        dirty_before = self._from_stashes() | self.record.dirty.get(self.root, {})
         earlier = self.record.changed.get(self.root, {})
         found = {path: Written(path, *earlier[path]) for path in earlier}
         gone = [path for path in dirty_before if not os.path.lexists(self.tree.root / path)]
@@ -77,6 +77,13 @@ class Authorship:
         ids = {commit for commit, time in made if any(int(s.began) <= time <= s.ended for s in shells)}
         kept = self.tree.commits_kept(self.record.began, "HEAD") if ids else {}
         return {commit: message for commit, message in kept.items() if commit in ids and not diffs.is_fix_up(message)}
+
+    def _from_stashes(self) -> dict[str, str]:
+        """Work that was stashed before this turn isn't this turn's. One that is still listed was only applied."""
+        before = self.record.stashes.get(self.root, []) if any(span.applies_stash for span in self.ours) else []
+        left = self.tree.repository.refs.stashes() if before else []
+        applied = [stash for stash in before if stash not in left] or before[-1:]
+        return {path: version for stash in applied for path, version in self.tree.stashed(stash).items()}
 
     def _follow_commits(self, found: dict[str, Written], committed: dict[str, Committed]) -> None:
         """A change may be gone from the work tree only because another branch was checked out."""

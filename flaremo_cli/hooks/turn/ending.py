@@ -55,6 +55,7 @@ def note_baseline(conversation: Conversation) -> None:
                 tree.versions(path for path in rules.select(tree.dirty) if path not in with_text) | with_text
             )
             record.moves[root] = len(repository.head_log())
+            record.stashes[root] = repository.refs.stashes()
     _saved(record)
 
 
@@ -112,7 +113,7 @@ def _judged(conversation: Conversation, record: Record) -> "list[Violation]":
 def _restart(record: Record, *, is_open: bool) -> None:
     record.began, record.is_open, record.changed = time.time(), is_open, record.changed_now
     record.sent_back = record.has_baseline = False
-    record.dirty, record.moves = {}, {}
+    record.dirty, record.moves, record.stashes = {}, {}, {}
 
 
 def _saved(record: Record) -> bool:

@@ -33,6 +33,7 @@ class Span:
         self.is_shell = False
         self.delegates = bool(row.get("delegates"))
         self.writes_unnamed = False  # Whether it may write files that it doesn't name, as a script does.
+        self.applies_stash = False
         self.runs: list[dict] = []  # As `commands.runs_in` gives them.
         self.update(row)
 
@@ -40,7 +41,7 @@ class Span:
         self.folders += row["folders"]
         self.files = row["files"] | self.files
         self.is_shell, self.writes_unnamed = row["is_shell"], row["writes_unnamed"]
-        self.runs = row.get("runs", [])
+        self.runs, self.applies_stash = row.get("runs", []), bool(row.get("applies_stash"))
 
     def had_begun(self, moment: float) -> bool:
         """By a file's time, which some file systems keep in whole seconds."""

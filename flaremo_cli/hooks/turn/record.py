@@ -15,7 +15,8 @@ class Record:
         self.untold = ""  # For the person, where no hook can show a message.
         self.dirty: dict[str, dict[str, str]] = {}  # The versions of the files that were changed before this turn.
         self.moves: dict[str, int] = {}  # How long HEAD's reflog was then.
-        self.has_baseline = False  # Whether those two have been noted.
+        self.stashes: dict[str, list[str]] = {}  # Those that there were then.
+        self.has_baseline = False  # Whether those three have been noted.
         # For each file that earlier turns changed: its version before they did, and when they last wrote it.
         self.changed: dict[str, dict[str, list]] = {}
         self.changed_now: dict[str, dict[str, list]] = {}  # The same with this turn's, as last judged.

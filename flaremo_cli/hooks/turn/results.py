@@ -12,6 +12,7 @@ from flaremo_common.guards.matching import Call, touched_files
 
 _MAX_FOLDERS = 16
 _MAX_FILES = 100
+_APPLYING_A_STASH = (["stash", "pop"], ["stash", "apply"], ["stash", "branch"])
 
 
 def note(harness: str, payload: dict) -> None:
@@ -49,5 +50,6 @@ def _learnt(call: ToolCall, result: Result) -> dict:
         "files": dict.fromkeys(paths[:_MAX_FILES], 0),
         "writes_unnamed": writes,
         "runs": ran,
+        "applies_stash": any(run.program == "git" and run.arguments.operands[:2] in _APPLYING_A_STASH for run in runs),
         "lingers": is_running or any(step.joint == "&" for step in steps),
     }

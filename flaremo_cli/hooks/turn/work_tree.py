@@ -139,6 +139,12 @@ class WorkTree:
                 found[path] = Committed([*(found[path].revisions if path in found else ()), (old, new)], commit)
         return found
 
+    def stashed(self, stash: str) -> dict[str, str]:
+        """The versions of the files that a stash holds. Its third parent, if it has one, holds the untracked."""
+        base, _index, *untracked = self._git("rev-parse", f"{stash}^@").decode().split()
+        parts = [(stash, base, 0), *((commit, diffs.empty_tree(self.root), 0) for commit in untracked)]
+        return {path: file.new for path, file in self.committed(parts).items()}
+
     def commits_kept(self, since: float, *selection: str) -> dict[str, str]:
         """The messages of recent commits that a branch still holds."""
         recent = diffs.commits(self.root, f"--since=@{int(since) - 1}", "--branches", *selection)
