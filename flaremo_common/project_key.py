@@ -17,6 +17,8 @@ _HOST_ALIASES = {
 def normalise_project_key(value: str) -> str:
     """`host/owner/repo` for a git remote, without credentials or port. A path or a plain name stays as it is."""
     value = unicodedata.normalize("NFC", value.strip())
+    if usual := _usual_key(value):
+        return usual
     if match := re.fullmatch(_URL, value):
         scheme, host, path = match.groups("")
         return _path(path.removesuffix("/").removesuffix(".git")) if scheme.lower() == "file" else _remote(host, path)
@@ -30,7 +32,7 @@ def normalise_project_key(value: str) -> str:
 
 
 def is_path(key: str) -> bool:
-    return key.startswith(("/", "\\\\")) or bool(re.match(r"[A-Za-z]:[\\/]", key))
+    return key.startswith(("/", "\\\\")) or (key[1:3] in (":/", ":\\") and key[0].isascii() and key[0].isalpha())
 
 
 def project_name(key: str) -> str:
@@ -55,6 +57,17 @@ def organisation_key_for(key: str) -> str:
     """The narrowest prefix that covers a repository's key, or "" for a folder or a bare name."""
     above = key.rpartition("/")[0]
     return f"{above}/*" if above and not is_path(key) else ""
+
+
+def _usual_key(value: str) -> str:
+    """For a folder, and the two forms that code hosts give. It spares each hook compiling the patterns."""
+    if value.startswith("/"):
+        return _path(value)
+    for start, divider in (("https://", "/"), ("git@", ":")):
+        host, _, path = value.removeprefix(start).partition(divider)
+        if value.startswith(start) and host.replace(".", "").isalnum() and path and {*"?#\\\n"}.isdisjoint(path):
+            return _remote(host, path)
+    return ""
 
 
 def _remote(host: str, path: str) -> str:

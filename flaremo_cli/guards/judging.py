@@ -137,7 +137,7 @@ class Places:
                 around = self._project_at(outer.root)
                 rules = [rule for rule in self._rules(around) if not (rule.get("everywhere") or rule.get("within"))]
                 found.append(ProjectRules(around, around.root, _naming_a_folder(rules) if is_apart else rules))
-        if here.root.is_relative_to(self._home.root) and not find_repository(self._home.root):
+        if here.root.is_relative_to(self._home.root) and not self._home.repository:
             rules = [rule for rule in self._kept.rules(self._home) if not rule.get("everywhere")]
             found += self._by_owner(self._home, rules)
         return found

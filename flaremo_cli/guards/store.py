@@ -18,7 +18,7 @@ from flaremo_common.project_key import covers
 
 FORMAT = 2
 UNUSED_SECONDS = 90 * 86400  # After which the copy of a token that is no longer used is removed.
-_OPENING, _BETWEEN, _CLOSING = b"[\n", b",\n", b"\n]\n"
+_BETWEEN = b",\n"
 
 
 class Kept:
@@ -206,7 +206,7 @@ def _line(item: object) -> bytes:
 def _save(settings: config.Config, kept: Kept, *, is_changed: bool) -> None:
     path = _file(settings)
     if is_changed:
-        files.write_atomically(path, _OPENING + _BETWEEN.join(kept.lines) + _CLOSING, durable=True)
+        files.write_atomically(path, b"[\n%b\n]\n" % _BETWEEN.join(kept.lines), durable=True)
         for other in path.parent.glob("*.json"):
             with contextlib.suppress(OSError):
                 if time.time() - other.stat().st_mtime > UNUSED_SECONDS:
@@ -219,12 +219,13 @@ def _save(settings: config.Config, kept: Kept, *, is_changed: bool) -> None:
 
 def _read(path: Path, *, whole: bool = False) -> Kept | None:
     try:
-        data = path.read_bytes()
         if whole:
-            json.loads(data)
-        if not (data.startswith(_OPENING) and data.endswith(_CLOSING)):
+            json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            opening, *lines, closing = (line.rstrip(_BETWEEN) for line in file)
+        if (opening, closing) != (b"[", b"]") or not lines:
             return None
-        kept = Kept(data[len(_OPENING) : -len(_CLOSING)].split(_BETWEEN))
+        kept = Kept(lines)
     except (OSError, ValueError):
         return None
     return kept if isinstance(kept.heading, dict) and kept.heading.get("format") == FORMAT else None
