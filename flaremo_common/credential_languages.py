@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from flaremo_common.credential_formats import Span
-from flaremo_common.credential_values import is_secret_password
+from flaremo_common.credential_values import is_random, is_secret_password
 
 _IN_LATIN_SCRIPT = (
     r"passw(?:or|oer|ör)t(?:er)?|kennwort|zugangscode|contrase[ñn]a|contrasenya|mot de passe"
@@ -33,12 +33,15 @@ _IS = (
 )
 _NOW = r"jetzt|nun|aktuell|übrigens|ahora|maintenant|désormais|agora|ora|adesso|nu|teraz"
 _CHANGED_TO = r"auf|zu|a|en|para|por|naar|na|н[аa]"
+_VALUE = r"(?P<quote>[\"'`«„]|\*\*)? ?(?P<value>[!#-&(-_a-~]{4,200}+)"
 _LINK = (
     rf"(?i)(?P<about>[^\n。;,!?]{{0,60}}?)(?:(?P<is> (?:{_IS})(?: (?:{_NOW}))?:? )|(?P<sign> ?[:=] ?| [—–-] )"
     r"|(?P<topic>[はが][、,]? ?|[은는이가] ?)|(?P<object>[を를을] ?)"
     rf"| (?P<dutch>is|on) (?:nu )?| (?P<to>{_CHANGED_TO}) )"
-    r" {0,4}(?P<quote>[\"'`«„]|\*\*)? ?(?P<value>[!#-&(-_a-~]{4,200}+)"
+    rf" {{0,4}}{_VALUE}"
 )
+# As in "log in with the password …", where nothing but a particle stands between the two.
+_BESIDE = rf"(?: |として|には|の値は|으?로| 값은) ?{_VALUE}"
 _CHANGING = r"(?i)ändert|änder|setz|cambi|chang|mud|alter|wijzig|zmieni|м[еe]н[иeея]"
 _STATED_END = r"[\"'`»*]{0,2} ?(?:です|だよ|だ。|입니다|이에요|예요|이야|이다|[.。!]?[ \t]*(?:\n|$))"
 # Such as 12-stellig.
@@ -49,15 +52,27 @@ def stated_passwords(text: str) -> Iterator[Span]:
     for name in re.finditer(_NAME, text):
         link = re.compile(_LINK).match(text, name.end())
         if link and _states_it(name, link, text):
-            value = link["value"].rstrip(".,;:)").removesuffix("**")
-            start, end = link.start("value"), link.start("value") + len(value)
             # In another script, a Latin word that ends the statement is no word of the sentence.
-            is_plain = not name["latin"] and not link["to"] and bool(re.compile(_STATED_END).match(text, end))
-            is_plain = is_plain or bool(link["quote"] and link["is"])
-            # The start of a word with an accent, or of a Russian one.
-            is_cut = "\u00c0" <= text[end : end + 1] <= "\u052f"
-            if not (is_cut or re.fullmatch(_QUANTITY, value)) and is_secret_password(value, words_count=is_plain):
-                yield start, end, "password"
+            ends_it = re.compile(_STATED_END).match(text, _end_of_value(link))
+            is_plain = bool((ends_it and not name["latin"] and not link["to"]) or (link["quote"] and link["is"]))
+            yield from _if_secret(link, text, words_count=is_plain)
+        if not name["english"] and (beside := re.compile(_BESIDE).match(text, name.end())):
+            yield from _if_secret(beside, text, words_count=False)
+
+
+def _end_of_value(link: re.Match[str]) -> int:
+    return link.start("value") + len(link["value"].rstrip(".,;:)").removesuffix("**"))
+
+
+def _if_secret(link: re.Match[str], text: str, *, words_count: bool) -> Iterator[Span]:
+    start, end = link.start("value"), _end_of_value(link)
+    # The start of a word with an accent, or of a Russian one.
+    is_cut = "\u00c0" <= text[end : end + 1] <= "\u052f"
+    value = text[start:end]
+    is_word = not words_count and value.rstrip("!?").isalpha() and not is_random(value)
+    is_ordinary = is_cut or is_word or re.fullmatch(_QUANTITY, value)
+    if not is_ordinary and is_secret_password(value, words_count=words_count):
+        yield start, end, "password"
 
 
 def _states_it(name: re.Match[str], link: re.Match[str], text: str) -> bool:

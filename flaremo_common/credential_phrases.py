@@ -182,7 +182,8 @@ def _is_password(name: re.Match[str], link: re.Match[str], text: str, start: int
     if link["gap"] is not None:
         # `password hunter2` and `PASSWORD 'swordfish'`, but not `password reset` or `password "too short"`.
         sql = quoted and text.startswith("PASSWORD '", name.start())
-        if not sql and not _is_flag(name) and (len(value) < 7 or re.match(r"[^\w@#!]|[a-z-]+-\d+$", value)):
+        is_prose = len(value) < 7 or re.match(r"[^\w@#!]|[a-z-]+-\d+$|[a-z]+[!?]+$", value)
+        if is_prose and not sql and not _is_flag(name):
             return False
         if re.fullmatch(r"(?:[A-Z][a-z]+){2,}V?\d", value):  # A class or a page, such as ForgotPasswordV2.
             return False

@@ -90,7 +90,7 @@ def is_secret_key(value: str) -> bool:
 
 def is_secret_password(value: str, *, words_count: bool) -> bool:
     """People choose passwords, so where the wording leaves no doubt (`words_count`) a plain word is one too."""
-    if len(value) < 4 or _stands_for_a_secret(value):
+    if len(value) < 4 or _stands_for_a_secret(value) or _ends_a_sentence(value):
         return False
     rest = re.sub(_TECHNICAL, " ", value)
     if " " not in value and value.isascii():
@@ -105,8 +105,17 @@ def is_secret_password(value: str, *, words_count: bool) -> bool:
     if not words_count or rest != value:
         return False
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)]
-    ordinary = sum(word in _ORDINARY_WORDS or bool(re.search(_ORDINARY_ENDING, word)) for word in words)
-    return value.isascii() and ordinary * 3 < len(words)
+    return value.isascii() and sum(map(_is_ordinary, words)) * 3 < len(words)
+
+
+def _is_ordinary(word: str) -> bool:
+    return word in _ORDINARY_WORDS or bool(re.search(_ORDINARY_ENDING, word))
+
+
+def _ends_a_sentence(value: str) -> bool:
+    """As in "The password is wrong!", where the mark is no symbol of a password."""
+    word = re.fullmatch(r"([a-z]+)[!?]+", value)
+    return bool(word and word[1] not in _PLACEHOLDER_WORDS and _is_ordinary(word[1]))
 
 
 def is_unmistakable(value: str, *, password: bool) -> bool:

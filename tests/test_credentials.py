@@ -148,6 +148,10 @@ app:{}@tcp(db:3306)/shop
 
 HARMLESS = """
 The password is required.
+The password is wrong!
+Is the password expired?
+Did you change the password yesterday?
+Never log the password anywhere!
 The password is wrong, so the login fails.
 The password is case-sensitive.
 The password is auto-generated on first start.

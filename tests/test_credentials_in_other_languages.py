@@ -24,6 +24,12 @@ STATEMENTS = [
     "パスワードは、{} です。",
     "パスワードを{}に変更しました",
     "Mật khẩu là {}",
+    "Melde dich mit dem Passwort {} an",
+    "Usa la contraseña {} para entrar",
+    "Войди с паролем {}",
+    "パスワードとして {} を使ってください",
+    "パスワードの値は{}です",
+    "비밀번호로 {}를 사용하세요",
 ]
 
 
@@ -45,6 +51,8 @@ def test_a_plain_word_counts_where_it_is_no_word_of_the_sentence(statement):
     [
         "Das Passwort für Staging ist in 1Password",
         "Das Passwort ist abgelaufen.",
+        "Das Passwort ist abgelaufen!",
+        "¿La contraseña es correcta?",
         "Das Passwort ist 12-stellig",
         "Das Passwort ist verschlüsselt gespeichert",
         "Das Passwort liegt im Tresor, der Host ist db01-prod",
@@ -56,6 +64,11 @@ def test_a_plain_word_counts_where_it_is_no_word_of_the_sentence(statement):
         "La contraseña es de 12 caracteres como mínimo",
         "La contraseña se envía a smtp01 por correo",
         "Le mot de passe est haché avec bcrypt",
+        "Passwort vergessen? Siehe Wiki",
+        "Mot de passe manquant!",
+        "Пароль Redis хранится в Vault",
+        "Пароль Auth0 хранится в Vault",
+        "パスワードには sha256 を使わない",
         "Пароль хранится в Vault",
         "Пароль — обязательное поле",
         "Пароль для базы: см. README",
