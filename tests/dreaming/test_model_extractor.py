@@ -48,6 +48,13 @@ def test_whole_facts_are_taken_from_an_untidy_reply(account, chat, reply):
     assert Fact.objects.get().evidence.get().excerpt == FACT["quote"]
 
 
+@pytest.mark.parametrize("content", ['The vendor SDK drops "big" events.', 'vendor SDK 会丢弃"过大"的事件'])
+def test_a_fact_is_kept_though_the_model_left_its_quotation_marks_unescaped(account, chat, content):
+    chat.answer = lambda _: completion(f'{{"facts": [{{"quote": "{FACT["quote"]}", "content": "{content}"}}]}}')
+    converse(account, SAID)
+    assert texts(account) == [content]
+
+
 @pytest.mark.parametrize("reply", ["", None, "I can't help with that.", '{"facts": [{"quo'])
 def test_an_unusable_reply_falls_back_to_the_local_extractor(account, chat, reply):
     chat.answer = lambda _: completion(reply)

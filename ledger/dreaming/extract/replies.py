@@ -14,13 +14,15 @@ MAX_OBJECTS = 1000
 # Models forget to escape the backslashes of an expression or a path, and leave trailing commas.
 _ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
 _LAST_COMMA = re.compile(r",(?=[ \r]*+\n\s*+[]}])")
+# They also quote inside a text. A quotation mark of JSON's own has punctuation on one side.
+_INNER_QUOTE = re.compile(r'(?<=[^\s{[,:\\])(\s*+)"(?!\s*+[]}:,])')
 
 
 def items_in(reply: str, name: str, field: str) -> list[dict[str, Any]] | None:
     """The whole objects of the list `name`, known by their having `field`. None if the reply has no such list."""
     reply = re.sub(r"<think>.*?(?:</think>|\Z)", "", reply[: limits.ANSWER_CHARS], flags=re.S)
     reply = _ESCAPE.sub(lambda escape: escape[1] or "\\\\", _LAST_COMMA.sub("", reply))
-    items = list(_objects(reply, field))
+    items = list(_objects(_INNER_QUOTE.sub(r'\1\\"', reply), field))
     is_empty_list = re.search(rf'"{name}"\s*:\s*(?:\[\s*\]|null)', reply) or re.sub(r"[\s`]|json", "", reply) == "[]"
     return items if items or is_empty_list else None
 
