@@ -54,9 +54,9 @@ _LINK = (
     r"(?P<scheme>[\"'`]?(?:bearer|basic|token|bot|apikey) )?"
 )
 _QUOTED = r"(?:\*\*|[bru](?=[\"']))?(\\?[\"'`])(?P<value>[^\n]{0,200}?)\1"
-# A bare value ends at a space, a quote, Chinese text, or the next parameter of a query or connection string.
+# A bare value ends at a space, a quote, Chinese text, a link's address, or the next parameter of a query or DSN.
 # Never repeat a group possessively: Python before 3.11.5 then keeps part of a failed last round. Write (?>…*).
-_BARE = r"(?:(?![&,][a-z][a-zA-Z_]{2,30}=|&X-|;[A-Za-z_ ]{3,30}=|</|\\n)[!#-&(-_a-~])"
+_BARE = r"(?:(?![&,][a-z][a-zA-Z_]{2,30}=|&X-|;[A-Za-z_ ]{3,30}=|</|\\n|\]\(http)[!#-&(-_a-~])"
 _CHAINED = rf"[a-z_.$-]{{0,30}}?(?:{_NAME})[=:]"
 _CLAUSE_END = r"[\"'`*]{0,3}(?:[ \t]{0,8}(?:$|[\r\n。、,;)}<&|#])|[.!](?:\s|$))"
 

@@ -45,7 +45,11 @@ _ORDINARY_WORDS = _PLACEHOLDER_WORDS | frozenset(
     rsa aes hmac gcm totp otp sso twofold
     write trust deny allow include omit bearer basic digest needs need has have does do""".split()  # noqa: SIM905
 )
-_ORDINARY_ENDING = r"(?:[^e]ed|ing|ly|[ai]ble|ive|ous|less|ful|[ts]ion|ment|ness|ity|[ae]nt|[aeiou][lmnrtc]al|ory|ic)$"
+_ORDINARY_ENDING = (
+    r"(?:[^e]ed|ing|ly|[ai]ble|ive|ous|less|ful|[ts]ion|ment|ness|ity|[ae]nt|[aeiou][lmnrtc]al|ory|ic|where)$"
+)
+# Beside a word such as "login", these are no chosen passwords, though Summer2024 is.
+_NUMBERED = r"(?:Error|Http|Status|Issue|Ticket|Sprint|Build|Release|Migration|Python|Windows|Ubuntu|Chrome)\d+$"
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 
 
@@ -65,6 +69,8 @@ def is_random(value: str) -> bool:
     """Whether some stretch of the value looks generated."""
     for chunk in re.findall(r"[A-Za-z0-9]{8,}", value):
         pieces = re.findall(_PIECE, chunk)
+        if chunk.isalpha() and 3 <= len(pieces) <= len(chunk) / 4.5:  # A name such as AuthorizedHttpClient.
+            continue
         if len(pieces) >= 4 and len(chunk) < 3.2 * len(pieces):
             return True
         if _oddities(pieces) >= max(3, len(chunk) / 6):
@@ -114,8 +120,10 @@ def _is_ordinary(word: str) -> bool:
 
 def _ends_a_sentence(value: str) -> bool:
     """As in "The password is wrong!", where the mark is no symbol of a password."""
-    word = re.fullmatch(r"([a-z]+)[!?]+", value)
-    return bool(word and word[1] not in _PLACEHOLDER_WORDS and _is_ordinary(word[1]))
+    word = re.fullmatch(r"(?:[a-z]+-)?([A-Za-z]+)[!?]+", value)
+    if not word or word[1].lower() in _PLACEHOLDER_WORDS:
+        return False
+    return _is_ordinary(word[1]) if word[1].islower() else word[1].lower() in _ORDINARY_WORDS
 
 
 def is_unmistakable(value: str, *, password: bool) -> bool:
@@ -132,7 +140,7 @@ def is_unmistakable(value: str, *, password: bool) -> bool:
         and len(value) - len(re.sub(r"[\W_]", "", value)) < 5
     ):
         return True
-    if not password or not re.search(r"\d", rest) or not re.search(r"[A-Za-z]{2}", rest):
+    if not password or re.match(_NUMBERED, value) or not re.search(r"\d", rest) or not re.search(r"[A-Za-z]{2}", rest):
         return False
     chosen = r"[A-Za-z]{3,}(?:[!@#$%^&*+~]+\d{2,}|_\d{3,}|\d{2,}[!@#$%^&*+~]+)|[A-Z][a-z]{2,}\d{3,}$"
     is_mixed = value not in (value.lower(), value.upper())
@@ -178,5 +186,5 @@ def _stands_for_a_secret(value: str) -> bool:
     ):
         return True
     dotted = r"[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?[A-Za-z_]*)+!?"
-    path = r"(?:~|\.{1,2})?(?:/[\w.*-]+)+/?|[a-z_.-]+\d?(?:/[\w.*-]+)+(?:#\w+)?|[\w.-]*\.[a-z]{2,5}"
+    path = r"(?:~|\.{1,2})?(?:/(?:[\w.*-]+|<\w+>))+/?|[a-z_.-]+\d?(?:/[\w.*-]+)+(?:#\w+)?|[\w.-]*\.[a-z]{2,5}"
     return bool(re.fullmatch(f"{dotted}|{path}", value)) and not is_random(re.sub(_TECHNICAL, " ", value))
