@@ -20,7 +20,7 @@ _ALL = (
     rf"(?:(?:this|our|today's)\s+(?:whole\s+|entire\s+|current\s+)?|the\s+(?:whole|entire|current)\s+){_TALK}\b"
     r"|\bthis(?=\s+is\s+a\s+(?:private|confidential)\s+(?:conversation|chat|discussion)\b)"
     r"|\b(?:(?:any|every|no)thing|whatever|all)\s+(?:(?:that\s+)?(?:i|we)(?:'m|'re|'ve)?\s+(?:\w+\s+to\s+)?"
-    r"(?:say|said|tell\s+you|type|discuss(?:ed)?|talk(?:ed)?\s+about)|said|that\s+follows)(?:\s+(?:here|today))?\b"
+    r"(?:say|said|tell\s+you|type|discuss(?:ed)?|talk(?:ed)?\s+about)|said|that\s+follows)(?:\s+(?:here|today|next|from\s+(?:here|now)(?:\s+on)?))?\b"
 )
 _THIS = (
     r"\b(?:(?:any\s+of\s+)?(?:this|that)(?:\s+(?:message|prompt|part|bit|one|conversation|chat))?|any\s+of\s+it"
@@ -33,22 +33,28 @@ _ALL_CHINESE = (
     r"|(?:我[们們])?(?:今天|[这這]次|接下[来來]|[之以]后|后面|以下|下面)(?:我[们們]?)?[说說聊讲]的(?:任何|所有)?(?:[内內]容|话)?"
     r"|(?:接下[来來]|[之以]后|后面|以下)的?(?:所有|全部)?[内內]容|全程"
 )
-_THIS_CHINESE = r"(?:[这這本]|以下|下面|刚才那?)(?:一?[条條段句些个個]|件事|事)?(?:说?的)?(?:[话話]|消息|[内內]容|事)?"
+_THIS_CHINESE = (
+    r"(?:[这這本]|以下|下面|刚才那?)(?:一?[条條段句些个個]|件事|事)?(?:说?的)?(?:[话話][题題]?|消息|[内內]容|事)?"
+)
 _IT = "(?:ALL|THIS)"
 
 _DO_NOT = r"\b(?:do\s+not|don'?t|never|no\s+need\s+to|(?:rather|prefer|can|could)\s+you\s+(?:not|didn'?t))\s+"
-_KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|put|add|write)"
-_KEPT = r"(?:saved|stored|recorded|remembered|captured|logged|retained)"
+_KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|persist|upload|archive|put|add|write)"
+_KEPT = r"(?:saved|stored|recorded|remembered|captured|logged|retained|persisted|uploaded)"
 _KEEPING = r"(?:saving|storing|recording|remembering|capturing|logging)"
 _SECRET = r"(?:strictly\s+|just\s+)?(?:private|confidential|between\s+(?:us|you\s+and\s+me|ourselves)|to\s+yourself)"
-_MEMORY = r"(?:your\s+memory|(?:to|into|out\s+of)\s+memory|flaremo)\b"
-_OTHERS = r"(?:anyone|anybody|(?:my|the|our)\s+(?:team(?:mates)?|colleagues|coworkers|boss))\b"
+_WHOSE = r"(?:your|(?:the\s+|our\s+)?(?:team|project|shared|long-term)(?:'s)?)"
+_MEMORY = rf"(?:(?:{_WHOSE}|to|into|out\s+of)\s+memory|flaremo)\b"
+_OTHERS = r"(?:(?:anyone|anybody)(?:\s+else)?|(?:my|the|our)\s+(?:team(?:mates)?|colleagues|coworkers|boss))\b"
 # "Don't save this file" and "don't store this in a cookie" are about the work, so the clause has to end there.
 _CLAUSE_END = (
     r"(?=[ \t]*(?:$|[^\w\s`'\"]|(?:anywhere|down|please|but|and|though|ok|okay|now|today|from\s+(?:now|here))\b))"
 )
+_CLAUSE_START = r"(?:^|[^\w\s]|please) ?"
 _OFF_THE_RECORD = r"(?<![a-z])off[\s-](?:the[\s-])?record(?![a-z])"
 _ENGLISH = (
+    rf"{_DO_NOT}(?:keep|make|take)\s+(?:a\s+|any\s+)?(?:records?|notes?)\s+(?:of|on)\s+(?:{_IT}|it){_CLAUSE_END}",
+    rf"{_CLAUSE_START}strike\s+{_IT}\s+from\s+the\s+record{_CLAUSE_END}",
     rf"{_OFF_THE_RECORD}|\bnot\s+for\s+(?:the\s+record|(?:your\s+)?memory){_CLAUSE_END}",
     rf"(?:^|[.!?]\s)\W{{0,3}}(?:{_SECRET}|confidentially|in\s+confidence)\s*[,:]\s+\w+\W+\w+\W+\w",
     r"\bbetween\s+(?:you\s+and\s+me|us|ourselves)\s*[,:]|^\W{0,3}not\s+to\s+be\s+(?:saved|stored|recorded)\b",
@@ -56,25 +62,30 @@ _ENGLISH = (
     rf"(?:{_DO_NOT}{_KEEP}(?:\s+or\s+\w+)?|\bstop\s+{_KEEPING})\s+{_IT}{_CLAUSE_END}",
     rf"(?:{_DO_NOT}{_KEEP}|\b(?:keep|leave))\s+(?:{_IT}|it)\s+(?:(?:in|to|into|out\s+of)\s+)?{_MEMORY}",
     rf"{_DO_NOT}(?:remember|memori[sz]e)\s+it\b|{_DO_NOT}(?:tell|share\s+{_IT}\s+with)\s+{_OTHERS}",
-    rf"{_IT}\s+(?:is\s+not\s+to|(?:should|must|may)(?:\s+not|n't|\s+never))\s+be\s+{_KEPT}{_CLAUSE_END}",
-    rf"\bNONE\s+(?:is\s+to\s+be|(?:should|must|may)\s+be|gets)\s+{_KEPT}{_CLAUSE_END}",
+    rf"{_DO_NOT}(?:want|let)\s+{_OTHERS}\s+(?:to\s+)?(?:see|read|know\s+about)(?:ing)?\s+{_IT}{_CLAUSE_END}",
+    rf"(?:{_IT}\s+(?:is\s+not\s+to|(?:should|must|may)(?:\s+not|n't|\s+never))"
+    rf"|\b(?:NONE|none\s+of\s+THIS)\s+(?:is\s+to|should|must|may|gets))"
+    rf"\s+(?:(?:be\s+)?{_KEPT}{_CLAUSE_END}|(?:go|end\s+up)\s+(?:(?:in|to|into)\s+)?{_MEMORY})",
+    rf"\bfor\s+ALL,?\s+(?:nothing\s+(?:gets|is\s+to\s+be|should\s+be)\s+{_KEPT}|{_KEEP}\s+nothing){_CLAUSE_END}",
+    rf"{_CLAUSE_START}no\s+(?:memory|notes|{_KEEPING})\s+(?:for|of|in|from)\s+ALL{_CLAUSE_END}",
     rf"(?:{_IT}\s+(?:is|stays|(?:should|must)\s+(?:stay|remain))|\b(?:keep|treat|consider)\s+(?:{_IT}|it)(?:\s+as)?)"
     rf"\s+(?:{_SECRET}|a\s+{_SECRET}\s+{_TALK}){_CLAUSE_END}",
-    rf"(?:^|[^\w\s]|please) ?(?:forget|erase)\s+ALL{_CLAUSE_END}",
+    rf"{_CLAUSE_START}(?:(?:forget|erase)\s+ALL|forget\s+i\s+(?:said|mentioned)\s+THIS){_CLAUSE_END}",
 )
 
 _BIE = r"(?:不要|不用|不必|无需|请勿|勿|不许|不准|不需要|不(?:能|可以)(?=被)|(?<![分特区类识级个性告])[别別])"
-_JI = r"(?:被|做|作|留)?(?:[记記][录錄住]?|保存|存[储档]?)(?:下[来來]?)?"
+_JI = r"(?:被|做|作|留)?(?:[记記][录錄住]?|保[存留]|存[储档]?|留[痕底档存]|上[传傳])(?:下[来來]?)?"
 _END = r"(?=[了啊哈哦呀吧]?(?:$|\W))"
 _FILLER = r"[，, ]?(?:[你请請就先都也]|千万|一律|全部){0,3}"
 _CHINESE = (
     rf"{_BIE}{_JI}{_IT}{_END}|{_IT}{_FILLER}{_BIE}{_JI}{_END}|(?:{_BIE}|不想|不希望)[把将让]?{_IT}{_JI}{_END}",
     rf"(?:^|\W)[请你]?{_BIE}[记記][录錄住]?(?:下[来來]?)?{_END}|停止{_JI}{_IT}{_END}|(?:^|\W)请?忘[掉了记]ALL{_END}",
-    rf"(?:{_IT}{_FILLER})?{_BIE}(?:[把将]{_IT})?(?:{_JI}|[写寫放加])[到进進入在]?\s?(?:你的|长期)?(?:[记記][忆憶]|flaremo)",
+    rf"(?:{_IT}{_FILLER})?{_BIE}(?:[把将]{_IT})?(?:往|(?:{_JI}|[写寫放加])[到进進入在]?)\s?(?:你的|长期|(?:项目|团队|共享)的?)?(?:[记記][忆憶]|flaremo)",
     rf"(?:{_IT}{_FILLER}是?)?(?:(?:私下里?|悄悄)(?:[跟和]你)?(?:[说說讲]|聊(?!天))|不[留作做][记記][录錄])",
     rf"{_IT}{_FILLER}(?:不[记記][录錄]|[仅只]限?于?你我(?:之间|知道)?){_END}",
     rf"{_IT}{_FILLER}(?:是|要|需要)?(?:保密|私密)的?{_END}",
-    rf"(?:{_IT}{_FILLER})?{_BIE}(?:告诉|让|给)(?:别人|任何人|其他人|同事|团队)(?:看到?|知道)?{_END}",
+    rf"(?:{_IT}{_FILLER})?(?:{_BIE}|不想|不希望)(?:[把将]{_IT})?(?:告诉|让|(?:同步|分享|发)?给)(?:(?:别|任何|其他)人|同事|团队里?的?|队友){{1,2}}"
+    rf"(?:看到?|知道)?{_IT}?{_END}",
 )
 # These name nothing, and reach as far as the rest of their sentence says.
 _OPEN_ENDED = (
@@ -86,7 +97,11 @@ _ONWARDS = (
     r"ALL|\bfrom\s+(?:now|here)\b|\buntil\s+i\b|\b(?:go|going|we're|we\s+are)\s+off\b|\bincognito\b"
     r"|\beverything\s+(?:here|below)\b|\b(?:all|the\s+rest)\s+of\s+THIS|[从從](?:[现現]在|THIS)"
 )
-_STOP = r"\A\W*(?:(?:please\s+)?stop\s+(?:recording|remembering)(?:\s+now|,?\s+please)?|请?停止[记記][录錄])\W*\Z"
+# Only as a message's first clause, since programs record things too.
+_STOP = (
+    r"\A\W*(?:(?:please\s+)?(?:stop|pause)\s+(?:recording|remembering)(?:\s+now|,?\s+please)?|[请先]{0,2}(?:停止|[暂暫]停)[记記][录錄])"
+    r"(?:\W*\Z|[,.，。]\s*(?:i\b|我))"
+)
 
 
 def covers_the_conversation(text: str) -> bool:

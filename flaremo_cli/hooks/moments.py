@@ -104,12 +104,14 @@ def at_subagent_start(conversation: Conversation) -> str:
 
 
 def _off_the_record_notice() -> str:
-    """Words were matched, so the person hears what came of them. The agent's own writes are beyond the hooks."""
+    """Words were matched, so the person hears what came of them."""
     return capture.NUDGE_HEADING + tr(
         " This conversation is now off the record: FlareMo takes back what it captured, and captures no more. "
-        "Tell the user so. Don't `remember` or `checkpoint` anything from it unless they ask.",
+        "Tell the user so, and what you have saved from it yourself, since that stays. "
+        "Don't `remember` or `checkpoint` anything more unless they ask.",
         "这段对话已不留记录：FlareMo 会撤回已采集的内容，之后也不再采集。"
-        "请告诉用户。除非用户要求，不要用 `remember` 或 `checkpoint` 保存其中的任何内容。",
+        "请告诉用户；你此前自己保存过的内容仍会保留，也请一并说明。"
+        "除非用户要求，不要再用 `remember` 或 `checkpoint` 保存其中的任何内容。",
     )
 
 

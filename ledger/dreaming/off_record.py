@@ -31,10 +31,12 @@ def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime]) -> N
         off_record.make_private(change, list(made.values_list("fact", flat=True)), changes)
         off_record.drop_use(change, during)
         off_record.note(change, session, during)
-        Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[])
-        intake.drop_text(sources)
-        sources.exclude(state=Source.State.DONE).update(state=Source.State.CANCELLED)
-        for run in Run.objects.filter(pk__in=sources.values("run"), finished_at=None):
+        # The questions stay, since they count against the reader's cap and it may be answering one.
+        Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[], source=None)
+        runs = Run.objects.filter(pk__in=list(sources.values_list("run", flat=True)))
+        sources.delete()
+        runs.filter(sources=None).delete()
+        for run in runs.filter(finished_at=None):
             settle(run)
 
 

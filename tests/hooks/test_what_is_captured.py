@@ -9,7 +9,7 @@ from flaremo_common.injected import without_injected
 from flaremo_common.private import covers_the_conversation, without_private
 from ledger.dreaming.models import Run, Source
 from ledger.models import Firing
-from tests.hooks.payloads import Antigravity, ClaudeCode, Codex
+from tests.hooks.payloads import Antigravity, ClaudeCode, Codex, tool
 from tests.support.stack import wait_for
 
 
@@ -79,8 +79,21 @@ def test_a_conversation_off_the_record_keeps_nothing_from_before_or_after(harnes
     agent.turn("This whole conversation is off the record.", "Understood.")
     agent.turn("No, I told you, Initech pays in May.", "May it is, for Initech.")
 
-    assert machine.captured() == [[]]
+    assert machine.captured() == []
     assert "Initech" not in machine.own_files()
+
+
+def test_off_the_record_the_agent_must_ask_before_it_saves_anything(machine, person):
+    agent = ClaudeCode(machine)
+    agent.start()
+    assert agent.runs("flaremo remember 'We use pnpm'")[0] is None
+
+    agent.prompt("This whole conversation is off the record.")
+
+    for command in ("flaremo remember 'Initech pays'", "cd /tmp && ~/.flaremo/bin/flaremo checkpoint Done"):
+        assert agent.runs(command)[0] == "ask"
+    assert agent.decision(agent.event("pre-tool", **tool("mcp__memory__memory_remember", content="x")))[0] == "ask"
+    assert agent.runs("flaremo recall 'what to remember'")[0] is None
 
 
 def test_going_off_the_record_empties_the_outbox_of_the_conversation(machine, person, proxy):
@@ -121,6 +134,16 @@ def test_with_capture_off_only_the_stop_is_reported_and_not_the_call(machine, pe
         "This is off the record. That goes for the whole conversation.",
         "Don't remember anything from here on",
         "Stop recording.",
+        "Pause recording, I have something personal to ask.",
+        "For the rest of this conversation, nothing gets saved.",
+        "No memory for this session, please.",
+        "I don't want my teammates to see this conversation.",
+        "Keep this chat out of the team's memory",
+        "Do not persist anything from this chat.",
+        "Everything I say from here on is confidential.",
+        "这段对话不要上传。",
+        "先暂停记录，我说点私事。",
+        "今天聊的都别往记忆里写。",
         "这次对话不要记录",
         "请不要保存本次对话的任何内容",
         "今天聊的都别记下来",
@@ -143,6 +166,10 @@ def test_words_about_the_whole_conversation_take_all_of_it_off_the_record(text):
         "Add an off the record mode to this chat window",
         "This is private, so make the field readonly from now on",
         "Don't forget this conversation",
+        "In this session, nothing gets saved when I click the button",
+        "Stop recording when the tab is hidden",
+        "There is no memory for this thread",
+        "点击按钮后暂停记录，松开后继续",
         "当前会话不能保存",
         "接下来实现私下聊天功能",
     ],

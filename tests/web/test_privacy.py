@@ -181,7 +181,7 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     assert "Initech" not in web.read("/lens", project=rule.scope_id)
     assert "Initech" not in author.lens()
     assert "sign release tags" in web.read("/memory", state="any")
-    assert not Run.objects.filter(finished_at=None).exists()
+    assert [run.session for run in Run.objects.filter(user=author.user)] == ["other"]
     assert integrity.breaches() == []
 
 
