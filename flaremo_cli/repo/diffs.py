@@ -125,9 +125,10 @@ def work_tree(root: Path, revision: str, *, lines: bool = True) -> list[FileChan
 
     with tempfile.TemporaryDirectory() as folder:
         index = shutil.copy2(root / _name(git(root, "rev-parse", "--git-path", "index").rstrip(b"\n")), folder)
-        names = "\0".join(new_files).encode("utf-8", "surrogateescape")
-        adding = ("add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git(root, "-c", "core.sparseCheckout=false", *adding, stdin=names, index=index)
+        # As `git add --intent-to-add`, which refuses paths outside a sparse checkout.
+        empty = git(root, "hash-object", "--stdin").decode().strip()
+        entries = "".join(f"100644 {empty}\t{path}\0" for path in new_files).encode("utf-8", "surrogateescape")
+        git(root, "update-index", "-z", "--index-info", stdin=entries, index=index)
         changes = _parse(git(root, "diff", *_NAMES, *(_LINES if lines else ()), revision, "--", index=index))
     return changes + [change for change in new if os.path.isdir(root / change.path)]
 

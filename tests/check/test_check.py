@@ -71,6 +71,14 @@ def test_moved_files_are_known_outside_a_sparse_checkout_and_under_a_low_rename_
     assert shop.broken(exits=0) == []
 
 
+def test_a_moved_file_is_read_under_a_sparse_index(shop):
+    shop.commit("Add", {"web/away.ts": ""})
+    shop.git("sparse-checkout", "set", "--cone", "--sparse-index", "src")
+    shop.write({"src/moved.ts": OLD_CODE + "let x: any;\n"})
+    (shop.root / "src/old.ts").unlink()
+    assert shop.broken() == [("src/moved.ts", 11)]
+
+
 @pytest.mark.parametrize("name", ['a "b".ts', "订单 页.ts", "new\nline.ts", "-x b/y.ts", os.fsdecode(b"\xff.ts")])
 def test_any_name_is_reported_as_it_is(shop, name):
     shop.commit("Add", {name: "let a: any;\n"})
