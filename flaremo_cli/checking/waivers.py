@@ -1,9 +1,13 @@
 """Waivers: a commit trailer that names a rule and gives a reason, as in `Waive-Rule: db.migrations Never released`."""
 
+import re
+
 from flaremo_cli.terminal.messages import tr
 from flaremo_common.text import normalise_key
 
 TRAILER = "Waive-Rule"
+# `git merge --squash` indents the messages that it joins. As in git, a line indented further continues a trailer.
+_TRAILER_LINES = rf"(?i)\n([ \t]*+){TRAILER}[:：].*(?:\n\1[ \t]++\S.*)*"
 _SHORT_ID = 8
 _SEPARATORS = " \t:：,，-–—"
 
@@ -28,11 +32,9 @@ def read(message: str, commit: str | None, rules: list[dict]) -> tuple[list[Waiv
     A trailer counts anywhere below the first line, because a squash merge leaves it in the middle.
     """
     waivers, problems = [], []
-    for line in message.strip().split("\n")[1:]:
-        name, colon, text = line.replace("：", ":", 1).partition(":")
-        if not colon or name.lower() != TRAILER.lower():
-            continue
-        named, reason = _named(text.strip(), rules)
+    for trailer in re.finditer(_TRAILER_LINES, message.strip()):
+        line = " ".join(trailer[0].split())
+        named, reason = _named(line[len(TRAILER) + 1 :].strip(), rules)
         if named and reason:
             waivers += [Waiver(rule, reason, commit) for rule in named]
         else:

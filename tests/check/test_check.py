@@ -151,6 +151,13 @@ def test_a_merge_in_progress_is_not_blamed_for_the_other_side(shop):
     assert shop.broken("--staged") == [("a.ts", 2)]
 
 
+@pytest.mark.parametrize("indent", ["", "    "], ids=["as written", "squashed"])
+def test_a_waivers_reason_may_go_on_in_an_indented_line(shop, indent):
+    lines = ["Mend", "", "Waive-Rule: r2 It was never", "  released", "Signed-off-by: A"]
+    shop.commit(f"\n{indent}".join(lines), {"db/1.sql": "changed\n"})
+    assert ": It was never released\n" in shop("check", "--base", "HEAD~").out
+
+
 def test_a_waiver_excuses_its_own_rule_and_is_listed(shop):
     shop.commit("Mend\n\nWaive-Rule: r2 It was never released", {"db/1.sql": "changed\n"})
     assert "db/1.sql: waived: Rule 2" in shop("check", "--base", "HEAD~").out
