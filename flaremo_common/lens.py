@@ -44,6 +44,10 @@ _UNINVITED = (
     "（这个仓库没有团队的记忆和规矩。请告诉用户：可以向 {0} 要一个邀请 / this repository has none of the team's "
     "memory or rules. Tell the user that {0} can invite them）"
 )
+_GUEST = (
+    "（这里不含本项目所属组织的规矩，{0} 可以邀请用户加入组织 / the rules of this project's organisation are not given "
+    "here. {0} can invite the user to it）"
+)
 _OMITTED = "（另有 {0} 条未列出 / {0} more left out: flaremo recall QUERY）"
 _MORE_RULES = "（拍板的规矩没放全，先运行 `flaremo lens` / more locked rules: run `flaremo lens` first）"
 _WAITING = "（{0} 条提案等用户审核 / proposals awaiting the user's review: {0}）"
@@ -209,8 +213,8 @@ def likely_line(keys: Sequence[str]) -> str:
     return _LIKELY.format(strip_markers(", ".join(keys)), shlex.quote(strip_markers(keys[0])))
 
 
-def uninvited_line(colleague: str) -> str:
-    return _UNINVITED.format(strip_markers(colleague))
+def uninvited_line(colleague: str, *, is_guest: bool) -> str:
+    return (_GUEST if is_guest else _UNINVITED).format(strip_markers(colleague))
 
 
 def without_checkpoint(block: str) -> str:

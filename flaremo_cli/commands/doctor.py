@@ -145,7 +145,12 @@ def _check_clock(status: dict) -> Finding:
 
 def _check_team(here: project.Project, team: dict, site: str) -> Finding | None:
     """What keeps this repository's memory from the team, if anything."""
-    if colleague := visible(team.get("ask") or ""):
+    if (colleague := visible(team.get("ask") or "")) and team["shared"]:
+        detail = tr(
+            f"{here.key} is in an organisation whose rules you don't get", f"{here.key} 所属组织的规矩对你不生效"
+        )
+        remedy = tr(f"Ask {colleague} to invite you to the organisation.", f"请 {colleague} 邀请你加入这个组织。")
+    elif colleague:
         detail = tr(f"{here.key} has none of your team's memory or rules", f"{here.key} 没有团队的记忆和规矩")
         remedy = tr(
             f"Ask {colleague} to invite you to it, or to its organisation. Until then, only you see its memory.",

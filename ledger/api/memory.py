@@ -23,7 +23,7 @@ from ledger.claims import clean_paths
 from ledger.delivery import lens, snapshot, timely, usage
 from ledger.errors import Invalid
 from ledger.reads import paths
-from ledger.scopes import access, colleagues, lookalikes
+from ledger.scopes import access, lookalikes
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import Hit, Query, recall_with_proposals
 
@@ -95,9 +95,8 @@ class Lens(AgentView):
         asked = self.query(inputs.LensQuery)
         stack = self.stack(asked)
         likely = lookalikes.likely(self.agent(asked), stack)
-        colleague = colleagues.whom_to_ask(self.agent(asked), stack) if stack.project_unknown else None
         budget = {"max_chars": asked["max_chars"], "max_bytes": asked.get("max_bytes")}
-        block = lens.build(stack, recipient=_recipient(asked), likely=likely, colleague=colleague, **budget)
+        block = lens.build(stack, recipient=_recipient(asked), likely=likely, **budget)
         usage.note_lens(stack, self.agent(asked).name, block, asked.get("loaded", ()))
         body: replies.LensOut = {
             "text": block.text,

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from flaremo_common import limits
+from flaremo_common.text import strip_markers
 from ledger.api import inputs
 from ledger.api.base import AgentView
 from ledger.api.schema import reply
@@ -17,6 +18,7 @@ from ledger.dreaming.documents import standing
 from ledger.errors import Forbidden, NotFound
 from ledger.models import HUMAN_LEVELS
 from ledger.reads.in_force import in_force
+from ledger.scopes import colleagues
 
 
 class SharedRule(TypedDict):
@@ -76,9 +78,12 @@ class Rules(AgentView):
         stack = self.stack(self.query(inputs.InProject))
         if not (stack.project or stack.organisations):
             raise NotFound("Nothing is stored for this project.")
-        if stack.home.organisation_id not in (None, *stack.scope_ids):
+        if stack.is_guest:
             # A list without its rules would take them out of the repository's files.
-            raise Forbidden("Only the people of this project's organisation can sync it, since its rules go in too.")
+            raise Forbidden(
+                "Only the people of this project's organisation can sync it, since its rules go in too. "
+                f"Ask {strip_markers(colleagues.owner_of_organisation(stack))} to sync it, or to invite you."
+            )
         facts = in_force(replace(stack, only_shared=True)).facts.filter(level__in=HUMAN_LEVELS)
         # An order that a new version doesn't move, so that a file under version control changes only where a rule did.
         rules = sorted(facts, key=lambda rule: (not rule.key, rule.normalised_key, rule.content, rule.paths, rule.pk))

@@ -62,7 +62,7 @@ class TeamOut(TypedDict):
     organisation: str | None
     # Whether others read what is written here, or will once the first write has made the project.
     shared: bool
-    # Someone who could invite the person, if they seem to be in a team's repository without an invitation.
+    # Someone who could invite the person, to a team's repository or, if it is `shared`, to its organisation.
     ask: str | None
     # The page on which the person can merge their own earlier project into the team's.
     merge_page: str | None

@@ -20,12 +20,14 @@ from flaremo_common.lens import (
     smaller_budget,
     uninvited_line,
 )
+from ledger.actors import Agent
 from ledger.delivery import lens_entries
 from ledger.models import Fact, Level, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
 from ledger.reads.paths import file_of
 from ledger.runtime import sql
+from ledger.scopes import colleagues
 from ledger.scopes.access import ScopeStack
 
 _TOP_OF_EACH_LEVEL = """
@@ -63,11 +65,10 @@ def build(
     exclude: Sequence[UUID] = (),
     recipient: Recipient = ANYWHERE,
     likely: Sequence[str] = (),
-    colleague: str | None = None,
 ) -> Lens:
     """The block as it stands, less any observed facts in `exclude`. Reads only as deep as the budget can reach.
 
-    `likely` has the keys of projects that this one may be, and `colleague` is who could invite the person.
+    `likely` has the keys of projects that this one may be.
     The stack must be fresh: what is in force is cached under its scopes' revisions.
     """
     applying = in_force(stack, cached=True)
@@ -86,7 +87,7 @@ def build(
     if unneeded:
         total -= sql.rows(_COUNT, arguments | {"ids": sql.array(unneeded - applying.hidden)})[0][0]
     notes = [UNKNOWN_PROJECT] if stack.project_unknown and not (stack.enclosing or stack.organisations) else []
-    notes = [uninvited_line(colleague)] if colleague else notes
+    notes = missing_rules(stack) or notes
     notes = [likely_line(likely)] if likely else notes
     closing = closing_lines(lens_entries.checkpoints(stack, recipient), tally[State.PENDING, Level.INFERRED], recipient)
     depth = _FIRST_DEPTH
@@ -111,6 +112,12 @@ def build(
         if max(passed.values(), default=0) + _LOOKAHEAD < depth:
             return lens
         depth *= 4
+
+
+def missing_rules(stack: ScopeStack) -> list[str]:
+    """A line that says whom to ask, if the team has rules for this repository that may not reach the person."""
+    colleague = colleagues.whom_to_ask(Agent(stack.user), stack)
+    return [uninvited_line(colleague, is_guest=stack.is_guest)] if colleague else []
 
 
 def for_hook(stack: ScopeStack, *, recipient: Recipient = ANYWHERE, waiting: int = 0) -> Lens:

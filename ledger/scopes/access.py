@@ -119,6 +119,11 @@ class ScopeStack:
     def project_unknown(self) -> bool:
         return bool(self.address.key) and self.project is None
 
+    @property
+    def is_guest(self) -> bool:
+        """In an organisation's project by an invitation to it alone, and so without the organisation's rules."""
+        return self.home.organisation_id not in (None, *self.scope_ids)
+
 
 def scopes_of(actor: Actor) -> QuerySet[Scope]:
     """Every scope that the actor may read, each with the account's `role` in it."""

@@ -2,21 +2,33 @@
 
 from dataclasses import replace
 
+from django.contrib.auth.models import User
+from django.db.models.functions import Coalesce
+
 from flaremo_common.project_key import is_path, organisation_key_for, project_name
 from ledger.actors import Actor
-from ledger.models import ScopeKind
+from ledger.models import Scope, ScopeKind
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
 
 
+def owner_of_organisation(stack: ScopeStack) -> str:
+    return User.objects.get(pk__in=Scope.objects.filter(projects=stack.home).values("owner")).username
+
+
 def whom_to_ask(actor: Actor, stack: ScopeStack) -> str | None:
-    """The owner of a sibling repository's project or of its organisation, if this repository is shared with nobody."""
+    """Who can give the person rules that they lack here.
+
+    For a guest, the organisation's owner. In a repository shared with nobody, that of a sibling's project.
+    """
+    if stack.is_guest:
+        return owner_of_organisation(stack)
     prefix = organisation_key_for(stack.address.key).removesuffix("*")
     if not prefix or stack.organisations or (stack.project and not stack.project.is_private):
         return None
     siblings = access.scopes_of(actor).filter(key__istartswith=prefix).exclude(owner=actor.user)
-    sibling = siblings.select_related("owner", "organisation__owner").order_by("organisation", "pk").first()
-    return (sibling.organisation or sibling).owner.username if sibling else None
+    owner = Coalesce("organisation__owner__username", "owner__username")
+    return siblings.order_by("organisation", "pk").values_list(owner, flat=True).first()
 
 
 def with_other_remotes(actor: Actor, address: ProjectRef) -> ProjectRef:
@@ -29,7 +41,8 @@ def with_other_remotes(actor: Actor, address: ProjectRef) -> ProjectRef:
 
 def shared_namesake(actor: Actor, stack: ScopeStack) -> str | None:
     """The key of a team's project that this repository, which is shared with nobody, may be a fork or a folder of."""
-    if not (stack.project and stack.project.is_project and stack.project.is_private):
+    is_new = stack.project_unknown and not stack.organisations
+    if not (is_new or (stack.home.is_project and stack.home.is_private)):
         return None
-    named = access.scopes_of(actor).filter(kind=ScopeKind.PROJECT, key__iendswith=f"/{project_name(stack.project.key)}")
+    named = access.scopes_of(actor).filter(kind=ScopeKind.PROJECT, key__iendswith=f"/{project_name(stack.address.key)}")
     return next((scope.key for scope in named.order_by("pk") if not scope.is_private), None)

@@ -76,9 +76,11 @@ def test_a_forks_key_alone_leads_to_the_teams_project(account, acme):
     assert RULE in str(tool(newcomer, "compile", project_key=fork))
 
 
-@pytest.mark.parametrize(("key", "way_out"), [("example.com/bob/shop", f"team's {PROJECT}"), (BLOG, "can ask person-")])
-def test_an_mcp_write_that_misses_the_team_says_so(account, key, way_out):
-    call = {"name": "memory_remember", "arguments": {"content": "Logs go to Loki", "scope_key": key}}
+@pytest.mark.parametrize(("key", "way_out"), [("example.com/bob/shop", f"team's {PROJECT}"), (BLOG, " person-")])
+@pytest.mark.parametrize("name", ["remember", "bootstrap", "compile"])
+def test_an_mcp_call_that_misses_the_team_says_so(account, name, key, way_out):
+    arguments = {"content": "Logs go to Loki", "scope_key": key} if name == "remember" else {"project_key": key}
+    call = {"name": f"memory_{name}", "arguments": arguments}
 
     reply = account.admits(account.scope()).post(
         "/memory/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}

@@ -70,9 +70,20 @@ def test_an_uninvited_colleague_is_told_whom_to_ask_and_nothing_of_strangers(fla
     owner.remembers("The blog is built with Hugo", project=BLOG)
     report = project_check(flaremo, BLOG)
 
+    assert f"{lead.username} can invite them" in flaremo("lens", "--project", BLOG).stdout
     assert f"! project  {BLOG} has none of your team's memory" in report
     assert f"Ask {lead.username} to invite you" in report
     assert stranger.username not in report
+
+
+def test_a_guest_of_one_project_is_told_that_its_organisations_rules_are_missing(flaremo, owner):
+    lead = Account("lead")
+    organisations.create(lead.person, ORGANISATION, [lead.scope()])
+    teams.join(owner.person, teams.invite(lead.person, lead.scope(), "member"))
+
+    assert f"not given here. {lead.username} can invite" in flaremo("lens", "--project", PROJECT).stdout
+    assert f"Ask {lead.username} to invite you to the organisation" in project_check(flaremo, PROJECT)
+    assert "not given here" not in lead.lens()
 
 
 def test_doctor_says_what_keeps_a_members_own_projects_from_the_team(flaremo, owner, relay):

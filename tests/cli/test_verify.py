@@ -60,7 +60,7 @@ def test_an_organisations_table_names_the_project_that_lost_a_rules_file(flaremo
 
     flaremo("verify")
     assert "review No 0 0 Never used Gone shop" in web.read(page)
-    assert "builds No 0 0 Never used None missing" in web.read(page)
+    assert "builds No 0 0 Never used No loss reported" in web.read(page)
     assert MARK not in owner.lens("example.com/acme/blog")
 
     (tree / "src/cart.py").write_text("Back again\n")

@@ -48,7 +48,7 @@ def test_one_locked_rule_comes_before_five_thousand_observed_facts(account, djan
     bulk_facts(account, [f"服务 {n} 的日志写到第 {n} 号分区" for n in range(5000)])
     account.locks("We use PostgreSQL")
     view = account.view()
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(6):
         block = lens.for_hook(view)
     assert lines(block.text)[0] == "- 📌 We use PostgreSQL"
     assert block.omitted == 5001 - len(lines(block.text))

@@ -67,7 +67,7 @@ def compile_lens(agent: Agent, arguments: Arguments) -> Answer:
         "omitted": block.omitted,
         "has_overflow": block.omitted > 0,
         "pinned_overflow": len(block.text) > max_chars,
-    }, block.text
+    }, "\n".join([block.text, *_namesake(agent, stack)])
 
 
 def bootstrap(agent: Agent, arguments: Arguments) -> Answer:
@@ -76,7 +76,8 @@ def bootstrap(agent: Agent, arguments: Arguments) -> Answer:
     # No limit drops a locked rule.
     facts = facts[: max(int(arguments.get("max_items", 20)), sum(fact.level == Level.LOCKED for fact in facts))]
     usage.note_recall(stack, [fact.pk for fact in facts])
-    return {"items": [shapes.brief(fact) for fact in facts]}, "\n".join([HEADER, *map(shapes.line, facts)])
+    notes = _namesake(agent, stack) or lens.missing_rules(stack)
+    return {"items": [shapes.brief(fact) for fact in facts]}, "\n".join([HEADER, *notes, *map(shapes.line, facts)])
 
 
 def recall(agent: Agent, arguments: Arguments) -> Answer:
@@ -196,11 +197,17 @@ def _address(agent: Agent, arguments: Arguments) -> ProjectRef:
 def _unshared(agent: Agent, address: ProjectRef) -> list[str]:
     """A line for a write that only its author will see, where it may have been meant for a team."""
     stack, private = access.stack_of(agent, address), "This project is the user's alone, so no teammate sees this."
-    if key := colleagues.shared_namesake(agent, stack):
-        return [f"{private} If it is a fork or a copy of their team's {strip_markers(key)}, use that key."]
-    if name := colleagues.whom_to_ask(agent, stack):
+    if namesake := _namesake(agent, stack):
+        return [private, *namesake]
+    if not stack.is_guest and (name := colleagues.whom_to_ask(agent, stack)):
         return [f"{private} They can ask {strip_markers(name)} for access to the team's."]
     return []
+
+
+def _namesake(agent: Agent, stack: ScopeStack) -> list[str]:
+    """An MCP client sends one key and no remotes, so a fork can only be guessed at by its name."""
+    key = strip_markers(colleagues.shared_namesake(agent, stack) or "")
+    return [f"If this is a fork or a copy of the team's {key}, use that key, which has their rules."] if key else []
 
 
 def _claim(item: Arguments) -> Claim:
