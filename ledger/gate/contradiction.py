@@ -15,7 +15,7 @@ from ledger.gate.probe import Features
 from ledger.language import meanings
 from ledger.language.normalising import without_zero_width
 from ledger.language.parsing import read
-from ledger.language.quantities import UNITS
+from ledger.language.quantities import UNITS, Bound
 from ledger.language.sentences import LONGEST_PASSAGE, passages
 from ledger.language.terms import spell_out
 
@@ -63,18 +63,20 @@ def compare(statement: str, rules: Sequence[str], encoder: TokenEncoder | None =
 
 
 def opposites(lines: Sequence[str]) -> list[tuple[int, int]]:
-    """The positions of each two lines that have nearly the same words, and of which one denies what the other asserts.
+    """The positions of each two lines that differ only in a denial, or in the one value that they choose.
 
-    It is all that counts as a clash within one document, where lines that differ in a value list separate cases.
+    It is all that counts as a clash within one document, where lines that differ in more list separate cases.
     """
     sides = [_side(line[:LONGEST_PASSAGE]) for line in lines]
     alike: dict[frozenset[str], list[int]] = {}
     pairs: set[tuple[int, int]] = set()
     for at, side in enumerate(sides):
         words = frozenset(side.meanings)
-        for key in {words, *(words - {word} for word in words if len(words) > 2)}:
+        for key in {words, *(words - {word} for word in (words if len(words) > 2 else _choices(side)))}:
             earlier = alike.setdefault(key, [])
-            pairs.update((other, at) for other in earlier[-MAX_PAIRS:] if _differ_in_denial(sides[other], side))
+            for other in earlier[-MAX_PAIRS:]:
+                if _differ_in_denial(sides[other], side) or _differ_in_value(sides[other], side):
+                    pairs.add((other, at))
             earlier.append(at)
     return [(one, other) for one, other in sorted(pairs) if compare(lines[other], [lines[one]])[0].contradicts]
 
@@ -83,6 +85,28 @@ def _differ_in_denial(one: Side, other: Side) -> bool:
     ours, theirs = ({word.meaning for word in side.reading.words if word.denied} for side in (one, other))
     fewer, more = sorted(({*one.meanings}, {*other.meanings}), key=len)
     return fewer <= more and bool((ours ^ theirs) & fewer)  # With a word of its own, each may be about another case.
+
+
+def _differ_in_value(one: Side, other: Side) -> bool:
+    """As "Use tabs" and "Use spaces" do, or one limit with two numbers."""
+    if not (differing := {*one.meanings} ^ {*other.meanings}):
+        return _sets_one_number(one) and _sets_one_number(other)
+    rivals = meanings.load().rivals
+    return any(differing == {ours, theirs} for ours in _choices(one) for theirs in _choices(other) & rivals[ours])
+
+
+def _sets_one_number(side: Side) -> bool:
+    """As a limit or "use 4 spaces" does. Any other number may only tell cases apart, as in "queue 3"."""
+    amounts = side.reading.quantities
+    is_a_choice = "chooses" in side.reading.phrases and bool(_choices(side))
+    return len(amounts) == 1 and (amounts[0].bound != Bound.EXACT or is_a_choice)
+
+
+def _choices(side: Side) -> set[str]:
+    """The values that it picks, each of which excludes others."""
+    chooses = "chooses" in side.reading.phrases
+    picked = {word.meaning for word in side.reading.words if (chooses or word.chosen) and not word.denied}
+    return picked & meanings.load().rivals.keys()
 
 
 def _in_words(rule: str, statement: str) -> Relation | None:

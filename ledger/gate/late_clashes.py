@@ -38,8 +38,9 @@ def find(user: User, proposals: Sequence[Fact]) -> Clashes:
     def is_news(proposal: Fact, rule_id: UUID) -> bool:
         if not (tenure := known.get(rule_id)) or tenure.start <= proposal.created_at:
             return False
-        is_same_batch = proposal.batch_id and proposal.batch_id == tenure.fact.batch_id
-        return not is_same_batch or bool(opposites([tenure.fact.content, proposal.content]))
+        rule = tenure.fact
+        is_same_batch = proposal.batch_id and proposal.batch_id == rule.batch_id
+        return not is_same_batch or (rule.paths == proposal.paths and bool(opposites([rule.content, proposal.content])))
 
     return {p.pk: [rule for rule in found.get(p.pk, ()) if is_news(p, rule)] for p in proposals}
 

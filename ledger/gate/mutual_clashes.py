@@ -15,7 +15,8 @@ def find(proposals: Sequence[Fact]) -> dict[UUID, set[UUID]]:
     for batch_id in {proposal.batch_id for proposal in proposals} - {None}:
         lines = [proposal for proposal in proposals if proposal.batch_id == batch_id]
         for one, other in contradiction.opposites([line.content for line in lines]):
-            found[lines[other].pk].add(lines[one].pk)
+            if lines[one].paths == lines[other].paths:  # A folder's own document may well choose differently.
+                found[lines[other].pk].add(lines[one].pk)
     if len({proposal.batch_id or proposal.pk for proposal in proposals}) < 2:
         return found
     texts = dict(zip(proposals, prepare([proposal.content for proposal in proposals]), strict=True))
