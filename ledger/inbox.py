@@ -67,7 +67,7 @@ class Card:
         proposal = self.proposal
         is_for_rule = proposal.reason == Reason.GUARD and bool(self.retires)
         worded = self.retires[0] if is_for_rule else proposal
-        same = (rule for rule in self.retires if rule.fingerprint == worded.fingerprint)
+        same = (rule for rule in (*self.retires, *self._ended) if rule.fingerprint == worded.fingerprint)
         guards = distinct(guard for holder in (proposal, *same) for guard in holder.guards)
         return replace(claim_of(worded), guards=tuple(guards))
 
@@ -89,7 +89,11 @@ class Card:
 
     @property
     def ends_for_good(self) -> list[Fact]:
-        """Suspended rules that would no longer come back."""
+        """Suspended rules that would no longer come back. One in the proposal's own words comes back as that."""
+        return [rule for rule in self._ended if rule.fingerprint != self.proposal.fingerprint]
+
+    @property
+    def _ended(self) -> list[Fact]:
         if self.proposal.reason in REQUESTS:
             return []
         waiting = (rule for old in self.displaced if old not in self.suspends for rule in self.waiting.get(old.pk, ()))
@@ -105,7 +109,8 @@ class Card:
     def guards_at_stake(self) -> list[Guard]:
         """Guards that were written for other words. The person chooses whether they stay."""
         own, suspended = self.claim.guards, self.suspends
-        guards = (guard for rule in self._in_other_words if rule not in suspended for guard in rule.guards)
+        rules = [rule for rule in (*self._in_other_words, *self.ends_for_good) if rule not in suspended]
+        guards = (guard for rule in rules for guard in rule.guards)
         return [guard for guard in distinct(guards) if guard not in own]
 
     @property

@@ -11,7 +11,7 @@ from flaremo_common import limits
 from flaremo_common.text import visible
 from ledger.actions.change import ON_NO_BRANCH
 from ledger.actions.recheck import citations_of
-from ledger.actions.replacing import enact, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
+from ledger.actions.replacing import enact, ended_with, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
 from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_note
@@ -75,7 +75,7 @@ def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False, keep_
             )
             fact.error_text = fact.error_text or same.error_text
         suspended = suspend_for(fact, rivals)
-        fact.guards = guards_after(fact, rivals, suspended, keep_guards)
+        fact.guards = guards_after(fact, [*rivals, *ended_with(fact, rivals, suspended)], suspended, keep_guards)
         enact(act, fact, rivals, lock=lock, prepared=prepared, suspending=suspended)
         act.change.cite(fact, [*claim.evidence, *(citations_of(same) if same else ())])
         return Done(act.change.id, [fact], [old for old in rivals if old not in suspended], suspended=suspended)
@@ -127,7 +127,8 @@ def revise(
         suspended = suspend_for(fact, [old, *rivals] if may_come_back else rivals)
         if guards is None:
             fact.guards = []
-            fact.guards = guards_after(fact, [old, *rivals], suspended, keep_guards)
+            ended = ended_with(fact, [old, *rivals], suspended)
+            fact.guards = guards_after(fact, [old, *rivals, *ended], suspended, keep_guards)
         enact(act, fact, [old, *rivals], prepared=prepared, suspending=suspended)
         act.change.cite(fact, citations_of(old))
         return Done(act.change.id, [fact], [one for one in (old, *rivals) if one not in suspended], suspended=suspended)

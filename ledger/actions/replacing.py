@@ -40,6 +40,13 @@ def suspend_for(fact: Fact, displaced: Sequence[Fact]) -> list[Fact]:
     return [rule for rule in others if suspensions.outlasts(rule, fact.expires_at)]
 
 
+def ended_with(fact: Fact, displaced: Sequence[Fact], suspended: Sequence[Fact]) -> list[Fact]:
+    """The suspended rules that no longer come back, once `fact` replaces in other words what they waited for."""
+    reworded = [old for old in displaced if old not in suspended and old.fingerprint != fact.fingerprint]
+    waiting = (rule for rules in suspensions.behind(reworded).values() for rule in rules)
+    return [rule for rule in waiting if not suspensions.outlasts(rule, fact.expires_at)]
+
+
 def guards_after(
     fact: Fact, displaced: Sequence[Fact], suspended: Sequence[Fact] = (), keep: bool | None = None
 ) -> list[Guard]:

@@ -13,7 +13,7 @@ from flaremo_common.text import normalise_key
 from ledger import inbox
 from ledger.actions.person import Done, apply_to_facts, find, key_taken, ready
 from ledger.actions.recheck import citations_of
-from ledger.actions.replacing import enact, guards_after, retire_and_inherit, rivals_of, suspend_for
+from ledger.actions.replacing import enact, ended_with, guards_after, retire_and_inherit, rivals_of, suspend_for
 from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_key, clean_note, refuse_credentials
@@ -223,7 +223,8 @@ def _accept(
     suspended = suspend_for(fact, displaced)
     retired = [old for old in displaced if old not in suspended]
     # The card showed the guards of a rule in the same words as its own, so the claim has those that stay.
-    reworded = [old for old in displaced if old.fingerprint != proposal.fingerprint]
+    ended = ended_with(fact, displaced, suspended)
+    reworded = [old for old in (*displaced, *ended) if old.fingerprint != proposal.fingerprint]
     fact.guards = guards_after(fact, reworded, suspended, keep_guards)
     fact.tags = list(dict.fromkeys([*fact.tags, *(tag for old in retired if old.is_human for tag in old.tags)]))
     del fact.tags[limits.TAGS :]

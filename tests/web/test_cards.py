@@ -291,6 +291,68 @@ def test_of_two_opposite_lines_in_a_batch_the_second_waits_but_a_table_is_accept
     assert account.card(facts[-1]).retires == [facts[0]]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [
+        ("Use tabs for indentation", "Use 4 spaces for indentation", "pending"),
+        ("字符串一律用单引号", "字符串一律用双引号", "pending"),
+        ("Lines must be under 80 characters", "Lines must be under 120 characters", "pending"),
+        ("Use tabs for indentation", Claim("Use spaces for indentation", paths=("web/**",)), "active"),
+        ("Use tabs in Go", "Use spaces in Python", "active"),
+        ("Never use npm", "Never use yarn", "active"),
+        ("Never drain queue 3", "Never drain queue 4", "active"),
+    ],
+)
+def test_of_two_lines_in_a_batch_that_choose_rival_values_the_second_waits(account, web, first, second, outcome):
+    _, facts = batch_of(account, first, second)
+
+    web.send("/review/together", verdict="accept", ids=ids(*facts))
+
+    assert [standing(fact)[0] for fact in facts] == ["active", outcome]
+
+
+@pytest.fixture
+def exception(account, npm):
+    """It suspends `npm`."""
+    return person.add(account.person, account.scope(), Claim("pnpm is fine", npm.key, expiry=LATER)).facts[0]
+
+
+def test_a_suspended_rule_that_is_proposed_again_comes_back_with_its_guards(account, web, npm, exception):
+    proposal = account.remembers(npm.content, npm.key).fact
+    assert "would then not come back" not in web.read("/review")
+
+    drawn(web, proposal)("accept")
+
+    assert rules(account) == [(npm.content, [PNPM])]
+
+
+def test_a_suspended_rule_that_a_person_states_again_comes_back_with_its_guards(account, npm, exception):
+    person.add(account.person, account.scope(), Claim(npm.content, npm.key))
+
+    assert rules(account) == [(npm.content, [PNPM])]
+
+
+def test_a_card_that_ends_a_suspended_rule_in_other_words_asks_about_its_guards(account, web, npm, exception):
+    accept = drawn(web, account.remembers("Only ever use npm", npm.key).fact)
+    assert "do its guards fit" in web.read("/review")
+    assert "Do its guards stay" in words(accept("accept"))
+
+    accept("accept", keep_guards="true")
+
+    assert rules(account) == [("Only ever use npm", [PNPM])]
+
+
+def test_a_late_verdict_is_told_what_became_of_the_card(account, web):
+    first = drawn(web, account.remembers("Never use npm").fact)
+    again = account.remembers("Never use npm", guards=(NPM,)).fact
+    assert "has changed since it was shown" in words(first("accept"))
+
+    second = drawn(web, again)
+    second("accept", content="Never install with npm")
+
+    assert "already decided this proposal (Accepted)" in words(second("reject"))
+
+
 def test_undoing_a_guard_request_after_the_guard_was_changed_is_refused_with_the_reason(account, web, npm):
     request = agent.propose_guards(account.agent, HERE, [NPM], key="js.manager").fact
     accepted = drawn(web, request)("accept")
