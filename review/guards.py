@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
-from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -23,8 +20,9 @@ from flaremo_common.text import fingerprint
 from ledger.claims import Guard
 from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
-from ledger.models import HUMAN_LEVELS, Fact, Firing, GuardPause, Level
+from ledger.models import HUMAN_LEVELS, Fact, Firing, Level
 from ledger.reads import queries
+from ledger.reads.pauses import pauses_of
 from review import labels, replies, text
 from review.requests import Request
 
@@ -121,9 +119,10 @@ def rules_in(scope_ids: Sequence[int]) -> QuerySet[Fact]:
     return rules.order_by("-level", "-created_at", "pk")
 
 
-def pauses_of(user: User) -> dict[UUID, datetime]:
-    """Until when each rule is paused for this person's agents."""
-    return dict(GuardPause.objects.filter(user=user, until__gt=timezone.now()).values_list("rule", "until"))
+def warn_if_paused(request: Request, rule: Fact) -> None:
+    if rule.guards and (until := pauses_of(request.user).get(rule.pk)):
+        message = _("Paused for your agents until %(until)s.")
+        replies.warn(request, message % {"until": f"{timezone.localtime(until):%H:%M}"})
 
 
 def firings_in(scope_ids: Sequence[int]) -> QuerySet[Firing]:

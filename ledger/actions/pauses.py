@@ -10,6 +10,7 @@ from ledger.actions.ruling import ruling
 from ledger.actors import Person
 from ledger.errors import Invalid, NotFound
 from ledger.models import Event, Firing, GuardPause, Profile, State
+from ledger.reads import versions
 from ledger.scopes import access
 
 PAUSED_FOR = timedelta(hours=1)
@@ -18,7 +19,7 @@ PAUSED_FOR = timedelta(hours=1)
 def pause(person: Person, rule_id: UUID) -> None:
     """For this person's own agents. Teammates' agents are stopped as before."""
     with ruling(person) as act:
-        [rule] = act.facts([rule_id])
+        [rule] = act.facts([versions.latest([rule_id]).get(rule_id, rule_id)])
         if rule.state != State.ACTIVE or not rule.guards:
             raise Invalid(_("This rule has no guard in force."))
         until = act.change.now + PAUSED_FOR
@@ -28,8 +29,8 @@ def pause(person: Person, rule_id: UUID) -> None:
 
 def resume(person: Person, rule_id: UUID) -> None:
     with ruling(person) as act:
-        [rule] = act.facts([rule_id])
-        if GuardPause.objects.filter(rule=rule, user=person.user).delete()[0]:
+        [rule] = act.facts([versions.latest([rule_id]).get(rule_id, rule_id)])
+        if GuardPause.objects.filter(rule__in=versions.all_of(rule), user=person.user).delete()[0]:
             act.change.log(rule.scope_id, Event.Kind.RESUMED, fact=rule)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
@@ -183,11 +183,13 @@ def _refuse_again(fingerprints: list[tuple[str, int, datetime]]) -> None:
 
 
 def resume() -> int:
-    """Make every client fetch its snapshot afresh. Returns the number of facts."""
+    """Make every client fetch its snapshot afresh, and tell everyone in their inbox. Returns the number of facts."""
     with connection.cursor() as cursor:
         cursor.execute(_RESUME)
+    change = uuid4()  # One for all owners, so that a person with several teams is told once.
     for owner in User.objects.all():
-        with ruling(Person(owner)) as act:
+        with ruling(Person(owner, from_shell=True)) as act:
+            act.change.id = change
             for pk in Scope.objects.filter(owner=owner, merged_into=None).values_list("pk", flat=True):
                 act.change.log(pk, Event.Kind.IMPORTED, detail={"format": "backup"})
     return Fact.objects.count()

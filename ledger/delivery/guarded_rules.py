@@ -12,11 +12,11 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import Q
-from django.utils import timezone
 
 from ledger.actors import Agent
-from ledger.models import HUMAN_LEVELS, Fact, GuardPause, RuleException, Scope, ScopeKind, State
+from ledger.models import HUMAN_LEVELS, Fact, RuleException, Scope, ScopeKind, State
 from ledger.reads.in_force import in_force, returning
+from ledger.reads.pauses import pauses_of
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
 
@@ -65,7 +65,7 @@ def of_stack(stack: ScopeStack) -> list[GuardedRule]:
     now: list[tuple[Fact, datetime | None]]
     guarded = in_force(stack, cached=True).facts.exclude(guards=[])
     now = [(rule, None) for rule in guarded.order_by("-level", "created_at", "pk")]
-    pauses = dict(GuardPause.objects.filter(user=stack.user, until__gt=timezone.now()).values_list("rule", "until"))
+    pauses = pauses_of(stack.user)
     global_ids = {scope.pk for scope in stack.scopes if scope.is_global}
     outer = {s.pk: next(filter(s.answers_to, stack.address.within)) for s in stack.enclosing}
     return [

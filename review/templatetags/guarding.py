@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from ledger.actions import shell_changes
 from ledger.models import Event, Fact, Profile
-from review import guards, machines
+from ledger.reads.pauses import pauses_of
+from review import machines
 from review.requests import Place, Request
 
 register = template.Library()
@@ -20,7 +21,7 @@ _FACTS_SHOWN = 5
 @register.inclusion_tag("review/guards/pause.html", takes_context=True)
 def pause_control(context: template.Context, rule: Fact) -> dict[str, Any]:
     request: Request = context["request"]
-    return {"fact": rule, "paused_until": guards.pauses_of(request.user).get(rule.pk)}
+    return {"fact": rule, "paused_until": pauses_of(request.user).get(rule.pk)}
 
 
 @register.inclusion_tag("review/guards/machines.html", takes_context=True)
@@ -40,7 +41,7 @@ register.simple_tag(shell_changes.count, name="shell_change_count")
 @register.inclusion_tag("review/inbox/shell_changes.html", takes_context=True)
 def changes_from_shell(context: template.Context) -> dict[str, Any]:
     request: Request = context["request"]
-    waiting = shell_changes.waiting(request.person).values("change", "user__username").annotate(at=Max("at"))
+    waiting = shell_changes.waiting(request.person).values("change").annotate(at=Max("at"), name=Max("user__username"))
     changes = []
     for change in waiting.order_by("-at")[:_CHANGES_SHOWN]:
         events = Event.objects.filter(change=change["change"], scope_id__in=request.reach.ids, after__isnull=False)
@@ -48,5 +49,6 @@ def changes_from_shell(context: template.Context) -> dict[str, Any]:
         happened = Subquery(events.filter(fact=OuterRef("pk")).order_by("pk").values("kind")[:1])
         # Rules with guards matter most.
         shown = facts.annotate(happened=happened).order_by("-guards", "normalised_key", "created_at")[:_FACTS_SHOWN]
+        change["is_restore"] = Event.objects.filter(change=change["change"], detail__format="backup").exists()
         changes.append({**change, "facts": shown, "count": (count := facts.count()), "more": count - len(shown)})
     return {"request": request, "changes": changes}

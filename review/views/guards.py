@@ -16,6 +16,7 @@ from ledger.claims import Claim, Guard, claim_of
 from ledger.errors import Invalid, LedgerError, Stale
 from ledger.models import Fact, State
 from ledger.reads import versions
+from ledger.reads.pauses import pauses_of
 from review import forms, guard_forms, guards, replies
 from review.requests import Request
 
@@ -44,7 +45,7 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
         "chosen": place,
         "page": Paginator(in_force if guarded else candidates, _RULES_ON_A_PAGE).get_page(request.GET.get("page")),
         "organisation": place and request.reach.organisation_of(place.scope),
-        "pauses": guards.pauses_of(request.user),
+        "pauses": pauses_of(request.user),
         "guarded_count": len(in_force),
         "candidate_count": len(candidates),
         "rules_read": len(unguarded) if len(unguarded) == guards.MAX_RULES_READ else None,
@@ -65,6 +66,7 @@ def change(request: Request, pk: UUID) -> HttpResponse:
         replies.say(request, _("Nothing was changed."))
         return replies.done(request)
     replies.say(request, str(_REPORTS.get(fields["change"], _("Changed the guard."))), undo=[done.change])
+    guards.warn_if_paused(request, done.facts[0])
     return replies.done(request, to=replies.next_version(request, done.facts[0], instead_of=[rule, shown]))
 
 
@@ -79,7 +81,7 @@ def try_call(request: Request, pk: UUID) -> HttpResponse:
         return HttpResponse() if request.htmx else replies.done(request)
     rule = _as_it_will_be(request, fact)
     tried = rule.guards or guards.suggested(fact)
-    if fact.pk in guards.pauses_of(request.user):
+    if fact.pk in pauses_of(request.user):
         tried = [guard | {"paused": True} for guard in tried]
     trial = guards.try_call(fact, tried, rule.paths, **fields)
     if request.htmx:

@@ -16,7 +16,7 @@ from ledger import inbox
 from ledger.actions import verdicts
 from ledger.actions.person import Done
 from ledger.errors import Invalid, Stale
-from ledger.models import Fact, Level, Reason, State
+from ledger.models import Event, Fact, Level, Reason, State
 from ledger.reads import exceptions, versions
 from review import budget, card_forms, forms, guards, labels, replies, triage
 from review.requests import Request
@@ -96,6 +96,7 @@ def decide(request: Request, pk: UUID) -> HttpResponse:
         )
     replies.say(request, _describe_acceptance(proposal, done, verdict), undo=[done.change])
     budget.warn_if_overfull(request, done.facts)
+    guards.warn_if_paused(request, done.facts[0])
     guards.offer(request, done.facts)
     return replies.done(request)
 
@@ -191,7 +192,11 @@ def _describe_acceptance(proposal: Fact, done: Done, verdict: str) -> str:
 
 
 def _already_decided(proposal: Fact) -> Stale:
+    if versions.latest_of(proposal).state == State.PENDING:  # An agent sent it again, with a key or other guards.
+        return Stale(_("This proposal has changed since it was shown. Look at it again."))
     if not proposal.decided_by:
         return Stale(_("This proposal is no longer waiting. Nothing was changed."))
     text = _("%(name)s has already decided this proposal (%(state)s). Nothing was changed.")
-    return Stale(text % {"name": proposal.decided_by.username, "state": labels.STATES[proposal.state]})
+    is_turned_down = proposal.state in (State.REJECTED, State.DELETED)
+    state = labels.STATES[proposal.state] if is_turned_down else labels.EVENTS[Event.Kind.ACCEPTED]
+    return Stale(text % {"name": proposal.decided_by.username, "state": state})

@@ -7,10 +7,10 @@ import re
 import pytest
 from django.core.management import call_command
 
-from ledger.actions import firings, machines
+from ledger.actions import firings, machines, person, restoring
 from ledger.models import Fact, Firing, Token
 from tests.support.ledger import PROJECT, Account
-from tests.web.support import Visitor, teammate
+from tests.web.support import Visitor, teammate, words
 
 FORCE = {"command": "git push --force", "action": "deny"}
 ONLY_NEW = {"edit": "db/**", "change": "modify", "action": "deny"}
@@ -38,6 +38,25 @@ def test_a_pause_is_for_ones_own_agents_and_can_be_ended(web, account, rule):
     assert "go ahead" in web.send(f"/memory/{rule.pk}/guards/try", call="git push --force").text
     assert "Guards paused for an hour" in Visitor(other).read(f"/memory/{rule.pk}")
     web.send(f"/memory/{rule.pk}/guards/pause", resume="1")
+    assert acting(account) == [FORCE]
+
+
+def test_a_pause_outlasts_a_change_of_guards_and_can_be_ended_from_an_older_page(web, account, rule):
+    web.send(f"/memory/{rule.pk}/guards/pause")
+
+    reply = web.send(f"/memory/{rule.pk}/guards", change="ask", number=0)
+
+    assert acting(account) == []
+    assert "Paused for your agents until" in words(reply)
+    web.send(f"/memory/{rule.pk}/guards/pause", resume="1")
+    assert acting(account) == [FORCE | {"action": "ask"}]
+
+
+def test_a_pause_does_not_pass_to_a_rule_in_other_words(web, account, rule):
+    web.send(f"/memory/{rule.pk}/guards/pause")
+
+    person.revise(account.person, rule.pk, content="Never rewrite history", keep_guards=True)
+
     assert acting(account) == [FORCE]
 
 
@@ -125,3 +144,15 @@ def test_only_those_who_decide_can_keep_a_change_from_the_shell(web, account, pa
 
     assert "server's shell" not in web.read("/review")
     assert acting(account) == []
+
+
+def test_a_restore_is_shown_once_to_each_person_and_is_recorded_as_the_shells(web, account, rule):
+    other = Visitor(teammate(account, "maintainer"))
+
+    restoring.resume()
+
+    assert web.read("/review").count("restored from a backup") == 1
+    assert other.read("/review").count("restored from a backup") == 1
+    assert account.scope().events.latest("pk").detail["shell"]
+    web.send(re.search(r"/review/shell/[\w-]+", web.get("/review").text)[0])
+    assert "All clear" in web.read("/review")
