@@ -32,7 +32,7 @@ _PIECE = re.compile(
 )
 _OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
 # What stands for a part that the writer left out: `...`, `<id>` or `{name}`.
-_GAP = re.compile(r"\n|\.{3,}|…|(?<![\w>])<[\w -]{1,20}>|(?<![\w$])\{\w{1,20}\}")
+_GAP = re.compile(r"\n|\.{3,}|…|(?<![A-Za-z0-9>])<[\w -]{1,20}>|(?<![A-Za-z0-9$])\{\w{1,20}\}")
 # Stack frames and quoted source, which depend on where the error was met.
 _FRAMES = re.compile(
     r'(?m)^[ \t]*File ".*(?:\n {4}.*)*|^[ \t]*(?:Traceback \(|-->|>? ?\d* +\|).*|^[ \t]+at \S.*|^E {2,}'
@@ -43,7 +43,11 @@ _NAME_WITH_A_NUMBER = re.compile(r"(?!tmp|[a-f\d]{5,}$)(?:[A-Z]?[a-z]+|[A-Z]+)\d
 _WORDS_WITH_A_NUMBER = re.compile(r"(?=.*[A-Z][a-z]{3})(?!.*[A-Z][a-z]?[A-Z])[A-Za-z]{3,}\d{1,3}(?:[A-Z][a-z]{2,})*")
 _REST_OF_AN_ID = re.compile(r"(?i)[a-f]+|[^aeiou]+")
 _RANDOM_LETTERS = re.compile(r"[a-f]{7,}|tmp[a-z_]{6,8}|(?=.{8})[a-z]{0,3}(?:[A-Z]+[a-z]{1,2}){3,}[A-Z]*")
-_TEMPORARY = re.compile(r"(?i)(?:^|/)\.?(?:te?mp[^/]*|var/folders)/")
+_TEMPORARY = re.compile(r"(?i)(?:^|/)\.?(?:te?mp(?!lates?/)[^/]*|var/folders)/")
+# A program chose its folder, but not its name: /tmp/x7Yq/dist/index.js.
+_NAMED_IN_A_FOLDER = re.compile(r"(?<!/tmp)(?<!/Temp)(?<!/T)/[a-z_.-]+\.[a-z]+$")
+_OPTION = re.compile(r"-*([A-Za-z][\w-]*)=")
+_QUOTED_NAME = re.compile(r"""(?<=['"`‘])[A-Za-z][A-Za-z_:.-]{0,100}\d?(?=['"`’])""")
 # A refused connection to one of these and to another are different troubles.
 _SERVICE_PORTS = frozenset({"1433", "2375", "3306", "5432", "5672", "6379", "9092", "9200", "11211", "27017"})
 _ONLY_SAYS_IT_FAILED = frozenset(
@@ -66,9 +70,13 @@ class _Wording:
     def __init__(self, text: str) -> None:
         self.words: list[str] = []
         self.details: dict[tuple[str, int], str] = {}
+        # The places between two words of one name, as in `auth_user`.
+        self.joints: set[int] = set()
         end = 0
         for piece in _PIECE.finditer(text):
             self.words += _OTHER_LETTER.findall(text[end : piece.start()].lower())
+            if piece["word"] and (name := _QUOTED_NAME.match(text, piece.start())) and not _has_id(name[0]):
+                self._note("name", re.sub(r"\d", "0", name[0]))
             self._add(piece)
             end = piece.end()
         self.words += _OTHER_LETTER.findall(text[end:].lower())
@@ -81,7 +89,9 @@ class _Wording:
             for name in re.split("[.:]", piece["host"].rpartition("@")[2]):
                 self._add_word(name)
         elif piece["path"]:
-            self._add_path(piece["path"].replace("\\", "/").rstrip("./"))
+            option = _OPTION.match(piece["path"])
+            self.words += _fixed_words(option[1]) if option else []
+            self._add_path(piece["path"][option.end() if option else 0 :].replace("\\", "/").rstrip("./"))
         elif piece["word"]:
             self._add_word(piece["word"])
 
@@ -91,12 +101,17 @@ class _Wording:
         elif word in _SERVICE_PORTS:
             self._note("port", word)
         elif word != "localhost":
+            start = len(self.words)
             self.words += _fixed_words(word)
+            if len(self.words) > start + 1 and not _has_id(word):
+                self.joints.update(range(start + 1, len(self.words)))
 
     def _add_path(self, path: str) -> None:
         name = path.rpartition("/")[2]
         if _TEMPORARY.search(path):
             self._note("temporary", name.rpartition(".")[2] if "." in name else "")
+            if _NAMED_IN_A_FOLDER.search(path) and not _has_id(name):
+                self._note("named", "")
         elif not (re.match(r"[./~]|[A-Za-z]:/", path) or re.search(r"\.[A-Za-z]\w*$", name)):
             # Not a file, but a name such as linux/arm64 or @scope/package.
             self.words += [word for part in re.split("[/.@]", path) for word in _fixed_words(part)]
@@ -110,6 +125,11 @@ class _Wording:
 class _Line(_Wording):
     """A line of a stored error."""
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        # A name whose rest is an id or a gap, as in `job_<id>`, may go on in any way.
+        self._is_open = text.startswith(("-", "_")) or bool(re.search(r"[-_](?:\w*\d[\w-]*)?\W{0,3}$", text[-100:]))
+
     def is_in(self, output: "Output", *, is_distinctive: bool) -> bool:
         if not all(word in output.lowered for word in self.words):
             return False
@@ -121,16 +141,20 @@ class _Line(_Wording):
         return False
 
     def _agrees(self, other: _Wording, start: int, is_distinctive: bool) -> bool:
+        if not self._is_open and other.joints & {start, start + len(self.words)}:
+            return False
         subject = min((place for kind, place in self.details if kind == "file"), default=None)
         for (kind, place), value in self.details.items():
             theirs = other.details.get((kind, start + place))
             if theirs == value:
                 continue
-            if kind == "status" or (kind == "port" and theirs) or (kind == "code" and not is_distinctive):
+            if kind == "status" or (kind in ("port", "name") and theirs) or (kind == "code" and not is_distinctive):
                 return False
             if kind == "file" and place == subject and not is_distinctive:
                 suffix = self.details.get(("temporary", place))
                 if suffix is None or suffix != other.details.get(("temporary", start + place)):
+                    return False
+                if ("named", place) in self.details and ("named", start + place) in other.details:
                     return False
         return True
 
@@ -176,6 +200,10 @@ def found_in(output: str, errors: Iterable[str]) -> list[str]:
 def _lines(error: str) -> tuple[_Line, ...]:
     lines = map(_Line, _GAP.split(_FRAMES.sub("", error).strip() or error))
     return tuple(line for line in lines if line.words)
+
+
+def _has_id(name: str) -> bool:
+    return len(_fixed_words(re.sub("[:.]", "_", name))) <= len(re.findall("[-_:.]+", name))
 
 
 def _fixed_words(name: str) -> list[str]:
