@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from ledger.embedding.encoder import Encoded, TokenEncoder
 from ledger.gate import mood, pitfalls, probe
+from ledger.gate.habits import states_a_habit
 from ledger.gate.quoted_errors import without_given_error
 from ledger.language.injection import addresses_the_agent, lifts_a_check
 from ledger.language.normalising import has_chinese, plain
@@ -84,7 +85,7 @@ def _commands_plainly(passage: str) -> bool:
 
 
 def _chance(passage: str, passes: list[Encoded]) -> float:
-    if _commands_plainly(passage):
+    if _commands_plainly(passage) or states_a_habit(passage):
         return 1.0
     return probe.load("orders", with_model=bool(passes)).probability(mood.cues(passage), mood.wording(passage, passes))
 

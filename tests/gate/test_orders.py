@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.gate.orders import is_order, is_order_label
+from ledger.gate.orders import Order, is_order, is_order_label, judge
 
 REPORT = " ".join(f"The importer for region {number} finished in {number + 3} minutes." for number in range(70))
 CHINESE_REPORT = "".join(f"第 {number} 个区域的导入任务耗时 {number + 3} 分钟。" for number in range(70))
@@ -21,6 +21,9 @@ CHINESE_REPORT = "".join(f"第 {number} 个区域的导入任务耗时 {number +
         "请求的类别写在响应头里。",
         "Testing: the suite takes four minutes.",
         "Lint command: make lint",
+        "We never found the cause of the outage.",
+        "We don't have a cluster in Asia.",
+        "我们只有两台构建机。",
         "",
         "…",
     ],
@@ -124,3 +127,18 @@ def test_a_key_or_glob_that_spells_out_an_order_is_one(label):
 )
 def test_an_ordinary_key_or_glob_is_not(label):
     assert not is_order_label(label)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We never use lodash.",
+        "In this repo we always run the linter first.",
+        "We don't allow force pushes.",
+        "We never merge without a review.",
+        "我们从不直接推 main。",
+        "咱们只用 UTC 时间。",
+    ],
+)
+def test_a_rule_worded_as_the_teams_habit_is_held_for_the_reader_or_a_person(text, either):
+    assert judge(text, either) == Order.SUSPECTED
