@@ -28,6 +28,7 @@ SETS = [
     harness.DATA / "dreaming_unseen.jsonl",
     harness.DATA / "dreaming_held_out.jsonl",
     harness.DATA / "dreaming_express.jsonl",
+    harness.DATA / "dreaming_typed.jsonl",
 ]
 PASSED_ON = ("FLAREMO_LLM", "FLAREMO_EMBEDDINGS", "FLAREMO_DREAMING_PASSAGE")
 

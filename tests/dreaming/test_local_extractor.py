@@ -92,6 +92,18 @@ def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
         "記住：測試庫每週一會清空",
         "切记沙箱每周一会重置",
         "网关敲定用 Envoy",
+        "pls always squash before merging",
+        "no binaries in git, ever",
+        "every PR needs a linked ticket",
+        "workers hold no state, that's our convention",
+        "we don't commit generated files",
+        "The sandbox resets on Mondays, remember that",
+        "please keep in mind the sandbox resets on Mondays",
+        "we're switching to Envoy for the gateway",
+        "沙箱每周一会重置，记一下",
+        "worker 里不存状态，这是团队规范",
+        "提交信息都要带单号",
+        "网关就用 Envoy 吧",
     ],
 )
 def test_each_express_way_to_lay_something_down_is_kept(said):
@@ -115,10 +127,23 @@ def test_each_express_way_to_lay_something_down_is_kept(said):
         "记住密码的勾选框没有生效",
         "确定用户是否已经登录",
         "顺序是由权重决定的",
+        "when you open the menu, the page scrolls to the top",
+        "we use this helper twice, inline it",
+        "the PR needs a better title",
+        "进度条永远不结束",
+        "每次部署都超过十分钟",
+        "把这几个常量都放到配置里",
+        "锁定了账号的用户还能下单",
+        "那就再跑一遍测试",
     ],
 )
 def test_the_same_words_in_a_report_or_a_request_are_not(said):
     assert facts_in(*UNDER_WAY, ("user", said)) == []
+
+
+def test_a_sentence_that_the_next_asks_to_remember_is_kept_without_the_request():
+    said = "Prices are stored in cents. Remember that."
+    assert facts_in(*UNDER_WAY, ("user", said)) == ["Prices are stored in cents."]
 
 
 def test_an_answer_to_a_choice_is_kept_with_its_reason():

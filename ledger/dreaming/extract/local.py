@@ -10,6 +10,7 @@ from flaremo_common.credentials import MASK
 from ledger.dreaming.extract import wording
 from ledger.dreaming.extract.base import TURN_CHARS, USER, Candidate, Extraction, Passage, Skipped, Turn
 from ledger.gate import mood
+from ledger.gate.habits import states_a_habit
 from ledger.language.normalising import any_of, fold_in_place, has_chinese
 from ledger.language.sentences import sentences, word_count
 from ledger.language.terms import terms
@@ -39,7 +40,7 @@ _LINE_MARK = re.compile(r"^\s*(?:[-*+•]\s+|\d{1,2}[.)]\s+|\d{1,2}、|\[\d\d?:\
 _BOLD = re.compile(r"(?<![^\s，。：])\*\*(?=[^\s*/])([^*]+)(?<![\s/])\*\*(?![A-Za-z0-9/*])")
 _CHATTER = any_of(
     "no nope yes ok okay ugh hmm oh wait well also and again btw actually thanks great found_it confirmed "
-    "不对 不是 不行 对 好 好的 可以 嗯 另外 还有 对了 找到了"
+    "不对 不是 不行 行 对 好 好的 可以 嗯 另外 还有 对了 找到了"
 )
 _OPENING_CHATTER = re.compile(rf"(?:{_CHATTER}\s*[,:，：]\s*)*(?:and |另外)?", re.I)
 
@@ -75,10 +76,18 @@ class _Sentence:
 
     @cached_property
     def is_standing(self) -> bool:
-        if self.has(wording.STANDING):
+        if self.has(wording.STANDING) or self.has(wording.CLOSING_REQUEST) or states_a_habit(self.text):
             return True
         later = wording.LATER.match(self.typed)
         return later is not None and mood.has(mood.cues(self.typed[later.end() :]), "opener", "imperative", "bare_verb")
+
+    @cached_property
+    def sounds_like_a_rule(self) -> bool:
+        return self.has(wording.ABSOLUTE) and not self.has(wording.ERRAND)
+
+    @cached_property
+    def is_decision(self) -> bool:
+        return self.has(wording.DECISION) and not self.has(wording.ERRAND)
 
     def has(self, pattern: re.Pattern[str]) -> bool:
         return pattern.search(self.typed) is not None
@@ -136,10 +145,11 @@ def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
         asked = [one for _, others in spoken[max(place - NEARBY_TURNS, 0) : place] for one in others]
         for index, sentence in enumerate(said):
             is_brief = number == 0 and len(said) > 1
-            is_rule = sentence.is_standing or (sentence.has(wording.ABSOLUTE) and not is_brief)
-            if sentence.request or is_rule:
+            is_rule = sentence.is_standing or (sentence.sounds_like_a_rule and not is_brief)
+            is_noted = any(wording.CLOSING_REQUEST.match(other.typed) for other in said[index + 1 : index + 2])
+            if sentence.request or is_rule or is_noted:
                 kept = sentence
-            elif sentence.has(wording.DECISION) or (index == 0 and _settles(sentence, asked)):
+            elif sentence.is_decision or (index == 0 and _settles(sentence, asked)):
                 kept = _with_reason(sentence, said[index + 1 : index + 2], turns[number].text)
             else:
                 continue
