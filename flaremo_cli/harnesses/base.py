@@ -143,6 +143,7 @@ class Harness:
             if event == "user-prompt" and self.shows_messages:
                 notices.append(conversation.guard_warning)
         if event == self.prompt_event:  # By now the guards are up to date.
+            deadline.use_all_the_time()  # Without the baseline, the person's changes would be taken for the agent's.
             deadline.within(deadline.LENS, lambda: ending.note_baseline(conversation), None)
         shown = "\n".join(filter(None, [answer.get("systemMessage"), *notices]))
         return answer | {"systemMessage": shown} if shown else answer
