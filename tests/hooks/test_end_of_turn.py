@@ -127,6 +127,13 @@ def test_a_change_is_judged_however_it_was_written(command, place, shop):
     assert place in told if place else told == ""
 
 
+def test_a_folder_that_is_moved_in_brings_its_files(shop):
+    agent = shop(CHANGESET, first="sh put.sh lib/util/b.ts old && git add . && git commit -qm Util")
+    agent.does("mv lib/util src")
+
+    assert "src/util/b.ts" in agent.reply("Done.")
+
+
 def test_the_persons_changes_are_not_the_agents(shop):
     agent = shop(FROZEN, NO_ANY, first="sh put.sh src/a.ts 'mine: any' && sh put.sh migrations/1.sql mine")
     agent.does("sh put.sh src/a.ts 'let b: number'")

@@ -5,6 +5,7 @@ Git says which files changed, however they were written. The time of a write say
 
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from flaremo_cli.hooks.turn import journal
 from flaremo_cli.hooks.turn.journal import Span
@@ -99,6 +100,8 @@ class Authorship:
         """The last write, and each that an edit of ours found. A deletion last changed the folder."""
         full = self.tree.root / path
         last = next(filter(None, map(journal.written_at, map(str, (full, *full.parents)))))
+        if last < self.record.began and not self.tree.dirty.get(path):  # It may have come with its folder.
+            last = max(last, *(_moved_at(self.tree.root / folder) for folder in Path(path).parents[:-1]), 0)
         naming = [span for span in self.ours if str(full) in span.files]
         if not os.path.lexists(full) and (deleting := [span for span in naming if span.files[str(full)]]):
             last = min(last, deleting[-1].ended)
@@ -115,3 +118,9 @@ class Authorship:
             able = [span for span in self.ours if span.had_begun(moment) and span.may_write(full, self.root)]
         best = min(able, key=lambda span: (full not in span.files, span.ended - span.began), default=None)
         return best if best in self.ours else None
+
+
+def _moved_at(folder: Path) -> float:
+    """0 unless a move was the last thing to happen to it. That sets a folder's ctime, and not its mtime."""
+    at = journal.written_at(str(folder))
+    return at if at and at > folder.lstat().st_mtime else 0
