@@ -49,7 +49,17 @@ def reason(hits: list[Hit], action: str, asks: bool) -> str:
         )
     lines = (line for rule in rules[:RULES_QUOTED] for line in (quote(rule), _where_to_change(rule)))
     # Claude Code shows the person only the first line, so the rule is on it.
-    return opening + tr(" ", "") + "\n".join(filter(None, [*lines, advice]))
+    return opening + tr(" ", "") + "\n".join(filter(None, [*lines, _time_out_notice(hits), advice]))
+
+
+def _time_out_notice(hits: list[Hit]) -> str:
+    if not any(hit.timed_out for hit in hits):
+        return ""
+    return tr(
+        "The guard's regular expression took too long on this text, so the call may not break the rule. "
+        "Shorter lines are quicker to search.",
+        "拦截的正则表达式在这段文字上耗时过长，所以这次调用未必真的违反规矩。行短一些，查找会更快。",
+    )
 
 
 def what_it_runs(hit: Hit) -> str:

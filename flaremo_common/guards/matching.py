@@ -19,10 +19,11 @@ _MAX_OPERANDS = 16  # Of one command, that are looked at for the repository that
 
 
 class Hit:
-    def __init__(self, rule: dict, guard: dict, rule_set: RuleSet) -> None:
+    def __init__(self, rule: dict, guard: dict, rule_set: RuleSet, *, timed_out: bool = False) -> None:
         self.rule = rule
         self.guard = guard
         self.rule_set = rule_set
+        self.timed_out = timed_out  # Its regular expression took too long, so the call may not break the rule.
         self.through = ""  # The team's script or task that would run the guarded command.
 
     @property
@@ -45,7 +46,8 @@ class Judgement:
         hits: dict[tuple, Hit] = {}
         for rule_set, share in self.shares().items():
             for rule, guard in share.fired():  # A global rule is in every repository's set.
-                hits.setdefault((rule.get("id") or id(rule), *sorted(guard.items())), Hit(rule, guard, rule_set))
+                hit = Hit(rule, guard, rule_set, timed_out=guard in share.timed_out)
+                hits.setdefault((rule.get("id") or id(rule), *sorted(guard.items())), hit)
         return sorted(hits.values(), key=lambda hit: ACTIONS.index(hit.action))
 
     def shares(self) -> dict[RuleSet, Share]:

@@ -34,6 +34,7 @@ class Share:
         self.edits: list[tuple[FileEdit, str | None]] = []
         self.reads: list[str] = []
         self.tools: Sequence[str] = ()
+        self.timed_out: list[dict] = []  # The guards that `fired` gave only because their search took too long.
         self._root = rule_set.root
         self._rules = rule_set.rules
         self._effects = effects
@@ -177,7 +178,9 @@ class Share:
         from flaremo_common.guards.judge import judge
 
         branch = self._branch_of(run) if "branch" in guard else None
-        return bool(judge([rule | {"guards": [guard]}], [], branch=branch, message=message))
+        found = judge([rule | {"guards": [guard]}], [], branch=branch, message=message)
+        self.timed_out += [violation.guard for violation in found if violation.gave_up]
+        return bool(found)
 
     def _is_guarded_read(self, rule: dict, guard: dict, path: str) -> bool:
         # A rule that holds everywhere also covers files that are in no repository, such as keys in the home folder.
@@ -216,6 +219,7 @@ class Share:
                 if not removed.isdisjoint(_folders_above(glob := rule["guards"][0]["edit"])):
                     held = [FileChange("/".join(parts), "delete") for parts in globs.spellings(glob)]
                     found += judge([rule], held, branch=branch, is_whole=False)
+            self.timed_out += [violation.guard for violation in found if violation.gave_up]
             yield from ((violation.rule["whole"], violation.guard) for violation in found)
 
 

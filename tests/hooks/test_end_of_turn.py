@@ -65,6 +65,13 @@ def test_hermes_is_told_with_the_next_prompt_if_it_used_no_edit_tool(shop):
     assert "migrations/1.sql" in agent.prompt("Go on.")
 
 
+def test_a_refusal_says_if_the_search_took_too_long(shop):
+    agent = shop({"edit": "*.js", "matches": r"=.*=.*\d"})
+    agent.does(f"echo {'=' * 50_000} > a.js")
+
+    assert "took too long" in agent.output
+
+
 def test_nothing_is_said_once_it_is_put_right(shop):
     agent = shop(FROZEN, TESTED)
     agent.does("sh put.sh migrations/1.sql drop && sh put.sh src/a.ts more")
