@@ -5,11 +5,11 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from django.contrib.auth.models import User
-from django.db.models import Exists
+from django.db.models import Exists, QuerySet
 from django.utils import timezone
 
 from ledger.dreaming.models import Run
-from ledger.models import LensRecord, Token
+from ledger.models import LensRecord, Machine, Token
 from ledger.runtime import environment
 from review.requests import Request, site_url
 
@@ -33,20 +33,24 @@ class Steps:
 
 def await_a_conversation(user: User) -> bool:
     """Hooks were installed on a new token, and none has asked for a lens yet."""
-    installed = Token.objects.filter(user=user, created_at__gt=timezone.now() - _NEW_FOR).exclude(harnesses="")
+    installed = _with_hooks(user).filter(token__created_at__gt=timezone.now() - _NEW_FOR)
     return installed.filter(~Exists(LensRecord.objects.filter(user=user))).exists()
 
 
 def of(request: Request) -> Steps:
     user, site = request.user, site_url(request)
-    tokens = list(Token.objects.filter(user=user, last_used_at__isnull=False).order_by("-last_used_at"))
+    latest = _with_hooks(user).order_by("-token__last_used_at", "-pk").first()
     # Whoever started the server has its command, though perhaps not on their PATH.
     is_here = user.is_superuser and urlsplit(site).hostname in environment.LOOPBACK
     return Steps(
         site=site,
         command=f"{environment.own_command() if is_here else 'flaremo'} connect --url {site}",
-        token=tokens[0] if tokens else None,
-        harnesses=next((token.harnesses for token in tokens if token.harnesses), ""),
+        token=Token.objects.filter(user=user, last_used_at__isnull=False).order_by("-last_used_at").first(),
+        harnesses=latest.harnesses if latest else "",
         has_seeded=Run.objects.filter(user=user, kind=Run.Kind.SEED).exists(),
         has_had_lens=LensRecord.objects.filter(user=user).exists(),
     )
+
+
+def _with_hooks(user: User) -> QuerySet[Machine]:
+    return Machine.objects.filter(token__user=user).exclude(harnesses="")

@@ -155,10 +155,10 @@ def fetch(here: Project, timeout: float | None = None) -> Kept:
     client = Client()
     path = _file(client.config)
     old = _read(path, whole=True)
-    since = {"since": old.heading["revision"]} if old else {}
+    asked = {"since": old.heading["revision"] if old else None, "machine": config.machine_key()}
     try:
         expect = ("revision", "guards", "overruled", "paths")
-        reply = client.get("/api/v1/guards/all", here.read_params() | since, expect=expect, timeout=timeout)
+        reply = client.get("/api/v1/guards/all", here.read_params() | asked, expect=expect, timeout=timeout)
     except CliError as error:
         with contextlib.suppress(OSError):
             if old:

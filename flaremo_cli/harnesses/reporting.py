@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import socket
 
 from flaremo_cli import harnesses
 from flaremo_cli.errors import CliError
 from flaremo_cli.install.edits import mentions_hooks, recorded_files
 from flaremo_cli.local import config, files
 from flaremo_cli.remote.client import Client
+from flaremo_common import limits
 
 _SECONDS = 2.0
 
@@ -16,7 +18,8 @@ def report_hooks() -> None:
     """A failure is ignored, since the hooks work without the report."""
     state = _state_of_files()
     with contextlib.suppress(CliError, OSError):
-        Client().post("/api/v1/installs", {"harnesses": ", ".join(_titles())}, timeout=_SECONDS)
+        machine = {"machine": config.machine_key(create=True) or "", "name": socket.gethostname()[: limits.NAME_CHARS]}
+        Client().post("/api/v1/installs", machine | {"harnesses": ", ".join(_titles())}, timeout=_SECONDS)
         files.write_json(config.home() / "reported.json", state)
 
 

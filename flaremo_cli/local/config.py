@@ -62,6 +62,15 @@ def account_of(token_digest: str) -> str | None:
     return files.read_json(home() / "accounts" / token_digest).get("account")
 
 
+def machine_key(*, create: bool = False) -> str | None:
+    """Tells this machine from others with the same token. A host's name wouldn't do, as it can follow the network."""
+    path = home() / "machine.json"
+    if create and not files.read_json(path):
+        with contextlib.suppress(OSError):
+            files.write_json(path, {"key": os.urandom(8).hex()})
+    return files.read_json(path).get("key")
+
+
 def agent_name(given: str | None = None) -> str:
     return given or os.environ.get("FLAREMO_AGENT") or DEFAULT_AGENT
 

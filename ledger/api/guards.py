@@ -32,6 +32,7 @@ class GuardsIn(inputs.WhichFact):
 
 class AllGuardsQuery(inputs.InProject):
     since = inputs.optional_text("The revision that the caller holds.")
+    machine = inputs.optional_text("As sent to /installs.", max_length=limits.NAME_CHARS)
 
 
 class SuggestQuery(serializers.Serializer):
@@ -78,7 +79,7 @@ class Guards(AgentView):
         rules = [rule for rule in guarded_rules.of_stack(stack) if (rule["starts"] or now) <= now]
         # Only release 0.2's command asks here, and it would take a later kind of guard for a wider one.
         if request.headers.get("User-Agent", "").startswith("flaremo/"):
-            machines.note_fetch(self.grant.token_id, by_old_cli=True)
+            machines.note_fetch(self.grant.token_id, "", by_old_cli=True)
             for rule in rules:
                 rule["guards"] = list(filter(is_understood_by_0_2, rule["guards"]))
             rules = [rule for rule in rules if rule["guards"]]
@@ -104,7 +105,7 @@ class EveryProjectsGuards(AgentView):
         self_guard = Profile.objects.values_list("self_guard", flat=True).get(user=self.grant.user)
         revision, guards = guarded_rules.of_account(self.agent(asked), self_guard)
         revision, guards = guarded_rules.noting_removals(revision, guards, standing.removed_from)
-        machines.note_fetch(self.grant.token_id, by_old_cli=False)
+        machines.note_fetch(self.grant.token_id, asked.get("machine", ""), by_old_cli=False)
         return Response(
             AllGuardsOut(
                 revision=revision,

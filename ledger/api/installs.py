@@ -17,6 +17,8 @@ class InstallIn(serializers.Serializer):
     harnesses = inputs.Text(
         max_length=limits.NOTE_CHARS, allow_blank=True, help_text="All the coding agents that have the hooks."
     )
+    machine = inputs.optional_text("Tells apart the machines that share a token.", max_length=limits.NAME_CHARS)
+    name = inputs.optional_text("The machine's name.", max_length=limits.NAME_CHARS)
 
 
 class Installs(AgentView):
@@ -25,6 +27,7 @@ class Installs(AgentView):
 
     @extend_schema(operation_id="report_install", request=InstallIn, responses=reply(Recorded))
     def post(self, request: Request) -> Response:
-        """Note on this token which of its machine's agents have the hooks."""
-        machines.note_harnesses(self.grant.token_id, self.body(InstallIn)["harnesses"])
+        """Note which of this machine's agents have the hooks."""
+        sent = self.body(InstallIn)
+        machines.note_harnesses(self.grant.token_id, sent.get("machine", ""), sent.get("name", ""), sent["harnesses"])
         return Response(Recorded(recorded=True))

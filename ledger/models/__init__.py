@@ -1,4 +1,4 @@
-from ledger.models.accounts import DeviceLogin, Profile, Token, TokenWindow
+from ledger.models.accounts import DeviceLogin, Machine, Profile, Token, TokenWindow
 from ledger.models.audit import ErasureRecord, Event, OffRecordSession, Receipt
 from ledger.models.branches import BranchCopy, Withdrawal
 from ledger.models.exceptions import RuleException
@@ -44,6 +44,7 @@ __all__ = [
     "Invitation",
     "LensRecord",
     "Level",
+    "Machine",
     "Membership",
     "Miss",
     "OffRecordSession",

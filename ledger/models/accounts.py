@@ -34,14 +34,28 @@ class Token(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
-    harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True, db_default="", help_text="Set up by `init`.")
-    removed_harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True, db_default="")
-    guards_fetched_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
-    has_old_cli = models.BooleanField(db_default=False, help_text="It can't read every kind of guard.")
     last_used_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
 
     def __str__(self) -> str:
         return f"{self.name} (…{self.hint})"
+
+
+class Machine(models.Model):
+    """One that uses a token. Several may share it."""
+
+    token = models.ForeignKey(Token, models.CASCADE, related_name="machines", db_index=False)
+    key = models.CharField(max_length=limits.NAME_CHARS, blank=True, help_text="Empty until `init` has made one.")
+    name = models.CharField(max_length=limits.NAME_CHARS, blank=True)
+    harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True, help_text="Set up by `init`.")
+    removed_harnesses = models.CharField(max_length=limits.NOTE_CHARS, blank=True)
+    guards_fetched_at = models.DateTimeField(null=True, blank=True, help_text="To the minute.")
+    has_old_cli = models.BooleanField(default=False, help_text="It can't read every kind of guard.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["token", "key"], name="one_machine_per_token_and_key")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class TokenWindow(models.Model):

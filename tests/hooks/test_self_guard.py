@@ -80,8 +80,8 @@ def test_the_server_hears_when_hooks_are_removed(machine, person):
 
     machine.flaremo("uninstall", "--harness", "codex")
 
-    token = Token.objects.get(user=person.user)
-    assert (token.harnesses, token.removed_harnesses) == ("Claude Code", "Codex")
+    known = Token.objects.get(user=person.user).machines.get()
+    assert (known.harnesses, known.removed_harnesses) == ("Claude Code", "Codex")
 
 
 @pytest.mark.parametrize(("command", "settings"), [("upkeep", "{}"), ("lens", '{"disableAllHooks": true, ')])
@@ -93,5 +93,5 @@ def test_the_server_hears_when_hooks_are_removed_or_switched_off_by_hand(machine
 
     machine.flaremo(command)
 
-    token = Token.objects.get(user=person.user)
-    assert (token.harnesses, token.removed_harnesses) == ("Codex", "Claude Code")
+    known = Token.objects.get(user=person.user).machines.get()
+    assert (known.harnesses, known.removed_harnesses) == ("Codex", "Claude Code")

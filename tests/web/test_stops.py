@@ -7,7 +7,7 @@ import re
 import pytest
 from django.core.management import call_command
 
-from ledger.actions import firings, machines, person, restoring
+from ledger.actions import accounts, firings, machines, person, restoring
 from ledger.models import Fact, Firing, Token
 from tests.support.ledger import PROJECT, Account
 from tests.web.support import Visitor, teammate, words
@@ -80,13 +80,49 @@ def test_the_guards_page_lists_the_teams_machines_and_no_strangers(web, account,
         each.api.get("/api/v1/guards/all")
         Token.objects.filter(user=each.user).update(name=name)
     token = Token.objects.get(user=member.user)
-    machines.note_harnesses(token.pk, "Claude Code, Codex")
-    machines.note_harnesses(token.pk, "Codex")
+    machines.note_harnesses(token.pk, "", "", "Claude Code, Codex")
+    machines.note_harnesses(token.pk, "", "", "Codex")
 
     page = web.read("/guards")
 
     assert re.search(r"bo-laptop \S+ Codex Hooks removed · Claude Code Fetched the guards", page)
     assert "eve-desktop" not in page
+
+
+def report(account, machine, harnesses):
+    account.post("/api/v1/installs", {"machine": machine, "name": f"{machine}-host", "harnesses": harnesses})
+
+
+def test_one_machine_does_not_hide_the_removed_hooks_of_another_with_the_same_token(web, account):
+    report(account, "desk", "Codex")
+    report(account, "desk", "")
+    report(account, "lap", "Codex")
+    account.api.get("/api/v1/guards/all", {"machine": "lap"})
+
+    page = web.read("/guards")
+
+    assert "desk-host Hooks removed · Codex Has never fetched" in page
+    assert "lap-host Codex Fetched the guards" in page
+
+
+def test_a_machine_stays_one_through_an_upgrade_and_a_new_log_in(web, account):
+    acting(account, **{"User-Agent": "flaremo/0.2.0"})
+    report(account, "lap", "Codex")
+    accounts.revoke_tokens(Token.objects.filter(user=account.user))
+    token, _ = accounts.issue_token(account.person, "second")
+
+    machines.note_fetch(token.pk, "lap", by_old_cli=False)
+
+    assert re.search(r"Machines second Codex Fetched the guards [\w ]+ FlareMo guards itself", web.read("/guards"))
+
+
+def test_short_lived_machines_do_not_pile_up(account):
+    token, _ = accounts.issue_token(account.person, "containers")
+
+    for number in range(machines.MAX_FOR_A_TOKEN + 2):
+        machines.note_fetch(token.pk, str(number), by_old_cli=False)
+
+    assert {machine.key for machine in token.machines.all()} == set(map(str, range(2, machines.MAX_FOR_A_TOKEN + 2)))
 
 
 def test_release_0_2_gets_only_the_guards_that_it_reads_rightly(web, account):
