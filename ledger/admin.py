@@ -16,6 +16,7 @@ from django.utils.text import Truncator
 
 from flaremo_common.text import visible
 from ledger.actions import accounts, erasure, organisations, person, projects, teams, verdicts, webhooks
+from ledger.actions.ruling import Done
 from ledger.actors import Person
 from ledger.errors import Invalid, LedgerError, Undecided
 from ledger.models import (
@@ -239,7 +240,7 @@ class WebhookAdmin(admin.ModelAdmin):
             self.message_user(request, text, messages.WARNING)
 
 
-def _ledger_action(name: str, description: str, act: Callable[[Person, list[UUID]], person.Done]) -> Any:
+def _ledger_action(name: str, description: str, act: Callable[[Person, list[UUID]], Done]) -> Any:
     def run(model_admin: admin.ModelAdmin, request: HttpRequest, facts: QuerySet[Fact]) -> None:
         try:
             done = act(_person(request), list(facts.values_list("pk", flat=True)))

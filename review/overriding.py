@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from ledger.actions.person import Done
+from ledger.actions.ruling import Done
 from ledger.models import HUMAN_LEVELS, Fact, Membership
 from ledger.reads import queries
 from ledger.reads.in_force import in_force

@@ -17,8 +17,8 @@ from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from flaremo_common.credentials import find_credential
 from flaremo_common.text import visible
-from ledger.actions.person import Done
 from ledger.actions.receipts import is_first_sending
+from ledger.actions.ruling import Done
 from ledger.errors import ClashUndecided, GuardsUndecided, KeyTaken, LedgerError, Stale
 from ledger.models import Fact
 from review.requests import Request

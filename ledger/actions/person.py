@@ -1,7 +1,7 @@
 """What a person does to facts in force: add, correct, lock, confirm, delete and restore."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal
 from uuid import UUID
 
@@ -12,7 +12,7 @@ from flaremo_common.text import visible
 from ledger.actions.change import ON_NO_BRANCH
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, ended_with, guards_after, insert, retire_and_inherit, rivals_of, suspend_for
-from ledger.actions.ruling import Ruling, ruling
+from ledger.actions.ruling import Done, Ruling, apply_to_facts, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_note
 from ledger.errors import KeyTaken, NotFound, Stale
@@ -25,33 +25,12 @@ from ledger.vocabulary import RANK
 _UNSIGNED = {"decided_by_id": None, "decided_at": None}
 
 
-@dataclass
-class Done:
-    """What a person's action changed. Pass `change` to `actions.undo` to take it back."""
-
-    change: UUID
-    facts: list[Fact] = field(default_factory=list)
-    retired: list[Fact] = field(default_factory=list)
-    # Asked for, but not in a state that the action applies to.
-    skipped: list[Fact] = field(default_factory=list)
-    # Rules that come back after the new fact's last day.
-    suspended: list[Fact] = field(default_factory=list)
-    # Why the first of `skipped` was, where that needs saying.
-    why: str = ""
-
-    def settled(self) -> "Done":
-        """Without what a later step of the same action took out of force."""
-        gone = {*self.retired, *self.suspended}
-        facts, skipped = ([fact for fact in some if fact not in gone] for some in (self.facts, self.skipped))
-        return replace(self, facts=facts, skipped=skipped)
-
-
 def add(person: Person, scope: Scope, claim: Claim, *, lock: bool = False, keep_guards: bool | None = None) -> Done:
     """State a fact. It replaces its key's holder, keeping a lock. The same words, if already there, are promoted.
 
     Here and below, `keep_guards` answers `GuardsUndecided`, which is raised when a guarded rule's words would change.
     """
-    claim, prepared = ready(claim)
+    claim, prepared = clean_and_embed(claim)
     with ruling(person) as act:
         act.check(scope.pk)
         fact = act.change.draft(scope, claim)
@@ -110,7 +89,7 @@ def revise(
     if expiry is not None and not (expiry and expiry.day == before.until):
         changes["expiry"] = expiry or None
     # What a claim holds of a fact never changes, so the new version can be embedded before the lock is taken.
-    claim, prepared = ready(replace(claim_of(before), **changes))
+    claim, prepared = clean_and_embed(replace(claim_of(before), **changes))
     with ruling(person) as act:
         [old] = act.facts([fact_id])
         if old.state != State.ACTIVE:
@@ -227,7 +206,7 @@ def restore(
         return done.settled()
 
 
-def ready(claim: Claim) -> tuple[Claim, EmbeddedText]:
+def clean_and_embed(claim: Claim) -> tuple[Claim, EmbeddedText]:
     claim = claim.cleaned()
     return claim, prepare([claim.content], [claim.key])[0]
 
@@ -237,20 +216,6 @@ def find(person: Person, fact_id: UUID) -> Fact:
     if not (fact := Fact.objects.filter(pk=fact_id, scope__memberships__user=person.user).first()):
         raise NotFound(_("No fact has this id."))
     return fact
-
-
-def apply_to_facts(
-    person: Person, ids: Iterable[UUID], applies: Callable[[Fact], bool], do: Callable[[Ruling, Fact], None]
-) -> Done:
-    with ruling(person) as act:
-        done = Done(act.change.id)
-        for fact in act.facts(ids):
-            if applies(fact):
-                do(act, fact)
-                done.facts.append(fact)
-            else:
-                done.skipped.append(fact)
-        return done
 
 
 def _adds_nothing(fact: Fact, same: Fact) -> bool:

@@ -1,8 +1,9 @@
-"""A change that only a person can make."""
+"""A change that only a person can make, and its result."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -13,6 +14,27 @@ from ledger.actors import Person
 from ledger.errors import Forbidden, NotFound
 from ledger.models import Fact
 from ledger.vocabulary import ADJUDICATORS
+
+
+@dataclass
+class Done:
+    """What a person's action changed. Pass `change` to `actions.undo` to take it back."""
+
+    change: uuid.UUID
+    facts: list[Fact] = field(default_factory=list)
+    retired: list[Fact] = field(default_factory=list)
+    # Asked for, but not in a state that the action applies to.
+    skipped: list[Fact] = field(default_factory=list)
+    # Rules that come back after the new fact's last day.
+    suspended: list[Fact] = field(default_factory=list)
+    # Why the first of `skipped` was, where that needs saying.
+    why: str = ""
+
+    def settled(self) -> "Done":
+        """Without what a later step of the same action took out of force."""
+        gone = {*self.retired, *self.suspended}
+        facts, skipped = ([fact for fact in some if fact not in gone] for some in (self.facts, self.skipped))
+        return replace(self, facts=facts, skipped=skipped)
 
 
 class Ruling:
@@ -53,3 +75,17 @@ def ruling(person: Person) -> Iterator[Ruling]:
     with changing(person) as change:
         yield (act := Ruling(change))
         follow_up(change, list(act.roles))
+
+
+def apply_to_facts(
+    person: Person, ids: Iterable[uuid.UUID], applies: Callable[[Fact], bool], do: Callable[[Ruling, Fact], None]
+) -> Done:
+    with ruling(person) as act:
+        done = Done(act.change.id)
+        for fact in act.facts(ids):
+            if applies(fact):
+                do(act, fact)
+                done.facts.append(fact)
+            else:
+                done.skipped.append(fact)
+        return done

@@ -7,10 +7,9 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from ledger.actions import person as rules
-from ledger.actions.person import Done
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, rivals_of, suspend_for
-from ledger.actions.ruling import Ruling, ruling
+from ledger.actions.ruling import Done, Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, claim_of
 from ledger.errors import Invalid, Stale
@@ -49,7 +48,7 @@ def lift(person: Person, ids: Iterable[UUID], *, replace_holder: bool = False, k
 
 def grant_exception(person: Person, rule_id: UUID, project: Scope, claim: Claim) -> Done:
     """Have `claim` hold in one project in the place of a wider rule, whose guards then leave that project alone."""
-    claim, prepared = rules.ready(claim)
+    claim, prepared = rules.clean_and_embed(claim)
     with ruling(person) as act:
         [rule] = act.facts([rule_id])
         act.check(project.pk)

@@ -6,8 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from ledger.actions import undo
-from ledger.actions.person import Done
-from ledger.actions.ruling import ruling
+from ledger.actions.ruling import Done, ruling
 from ledger.actors import Person
 from ledger.models import ShellChange
 from ledger.scopes import access

@@ -11,8 +11,7 @@ from django.utils.translation import gettext as _
 
 from flaremo_common.text import normalise_key, visible
 from ledger.actions.change import STANDING, standing
-from ledger.actions.person import Done
-from ledger.actions.ruling import Ruling, ruling
+from ledger.actions.ruling import Done, Ruling, ruling
 from ledger.actors import Person
 from ledger.errors import NotFound, Stale
 from ledger.models import REQUESTS, Event, Fact, RuleException, State

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from flaremo_common import limits
 from flaremo_common.text import normalise_key
 from ledger import inbox
-from ledger.actions.person import Done, apply_to_facts, find, key_taken, ready
+from ledger.actions.person import clean_and_embed, find, key_taken
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, ended_with, guards_after, retire_and_inherit, rivals_of, suspend_for
-from ledger.actions.ruling import Ruling, ruling
+from ledger.actions.ruling import Done, Ruling, apply_to_facts, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, Expiry, Guard, claim_of, clean_key, clean_note, refuse_credentials
 from ledger.errors import ClashUndecided, Forbidden, Invalid, Stale
@@ -189,7 +189,7 @@ def _embed_edited(person: Person, proposal_id: UUID, edits: Edits) -> EmbeddedTe
     proposal = find(person, proposal_id)
     if (content := edits.get("content", proposal.content)) == proposal.content:
         return None
-    return ready(Claim(content, proposal.key))[1]
+    return clean_and_embed(Claim(content, proposal.key))[1]
 
 
 def _edited(card: Card, edits: Edits) -> Claim:

@@ -13,6 +13,7 @@ from django.utils.translation import ngettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from ledger.actions import firings, person, shared_rules
+from ledger.actions.ruling import Done
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
 from ledger.reads import exceptions, queries, twins, versions
@@ -155,7 +156,7 @@ def _selection(request: Request) -> QueryDict:
     return sent
 
 
-def _carry_out(request: Request, *, action: str, ids: list[UUID], project: str, **answers: Any) -> person.Done:
+def _carry_out(request: Request, *, action: str, ids: list[UUID], project: str, **answers: Any) -> Done:
     if action in _SIMPLE_ACTIONS:
         return _SIMPLE_ACTIONS[action](request.person, ids)
     if action == "restore":

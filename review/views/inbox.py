@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from ledger import inbox
 from ledger.actions import verdicts
-from ledger.actions.person import Done
+from ledger.actions.ruling import Done
 from ledger.errors import Invalid, Stale
 from ledger.models import Event, Fact, Level, Reason, State
 from ledger.reads import exceptions, versions
