@@ -23,7 +23,6 @@ from ledger.models import (
     Event,
     Evidence,
     Fact,
-    Invitation,
     Membership,
     Organisation,
     Profile,
@@ -86,7 +85,7 @@ class AccountAdmin(UserAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: forms.ModelForm, change: bool) -> None:
         super().save_model(request, obj, form, change)
         if not obj.is_active:
-            Invitation.objects.filter(scope__owner=obj).delete()
+            teams.withdraw_all(obj)
 
     def get_inlines(self, request: HttpRequest, obj: User | None = None) -> list[Any]:
         return [ProfileInline] if obj else []

@@ -37,6 +37,11 @@ def withdraw(person: Person, scope: Scope, invitation_id: int) -> None:
         scope.invitations.filter(pk=invitation_id).delete()
 
 
+def withdraw_all(owner: User) -> None:
+    """For a deactivated account, whose links must not work again if it is reactivated."""
+    Invitation.objects.filter(scope__owner=owner).delete()
+
+
 def invitation_for(secret: str, *, hold: bool = False) -> Invitation:
     """With `hold`, others who ask the same wait until this transaction ends."""
     if hold:

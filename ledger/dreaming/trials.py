@@ -12,6 +12,7 @@ from django.utils import timezone
 from flaremo_common.credentials import mask_credentials
 from flaremo_common.guards.proposals import can_be_tried
 from flaremo_common.text import visible
+from ledger.actions import repository_notes
 from ledger.claims import Guard
 from ledger.dreaming import offers
 from ledger.gate.suggestions import suggest
@@ -54,7 +55,8 @@ def record(stack: ScopeStack, reported: Sequence[Mapping[str, Any]]) -> int:
         for scope_id, mark in {(scope_id, mark) for scope_id, mark, _, _ in _waiting(stack)}
         if (trial := by_digest.get(mark))
     ]
-    return len(GuardTrial.objects.bulk_create(rows, ignore_conflicts=True))
+    repository_notes.record_trials(rows)
+    return len(rows)
 
 
 def paths_of(proposal: Fact) -> list[str]:

@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from django.db.models import Max
 
+from ledger.actions import repository_notes
 from ledger.dreaming.models import Run, Statement
 from ledger.models import Scope, SeededDocument
 
@@ -18,10 +19,7 @@ class Reading(TypedDict):
 
 def record(run: Run, commit: str) -> None:
     names = sorted(set(run.sources.filter(side_branch="").values_list("name", flat=True)))
-    rows = [SeededDocument(scope=run.scope, name=name, commit=commit, read_at=run.created_at) for name in names]
-    SeededDocument.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["scope", "name"], update_fields=["commit", "read_at"]
-    )
+    repository_notes.record_readings(run.scope, names, commit, run.created_at)
 
 
 def of(scope: Scope | None) -> list[Reading]:
