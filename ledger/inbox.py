@@ -158,7 +158,7 @@ class Card:
 
     @property
     def seen(self) -> str:
-        """A verdict sends it back. Its first part changes when the rules on the card do, and its second is `terms`."""
+        """A digest of the card's rules and its `terms`. A verdict sends it back, so that a stale card is refused."""
         rules = [*self.retires, *(rule for waiting in self.waiting.values() for rule in waiting)]
         state = sorted(f"{rule.pk}:{rule.level}:{rule in self.suspects}" for rule in rules)
         return f"{_digest(state)}.{terms(self.proposal)}"

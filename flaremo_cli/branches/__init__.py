@@ -38,7 +38,7 @@ def notice(here: Project, *, writing: bool = False) -> None:
             return
         with files.lock(notes.lock_path) as held:
             if held:
-                notes.look(writing=writing)
+                notes.refresh(writing=writing)
                 signature, at = notes.tried
                 if signature == notes.signature() and 0 <= time.time() - at < RETRY_SECONDS:
                     return

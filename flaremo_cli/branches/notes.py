@@ -61,7 +61,7 @@ class Branch:
 
 
 class Notes:
-    """`look` reads the file and the refs. Hold `lock_path` from then until `save`."""
+    """`refresh` reads the file and the refs. Hold `lock_path` from then until `save`."""
 
     def __init__(self, settings: config.Config, here: Project, repository: Repository, default: str) -> None:
         self.repository = repository
@@ -80,7 +80,7 @@ class Notes:
             return None
         return cls(settings, here, here.repository, here.repository.default_branch)
 
-    def look(self, *, writing: bool = False) -> None:
+    def refresh(self, *, writing: bool = False) -> None:
         self._load()
         current = self._here.side_branch
         for branch in list(self.live.values()):
@@ -89,7 +89,7 @@ class Notes:
             checked_out.wrote |= writing
 
     def adopt(self, name: str) -> Branch | None:
-        """The note of a branch, begun if there is none. None if it has no commit."""
+        """The note of a branch, created if there is none. None if it has no commit."""
         if name not in self.live and (tips := self.tips(name)):
             moves = reflog.since_birth(self.repository.refs, name)
             branch = self.live[name] = Branch({"name": name, "birth": _birth(moves)})
@@ -117,7 +117,7 @@ class Notes:
         )
 
     def is_settled(self, *, writing: bool) -> bool:
-        self.look(writing=writing)
+        self.refresh(writing=writing)
         return self._settled.get(self._asker) == self.signature()
 
     def mark_settled(self) -> None:

@@ -77,7 +77,7 @@ class Judge:
         return tip in own or _any(landed, own[-1:])
 
     def _own(self, branch: Branch) -> list[str]:
-        """Commits made on it, or else those that it was seen to have before the default branch did."""
+        """The commits made on this branch. If none is known, its tips that the default branch lacked when seen."""
         seen = {tip: bases for tip, bases in branch.sightings.items() if tip not in (branch.start, branch.merged_tip)}
         return branch.made or [tip for tip, bases in seen.items() if not self._is_in(bases, tip)]
 
@@ -109,7 +109,7 @@ class Judge:
 
 
 def _any(test: Callable[[str], bool], commits: Iterable[str]) -> bool:
-    """One yes is enough, whatever is unknown about the others."""
+    """True if any test is true, even if git can't answer the others."""
     unknown = False
     for commit in commits:
         try:

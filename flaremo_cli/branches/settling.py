@@ -22,7 +22,7 @@ def settle(client: Client, here: Project, notes: Notes, *, writing: bool = False
     with files.lock(notes.lock_path, wait=seconds) as held:
         if not held:
             return False
-        notes.look(writing=writing)
+        notes.refresh(writing=writing)
         notes.save()
         # A write that waits would arrive after its branch had been settled.
         if any(entry.is_for(client.config) and _is_on_branch(entry, here) for entry in outbox.pending()):
@@ -119,7 +119,7 @@ class _Round:
     def _open(self, branch: Branch) -> None:
         base = [*self.notes.bases, *branch.sightings][0]
         with contextlib.suppress(Unknown):
-            # With the same commit twice, no other clone can take a branch without work for a merged one.
+            # A branch with no commits reports its tip as its base, so that other clones don't count it as merged.
             base = base if self.judge.has_work(branch) else branch.tip
         self._tell(branch.name, {"outcome": "open", "commit": branch.tip, "default_commit": base})
 

@@ -97,7 +97,7 @@ def _wants_seed(answer: bool | None) -> bool:
     if answer is not None:
         return answer
     root = project.detect().root
-    # Outside a repository, as in a home folder, the documents are nobody's project.
+    # Outside a repository, as in a home folder, the documents belong to no project.
     documents = finding.usual_documents(root) if find_repository(root) else []
     if not documents or sys.stdin is None or not sys.stdin.isatty():
         print(

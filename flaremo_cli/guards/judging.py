@@ -98,7 +98,7 @@ class Places:
         return Judgement(call_here(script, [], folder, branch=branch), self.rules_at)
 
     def _of_hosted(self, name: str) -> list[RuleSet]:
-        """Those of its clone, if the call has met that. Empty if no project has this name."""
+        """The rules of `owner/name`: its clone's if this call touched one, else its project's, else none."""
         ending = "/" + "/".join(name.lower().removesuffix(".git").split("/")[-2:])
         self.rules_at(str(self._home.root))
         for found in self._by_root.values():
@@ -143,7 +143,7 @@ class Places:
         return found
 
     def _has_lost_guards(self, here: Project) -> bool:
-        """Without its remote, a clone under another name is taken for a new project that began from a template."""
+        """Whether it had guards under a remote that was removed, and now counts as a new project."""
         earlier = here.clone.earlier_keys([])[1] if here.clone and not self._kept.knows(here) else []
         return any(not rule["everywhere"] for key in earlier[:1] for rule in self._kept.rules(Project(key, here.root)))
 

@@ -97,7 +97,7 @@ class JsonHooks(Edit):
         # The entry is changed where it stands: Codex ties approval to the position, and a time-out may be tuned.
         matcher = (*place, ours[0][0], "matcher")
         if _needs_matcher(document.get(matcher), entry):
-            if len(as_list(document.get((*place, ours[0][0], "hooks")))) > 1:  # The matcher is other hooks' too.
+            if len(as_list(document.get((*place, ours[0][0], "hooks")))) > 1:  # Other hooks share the matcher.
                 _delete_handler(document, place, ours[0])
                 document.append(place, entry)
                 return

@@ -96,7 +96,7 @@ class Conversation:
                 background.start("outbox", "flush", "--quiet")
             if not lens.warning:
                 background.start("upkeep", "--quiet", cwd=self.cwd)
-                if not capture.is_off_by_environment():  # As it is inside a reader's own run.
+                if not capture.is_off_by_environment():  # It is off in a reader's own run.
                     starting.start()
             state.remove_old(self.harness)
             if lens.waiting and not lens.warning and not self.state.told_of_inbox:
@@ -170,7 +170,7 @@ class Conversation:
         private = self.state.answering_private or self.state.transcript_private
         answer = ("assistant", "" if private else capture.clean(reply))
         turns = self._unseen([*(turn for turn in turns if turn != answer), *unrecorded, answer])
-        if self.state.answering_reminder:  # That answer is about our own request.
+        if self.state.answering_reminder:  # The reply to our own reminder isn't captured.
             turns = [turn for turn in turns if turn[0] == "user"]
         self.state.unsent, self.state.answering_reminder = [], False
         here = self._prompt_project()

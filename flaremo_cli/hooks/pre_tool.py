@@ -149,7 +149,7 @@ def _report(check: _Check, hits: list[Hit]) -> None:
     from flaremo_common.private import WITHHELD
 
     stopped_by = [(hit, hit.rule_set) for hit in hits[:RULES_REPORTED] if not hit.rule.get("source")]
-    call, now = check.call, time.time()  # By the time, the server tells one call that broke two rules from two calls.
+    call, now = check.call, time.time()  # Reports that share a time count as one call on the server.
     for hit, rules in stopped_by:
         assert isinstance(rules, judging.ProjectRules)
         paths = [*(edit.path for edit in call.changes), *call.reads]

@@ -62,7 +62,7 @@ def get_lens(
         recipient = {"branch": params.get("branch", ""), "folder": folder, "loaded": loaded, "rules_only": rules_only}
         recipient |= {"checkpoint": checkpoint, "started_at": started_at, "cut_from": project.lineage[1:]}
         return _offline_lens(find_snapshot(client, project), project.lineage, outage, max_chars, max_bytes, recipient)
-    if not rules_only:  # That lens could not stand in for a whole one.
+    if not rules_only:  # A lens of rules alone must not be saved as the offline copy.
         sync.after_lens(client, project, reply, min(sync.INLINE_SECONDS, deadline - time.monotonic()))
     return Lens(reply)
 

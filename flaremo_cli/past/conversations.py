@@ -70,7 +70,7 @@ class Gathering:
             self.left_out["private"] += 1
         except (*READ_ERRORS, sqlite3.Error) as error:
             self._spool.drop_from(before)
-            self._prompts.difference_update(self._new_prompts)  # A fork may have a sound copy of them.
+            self._prompts.difference_update(self._new_prompts)  # A fork may have an undamaged copy.
             self._complain(transcript.path, error)
 
     def _add(self, transcript: Transcript) -> None:

@@ -31,7 +31,7 @@ def note_empty_search(stack: ScopeStack, query: str) -> None:
 
 
 def note_correction(stack: ScopeStack, prompt: str) -> None:
-    """It is a repeat only in much the same words. Of a fact that is merely close, the person is left to judge."""
+    """It counts as a repeat only if the words nearly match. A fact that is only close is listed for the person."""
     text = _kept_form(prompt)
     if stack.project_unknown or not (point := corrections.point_of(text)):
         return

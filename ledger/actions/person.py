@@ -275,7 +275,7 @@ def _restore_to_force(act: Ruling, fact: Fact, done: Done, replace_holder: bool,
 def _restate(
     act: Ruling, old: Fact, done: Done, *, lock: bool, replace_holder: bool | None, keep_guards: bool | None = None
 ) -> None:
-    """Put a fact's words in force as its latest version. With None, only a person's hold on the key stops it."""
+    """Put a fact's text in force as its latest version. `replace_holder=None` replaces only an agent's fact."""
     latest = versions.latest_of(old)
     claim = replace(
         claim_of(old),

@@ -226,7 +226,7 @@ def _has_new_identifiers(actor: Actor, stack: ScopeStack) -> bool:
 
 
 def _unmatched_twins(stack: ScopeStack, project: Scope) -> list[Scope]:
-    """One's own projects for this repository, as a fork or a folder, that no key yet shows to be the team's twins."""
+    """The person's own projects for this repository that share no key with the team's project yet."""
     private = (twin for twin in stack.twins if twin.is_private and len(twin.aliases) < limits.PROJECT_NAMES)
     return [] if project.is_private else [twin for twin in private if not project.answers_to(twin.key, *twin.aliases)]
 

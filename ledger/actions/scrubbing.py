@@ -17,7 +17,7 @@ from ledger.language.sentences import passages
 
 MARK = "[erased]"
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
-# One wording has these where another has none.
+# Quotes and bold marks, which are ignored when texts are compared.
 _MARKUP = r"[`\"'“”‘’「」]|\*\*"
 _ENDINGS = ".。!！:：;；,， "
 # A cited checkpoint's sentence is where a fact came from if it has this share of the fact's words.

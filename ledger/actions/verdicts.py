@@ -261,7 +261,7 @@ def _destination(act: Ruling, card: Card, *, project_only: bool, lift: bool) -> 
 
 
 def _draft(act: Ruling, scope: Scope, claim: Claim, proposal: Fact) -> Fact:
-    """While the words are still the agent's, so is the fact."""
+    """The agent stays the author unless the person changed the text."""
     if claim.content != proposal.content:
         return act.change.draft(scope, claim)
     author = {name: getattr(proposal, name) for name in ("user", "agent", "batch_id", "observed_at", "seen_count")}

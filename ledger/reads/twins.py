@@ -25,7 +25,7 @@ def groups(organisation: Scope, limit: int) -> list[list[Fact]]:
 
 
 def _rules(organisation: Scope) -> QuerySet[Fact]:
-    """An exception to one of its rules can't also be its rule."""
+    """Exceptions to the organisation's rules are left out, since they can't be lifted into it."""
     granted = RuleException.objects.filter(rule__scope=organisation, end=None)
     rules = Fact.objects.filter(scope__organisation=organisation, state=State.ACTIVE, level__in=HUMAN_LEVELS)
     return rules.exclude(pk__in=[fact.pk for _row, fact in exceptions.with_standing_facts(granted)])

@@ -19,7 +19,7 @@ def owner_of_organisation(stack: ScopeStack) -> str:
 def whom_to_ask(actor: Actor, stack: ScopeStack) -> str | None:
     """Who can give the person rules that they lack here.
 
-    For a guest, the organisation's owner. In a repository shared with nobody, that of a sibling's project.
+    For a guest, the organisation's owner. In an unshared repository, the owner of a project under the same prefix.
     """
     if stack.is_guest:
         return owner_of_organisation(stack)

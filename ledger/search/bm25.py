@@ -14,7 +14,7 @@ UNSEEN_FACTS = 20
 
 
 class Overlap(NamedTuple):
-    """For each row of a pool. A row of average length that has each term once gets 1 in both."""
+    """Two scores for each row of a pool. Both are 1 for a row of average length that has each term once."""
 
     score: np.ndarray
     # The share of the terms, by rarity, that it has, however long it is.

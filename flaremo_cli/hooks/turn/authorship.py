@@ -44,7 +44,7 @@ class Authorship:
         self.commits = tree.commits_made(record.began, record.moves.get(self.root, 0))
 
     def written(self, select: Callable[[Iterable[str]], list[str]]) -> list[Written]:
-        """Of the files that `select` picks."""
+        """The files that this conversation changed, among those that `select` picks."""
         committed = self.tree.committed(self.commits)
         dirty_before = self._from_stashes() | self.record.dirty.get(self.root, {})
         earlier = self.record.changed.get(self.root, {})
@@ -72,7 +72,7 @@ class Authorship:
         return [file for _, file in sorted(found.items()) if file.after != file.origin]
 
     def messages(self) -> dict[str, str]:
-        """Of the commits that this turn made and has not amended or dropped. Git words merges and fix-ups."""
+        """The messages of this turn's surviving commits, except merges and fix-ups, which git wrote."""
         shells = [span for span in self.ours if span.is_shell]
         made = [(commit, time) for commit, previous, time in self.commits if previous]
         ids = {commit for commit, time in made if any(int(s.began) <= time <= s.ended for s in shells)}
@@ -97,7 +97,7 @@ class Authorship:
                 file.at = max([self.record.began, *(span.began for span in edits)])  # The checkout hid its time.
 
     def _write_times(self, path: str) -> list[float]:
-        """The last write, and each that an edit of ours found. A deletion last changed the folder."""
+        """When the file was last written, and before each of our edits. A deleted file takes its folder's time."""
         full = self.tree.root / path
         last = next(filter(None, map(journal.written_at, map(str, (full, *full.parents)))))
         if last < self.record.began and not self.tree.dirty.get(path):  # It may have come with its folder.

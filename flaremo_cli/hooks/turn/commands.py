@@ -69,7 +69,7 @@ def steps_of(line: str, folder: str) -> list[Step]:
 
 
 def leads_to(steps: list[Step], first: int, last: int) -> bool:
-    """Whether a failure of one step would keep a later one from running, or past the last, fail the whole line."""
+    """Whether step `last` runs only if step `first` succeeded. A `last` past the end means the line's success."""
     earlier = " ".join(step.text for step in steps[:first])
     joints = {"", "&&"}
     if re.search(r"\bset +-\w*e", earlier) and steps[first].joint != "&&":
@@ -83,7 +83,7 @@ def leads_to(steps: list[Step], first: int, last: int) -> bool:
 def runs_in(steps: list[Step], wanted: Iterable[str], root: str, *, succeeded: bool, reads_well: bool) -> list[dict]:
     """An entry for each step that runs a wanted command. `covers_call` says that what the call wrote came before it.
 
-    `succeeded` is about the whole line. In `make test | tail`, that says nothing, so its output must read well too.
+    `succeeded` is about the whole line. In `make test | tail`, that says nothing, so its output must name no failure.
     """
     found = [(at, command) for command in wanted for at, step in enumerate(steps) if step.runs(command, root)]
     writers = [at for at, step in enumerate(steps) if step.may_edit and at not in dict(found)]

@@ -29,7 +29,7 @@ def begin(conversation: Conversation) -> str:
         found = _judged(conversation, record)
         texts.append(wording.for_agent(found) if found else "")
         record.waits_for_prompt, record.sent_back, record.is_open = False, bool(found), bool(found)
-    elif record.sent_back:  # The person cut that short, and has other plans.
+    elif record.sent_back:  # The person interrupted the agent after it was sent back, so the turn is over.
         record.is_open = False
     if not record.is_open:  # An interrupted turn goes on, so that what it changed is still judged.
         _restart(record, is_open=True)

@@ -87,7 +87,7 @@ class Changes:
         )
 
     def remember(self) -> None:
-        """For later turns, which owe nothing for a changeset that this one wrote, or a test run for its edits."""
+        """Record this turn's files, so that `run` and `also` in later turns count them."""
         changed = self.work.record.changed_now.setdefault(self.root, {})
         for path in self.rules.select(changed):
             del changed[path]
@@ -118,7 +118,7 @@ class Changes:
         return changes
 
     def _is_ours_to_mend(self, violation: Violation) -> bool:
-        """An edit that names its file was judged before it was made, and the person may have allowed it."""
+        """False for a change that was allowed: by the person at the pre-tool hook, or by the rule's own `run`."""
         file = self.files[violation.paths[0]]
         if "branch" in violation.guard and not file.is_checked_out:
             return False

@@ -8,14 +8,14 @@ class Record:
     """Each attribute is saved under its own name. Work trees are named by their roots, and files from there."""
 
     def __init__(self, harness: str, session: str) -> None:
-        self.began = 0.0  # When this turn did.
-        self.is_open = False  # Until its end has been dealt with, which an interrupted turn's never is.
+        self.began = 0.0  # When this turn began.
+        self.is_open = False  # True until the turn's end is judged. An interrupted turn stays open.
         self.sent_back = False
         self.waits_for_prompt = False  # The agent couldn't be sent back, so it is told with the next prompt.
         self.untold = ""  # For the person, where no hook can show a message.
         self.dirty: dict[str, dict[str, str]] = {}  # The versions of the files that were changed before this turn.
         self.moves: dict[str, int] = {}  # How long HEAD's reflog was then.
-        self.stashes: dict[str, list[str]] = {}  # Those that there were then.
+        self.stashes: dict[str, list[str]] = {}  # The stashes that existed then.
         self.has_baseline = False  # Whether those three have been noted.
         # For each file that earlier turns changed: its version before they did, and when they last wrote it.
         self.changed: dict[str, dict[str, list]] = {}

@@ -17,7 +17,7 @@ _NOT_A_BLOB = "stat"
 # Not REBASE_HEAD, which git can leave behind when a rebase is over.
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
 
-Revision = tuple[list[str], str]  # The versions that one was made from, which are two in a merge, and that version.
+Revision = tuple[list[str], str]  # A file's parent versions (two in a merge), and its new version.
 
 
 class Committed:
@@ -84,7 +84,7 @@ class WorkTree:
         return [str(self.root / path) for _, submodule, *_, path in self._status if submodule.startswith("S")]
 
     def versions(self, paths: Iterable[str], *, keep: bool = False) -> dict[str, str]:
-        """Of the files as they are. With `keep`, git stores their text, as a stash does, until it next cleans up."""
+        """Each file's current version. With `keep`, git stores its text, as a stash does, until the next gc."""
         found, regular = {}, []
         for path in paths:
             full = self.root / path
@@ -100,7 +100,7 @@ class WorkTree:
         return found
 
     def texts(self, versions: Iterable[str]) -> dict[str, str]:
-        """Of those versions that git has stored. A binary file's is empty."""
+        """The text of each version that git has stored. A binary file's is empty."""
         wanted = [each for each in dict.fromkeys(versions) if each and not each.startswith(_NOT_A_BLOB)]
         output = self._git("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
         found, at = {"": ""}, 0

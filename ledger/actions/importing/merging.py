@@ -124,7 +124,7 @@ class Merger:
                 self._replace(old, record)
 
     def _says_more(self, record: FactRecord) -> Fact | None:
-        """A rule in the same words as a line that brings a guard or a last day, with a key or lock that it lacks."""
+        """An existing rule with the record's text, and with a key or a lock that the record lacks."""
         same = (f for f in self._same_text.get(record.fingerprint, []) if f.state == State.ACTIVE and f.is_human)
         fuller = (
             f for f in same if not record.normalised_key and (f.normalised_key or RANK[f.level] > RANK[record.level])

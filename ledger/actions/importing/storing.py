@@ -186,7 +186,7 @@ class Store:
         )
 
     def _needs_arrival(self, record: FactRecord, fact: Fact) -> bool:
-        """From the shell, a file's history may be made up, and an undo must reach all that it put live."""
+        """Whether the fact needs an import event. From the shell every live one does, so that undo finds it."""
         is_live = fact.state in LIVE_STATES
         return self._logged.get(record.id) != (fact.state, fact.level) or (is_live and self.change.from_shell)
 

@@ -113,7 +113,7 @@ def _choose_holder(bundle: ImportBundle, group: list[FactRecord]) -> None:
 
 
 def _follows(later: FactRecord, holder: FactRecord) -> bool:
-    """A person who writes two rules under one key means the later. Two rules that merely meet need a verdict."""
+    """Whether `later` replaces `holder` unasked. Between two rules it must be hand-written or of a higher level."""
     return not holder.is_human or RANK[later.level] > RANK[holder.level] or (later.handwritten and later.is_human)
 
 
