@@ -11,15 +11,21 @@ _ENDINGS = (
     "|mjs|mod|php|prisma|properties|proto|py|rb|rs|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml"
 )
 _PART = r"[\w.@\[\]+-]{1,100}"
+# Chinese has no spaces, so only a slash shows where a name in it begins.
+_LATER_PART = rf"(?:{_PART}|\({_PART}\)|[\u4e00-\u9fff][\u4e00-\u9fff\d_-]{{0,40}})"
+_WITHOUT_AN_ENDING = (
+    r"(?:Docker|Container|Make|Gem|Rake|Jenkins|Proc|[Jj]ust)file|\.(?:env(?:\.[a-z]+)?|[a-z]+(?:rc|ignore))"
+)
 _NAMED = re.compile(
-    rf"(?<![\w./\\@~$*}}>\[\]+-])(?:\./)?((?:{_PART}/){{1,20}}{_PART}\.[A-Za-z]\w{{0,9}}|{_PART}\.(?:{_ENDINGS}))"
+    rf"(?<![\w./\\@~$*}}>\[\]+-])(?:\./)?({_PART}/(?:{_LATER_PART}/){{0,19}}{_LATER_PART}\.[A-Za-z]\w{{0,9}}"
+    rf"|{_PART}\.(?:{_ENDINGS})|(?:{_PART}/){{0,20}}(?:{_WITHOUT_AN_ENDING}))"
     r"(?![\w/*-]|\.\w)",
     re.ASCII,
 )
 # Many folders have a file called this, so the name means only the one at that very path.
 _USUAL_NAME = re.compile(
     r"(?i)(?:__init__|app|build|cargo|config|conftest|constants|go|index|layout|lib|main|mod|models|package|page|pom"
-    r"|pyproject|readme|route|settings|setup|tsconfig|types|urls|utils|views)\.\w+"
+    rf"|pyproject|readme|route|settings|setup|tsconfig|types|urls|utils|views)\.\w+|{_WITHOUT_AN_ENDING}"
 )
 
 Closeness = tuple[int, int]  # Sorts the closest first.
