@@ -28,18 +28,19 @@ _WRITES = r"\s(?:remember|checkpoint)\s"
 
 _CORRECTION = (
     r"(?i)^\W*(?:(?:no|nope|wrong|stop)\s*[,.!:—-]"
-    r"(?!\s*(?:thanks?|that['’]?s (?:fine|ok|all)|it['’]?s fine|go (?:ahead|on)|looks? (?:good|fine)|nothing\b))"
+    r"(?!\s*(?:thanks?|that['’]?s (?:fine|ok|all)|it['’]?s fine|go (?:ahead|on)|carry on|keep going|all good"
+    r"|looks? (?:good|fine|great)|that works|you['’]?re right|nothing\b))"
     r"|no no\b|(?:please )?(?:don['’]?t|do not|never|stop \w+ing)\b"
     # Set phrases that forbid nothing, and a speaker who has left out "I".
-    r"(?! (?:mind|worry|bother|know|care|think|remember|understand|get it|see|seen|heard|been|had|thought)\b)"
+    r"(?! (?:mind|worry|bother|know|care|think|remember|understand|get it|see|seen|heard|been|had|have|need|thought)\b)"
     r"(?! stop\W*(?:$|keep|go|continue)))"
     r"|\b(?:that['’]?s|that is|this is) (?:wrong|not (?:right|correct|how|what))|\bnot what I (?:asked|meant|want)"
     r"|\bI (?:already |just )?(?:told you|said|asked you)\b|\bwhy (?:did|are|do) you\b|\bhow many times\b"
     r"|\byou (?:should(?:n['’]t| not| never| always| have)|forgot|keep \w+ing|must (?:not|never|always))"
     r"|\b(?:from now on|going forward|next time|in (?:the )?future,)|\bwe (?:don['’]t|do not|never|always) \w+"
     r"|\buse \S+,? not \S"
-    r"|^\W*(?:不对|不是(?!很|太|问题|什么)|错了|不要(?!紧|急|担心)|不行(?!的话|就)|别(?![的人名处称急]|担心|客气|着急|介意"
-    r"|停(?!\w)|管[了它]))"
+    r"|^\W*(?:不对(?!称|外)|不是(?!很|太|问题|什么|必须)|错了(?!也)|不要(?!紧|急|了|担心)|不行(?!的话|就|也)"
+    r"|别(?![的人名处称急]|担心|客气|着急|太?[介在]意|停(?!\w)|管[了它]))"
     r"|(?:说|讲|强调)(?:过|了(?:多少|几))|你(?:怎么)?又|[搞弄写用]错了|不是让你|谁让你"
     r"|(?:以后|今后|下次)(?:都|请|一律|统一|别|不要|记得|要)|(?:不要|别)再|而不是|我们(?:不用|从不|一律)"
 )

@@ -114,13 +114,15 @@ def test_a_set_phrase_that_forbids_nothing_gets_no_nudge(machine):
         "Don't worry about it",
         "No, thanks",
         "No, go ahead",
+        "nope, all good",
+        "不要了，就这样吧",
         "Don't stop, keep going",
         "不要紧，接着做",
         "别停，继续",
         "别改接口",
     ]
 
-    assert [NUDGE in agent.prompt(text) for text in prompts] == [False] * 8 + [True]
+    assert [NUDGE in agent.prompt(text) for text in prompts] == [False] * 10 + [True]
 
 
 def test_a_correction_gets_a_nudge_at_most_once_in_five_prompts(machine):
