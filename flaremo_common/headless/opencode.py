@@ -18,7 +18,7 @@ class OpenCode(Headless):
 
     @classmethod
     def is_supported(cls) -> bool:
-        """Version 2 hands its work to a background service, which has the person's own settings."""
+        """Version 2 keeps log-ins in the same database as sessions, so it can't be logged in and save none."""
         with tempfile.TemporaryDirectory() as folder, suppress(Failed):
             printed, _errors = cls("", VERSION_SECONDS)._run(["--version"], "", Path(folder), {})
             return printed.startswith("1.")
