@@ -140,7 +140,9 @@ class _Line:
     def __init__(self, text: str) -> None:
         self.stock, rest = _phrases("\n".join(_STOCK_MESSAGE.findall(text))), _STOCK_MESSAGE.sub(" ", text)
         self.own = _phrases(text) - self.stock
-        self.clauses = [own for part in re.split(r"[:;,.] |[：，]", text) if len(own := _phrases(part) & self.own) > 1]
+        # Two words are no quotation, and in Chinese they make two phrases.
+        parts = re.split(r"[:;,.] |[：，]", text)
+        self.clauses = [own for part in parts if len(own := _phrases(part) & self.own) > 1 + _is_chinese(part)]
         # In a name such as ':app:compile', only the last part tells it from its neighbours.
         self.quoted = {_stem(token.lower()) for name in _QUOTED.findall(text) for token in _TOKEN.findall(name)[-1:]}
         self.names = self.quoted or {term for term, weight in _weights(rest).items() if weight > _COMMON}

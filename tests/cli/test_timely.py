@@ -118,11 +118,13 @@ def test_a_readme_is_given_only_for_an_error_that_it_quotes(cue, flaremo, owner)
         "- `uv run pytest` runs the tests of the `shopcore` package.\n"
         "- `uv sync` will download each package from pypi.org for pytest.\n"
         "- The message `libpango could not be loaded` means that Pango is missing from `pdf/render.py`.\n"
+        "- 镜像通过 `docker build` 构建，构建失败时日志在 build.log。\n"
     )
     flaremo("seed")
     download = "error: Failed to download `shopcore==1.2` for uv run pytest\n  Caused by: package not on pypi.org"
 
     assert cue("error", download, command="uv run pytest") == ""
+    assert cue("error", "构建失败：镜像拉取超时", command="docker build .") == ""
     assert "Pango is missing" in cue("error", "OSError: libpango could not be loaded", command="uv run pytest")
     assert cue("prompt", "Make uv run pytest download the shopcore package", first=True) == ""
     assert cue("file", paths=["pdf/render.py"]) == ""
