@@ -99,8 +99,11 @@ def gather(here: Project, base: str | None = None) -> Rules:
 
 
 def _in_commit(here: Project, commit: str) -> list[dict] | None:
-    listed = diffs.git(here.root, "ls-tree", "--full-tree", commit, "--", rules_file.NAME).split()
-    return rules_file.parse(diffs.git(here.root, "cat-file", "blob", listed[2].decode())) if listed else None
+    if not diffs.git(here.root, "ls-tree", "--full-tree", commit, "--", rules_file.NAME):
+        return None
+    name = f"{commit}:{rules_file.NAME}".encode()
+    _header, _, data = diffs.git(here.root, "cat-file", "--batch", "--follow-symlinks", stdin=name).partition(b"\n")
+    return rules_file.parse(data[:-1])
 
 
 def _no_rules(*, in_base: bool) -> CliError:

@@ -312,6 +312,14 @@ def test_a_base_that_is_no_name_is_not_something_to_fetch(shop, base):
     assert "takes one branch or commit" in shop("check", "--base", base, exits=1).err
 
 
+def test_the_bases_rules_file_may_be_a_link(shop):
+    (shop.root / ".flaremo-rules.json").rename(shop.root / "src/rules.json")
+    (shop.root / ".flaremo-rules.json").symlink_to("src/rules.json")
+    shop.commit("Link")
+    shop.commit("Add", {"a.ts": "let a: any;\n"})
+    assert shop.broken("--base", "HEAD~") == [("a.ts", 1)]
+
+
 def test_a_search_that_takes_too_long_is_reported_and_the_other_guards_still_act(repo):
     repo.rules({"edit": "*.js", "matches": r"=.*=.*\d"}, NO_ANY)
     repo.commit("Start")
