@@ -105,7 +105,7 @@ def at_subagent_start(conversation: Conversation) -> str:
 
 
 def _off_the_record_notice() -> str:
-    """Words were matched, so the person hears what came of them."""
+    """The phrase may have been matched by mistake, so the agent must tell the person what it caused."""
     return capture.NUDGE_HEADING + tr(
         " This conversation is now off the record: FlareMo takes back what it captured, and captures no more. "
         "Tell the user so, and what you have saved from it yourself, since that stays. "

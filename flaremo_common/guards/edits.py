@@ -76,7 +76,7 @@ def _in_diff(lines: list[str]) -> list[_Section]:
             in_git_header = False
         elif line.startswith(("+", "-")):
             section.lines.append(line)
-        elif line.startswith("diff --git "):  # All that names an empty or a binary file.
+        elif line.startswith("diff --git "):  # Only this line names an empty or binary file.
             path = line.rpartition(" b/")[2] if " b/" in line else ""
             sections.append(_Section(path, path))
             in_git_header = True

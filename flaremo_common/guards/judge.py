@@ -126,7 +126,7 @@ class _Changed:
         return []
 
     def given_up(self, rule: dict, guard: dict, text: str) -> Violation:
-        """At the line with that text, which is the one that the search had reached."""
+        """The violation for a search that timed out, placed at the line that it had reached."""
         changes = [self.changes[index] for index in self.covered(guard["edit"])] if "edit" in guard else []
         places = (([each.path], number) for each in changes for number, added in each.added if added == text)
         paths, number = next(places, ([each.path for each in changes if text in each.removed][:1], None))

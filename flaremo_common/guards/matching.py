@@ -15,7 +15,7 @@ __all__ = ["ACTIONS", "HOSTED", "Call", "Hit", "Judgement", "RuleSet", "matches"
 
 HOSTED = f"hosted{UNKNOWN}"  # With `owner/name` after it, a repository on a code host. It has no folder or branch.
 _INSTALLING = frozenset(("add", "i", "install", "link"))  # They act where they run, whichever folder they name.
-_MAX_OPERANDS = 16  # Of one command, that are looked at for the repository that they name.
+_MAX_OPERANDS = 16  # How many of a command's operands are checked for naming another repository.
 
 
 class Hit:

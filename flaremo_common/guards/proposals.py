@@ -11,7 +11,7 @@ _SOMETHING_FIRST = r"(?i)\b(?:before|prior to|first|until|unless|without|after)\
 
 
 def can_be_tried(guard: dict) -> bool:
-    """Whether past commits show what it would have done. They record no branch, and no command but their own."""
+    """Whether past commits show what it would have done. They record no branch, and no command but `git commit`."""
     return "branch" not in guard and (kind(guard) in ("edit", "also", "run", "message") or stops_every_commit(guard))
 
 

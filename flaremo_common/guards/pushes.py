@@ -20,7 +20,7 @@ def destinations(run: Run, current: Callable[[], str | None], disk: NoDisk) -> l
         name = name.removeprefix("refs/heads/").removeprefix("heads/")
         if "tag" in (before, refspec) or name.startswith("refs/"):
             continue
-        # What a script works out here is nearly always the branch that it is on, unless it deletes that.
+        # A name that is computed at run time is taken for the current branch, unless the push deletes it.
         if name in ("HEAD", "@") or (name == UNKNOWN and "--delete" not in flags):
             found.append(current())
         elif name in ("", "*"):

@@ -26,7 +26,10 @@ class RuleSet:
 
 
 class Share:
-    """`folders` has the place at which each run acts here. Each edit comes with the branch switched to, if any."""
+    """The part of a call that falls under one set of rules.
+
+    `folders` has the folder in which each run acts. Each edit comes with the branch that was switched to, if any.
+    """
 
     def __init__(self, rule_set: RuleSet, effects: Effects) -> None:
         self.runs: list[Run] = []
@@ -215,7 +218,7 @@ class Share:
                 change.path.removesuffix("*").rstrip("/") or "." for change in changes if change.kind == "delete"
             }
             for rule in rules if removed else ():
-                # A folder takes with it the files that a glob names, for which the glob's own text stands.
+                # Deleting a folder deletes the guarded files in it. The glob's text stands in for their paths.
                 if not removed.isdisjoint(_folders_above(glob := rule["guards"][0]["edit"])):
                     held = [FileChange("/".join(parts), "delete") for parts in globs.spellings(glob)]
                     found += judge([rule], held, branch=branch, is_whole=False)

@@ -20,7 +20,7 @@ MODEL_PATIENCE = timedelta(days=3)
 # A person's machine counts as their reader for this long after it last asked for work.
 READER_PATIENCE = timedelta(days=7)
 LEASE = timedelta(minutes=10)
-# After this many, a passage is read by the local extractor and a subject is given up.
+# After this many bad replies, the local extractor reads a passage, and a question about a fact is dropped.
 MAX_BAD_REPLIES = 3
 # A conversation that never goes quiet is read this long after its oldest unread turn.
 LONGEST_WAIT_FOR_QUIET = timedelta(hours=2)

@@ -27,7 +27,7 @@ def live() -> QuerySet[Reader]:
 
 
 def next_in_line() -> QuerySet[Source]:
-    """Waiting sources, but for those behind another of their run: its pieces are read in order, from the first."""
+    """Waiting documents, and of other sources the first in each run, since those are read in order."""
     earlier = Source.objects.filter(run=OuterRef("run"), pk__lt=OuterRef("pk"), state=Source.State.WAITING)
     return Source.objects.filter(Q(kind__in=DOCUMENTS) | ~Exists(earlier), state=Source.State.WAITING)
 

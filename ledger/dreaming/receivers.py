@@ -71,7 +71,7 @@ def scrub(erasure: Erasure, **_: Any) -> None:
 
 
 def _note_cut(erasure: Erasure, source: Source, left: list[dict[str, str]]) -> None:
-    """Dreaming's copy of a checkpoint isn't listed: struck out, it would pass for the checkpoint itself."""
+    """The preview leaves out Dreaming's copy of a checkpoint, which would be mistaken for the checkpoint."""
     if not source.episode_id:
         erasure.cuts.append(Cut("source", source.pk, _text_of(source.turns), _text_of(left), source.run.user_id))
 

@@ -60,7 +60,7 @@ def _near(stack: ScopeStack, candidate: Candidate) -> list[str]:
 
 
 def _adds_nothing(said: str, known: str) -> bool:
-    """Every word of it is in the known text, which it doesn't deny."""
+    """Whether the known text has all its words, and it doesn't negate that text."""
     return set(terms(said)) <= set(terms(known)) and not compare(said, [known])[0].contradicts
 
 
