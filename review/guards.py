@@ -71,7 +71,7 @@ def try_call(rule: Fact, guards: Sequence[Guard], paths: Sequence[str], *, call:
         tried = {"guards": list(some), "paths": list(within)}
         name = rule.scope.key.rpartition("/")[2]
         return trial.try_call(tried, call, added=added, branch=branch, project_name=name) or _owed(
-            tried, call, added, branch
+            tried, trial.files_meant(call, name), added, branch
         )
 
     if acting := fired(guards):
@@ -81,9 +81,9 @@ def try_call(rule: Fact, guards: Sequence[Guard], paths: Sequence[str], *, call:
     return Trial("none", next((guard for guard in guards if fired([guard | {"paused": False}])), None))
 
 
-def _owed(rule: dict[str, Any], path: str, added: str, branch: str) -> list[Guard]:
+def _owed(rule: dict[str, Any], paths: Sequence[str], added: str, branch: str) -> list[Guard]:
     """The guards that would send the agent back at the end of a turn in which it changed only this file."""
-    changes = [FileChange.between(path, kind, "", added) for kind in kinds.CHANGES]
+    changes = [FileChange.between(path, kind, "", added) for path in paths for kind in kinds.CHANGES]
     broken = judge([rule], changes, branch=branch or None, has_run=lambda _guard, _paths: False)
     return [violation.guard for violation in broken if kinds.kind(violation.guard) in _DUTIES]
 

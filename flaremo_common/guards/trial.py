@@ -1,9 +1,12 @@
 """Tries a line that a person typed against one rule, with the hook's own matching."""
 
 import re
+from posixpath import splitext
 
 from flaremo_common.guards import patterns
+from flaremo_common.guards.effects import relative
 from flaremo_common.guards.matching import Call, Judgement, RuleSet
+from flaremo_common.guards.script import locate
 
 _ROOT = "/repository"
 
@@ -29,12 +32,19 @@ def try_call(rule: dict, typed: str, *, added: str = "", branch: str = "", proje
     return fired
 
 
+def files_meant(typed: str, project_name: str) -> list[str]:
+    """What a typed path may be, counted from the repository's root."""
+    path = locate(typed.strip().strip("\"'"), _ROOT)
+    return [name for root in _possible_roots(path, project_name) if (name := relative(path, root)) and name != "."]
+
+
 def _may_be_path(typed: str, guards: list[dict]) -> bool:
     """Several words are a command, unless they start as no program does, or as one of the guarded folders does."""
     first, space, _ = typed.partition(" ")
     if not space or re.fullmatch(r"""(["'])[^"']*\1""", typed):
         return True
-    if re.search(r" -|[;&|<>]", typed) or first.startswith("./") or "/bin/" in first:
+    is_script = first.startswith("./") and (splitext(first)[1] or not splitext(typed)[1])
+    if re.search(r" -|[;&|<>]", typed) or is_script or "/bin/" in first:
         return False
     globs = [guard.get("edit") or guard.get("read") or "" for guard in guards]
     return not re.fullmatch(r"[a-z][a-z0-9_.+-]*", first) or any(f"{first} " in glob for glob in globs)

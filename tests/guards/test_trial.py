@@ -8,6 +8,9 @@ from flaremo_common.guards.trial import try_call
     ("guard", "typed", "is_stopped"),
     [
         ({"edit": "docs/**"}, "docs/Design Notes/a.md", True),
+        ({"edit": "docs/**"}, "./docs/Design Notes/a.md", True),
+        ({"edit": "scripts/**"}, "./scripts/lint.sh docs/a.md", False),
+        ({"edit": "scripts/**"}, "./scripts/deploy staging", False),
         ({"edit": "*.md"}, "Design Notes/a.md", True),
         ({"edit": "my notes/**"}, "my notes/a.md", True),
         ({"edit": "docs/**"}, "/home/ann/shop/docs/a.md", True),

@@ -240,6 +240,7 @@ def test_a_bad_guard_is_refused_in_the_words_of_the_form(web, npm, fields, probl
         ({"kind": "command", "pattern": "git push -f", "run": "left over"}, "git push -f", "git push"),
         ({"kind": "edit", "pattern": "docs/Design Notes/**"}, "docs/Design Notes/a.md", "docs/a.md"),
         ({"kind": "run", "pattern": "src/**", "run": "make test"}, "src/a.go", "docs/a.md"),
+        ({"kind": "run", "pattern": "src/**", "run": "make test"}, "/home/ann/code/src/a.go", "./docs/a.md"),
         ({"kind": "also", "pattern": "src/**", "also": "CHANGELOG.md"}, "src/a.go", "docs/a.md"),
         ({"kind": "message", "pattern": "^fix: "}, "Mend it", "fix: mend it"),
         ({"kind": "read", "pattern": ".env*", "unless": ".env.example"}, ".env", ".env.example"),
