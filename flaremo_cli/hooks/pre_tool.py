@@ -55,7 +55,10 @@ class _Check:
         if call.command or call.changes or call.reads or call.mcp_tools:
             self.state = state.load(harness, call.session)
             self.home = project.detect(cwd=self.state.project_root or payload.place(given)[1] or call.cwd)
-            self.hits = self._judge(self._guards())
+            try:
+                self.hits = self._judge(self._guards())
+            except ValueError:  # A project's line in the copy is parsed only now, and may be damaged.
+                self.hits = self._judge(self._fetch(deadline.MAX_SECONDS))
 
     def hits_after_asking_again(self) -> list[Hit]:
         rules = {hit.rule["id"] for hit in self.hits if not hit.rule.get("source") or hit.action == "ask"}

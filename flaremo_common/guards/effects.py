@@ -72,8 +72,14 @@ class Effects:
     def edits(self) -> list[tuple[FileEdit, str | None]]:
         """Each with the branch that the script had switched to, if any."""
         written: list[tuple[FileEdit, str, str | None]] = [(edit, self.call.cwd, None) for edit in self.call.edits]
+        new_tree = old_tree = UNKNOWN
         for run in self.runs:
-            written += [(edit, run.folder, run.branch) for edit in self._changes(run)]
+            if run.program == "git" and run.words[:2] == ["worktree", "add"] and run.arguments.operands[2:]:
+                new_tree, old_tree = script.locate(run.arguments.operands[2], run.folder), self._root_of(run.folder)
+            # A work tree that the script makes isn't there yet, so its files are judged as the repository's own.
+            inside = new_tree != UNKNOWN and relative(run.folder, new_tree)
+            folder = f"{old_tree}/{inside}" if inside else run.folder
+            written += [(edit, folder, run.branch) for edit in self._changes(run)]
         found: list[tuple[FileEdit, str | None]] = []
         created: set[str] = set()
         for edit, folder, branch in written:

@@ -144,6 +144,8 @@ def agent_in(machine, folder, harness=Codex):
         ("shop", 'cd "$ELSEWHERE" && git push -f', "deny"),
         ("shop", "cd .claude/worktrees/x && sed -i s/a/b/ migrations/1.sql", "deny"),
         ("shop", "cd .claude/worktrees/x && git commit -am a", None),
+        ("shop", "git worktree add ../new && cd ../new/migrations && rm 1.sql", "deny"),
+        ("shop", "git worktree add .trees/new && cd .trees/new && touch notes.md", None),
         ("shop", "echo a > mig/1.sql", "deny"),
         ("shop", "git restore migrations/1.sql", "deny"),
         ("shop", "git up -f", "deny"),

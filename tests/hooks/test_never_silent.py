@@ -80,6 +80,14 @@ def test_a_missing_or_damaged_copy_is_fetched_before_the_call(machine, rule, con
     assert before(Codex(machine), FORCE) == ("deny", "")
 
 
+def test_a_copy_with_one_damaged_project_is_fetched_before_the_call(machine, rule):
+    Codex(machine).start()
+    copy = copy_of_guards(machine)
+    copy.write_bytes(copy.read_bytes().replace(b'"rules"', b"rules"))
+
+    assert before(Codex(machine), FORCE) == ("deny", "")
+
+
 def test_with_no_copy_and_no_server_each_conversation_is_told_once(machine):
     machine.connect(f"http://127.0.0.1:{free_port()}", "a-token")
     first, second, without_messages = Codex(machine), Codex(machine), Antigravity(machine)
