@@ -20,7 +20,7 @@ from django.utils.translation import gettext as _
 from flaremo_common.lens import blank_out
 from ledger.actions.change import ON_NO_BRANCH
 from ledger.actions.ruling import Ruling, ruling
-from ledger.actions.scrubbing import MARK, Cut, Erasure, Record, Repetition
+from ledger.actions.scrubbing import DISTINCTIVE_WORDS, MARK, Cut, Erasure, Record, Repetition
 from ledger.actors import Person
 from ledger.errors import Stale
 from ledger.language import corrections
@@ -43,8 +43,6 @@ from ledger.reads import versions
 from ledger.runtime import signals
 from ledger.search import index
 
-# Fewer words than this occur by chance, so they are not by themselves taken for a copy.
-_DISTINCTIVE_WORDS = 4
 _TAKEN_FROM = (Evidence.Kind.CONVERSATION, Evidence.Kind.DOCUMENT)
 
 
@@ -239,12 +237,12 @@ def _texts(copies: list[Fact]) -> list[str]:
     # A fact may join sentences that stood apart.
     parts = [part for text in (*wordings, *quotes) for part in (text, *passages(text))]
     parts += [fact.error_text for fact in copies]
-    return sorted({*wordings, *(part for part in parts if word_count(part) >= _DISTINCTIVE_WORDS)})
+    return sorted({*wordings, *(part for part in parts if word_count(part) >= DISTINCTIVE_WORDS)})
 
 
 def _reach(act: Ruling, copies: list[Fact], cited: list[Episode], everywhere: bool) -> list[int]:
     # Every project may have been given a global fact, or an organisation's.
-    was_everywhere = any(not f.scope.is_project and word_count(f.content) >= _DISTINCTIVE_WORDS for f in copies)
+    was_everywhere = any(not f.scope.is_project and word_count(f.content) >= DISTINCTIVE_WORDS for f in copies)
     lived_in = {*Event.objects.filter(fact__in=copies).values_list("scope_id", flat=True)}
     lived_in |= {episode.scope_id for episode in cited} | {fact.scope_id for fact in copies}
     reached = [pk for pk in act.scope_ids if everywhere or was_everywhere or pk in lived_in]

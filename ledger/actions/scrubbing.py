@@ -13,9 +13,11 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from flaremo_common.text import strip_markers
-from ledger.language.sentences import passages
+from ledger.language.sentences import passages, word_count
 
 MARK = "[erased]"
+# Fewer words than this occur by chance, so they are not by themselves taken for a copy.
+DISTINCTIVE_WORDS = 4
 _TOKEN = re.compile(r"[A-Za-z0-9]+|\S")
 # Quotes and bold marks, which are ignored when texts are compared.
 _MARKUP = r"[`\"'“”‘’「」]|\*\*"
@@ -110,7 +112,10 @@ class Erasure:
         lines = [line for line in (line.rstrip(_ENDINGS) for line in passages(report)) if line.strip()]
         found = [line for line in lines if any(map(_pattern(line).search, self.texts))]
         for text in self.texts:
-            if lines and (words := _words(text)) and not _pattern(text).search(report):
+            words, pattern = _words(text), _pattern(text)
+            if word_count(text) >= DISTINCTIVE_WORDS:  # A report may say it more than once.
+                found += [line for line in lines if words <= _words(line) and not pattern.search(line)]
+            if lines and words and not pattern.search(report):
                 shared, nearest = max((len(words & _words(line)), line) for line in lines)
                 if shared >= _SAME_WORDS * len(words):
                     found.append(nearest)

@@ -199,6 +199,7 @@ def test_nothing_is_erased_if_more_would_go_than_was_shown(account):
         ("The staging host is `quincy-nine`!", "The **staging** host is “quincy-nine”, for now."),
         ("Deploys go through the quincy gateway", "Found that deploys went through a quincy gateway."),
         ("预发环境的主机在昆西路机房", "预发环境主机位于昆西路机房。"),
+        ("Quincy is on leave until June", "Quincy is on leave until June. Until June, Quincy is away on leave."),
     ],
 )
 def test_a_cited_checkpoint_loses_the_text_in_its_own_wording(account, text, wording):
