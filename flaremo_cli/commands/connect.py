@@ -73,7 +73,7 @@ def _who_sees_what() -> str:
         "  Whoever runs the server can read its database.\n"
         '  To keep a conversation out, say "this conversation is off the record", or run `flaremo capture off`.',
         "谁能看到什么：\n"
-        "  项目里的队友能看到在该项目学到的内容：记忆、支持它的引文和检查点；\n"
+        "  项目里的队友能看到在该项目学到的内容：记忆、支持它的引文和战报；\n"
         "  也能看到你的 Agent 被拦截过，以及哪些机器装了钩子。\n"
         "  你的全局记忆、对话、搜索和被拦截的命令只有你自己能看到。\n"
         "  运行服务器的人能读取它的数据库。\n"

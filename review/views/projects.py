@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
-from flaremo_common.project_key import is_path, normalise_project_key
+from flaremo_common.project_key import is_path
 from ledger.actions import branches, firings, projects
 from ledger.errors import Forbidden, Invalid, Stale
 from ledger.models import Evidence, ScopeKind, Webhook
@@ -156,8 +156,8 @@ def remove(request: Request, pk: int) -> HttpResponse:
 
 
 def _posted_key(request: Request) -> str:
-    key = normalise_project_key(request.POST.get("key", ""))
+    key = access.typed_project_key(request.POST.get("key", ""))
     # No agent would ever arrive at a project under any other kind of key.
-    if not (is_path(key) or re.fullmatch(r"[^/\s~.][^/\s]*/.+", key)):
+    if not (is_path(key) or re.fullmatch(r"[^/\s~.][^/\s]*/\S+", key)):
         raise Invalid(_("Give the project's git remote or the path of its folder."))
     return key

@@ -24,6 +24,12 @@ def test_a_prefix_in_an_import_is_the_organisation(account):
     assert "Never force-push" in rules.markdown(account.person, account.view(BLOG))
 
 
+@pytest.mark.parametrize("key", ["*", "example.com/acme/**", "example.com/acme/web-*", "example.com/*/shop"])
+def test_any_other_pattern_is_refused(account, key):
+    with pytest.raises(BadFile, match="start of its repositories"):
+        load(account, lines({"content": "Never force-push", "project": key}))
+
+
 def test_an_export_keeps_its_projects_and_exceptions_and_what_was_kept_out(account):
     account.confirms("The launch is in May", project=SECRET)
     organisations.create(account.person, ORGANISATION, [account.scope()])

@@ -213,6 +213,13 @@ def test_lifting_says_which_rule_gives_way_and_who_loses_it(account, web, acme):
     assert f"not in the organisation: {guest.username}." in said
 
 
+def test_a_guest_sees_on_the_projects_page_that_the_organisations_rules_are_missing(account, web, acme):
+    page = f"/projects/{account.scope().pk}"
+
+    assert "rules don't reach you" in Visitor(account.admits(account.scope())).read(page)
+    assert "rules don't reach you" not in web.read(page)
+
+
 def test_a_cards_proposal_is_lifted_by_its_maintainers_alone(account, web, lead):
     proposal = lead.remembers("Never commit to main").fact
     assert "Accept for the organisation" not in Visitor(lead).read("/review")

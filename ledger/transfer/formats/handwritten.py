@@ -29,7 +29,8 @@ from ledger.claims import (
     typed_paths,
 )
 from ledger.errors import Invalid
-from ledger.transfer.formats.common import admit, derived_id, project_key
+from ledger.scopes.access import typed_project_key
+from ledger.transfer.formats.common import admit, derived_id
 from ledger.vocabulary import HUMAN_LEVELS, Level, Reason, State
 
 FIELDS = (
@@ -66,7 +67,7 @@ class HandwrittenReader:
         fact = FactRecord(
             id=UUID(int=0),
             line=line,
-            project=project_key(_text(row, "project")),
+            project=typed_project_key(_text(row, "project")),
             content=clean_statement(_text(row, "content"), _("The content")),
             key=clean_key(_text(row, "key")),
             tags=_tags(_parsed(row, "tags")),
