@@ -49,6 +49,7 @@ def changes_from_shell(context: template.Context) -> dict[str, Any]:
         happened = Subquery(events.filter(fact=OuterRef("pk")).order_by("pk").values("kind")[:1])
         # Rules with guards matter most.
         shown = facts.annotate(happened=happened).order_by("-guards", "normalised_key", "created_at")[:_FACTS_SHOWN]
-        change["is_restore"] = Event.objects.filter(change=change["change"], detail__format="backup").exists()
-        changes.append({**change, "facts": shown, "count": (count := facts.count()), "more": count - len(shown)})
+        is_restore = Event.objects.filter(change=change["change"], detail__format="backup").exists()
+        count = facts.count()
+        changes.append({**change, "is_restore": is_restore, "facts": shown, "count": count, "more": count - len(shown)})
     return {"request": request, "changes": changes}
