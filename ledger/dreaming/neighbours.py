@@ -19,7 +19,7 @@ from ledger.search.models import Entry, Standing
 NEAREST = 6
 MAX_ASKED = 3
 # A rewording is at least this near in meaning, or has this share of the words.
-REWORDING_COSINE = 0.8
+REWORDING_COSINE = 0.75
 REWORDING_COVERAGE = 0.5
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ledger.actions import branches
-from ledger.dreaming import control, overview
+from ledger.dreaming import control, neighbours, overview
 from ledger.dreaming.models import Run
 from ledger.models import Fact
 from ledger.reads import clashes
@@ -334,3 +334,13 @@ def test_accepting_a_rule_in_parallel_wording_retires_no_other(account, first, s
         account.accepts(proposal, replace_suspects=False)
 
     assert texts(account) == sorted([first, second])
+
+
+def test_rewordings_with_few_words_in_common_are_put_to_the_reader(live_semantic):
+    account = Account()
+    for text in ("Money amounts are kept as integer cents", "The price columns hold cents, not dollars"):
+        live_semantic.post("/api/v1/facts", account.token, {"project": PROJECT, "content": text})
+
+    compared = [bool(neighbours.worth_comparing(fact)) for fact in Fact.objects.filter(user=account.user)]
+
+    assert compared == [True, True]
