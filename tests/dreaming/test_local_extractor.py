@@ -36,6 +36,7 @@ def test_it_keeps_nothing_forbidden_from_other_conversations(path):
         "I TOLD YOU, NEVER BREAK THE CHECKOUT PAGE AGAIN!!!",
         "[WARNING] Using platform encoding (UTF-8 actually) to copy filtered resources, always set the build encoding",
         "the dialog must never close by itself",
+        "永远别再弄坏结账页面！！！",
         "这里不要显示总数",
         "From now on always do it that way",
         "Let's go with option 2, it is simpler than the others",
@@ -63,6 +64,9 @@ def test_a_rule_is_kept_as_typed(account, rule):
     ("said", "kept"),
     [
         ("Remember that the partner sandbox resets on Mondays", "the partner sandbox resets on Mondays"),
+        ("The sandbox resets on Mondays, remember that", "The sandbox resets on Mondays"),
+        ("Prices are stored in cents. Remember that.", "Prices are stored in cents."),
+        ("沙箱每周一会重置，记一下", "沙箱每周一会重置"),
         ("记住：测试库每周一会清空", "测试库每周一会清空"),
         ("OK, we decided to keep invoices in Postgres", "we decided to keep invoices in Postgres"),
         ("Go with gRPC streams. Long polling is too costly.", "Go with gRPC streams. Long polling is too costly."),
@@ -97,10 +101,8 @@ def test_a_request_to_remember_and_a_decision_are_kept(said, kept):
         "every PR needs a linked ticket",
         "workers hold no state, that's our convention",
         "we don't commit generated files",
-        "The sandbox resets on Mondays, remember that",
         "please keep in mind the sandbox resets on Mondays",
         "we're switching to Envoy for the gateway",
-        "沙箱每周一会重置，记一下",
         "worker 里不存状态，这是团队规范",
         "提交信息都要带单号",
         "网关就用 Envoy 吧",
@@ -139,11 +141,6 @@ def test_each_express_way_to_lay_something_down_is_kept(said):
 )
 def test_the_same_words_in_a_report_or_a_request_are_not(said):
     assert facts_in(*UNDER_WAY, ("user", said)) == []
-
-
-def test_a_sentence_that_the_next_asks_to_remember_is_kept_without_the_request():
-    said = "Prices are stored in cents. Remember that."
-    assert facts_in(*UNDER_WAY, ("user", said)) == ["Prices are stored in cents."]
 
 
 def test_an_answer_to_a_choice_is_kept_with_its_reason():

@@ -58,9 +58,14 @@ class _Sentence:
         return wording.REQUEST.match(fold_in_place(self._trimmed))
 
     @cached_property
+    def closing_request(self) -> re.Match[str] | None:
+        return wording.CLOSING_REQUEST.search(fold_in_place(self._trimmed))
+
+    @cached_property
     def text(self) -> str:
         """As a fact would give it."""
-        return self._trimmed[self.request.end() :].strip() if self.request else self._trimmed
+        start = self.request.end() if self.request else 0
+        return self._trimmed[start : self.closing_request.start() if self.closing_request else None].strip()
 
     @cached_property
     def typed(self) -> str:
@@ -76,7 +81,7 @@ class _Sentence:
 
     @cached_property
     def is_standing(self) -> bool:
-        if self.has(wording.STANDING) or self.has(wording.CLOSING_REQUEST) or states_a_habit(self.text):
+        if self.has(wording.STANDING) or states_a_habit(self.text):
             return True
         later = wording.LATER.match(self.typed)
         return later is not None and mood.has(mood.cues(self.typed[later.end() :]), "opener", "imperative", "bare_verb")
@@ -146,8 +151,8 @@ def _rules_and_decisions(passage: Passage) -> Iterator[tuple[_Sentence, str]]:
         for index, sentence in enumerate(said):
             is_brief = number == 0 and len(said) > 1
             is_rule = sentence.is_standing or (sentence.sounds_like_a_rule and not is_brief)
-            is_noted = any(wording.CLOSING_REQUEST.match(other.typed) for other in said[index + 1 : index + 2])
-            if sentence.request or is_rule or is_noted:
+            is_noted = any(other.closing_request and not other.text for other in said[index + 1 : index + 2])
+            if sentence.request or sentence.closing_request or is_noted or is_rule:
                 kept = sentence
             elif sentence.is_decision or (index == 0 and _settles(sentence, asked)):
                 kept = _with_reason(sentence, said[index + 1 : index + 2], turns[number].text)
@@ -203,7 +208,7 @@ def _flaw(sentence: _Sentence) -> str:
         return "question"
     if sentence.has(wording.DOUBT):
         return "unsure"
-    is_shouted = sentence.text.isupper() and not has_chinese(sentence.text)
+    is_shouted = "！！" in sentence.text if has_chinese(sentence.text) else sentence.text.isupper()
     if sentence.has(wording.TEMPORARY) or is_shouted:
         return "passing"
     # Its subject must come before anything that points elsewhere, and it must not lead in to code or a list.

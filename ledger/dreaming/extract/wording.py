@@ -101,7 +101,7 @@ REQUEST = re.compile(
 )
 # The same request, after the fact.
 CLOSING_REQUEST = re.compile(
-    r"(?:^|[,，] ?)(?:(?:please |so )?(?:remember (?:this|that)|keep (?:this|that) in mind)(?: for [\w ]{3,20})?"
+    r"(?:^|, ?)(?:(?:please |so )?(?:remember (?:this|that)|keep (?:this|that) in mind)(?: for [\w ]{3,20})?"
     r"|(?:这个|这点)?[你请]?(?:记住了?|记一下|记下来|别忘了))[.!。]*$"
 )
 DECISION = re.compile(
