@@ -39,8 +39,8 @@ _THIS_CHINESE = (
 _IT = "(?:ALL|THIS)"
 
 _DO_NOT = r"\b(?:do\s+not|don'?t|never|no\s+need\s+to|(?:rather|prefer|can|could)\s+you\s+(?:not|didn'?t))\s+"
-_KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|persist|upload|archive|put|add|write)"
-_KEPT = r"(?:saved|stored|recorded|remembered|captured|logged|retained|persisted|uploaded)"
+_KEEP = r"(?:save|store|record|remember|memori[sz]e|capture|keep|log|retain|persist|put|add|write)"
+_KEPT = r"(?:saved|stored|recorded|remembered|captured|logged|retained|persisted)"
 _KEEPING = r"(?:saving|storing|recording|remembering|capturing|logging)"
 _SECRET = r"(?:strictly\s+|just\s+)?(?:private|confidential|between\s+(?:us|you\s+and\s+me|ourselves)|to\s+yourself)"
 _WHOSE = r"(?:your|(?:the\s+|our\s+)?(?:team|project|shared|long-term)(?:'s)?)"
@@ -74,7 +74,7 @@ _ENGLISH = (
 )
 
 _BIE = r"(?:不要|不用|不必|无需|请勿|勿|不许|不准|不需要|不(?:能|可以)(?=被)|(?<![分特区类识级个性告])[别別])"
-_JI = r"(?:被|做|作|留)?(?:[记記][录錄住]?|保[存留]|存[储档]?|留[痕底档存]|上[传傳])(?:下[来來]?)?"
+_JI = r"(?:被|做|作|留)?(?:[记記][录錄住]?|保存|存[储档]?|留[痕底档存])(?:下[来來]?)?"
 _END = r"(?=[了啊哈哦呀吧]?(?:$|\W))"
 _FILLER = r"[，, ]?(?:[你请請就先都也]|千万|一律|全部){0,3}"
 _CHINESE = (
@@ -83,6 +83,7 @@ _CHINESE = (
     rf"(?:{_IT}{_FILLER})?{_BIE}(?:[把将]{_IT})?(?:往|(?:{_JI}|[写寫放加])[到进進入在]?)\s?(?:你的|长期|(?:项目|团队|共享)的?)?(?:[记記][忆憶]|flaremo)",
     rf"(?:{_IT}{_FILLER}是?)?(?:(?:私下里?|悄悄)(?:[跟和]你)?(?:[说說讲]|聊(?!天))|不[留作做][记記][录錄])",
     rf"{_IT}{_FILLER}(?:不[记記][录錄]|[仅只]限?于?你我(?:之间|知道)?){_END}",
+    rf"ALL{_FILLER}{_BIE}(?:保留|上[传傳]){_END}",  # Of THIS, these are usually said about a file.
     rf"{_IT}{_FILLER}(?:是|要|需要)?(?:保密|私密)的?{_END}",
     rf"(?:{_IT}{_FILLER})?(?:{_BIE}|不想|不希望)(?:[把将]{_IT})?(?:告诉|让|(?:同步|分享|发)?给)(?:(?:别|任何|其他)人|同事|团队里?的?|队友){{1,2}}"
     rf"(?:看到?|知道)?{_IT}?{_END}",

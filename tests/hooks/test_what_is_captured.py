@@ -50,6 +50,7 @@ def test_private_words_are_taken_out(text, public):
         "Our prompts wrap examples in `<instructions>` tags. From now on always use pnpm",
         "Our prompts wrap examples in <instructions> tags. From now on always use pnpm",
         "<instructions> tags wrap our examples. From now on always use pnpm",
+        "这个不要上传，加到 .gitignore",
     ],
 )
 def test_talk_about_tags_and_saving_is_kept_whole(text):
