@@ -156,7 +156,8 @@ def _cmdlet(name: str, words: list[list[str]], as_written: str) -> str:
     if name in _PLAIN:
         return shlex.join([_PLAIN[name], *paths])
     if name == "get-childitem":
-        return shlex.join(["ls", *paths])
+        names = [word for each in given.get("filter", second)[:1] for word in ("-name", each)]
+        return shlex.join(["ls", *paths] if "*" in "".join(paths) else ["find", *paths, *names])
     if name == "select-string":
         return shlex.join(["grep", "-e", " ".join(second), *paths])
     if name in ("write-output", "invoke-expression"):
@@ -170,7 +171,8 @@ def _change(name: str, paths: list[str], second: list[str], given: dict[str, lis
     if name == "start-process":
         return f"{shlex.join(paths)} {' '.join(second)}"
     if name == "remove-item":
-        return shlex.join(["rm", *["-r"] * ("recurse" in given), *["-f"] * ("force" in given), *paths])
+        flags = [*["-r"] * ("recurse" in given), *["-f"] * ("force" in given)]
+        return shlex.join(["rm", *flags, *paths] if paths else ["xargs", "rm", *flags])
     if name == "rename-item":
         second = [posixpath.join(posixpath.dirname(path), new) for path in paths[:1] for new in second]
     if name in ("copy-item", "move-item", "rename-item"):

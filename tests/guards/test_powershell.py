@@ -31,10 +31,13 @@ CHANGING = [
     r"[System.IO.File]::WriteAllText('db/1.sql', 'x')",
     r"Invoke-Expression 'Remove-Item db\1.sql'",
     r"(Get-Content db\1.sql) -replace 'a', 'b' | Set-Content db\1.sql",
+    r"Get-ChildItem db | Remove-Item",
+    r"gci db\*.sql | Remove-Item -Force",
 ]
 HARMLESS = [
     r"Get-Content db\1.sql | Select-Object -First 3",
     r"Remove-Item db\1.sql -WhatIf",
+    r"Get-ChildItem -Filter *.txt | Remove-Item",
     r"Copy-Item db\1.sql copy.sql",
     r"Set-Content notes.txt 'Remove-Item db\1.sql'",
     r"Set-Content -Value db\1.sql -Path notes.txt",
