@@ -25,8 +25,11 @@ def say(language, english):
 
 
 def press(page, language, english, role="button"):
+    control = page.get_by_role(role, name=say(language, english)).first
+    expect(control).to_be_visible()  # The last press may still be loading its page.
+    page.wait_for_load_state()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-    page.get_by_role(role, name=say(language, english)).first.click()
+    control.click()
 
 
 @pytest.mark.parametrize(("width", "ours", "theirs"), [(1280, "en", "zh-hans"), (390, "zh-hans", "en")])
