@@ -7,7 +7,7 @@ import contextlib
 import time
 
 from flaremo_cli.errors import CliError, TimedOut
-from flaremo_cli.guards import judging, off_record, store
+from flaremo_cli.guards import judging, store
 from flaremo_cli.hooks import deadline, guard_notices, payload, state, tool_hooks
 from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.hooks.turn import journal
@@ -96,6 +96,8 @@ class _Check:
         here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools, None, tool_places)
         hits = places.hits(here)
         if self.state.off_the_record:
+            from flaremo_cli.guards import off_record
+
             hits = sorted([*hits, *off_record.hits(here)], key=lambda hit: ACTIONS.index(hit.action))
         # Asking git what is due takes time, which a call that is stopped anyway mustn't run out of.
         is_stopped = any(hit.action == "deny" for hit in hits)

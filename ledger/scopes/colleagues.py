@@ -8,8 +8,15 @@ from django.db.models.functions import Coalesce
 from flaremo_common.project_key import is_path, organisation_key_for, project_name
 from ledger.actors import Actor
 from ledger.models import Scope, ScopeKind
+from ledger.runtime import sql
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
+
+# Raw, because every lens of a person who works alone runs it.
+_HAS_JOINED_ANY = """
+    SELECT 1 FROM ledger_membership m JOIN ledger_scope s ON s.id = m.scope_id
+    WHERE m.user_id = %(user)s AND s.owner_id <> m.user_id LIMIT 1
+"""
 
 
 def owner_of_organisation(stack: ScopeStack) -> str:
@@ -25,6 +32,8 @@ def whom_to_ask(actor: Actor, stack: ScopeStack) -> str | None:
         return owner_of_organisation(stack)
     prefix = organisation_key_for(stack.address.key).removesuffix("*")
     if not prefix or stack.organisations or (stack.project and not stack.project.is_private):
+        return None
+    if not sql.rows(_HAS_JOINED_ANY, {"user": actor.user.pk}):
         return None
     siblings = access.scopes_of(actor).filter(key__istartswith=prefix).exclude(owner=actor.user)
     owner = Coalesce("organisation__owner__username", "owner__username")
