@@ -98,14 +98,19 @@ class Places:
         return Judgement(call_here(script, [], folder, branch=branch), self.rules_at)
 
     def _of_hosted(self, name: str) -> list[RuleSet]:
-        """The rules of `owner/name`: its clone's if this call touched one, else its project's, else none."""
+        """The rules of a key or of `owner/name`: its clone's if this call touched one, else its project's.
+
+        A key that is no project yet still has the global rules and its organisation's.
+        """
         ending = "/" + "/".join(name.lower().removesuffix(".git").split("/")[-2:])
         self.rules_at(str(self._home.root))
         for found in self._by_root.values():
             if isinstance(own := found[0], ProjectRules) and any(key.endswith(ending) for key in own.project.keys):
                 return found
-        named = (Project(key, self._home.root) for key in self._kept.heading.get("keys", ()) if key.endswith(ending))
-        return [ProjectRules(here, here.root, self._kept.rules(here)) for here in named]
+        keys = [key for key in self._kept.heading.get("keys", ()) if key.endswith(ending)]
+        named = [Project(key, self._home.root) for key in keys or ([name] if name.count("/") > 1 else [])]
+        found = [ProjectRules(here, here.root, self._kept.rules(here)) for here in named]
+        return found and [*found, *self._built_in]
 
     def _in_folder(self, folder: Path) -> list[RuleSet]:
         repository = find_repository(folder)
@@ -126,6 +131,9 @@ class Places:
     def _of_repository(self, repository: Repository) -> list[RuleSet]:
         here = self._project_at(repository.root)
         found: list[RuleSet] = list(self._own(here))
+        if not here.clone:  # FLAREMO_PROJECT names another project, which mustn't switch the repository's guards off.
+            here = project.at(repository.root)
+            found += self._own(here)
         # One with no remote of its own, as after `git init` in a subfolder, is still part of what is around it.
         is_apart = here.key != here.path
         if is_apart and os.path.isabs(here.key) and not self._kept.knows(here):  # It was cloned from a folder.

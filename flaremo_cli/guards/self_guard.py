@@ -15,6 +15,7 @@ from flaremo_common.guards.matching import Hit, RuleSet
 SOURCE = "built-in"
 _PATTERNS = (
     "flaremo|flaremo_cli|flaremo.pyz manage|restore|uninstall|login|reader|connect|link",
+    "flaremo|flaremo_cli|flaremo.pyz service uninstall",
     "manage.py import_ledger|issue_token",
     "pip|pipx uninstall flaremo",
     "uv tool|pip uninstall flaremo",

@@ -28,6 +28,7 @@ _TAKE_A_VALUE = {
     "git": "-C -c --git-dir --work-tree --namespace",
     "git checkout": "-b -B --conflict --orphan",
     "git clean": "-e --exclude",
+    "git clone": "-b -c -j -o -u --branch --config --depth --filter --jobs --origin --reference --shallow-since",
     "git commit": "-m -F -C -c --message --file --author",
     "git log": "-S -G -n --grep --author",
     "git merge": "-m -s -X --message",

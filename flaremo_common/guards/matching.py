@@ -8,13 +8,13 @@ from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.effects import Call, Effects, relative
 from flaremo_common.guards.kinds import ACTIONS
 from flaremo_common.guards.rule_sets import RuleSet, Share
-from flaremo_common.guards.script import Run
+from flaremo_common.guards.script import HOSTED, Run
 from flaremo_common.guards.shell import UNKNOWN
 
 __all__ = ["ACTIONS", "HOSTED", "Call", "Hit", "Judgement", "RuleSet", "matches", "touched_files"]
 
-HOSTED = f"hosted{UNKNOWN}"  # With `owner/name` after it, a repository on a code host. It has no folder or branch.
 _INSTALLING = frozenset(("add", "i", "install", "link"))  # They act where they run, whichever folder they name.
+_MAX_CLONES = 16
 _MAX_OPERANDS = 16  # How many of a command's operands are checked for naming another repository.
 
 
@@ -39,6 +39,7 @@ class Judgement:
         self._rules_at = rules_at
         self._found: dict[str, Sequence[RuleSet]] = {}
         self._shares: dict[RuleSet, Share] = {}
+        self._clones: dict[str, Sequence[RuleSet]] = {}  # By the folder that the call would make.
         self.effects = Effects(call, self._root_of, self._guarded_programs())
 
     def hits(self) -> list[Hit]:
@@ -54,6 +55,8 @@ class Judgement:
         """The part of the call that falls under each set of rules."""
         if not self._shares:
             for run in self.effects.runs:
+                if "clone" in run.words and len(self._clones) < _MAX_CLONES:
+                    self._note_clone(run)
                 for share, folder in {share: at for at in self._places(run) for share in self._shares_at(at)}.items():
                     share.runs.append(run)
                     share.folders[run] = folder
@@ -70,6 +73,23 @@ class Judgement:
                     share.tools = self._call.tools
         return self._shares
 
+    def _note_clone(self, run: Run) -> None:
+        """A clone that the call makes isn't there to be looked at, so it gets the rules of what is cloned."""
+        from copy import copy
+
+        from flaremo_common.guards.remotes import cloned
+
+        if not (made := cloned(run)) or made[1].endswith(UNKNOWN):
+            return
+        source, folder = self._at(made[0]), made[1]
+        self._clones[folder] = [copy(rule_set) for rule_set in source]
+        for rule_set in self._clones[folder]:
+            if rule_set.root == source[0].root:
+                rule_set.root, rule_set.is_repository = folder, True
+        for later in self.effects.runs:
+            if later is not run and relative(later.folder, folder):
+                later.branch = later.branch or run.arguments.value("-b", "--branch") or "main"
+
     def _places(self, run: Run) -> list[str]:
         """Where a command acts: its folder, or the repositories that it names by a path."""
         folder, cwd, real = run.folder, self._call.cwd, self._call.disk.real
@@ -80,6 +100,10 @@ class Judgement:
             return [HOSTED + name] if self._at(HOSTED + name) is not self._at(cwd) else folders
         if folder in (UNKNOWN, f"{cwd}/{UNKNOWN}"):  # As in a loop over the repositories in a folder.
             return [*self._repositories_in(cwd)[1:], *folders]
+        if run.program == "git" and "push" in run.words and any(":" in word or "/" in word for word in run.words):
+            from flaremo_common.guards.remotes import pushed_to
+
+            return [*pushed_to(run), *folders]
         if run.program == "git":
             return folders
         # From a folder above the repositories, any word may say which of them a command is about.
@@ -107,6 +131,9 @@ class Judgement:
 
     def _at(self, path: str) -> Sequence[RuleSet]:
         """Where the script doesn't show a place, or it is unknown here, the rules are those of its first folder."""
+        for folder, cloned in reversed(self._clones.items()):
+            if relative(path, folder):
+                return cloned
         if path not in self._found:
             found = () if path.startswith(UNKNOWN) else self._rules_at(path)
             self._found[path] = found or self._rules_at(self._call.cwd)

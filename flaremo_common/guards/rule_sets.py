@@ -10,7 +10,7 @@ from flaremo_common.guards.arguments import Arguments
 from flaremo_common.guards.edits import FileEdit
 from flaremo_common.guards.effects import Effects, relative
 from flaremo_common.guards.kinds import kind
-from flaremo_common.guards.script import Run, locate
+from flaremo_common.guards.script import HOSTED, Run, locate
 from flaremo_common.guards.shell import UNKNOWN
 
 Fired = tuple[dict, dict]  # A rule, and its guard.
@@ -143,7 +143,9 @@ class Share:
         return found
 
     def _branch_of(self, run: Run) -> str | None:
-        return run.branch or self._effects.branch(self.folders[run])
+        place = self.folders[run]
+        is_pushed_to = run.program == "git" and place.startswith(HOSTED)  # The branch is then that of its own folder.
+        return run.branch or self._effects.branch(run.folder if is_pushed_to else place)
 
     def _pushed_to(self, run: Run) -> list[str]:
         """The branches, with `*` for all of them."""

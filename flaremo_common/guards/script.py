@@ -11,6 +11,8 @@ from flaremo_common.guards.disk import NoDisk
 from flaremo_common.guards.launchers import in_file, is_assignment, is_script, launched, program_name
 from flaremo_common.guards.shell import UNKNOWN
 
+# With a project's key or `owner/name` after it, the place of a repository on a code host. It has no folder or branch.
+HOSTED = f"hosted{UNKNOWN}"
 # These bound the time that any script takes. A script that an agent writes is far below them.
 MAX_STEPS = 20_000
 MAX_LAUNCHERS = 16

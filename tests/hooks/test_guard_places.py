@@ -242,6 +242,41 @@ def test_a_call_to_a_code_host_is_judged_by_the_repository_that_it_names(work, f
     assert agent.decision(agent.event("pre-tool", **merging))[0] == decision
 
 
+@pytest.mark.parametrize(
+    ("folder", "command", "decision"),
+    [
+        ("wiki", "git clone --depth 1 https://SHOP.git /tmp/c && cd /tmp/c && git push -f origin topic", "deny"),
+        ("wiki", "cd $(mktemp -d) && git clone git@HOST:OWNER/NAME.git && cd NAME && git commit -am a", "deny"),
+        ("wiki", "gh repo clone OWNER/NAME ../new && rm ../new/migrations/1.sql", "deny"),
+        ("wiki", "git clone -b topic https://SHOP ../new && git -C ../new commit -am a", None),
+        ("wiki", "git clone https://SHOP ../new && cd ../new && git switch -c topic && git commit -am a", None),
+        ("wiki", "git clone https://SHOP ../new && git push -f", None),
+        ("", "git clone shop new && cd new && git push -f", "deny"),
+        ("shop", "git clone https://SHOP-wiki.git /tmp/c && cd /tmp/c && git push -f", None),
+        ("shop", "git clone https://git.example/other/x /tmp/x && cd /tmp/x && git push -f", None),
+        ("shop", "git clone https://git.example/other/x /tmp/x && rm /tmp/x/2026/drafts/a.md", "deny"),
+        ("shop", "git clone https://git.example/other/x /tmp/x && cd /tmp/x && flaremo uninstall", "deny"),
+        ("wiki", "git push -f git@HOST:OWNER/NAME.git topic", "deny"),
+        ("wiki", "git push https://SHOP.git HEAD", "deny"),
+        ("wiki", "git push ../shop HEAD:main", "deny"),
+        ("wiki", "git push https://SHOP.git HEAD:topic", None),
+        ("wiki", "git push -f origin HEAD:team/main", None),
+    ],
+)
+def test_a_clone_or_a_push_is_judged_by_the_repository_at_its_address(work, folder, command, decision):
+    for name, value in zip(("SHOP", "HOST", "OWNER", "NAME"), (work.project, *work.project.split("/")), strict=True):
+        command = command.replace(name, value)
+
+    assert agent_in(work, folder).runs(command)[0] == decision
+
+
+@pytest.mark.parametrize(("folder", "named"), [("shop", "-wiki"), ("wiki", "")])
+def test_naming_a_project_in_the_environment_adds_its_guards_to_the_repositorys(work, monkeypatch, folder, named):
+    monkeypatch.setitem(work.environment, "FLAREMO_PROJECT", f"{work.project}{named}")
+
+    assert agent_in(work, folder).runs("git push -f")[0] == "deny"
+
+
 @pytest.mark.parametrize("roots", [("wiki", "shop"), ("shop", "wiki")])
 def test_cursor_with_two_roots_keeps_each_ones_rules(work, roots):
     agent, shop, wiki = Cursor(work), work.home / "work/shop", work.home / "work/wiki"

@@ -28,6 +28,8 @@ def installed(tmp_path_factory):
         ("flaremo reader off", "ask"),
         ("flaremo link git.example/other", "ask"),
         ("uv tool uninstall flaremo", "ask"),
+        ("flaremo service uninstall", "ask"),
+        ("flaremo service status", None),
         ("rm -r ~/.flaremo/guards", "ask"),
         ("echo {} > ~/.flaremo/credentials", "ask"),
         ("rm .flaremo-rules.json", "ask"),
