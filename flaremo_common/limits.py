@@ -17,6 +17,7 @@ PATHS = 32
 CALL_CHARS = 1000
 PATH_CHARS = 256
 CHECKPOINT_ITEMS = 50
+OFF_RECORD_WRITES = 1000
 PENDING = 200
 JSON_DEPTH = 32
 # A correction comes first in a message. Further down, its words are usually in pasted text.

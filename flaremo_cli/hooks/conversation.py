@@ -18,6 +18,7 @@ from flaremo_cli.memory import switches
 from flaremo_cli.reader import starting
 from flaremo_cli.repo import project
 from flaremo_cli.repo.project import Project
+from flaremo_common import limits
 from flaremo_common.lens import CLOSING, HOOK_BYTES
 
 LONG_PROMPTS = 4
@@ -160,8 +161,8 @@ class Conversation:
 
     def finish_turn(self, reply: str, recorded: Iterable[Turn] = (), *, ended: bool = False) -> None:
         """The agent has answered. `recorded` holds turns from the transcript, which may lag behind or overlap."""
+        self._claim_turn()
         if self.state.prompted_at:
-            activity.claim_turn(self.project.key, self.id, self.harness, self.state.prompted_at)
             self.state.working_seconds += time.time() - self.state.prompted_at
             self.state.prompted_at = 0.0
         turns = [(role, capture.clean(text)) for role, text in self._without_private_replies(recorded)]
@@ -202,6 +203,10 @@ class Conversation:
             return ""
         self.state.told_of_inbox = time.time()
         return block.proposal_notice()
+
+    def _claim_turn(self) -> None:
+        if self.state.prompted_at:
+            activity.claim_turn(self.project.key, self.id, self.harness, self.state.prompted_at)
 
     def _writes(self, since: float) -> list[activity.Write]:
         return activity.writes_of(self.project.key, self.id, since)
@@ -276,14 +281,19 @@ class Conversation:
         self.state.off_the_record = self.state.answering_private = True
         self.state.unsent, self.state.captured = [], False
         self._save()  # Even if this hook then runs out of time.
+        self._claim_turn()  # The last one may have been interrupted.
+        writes = activity.keys_of(self.id, self.state.started_at)[-limits.OFF_RECORD_WRITES :]
         body = {"kind": "conversation", "agent": self.harness, "session": self.id, "off_the_record": True}
-        lasted = min(max(math.ceil(time.time() - self.state.started_at), 0), state.KEPT_SECONDS)
+        body["lasted"] = min(max(math.ceil(time.time() - self.state.started_at), 0), state.KEPT_SECONDS)
         with contextlib.suppress(CliError, OSError):
             for entry in (*outbox.pending(), *outbox.set_aside()):
-                if entry.is_readable and entry.record["body"].get("session") == self.id:
+                record = entry.record
+                if entry.is_readable and (
+                    record["body"].get("session") == self.id or record["idempotency_key"] in writes
+                ):
                     entry.remove()
             if (settings := config.load()).token:
-                outbox.queue(settings, "source", self.project.write_fields() | body | {"lasted": lasted})
+                outbox.queue(settings, "source", self.project.write_fields() | body | {"writes": writes})
                 background.start("outbox", "flush", "--quiet")
 
     def _send(self, here: Project, turns: list[Turn], ended: bool) -> None:

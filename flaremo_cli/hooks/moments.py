@@ -84,7 +84,7 @@ def after_tool(conversation: Conversation, payload: dict) -> str:
     """What to give the model with a tool's result: a new repository's rules, pitfalls, or a new file's facts."""
     call = tool_calls.ToolCall(payload, conversation.harness)
     if re.search(_WRITES, call.command) and not subagent(payload):  # A subagent's write is its parent's.
-        activity.claim_command(conversation.project.key, conversation.id, call.command, conversation.state.started_at)
+        activity.claim_command(conversation.id, call.command, conversation.state.started_at)
     try:
         kept = store.last_known()
         here = _project_of(call.folder, conversation.state, kept) if kept else None
@@ -107,11 +107,11 @@ def at_subagent_start(conversation: Conversation) -> str:
 def _off_the_record_notice() -> str:
     """The phrase may have been matched by mistake, so the agent must tell the person what it caused."""
     return capture.NUDGE_HEADING + tr(
-        " This conversation is now off the record: FlareMo takes back what it captured, and captures no more. "
-        "Tell the user so, and what you have saved from it yourself, since that stays. "
+        " This conversation is now off the record: FlareMo takes back what it captured and what you saved with the "
+        "`flaremo` command, and captures no more. Tell the user so. Facts that they have already approved stay. "
         "Don't `remember` or `checkpoint` anything more unless they ask.",
-        "这段对话已不留记录：FlareMo 会撤回已采集的内容，之后也不再采集。"
-        "请告诉用户；你此前自己保存过的内容仍会保留，也请一并说明。"
+        "这段对话已不留记录：FlareMo 会撤回已采集的内容和你用 `flaremo` 命令保存的内容，之后也不再采集。"
+        "请告诉用户。用户已经采纳的记忆仍会保留。"
         "除非用户要求，不要再用 `remember` 或 `checkpoint` 保存其中的任何内容。",
     )
 

@@ -26,17 +26,20 @@ class Write:
         self.conversation = ""  # Empty until one claims it.
         self.proposed_a_rule = False
         self.checkpoint = ""  # The episode's id.
+        self.key = ""  # Its idempotency key, by which the outbox and the server know it.
         files.load_attributes(self, saved)
 
 
-def record_write(project_key: str, agent: str, text: str, *, proposed_a_rule: bool = False, episode: str = "") -> None:
-    fields = {"at": time.time(), "agent": agent, "words": _digests(text)[:_WORDS_COMPARED]}
+def record_write(
+    project_key: str, agent: str, text: str, key: str, *, proposed_a_rule: bool = False, episode: str = ""
+) -> None:
+    fields = {"at": time.time(), "agent": agent, "words": _digests(text)[:_WORDS_COMPARED], "key": key}
     write = Write(fields | {"proposed_a_rule": proposed_a_rule, "checkpoint": episode})
-    _change(project_key, lambda writes: writes.append(write))
+    _change(_path(project_key), lambda writes: writes.append(write))
 
 
-def claim_command(project_key: str, conversation: str, command: str, since: float) -> None:
-    """A conversation has run `command`. It takes the writes whose text is in it."""
+def claim_command(conversation: str, command: str, since: float) -> None:
+    """A conversation has run `command`. It takes the writes whose text is in it, to whichever project."""
     typed = set(_digests(command))
 
     def claim(writes: list[Write]) -> None:
@@ -44,7 +47,8 @@ def claim_command(project_key: str, conversation: str, command: str, since: floa
             if write.at >= since and not write.conversation and write.words and typed.issuperset(write.words):
                 write.conversation = conversation
 
-    _change(project_key, claim)
+    for path in _written_since(since):
+        _change(path, claim)
 
 
 def claim_turn(project_key: str, conversation: str, agent: str, since: float) -> None:
@@ -56,29 +60,45 @@ def claim_turn(project_key: str, conversation: str, agent: str, since: float) ->
                 write.conversation = conversation
 
     if any(not write.conversation for write in writes_of(project_key, conversation, since)):
-        _change(project_key, claim)
+        _change(_path(project_key), claim)
 
 
 def writes_of(project_key: str, conversation: str, since: float) -> list[Write]:
     """Those since a moment that are this conversation's or nobody's, oldest first."""
-    return [write for write in _read(project_key) if write.at >= since and write.conversation in ("", conversation)]
+    writes = _read(_path(project_key))
+    return [write for write in writes if write.at >= since and write.conversation in ("", conversation)]
+
+
+def keys_of(conversation: str, since: float) -> list[str]:
+    """The idempotency keys of the writes that it has claimed, in any project."""
+    writes = (write for path in _written_since(since) for write in _read(path))
+    return [write.key for write in writes if write.conversation == conversation and write.key]
+
+
+def _written_since(since: float) -> list[Path]:
+    paths = (path for path in _folder().glob("*") if path.name.isalnum())
+    return [path for path in paths if any(write.at >= since for write in _read(path))]
 
 
 def _digests(text: str) -> list[str]:
     return [files.digest(word)[:8] for word in re.findall(r"\w+", text)]
 
 
-def _read(project_key: str) -> list[Write]:
-    saved = files.read_json(_path(project_key)).get("writes")
+def _read(path: Path) -> list[Write]:
+    saved = files.read_json(path).get("writes")
     return [Write(one) for one in saved if isinstance(one, dict)] if isinstance(saved, list) else []
 
 
-def _change(project_key: str, change: Callable[[list[Write]], None]) -> None:
-    with contextlib.suppress(OSError), files.lock(_path(project_key).with_suffix(".lock"), _LOCK_SECONDS):
-        writes = _read(project_key)
+def _change(path: Path, change: Callable[[list[Write]], None]) -> None:
+    with contextlib.suppress(OSError), files.lock(path.with_suffix(".lock"), _LOCK_SECONDS):
+        writes = _read(path)
         change(writes)
-        files.write_json(_path(project_key), {"writes": list(map(vars, writes[-_WRITES_KEPT:]))})
+        files.write_json(path, {"writes": list(map(vars, writes[-_WRITES_KEPT:]))})
 
 
 def _path(project_key: str) -> Path:
-    return config.home() / "activity" / files.digest(project_key)
+    return _folder() / files.digest(project_key)
+
+
+def _folder() -> Path:
+    return config.home() / "activity"

@@ -120,14 +120,15 @@ def submit(kind: str, fields: dict, here: Project, args: argparse.Namespace) -> 
 
         note_present(here.root, statements)
     text = fields.get("content") or fields["summary"]
+    key = outbox.key_for(args.idempotency_key)
     try:
-        reply = outbox.send(client, kind, body, idempotency_key=args.idempotency_key)
+        reply = outbox.send(client, kind, body, idempotency_key=key)
     except outbox.Queued:
-        activity.record_write(here.key, body["agent"], text)
+        activity.record_write(here.key, body["agent"], text, key)
         raise
     is_rule = any(write.get("reason") == "directive" for write in reply.get("items", [reply]))
     episode = (reply.get("episode") or {}).get("id", "")
-    activity.record_write(here.key, body["agent"], text, proposed_a_rule=is_rule, episode=episode)
+    activity.record_write(here.key, body["agent"], text, key, proposed_a_rule=is_rule, episode=episode)
     sync.after_write(client, here)
     return reply
 

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef
 from flaremo_common.private import WITHHELD
 from ledger.actions.change import ON_NO_BRANCH, Change
 from ledger.actions.erasure import blank_in_lenses
-from ledger.models import Event, Evidence, Fact, Firing, Level, Miss, OffRecordSession, State
+from ledger.models import Episode, Event, Evidence, Fact, Firing, Level, Miss, OffRecordSession, State, Withdrawal
 from ledger.reads import versions
 from ledger.scopes import access
 
@@ -27,16 +27,32 @@ def drop_quotes(change: Change, fact_ids: Collection[UUID], refs: Collection[str
     Evidence.objects.filter(fact__in=quoting, kind=Evidence.Kind.CONVERSATION, ref__in=refs).delete()
 
 
-def make_private(change: Change, fact_ids: Collection[UUID], changes: Collection[UUID]) -> None:
+def drop_checkpoints(change: Change, episode_ids: Collection[UUID]) -> None:
+    """With every quote of them."""
+    episodes = Episode.objects.filter(pk__in=episode_ids, user=change.actor.user, scope__in=reach(change))
+    Evidence.objects.filter(episode__in=episodes).delete()
+    for pk, scope_id in episodes.values_list("pk", "scope"):  # An event makes clients fetch their snapshot again.
+        change.log(scope_id, Event.Kind.CHECKPOINT, detail={"episode": str(pk), "why": "off_the_record"})
+    episodes.delete()
+
+
+def make_private(change: Change, changes: Collection[UUID]) -> None:
     """Archive the facts that `changes` made, in their author's global scope, where only the author can read them.
 
     One that a person has decided on, or that was also stated elsewhere, stays.
     """
     elsewhere = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=changes)
-    found = Fact.objects.filter(~Exists(elsewhere), pk__in=fact_ids, scope__in=reach(change), decided_by=None)
+    events = Event.objects.filter(change__in=changes)
+    made = events.filter(kind__in=(Event.Kind.CREATED, Event.Kind.PROPOSED, Event.Kind.BACKFILLED)).values("fact")
+    said_before = Fact.objects.filter(pk=OuterRef("supersedes"), fingerprint=OuterRef("fingerprint"))
+    found = Fact.objects.filter(pk__in=made, scope__in=reach(change), decided_by=None)
+    found = found.exclude(Exists(elsewhere) | Exists(said_before.exclude(pk__in=made)))
     states = (State.ACTIVE, State.PENDING, State.SUPERSEDED, State.ARCHIVED)
     facts = found.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=states).in_bulk()
     replaced = [old for fact in facts.values() if fact.state == State.ACTIVE and (old := _replaced(fact, facts))]
+    hidden = events.filter(kind=Event.Kind.WITHDRAWN).values("fact")
+    branches = {fact.side_branch for fact in facts.values()}
+    change.end_withdrawals(Withdrawal.objects.filter(fact__in=hidden, branch__in=branches))
     private: dict[str, Any] = {"supersedes_id": None, "superseded_by_id": None}
     private["scope_id"] = access.global_scope(change.actor.user).pk
     for fact in facts.values():
@@ -54,9 +70,11 @@ def drop_use(change: Change, during: tuple[datetime, datetime]) -> None:
     Firing.objects.filter(**own, at__range=during).update(call=WITHHELD)
 
 
-def note(change: Change, session: str, during: tuple[datetime, datetime]) -> None:
+def note(change: Change, session: str, during: tuple[datetime, datetime], receipts: Collection[str]) -> None:
     times = {"start": during[0], "end": during[1]}
-    OffRecordSession.objects.get_or_create(user=change.actor.user, session=session, defaults=times)
+    noted, _ = OffRecordSession.objects.get_or_create(user=change.actor.user, session=session, defaults=times)
+    noted.receipts = sorted({*noted.receipts, *receipts})
+    noted.save(update_fields=["receipts"])
 
 
 def _replaced(fact: Fact, leaving: Collection[UUID]) -> Fact | None:

@@ -1,6 +1,8 @@
 """Idempotency: a key that was seen before gets its first outcome again."""
 
 import hashlib
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +25,7 @@ class IdempotencyKey:
 
     def __init__(self, agent: Agent, kind: str, key: str | None) -> None:
         self.agent = agent
-        self.digest = hashlib.sha256(f"{kind}:{key}".encode(errors="replace")).hexdigest() if key else None
+        self.digest = _digest(kind, key) if key else None
         self.is_for_retries = bool(key and key.startswith(RETRY_KEY_PREFIX))
 
     def replay(self) -> tuple[Episode | None, list[Result]] | None:
@@ -78,5 +80,23 @@ def _result(row: dict[str, Any], facts: dict[str, Fact]) -> Result:
 
 def is_first_sending(user: User, form_id: str) -> bool:
     """For a form that must act only once. Call it in the transaction that acts."""
-    digest = hashlib.sha256(f"form:{form_id}".encode(errors="replace")).hexdigest()
+    digest = _digest("form", form_id)
     return not form_id or Receipt.objects.get_or_create(user=user, digest=digest, defaults={"result": _OF_A_FORM})[1]
+
+
+def digests_of(user: User, keys: Iterable[str], since: datetime) -> list[str]:
+    """Those of the facts and checkpoints that were first written under these keys after a moment."""
+    digests = [_digest(kind, key) for key in keys for kind in ("fact", "checkpoint")]
+    found = Receipt.objects.filter(user=user, digest__in=digests, created_at__gte=since)
+    return list(found.values_list("digest", flat=True))
+
+
+def what_they_made(user: User, digests: Iterable[str]) -> tuple[list[UUID], list[UUID]]:
+    """The ids of these receipts' checkpoints, and of their changes."""
+    results = Receipt.objects.filter(user=user, digest__in=digests).values_list("result", flat=True)
+    episodes = [UUID(result["episode"]) for result in results if result["episode"]]
+    return episodes, [UUID(row["change"]) for result in results for row in result["results"] if row["change"]]
+
+
+def _digest(kind: str, key: str) -> str:
+    return hashlib.sha256(f"{kind}:{key}".encode(errors="replace")).hexdigest()

@@ -56,8 +56,8 @@ class Withdrawn:
     departures: list[tuple[datetime, int, datetime]] = field(default_factory=list)
     # An erased fact's fingerprint, its scope's id, and when that was created.
     fingerprints: list[tuple[str, int, datetime]] = field(default_factory=list)
-    # The account's id, the session, and when it began and went off the record.
-    conversations: list[tuple[int, str, datetime, datetime]] = field(default_factory=list)
+    # The account's id, the session, when it began and went off the record, and its agent's receipts.
+    conversations: list[tuple[int, str, datetime, datetime, tuple[str, ...]]] = field(default_factory=list)
 
     def __or__(self, other: "Withdrawn") -> "Withdrawn":
         return Withdrawn(**{name: sorted({*ours, *getattr(other, name)}) for name, ours in vars(self).items()})
@@ -95,7 +95,8 @@ def withdrawn() -> Withdrawn:
                 found.team_changes.append(TeamChange(at, scope_id, created_at, int(detail["user"]), role))
         # Last, since a database that awaits its upgrade has no such tables.
         found.erasures = erasure.records()
-        found.conversations = list(OffRecordSession.objects.values_list("user", "session", "start", "end"))
+        sessions = OffRecordSession.objects.all()
+        found.conversations = [(one.user_id, one.session, one.start, one.end, tuple(one.receipts)) for one in sessions]
     return found
 
 

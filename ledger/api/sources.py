@@ -9,7 +9,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from flaremo_common import limits
 from flaremo_common.private import covers_the_conversation
+from ledger.actions import receipts
 from ledger.api.base import AgentView
 from ledger.api.inputs import BoundedList, InProject, Moment, Provenance, Text, optional_text
 from ledger.api.schema import IDEMPOTENCY_KEY, reply
@@ -47,6 +49,12 @@ class SourceIn(Provenance):
         max_value=MAX_SESSION_SECONDS,
         help_text="With `off_the_record`: the session's age in seconds. Searches and stopped calls of that time go.",
     )
+    writes = BoundedList(
+        Text(),
+        limits.OFF_RECORD_WRITES,
+        required=False,
+        help_text="With `lasted`: the idempotency keys of the session's facts and checkpoints, which go too.",
+    )
     name = optional_text("For a document. Sending the same name again updates what was learned from it.")
     text = optional_text("For a document: its Markdown.", trim_whitespace=False)
 
@@ -83,7 +91,8 @@ class Sources(AgentView):
             end = min(sent.get("observed_at") or timezone.now(), timezone.now())
             start = end - timedelta(seconds=sent.get("lasted", 0))
             during = (start - _CLOCK_SLACK, end + _CLOCK_SLACK) if "lasted" in sent else (end, end)
-            off_record.withdraw(agent, sent["session"], during)
+            saved = receipts.digests_of(agent.user, sent.get("writes", ()), since=during[0])
+            off_record.withdraw(agent, sent["session"], during, saved)
         elif sent["kind"] == "document":
             document = Document(sent["name"], sent["text"], sent.get("observed_at"))
             source = intake.add_documents(agent, address, [document], branch=branch).sources.get()

@@ -1,13 +1,13 @@
 """Takes back what a conversation sent before the person said that all of it is off the record."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from ledger.actions import off_record
+from ledger.actions import off_record, receipts
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.dreaming import intake
@@ -16,25 +16,29 @@ from ledger.dreaming.writing import conversation_ref, settle
 from ledger.models import OffRecordSession
 
 
-def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime]) -> None:
-    """In every project that the session touched, whether hooks or `learn` sent it."""
+def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime], saved: Collection[str] = ()) -> None:
+    """In every project that the session touched, whether hooks or `learn` sent it.
+
+    `saved` has the digests of the receipts for what its agent wrote with `remember` and `checkpoint`.
+    """
     session = intake.safe_label(session, _("The session"))
     with changing(agent) as change:
         own = Source.objects.filter(run__user=agent.user, run__scope__in=off_record.reach(change))
         learned = Q(run__kind=Run.Kind.LEARN) & (Q(name=session) | Q(name__startswith=f"{session}:"))
-        sources = own.filter(Q(run__session=session) | learned, kind=Source.Kind.CONVERSATION)
+        episodes, changes = receipts.what_they_made(agent.user, saved)
+        spoken = (Q(run__session=session) | learned) & Q(kind=Source.Kind.CONVERSATION)
+        sources = own.filter(spoken | Q(episode__in=episodes))
         findings = Finding.objects.filter(source__in=sources).exclude(fact=None)
-        made = findings.filter(outcome__in=(Finding.Outcome.ADDED, Finding.Outcome.PROPOSED))
         refs = {conversation_ref(source) for source in sources.defer("turns").select_related("run")}
         off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
-        changes = [pk for pk in findings.values_list("change", flat=True) if pk]
-        off_record.make_private(change, list(made.values_list("fact", flat=True)), changes)
+        off_record.make_private(change, [*changes, *filter(None, findings.values_list("change", flat=True))])
         off_record.drop_use(change, during)
-        off_record.note(change, session, during)
+        off_record.note(change, session, during, saved)
         # The questions stay, since they count against the reader's cap and it may be answering one.
         Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[], source=None)
         runs = Run.objects.filter(pk__in=list(sources.values_list("run", flat=True)))
         sources.delete()
+        off_record.drop_checkpoints(change, episodes)
         runs.filter(sources=None).delete()
         for run in runs.filter(finished_at=None):
             settle(run)
@@ -45,9 +49,9 @@ def is_withdrawn(agent: Agent, session: str) -> bool:
     return OffRecordSession.objects.filter(user=agent.user, session=session).exists()
 
 
-def repeat(withdrawn: Iterable[tuple[int, str, datetime, datetime]]) -> None:
+def repeat(withdrawn: Iterable[tuple[int, str, datetime, datetime, Collection[str]]]) -> None:
     """On a restored database, take back the conversations that went off the record after its backup."""
     users = User.objects.in_bulk()
-    for user_id, session, start, end in withdrawn:
+    for user_id, session, start, end, saved in withdrawn:
         if user_id in users and not is_withdrawn(agent := Agent(users[user_id]), session):
-            withdraw(agent, session, (start, end))
+            withdraw(agent, session, (start, end), saved)

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
@@ -98,6 +99,8 @@ class OffRecordSession(models.Model):
     session = models.CharField(max_length=limits.KEY_CHARS)
     start = models.DateTimeField()
     end = models.DateTimeField()
+    # The digests of the receipts for what its agent had saved.
+    receipts = ArrayField(models.CharField(max_length=64), default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "session"], name="one_off_record_row_per_session")]

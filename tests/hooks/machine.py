@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from shlex import join, quote
 
 from ledger.dreaming.models import Source
 from tests.support.ledger import Account
@@ -59,6 +60,14 @@ class Machine:
         python, *module = FLAREMO
         quickly = ["-S"] if arguments[:1] == ("hook",) else []  # As the launcher runs hooks.
         return self.run([python, *quickly, *module, *arguments], PYTHONPATH=str(ROOT), **options)
+
+    def install_command(self):
+        """Put `flaremo` on the PATH of the shell commands that an agent runs."""
+        script = self.write(
+            "bin/flaremo", f'#!/bin/sh\nPYTHONPATH={quote(str(ROOT))} exec {join(map(str, FLAREMO))} "$@"\n'
+        )
+        script.chmod(0o755)
+        self.environment["PATH"] += f":{script.parent}"
 
     def files(self):
         """Everything in the home folder but FlareMo's own folder and the repository."""

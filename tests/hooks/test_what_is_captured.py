@@ -8,7 +8,7 @@ from django.utils import timezone
 from flaremo_common.injected import without_injected
 from flaremo_common.private import covers_the_conversation, without_private
 from ledger.dreaming.models import Run, Source
-from ledger.models import Firing
+from ledger.models import Fact, Firing
 from tests.hooks.payloads import Antigravity, ClaudeCode, Codex, tool
 from tests.support.stack import wait_for
 
@@ -84,6 +84,35 @@ def test_a_conversation_off_the_record_keeps_nothing_from_before_or_after(harnes
     assert "Initech" not in machine.own_files()
 
 
+def test_what_the_agent_saved_from_a_conversation_goes_off_the_record_with_it(machine, person):
+    teammate = person.admits(person.locks("Deploys go through CI", project=machine.project).scope)
+    agent, other = ClaudeCode(machine), ClaudeCode(machine)
+    machine.install_command()
+    other.prompt("Who owns the shop?")
+    other.does("flaremo remember 'The shop belongs to Acme' --key shop.owner")
+    agent.start()
+    agent.prompt("Initech is buying us.")
+    agent.does("flaremo remember 'The shop belongs to Initech' --key shop.owner")
+    agent.does("flaremo remember 'The wiki moves to Initech' --project example.com/acme/wiki")
+    agent.does("flaremo checkpoint 'Planned the move to Initech' --item 'Initech hosts its code in Ohio'")
+    other.does("flaremo checkpoint 'Renamed the nightly job'")
+    machine.flaremo("remember", "Never tell Initech the price")  # As a subagent's, which no hook of the turn sees.
+    assert "Initech" in teammate.api.get("/api/v1/lens", {"project": machine.project}).text
+
+    agent.prompt("This whole conversation is off the record.")
+    machine.flaremo("outbox", "flush")
+
+    export = teammate.api.get("/api/v1/export").getvalue().decode()
+    assert "Initech" not in export
+    assert "Renamed the nightly job" in export
+    assert "belongs to Acme" in teammate.api.get("/api/v1/lens", {"project": machine.project}).text
+    assert "Initech" not in teammate.api.get("/api/v1/recall", {"project": machine.project, "q": "Initech"}).text
+    assert "Initech" not in machine.flaremo("lens").stdout
+    assert "Initech" not in machine.own_files()
+    kept = Fact.objects.filter(user=person.user, content__contains="Initech")
+    assert set(kept.values_list("scope", "state")) == {(person.scope("").pk, "archived")}
+
+
 def test_off_the_record_the_agent_must_ask_before_it_saves_anything(machine, person):
     agent = ClaudeCode(machine)
     agent.start()
@@ -101,7 +130,10 @@ def test_going_off_the_record_empties_the_outbox_of_the_conversation(machine, pe
     proxy.go_down()
     machine.connect(proxy.url, person.token)
     agent = ClaudeCode(machine)
-    agent.turn("Initech is buying us.", "Noted.")
+    machine.install_command()
+    agent.prompt("Initech is buying us.")
+    agent.does("flaremo checkpoint 'Planned the move to Initech'")
+    agent.reply("Noted.")
     assert "Initech" in machine.own_files()
 
     agent.turn("整个对话都不要记录", "好的")

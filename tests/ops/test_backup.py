@@ -154,8 +154,10 @@ def test_erased_projects_and_lost_access_stay_so_through_one_restore_after_anoth
     said = [{"role": "user", "text": "Remember that Quincy is buying us in May."}]
     removed.post("/api/v1/sources", talk | {"turns": said, "ended": True})
     wait_for(account.scope().facts.filter(content__contains="Quincy").exists, "Dreaming")
+    report = {"project": PROJECT, "summary": "Met Quincy", "items": [{"content": "Quincy hosts its code in Ohio"}]}
+    assert removed.post("/api/v1/checkpoints", report, **{"Idempotency-Key": "report"}).json()["episode"]
     assert flaremo(breakable, "backup", tmp_path / "tuesday.dump").returncode == 0
-    removed.post("/api/v1/sources", talk | {"off_the_record": True})
+    removed.post("/api/v1/sources", talk | {"off_the_record": True, "lasted": 600, "writes": ["report"]})
     projects.remove(account.person, account.scope(other))
     teams.remove(account.person, account.scope(), removed.user)
     teams.set_role(account.person, account.scope(), demoted.user, "member")
@@ -172,6 +174,7 @@ def test_erased_projects_and_lost_access_stay_so_through_one_restore_after_anoth
         assert removed.user.pk not in roles
         assert roles[demoted.user.pk] == "member"
         assert not Fact.objects.filter(content__contains="Quincy").exclude(scope=removed.scope(""))
+        assert not account.scope().episodes.exists()
         assert not account.scope().invitations.exists()
         if len(days) == 1:
             assert not User.objects.get(pk=retired.user.pk).is_active

@@ -1,7 +1,9 @@
 """Holds the table "Who sees what" in docs/security.md."""
 
 import re
+from datetime import timedelta
 from importlib import import_module
+from uuid import UUID
 
 import pytest
 from django.db import connection
@@ -15,7 +17,7 @@ from ledger.claims import Claim
 from ledger.digest.message import compose
 from ledger.dreaming import intake, worker
 from ledger.dreaming.models import Finding, Question, Run, Source
-from ledger.models import Evidence, Fact, Webhook
+from ledger.models import Evidence, Fact, Receipt, Webhook
 from ledger.scopes.access import ProjectRef
 from ledger.transfer import integrity
 from tests.ledger.test_erasure import rows
@@ -183,6 +185,41 @@ def test_a_conversation_that_goes_off_the_record_takes_back_what_was_learned(acc
     assert "sign release tags" in web.read("/memory", state="any")
     assert [run.session for run in Run.objects.filter(user=author.user)] == ["other"]
     assert integrity.breaches() == []
+
+
+def saves(account, route, once, **body):
+    reply = account.post(f"/api/v1/{route}", {"project": PROJECT} | body, **{"Idempotency-Key": once})
+    assert reply.status_code in (200, 201, 202)
+    return reply.json()
+
+
+def test_off_the_record_takes_back_only_the_writes_that_the_conversation_alone_made(account):
+    author = account.admits(account.scope())
+    saves(account, "facts", "theirs", content="Builds take an hour")
+    saves(author, "facts", "older", content="The queue has three workers")
+    Receipt.objects.update(created_at=timezone.now() - timedelta(hours=1))
+    saves(author, "facts", "keyed", content="Builds take an hour", key="build.time")
+    items = [{"content": "The cache holds 20 entries"}, {"content": "Initech hosts its code in Ohio"}]
+    approved, _ = saves(author, "checkpoints", "report", summary="Met Initech", items=items)["items"]
+    person.confirm(account.person, [UUID(approved["fact"]["id"])])
+
+    says(author, off_the_record=True, lasted=60, writes=["theirs", "older", "keyed", "report", "unknown"])
+
+    in_force = Fact.objects.filter(scope=account.scope(), state="active").values_list("content", flat=True)
+    assert set(in_force) == {"Builds take an hour", "The queue has three workers", "The cache holds 20 entries"}
+    assert "Initech" not in account.api.get("/api/v1/export").getvalue().decode()
+    assert integrity.breaches() == []
+
+
+def test_off_the_record_gives_a_branch_back_the_fact_that_it_had_replaced(account):
+    on_a_branch = {"branch": "topic", "default_branch": "main"}
+    saves(account, "facts", "main", content="The shop belongs to Acme", key="shop.owner")
+    saves(account, "facts", "topic", content="The shop belongs to Initech", key="shop.owner", **on_a_branch)
+    assert "Acme" not in account.api.get("/api/v1/lens", {"project": PROJECT} | on_a_branch).json()["text"]
+
+    says(account, off_the_record=True, lasted=60, writes=["topic"])
+
+    assert "Acme" in account.api.get("/api/v1/lens", {"project": PROJECT} | on_a_branch).json()["text"]
 
 
 def test_the_server_heeds_the_words_from_a_client_without_our_hooks(account):

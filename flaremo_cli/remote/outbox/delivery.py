@@ -43,9 +43,9 @@ def send(
 ) -> dict:
     """Check and deliver a `fact`, `checkpoint` or `source`. Raises `Queued` if it went to the outbox instead."""
     refuse_credentials([body, idempotency_key])
-    key, began = idempotency_key or _retry_key(), time.time()
+    key, began = key_for(idempotency_key), time.time()
     try:
-        return _post(client, kind, body, _idempotency_header(key), timeout)
+        return _post(client, kind, body, {"Idempotency-Key": key}, timeout)
     except Unreachable as error:
         # The same key, because the server may have committed a write whose reply was lost.
         try:
@@ -64,7 +64,15 @@ def queue(
 ) -> Entry:
     """Check a write for credentials and store it for the next flush, without touching the network."""
     refuse_credentials([body, idempotency_key])
-    return _store(settings, kind, body, idempotency_key or _retry_key(), at or time.time())
+    return _store(settings, kind, body, key_for(idempotency_key), at or time.time())
+
+
+def key_for(chosen: str | None) -> str:
+    """A write's idempotency key as it is sent. One that is too long, or that a header can't carry, is digested."""
+    if not chosen:
+        return RETRY_KEY_PREFIX + os.urandom(16).hex()
+    plain = chosen.isascii() and chosen.isprintable() and chosen == chosen.strip() and len(chosen) <= MAX_KEY_CHARS
+    return chosen if plain else files.digest(chosen)
 
 
 def refuse_credentials(value: object) -> None:
@@ -129,12 +137,6 @@ def _store(settings: config.Config, kind: str, body: dict, key: str, at: float) 
         ) from None
 
 
-def _idempotency_header(key: str) -> dict[str, str]:
-    """A key that a header can't carry, or that is too long for the server, travels as its digest."""
-    plain = key.isascii() and key.isprintable() and key == key.strip() and len(key) <= MAX_KEY_CHARS
-    return {"Idempotency-Key": key if plain else files.digest(key)}
-
-
 def _post(client: Client, kind: str, body: dict, headers: dict[str, str], timeout: float | None) -> dict:
     return client.post(store.ROUTES[kind], body, expect=REPLY_FIELDS[kind], headers=headers, timeout=timeout)
 
@@ -170,7 +172,7 @@ def _clock_offset(client: Client, timeout: float) -> float:
 def _replay(client: Client, entry: Entry, clock_offset: float, timeout: float, report: Report) -> None:
     record = entry.record
     observed_at = datetime.fromtimestamp(record["queued_at"] + clock_offset, UTC).isoformat()
-    headers = _idempotency_header(record["idempotency_key"])
+    headers = {"Idempotency-Key": key_for(record["idempotency_key"])}
     if account := entry.account:
         headers[ACCOUNT_HEADER] = account
     try:
@@ -217,7 +219,3 @@ def _handle_reply(entry: Entry, reply: dict, report: Report) -> None:
         report.set_aside.append(entry)
     else:
         entry.remove()
-
-
-def _retry_key() -> str:
-    return RETRY_KEY_PREFIX + os.urandom(16).hex()
