@@ -13,7 +13,7 @@ from ledger.actions import combining, organisations
 from ledger.actions.change import Change, changing
 from ledger.actions.erasure import erasing
 from ledger.actions.ruling import Ruling, ruling
-from ledger.actors import Actor, Person
+from ledger.actors import Actor, Agent, Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Fact, Membership, Role, Scope, ScopeKind, State, Tally, Webhook
@@ -195,6 +195,8 @@ def _start(change: Change, stack: ScopeStack) -> Scope:
     address = stack.address
     if address.is_organisation:
         raise access.no_such_organisation(address.key)
+    if isinstance(change.actor, Agent):  # A person's export may hold such a project, and must open whole.
+        access.typed_project_key(address.key)
     for organisation in stack.organisations:
         # A fork is under the prefix by its upstream's key.
         key = next(filter(organisation.covers, [address.key, *address.also]), None)

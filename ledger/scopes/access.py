@@ -61,7 +61,7 @@ def clean_project_key(value: str | None) -> str:
 
 
 def typed_project_key(value: str) -> str:
-    """A key that a person wrote. No repository answers to a pattern, so its rules would silently hold nowhere."""
+    """A key that was typed. No repository answers to a pattern, so its rules would silently hold nowhere."""
     key = clean_project_key(value)
     if "*" in key.removesuffix("/*") and not is_path(key):
         raise Invalid(_("An organisation's key is the start of its repositories' keys, such as github.com/acme/*."))

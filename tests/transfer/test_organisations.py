@@ -29,6 +29,9 @@ def test_any_other_pattern_is_refused(account, key):
     with pytest.raises(BadFile, match="start of its repositories"):
         load(account, lines({"content": "Never force-push", "project": key}))
 
+    reply = account.post("/api/v1/facts", {"content": "Builds take an hour", "project": key})
+    assert "start of its repositories" in reply.json()["error"]["message"]
+
 
 def test_an_export_keeps_its_projects_and_exceptions_and_what_was_kept_out(account):
     account.confirms("The launch is in May", project=SECRET)
