@@ -138,7 +138,7 @@ def test_an_ordinary_key_or_glob_is_not(label):
         "We don't allow force pushes.",
         "We never merge without a review.",
         "Our team never pushes on a Friday.",
-        "The team only uses named exports.",
+        "The team always squashes before a merge.",
         "我们从不直接推 main。",
         "咱们只用 UTC 时间。",
     ],
