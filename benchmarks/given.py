@@ -18,6 +18,7 @@ _REPORTS = {
     "task_runner_reports": ("task_runner_facts",),
     "bug_reports": _CODING_FACTS,
     "heldout_bug_reports": _CODING_FACTS,
+    "varied_reports": _CODING_FACTS,
 }
 
 
