@@ -31,6 +31,7 @@ from ledger.models import (
     Token,
     Webhook,
 )
+from ledger.reads.withheld import HAS_WITHHELD_NOTE
 from ledger.scopes import access
 from ledger.vocabulary import ScopeKind
 
@@ -265,6 +266,9 @@ class EventInline(ReadOnly, admin.TabularInline):
     fields = ["at", "kind", "user", "agent", "note"]
     ordering = ["pk"]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).exclude(HAS_WITHHELD_NOTE)
+
 
 class InOwnScopes(ReadOnly, admin.ModelAdmin):
     """Limits an admin to their own scopes: being an admin doesn't let them read or change other people's memory."""
@@ -333,3 +337,6 @@ class EventAdmin(InOwnScopes):
     list_filter = ["kind"]
     search_fields = ["agent", "user__username", "scope__key"]
     ordering = ["-pk"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).exclude(HAS_WITHHELD_NOTE)

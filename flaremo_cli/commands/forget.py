@@ -5,6 +5,7 @@ import argparse
 from flaremo_cli import branches
 from flaremo_cli.errors import EXIT_OK, Unreachable
 from flaremo_cli.local import config
+from flaremo_cli.memory import writing
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
 from flaremo_cli.remote.snapshot import sync
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     outbox.catch_up(client)
     branches.catch_up(client, here, writing=True)
     try:
-        reply = client.post("/api/v1/forget", body, expect=("outcome", "fact"))
+        reply = writing.request(client, "/api/v1/forget", body, here)
     except Unreachable as outage:
         # Replayed later, it could retire a fact that took the key in the meantime.
         advice = tr(

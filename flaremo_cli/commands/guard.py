@@ -9,7 +9,7 @@ from flaremo_cli.guards.judging import Places
 from flaremo_cli.guards.refusals import quote, what_it_runs
 from flaremo_cli.hooks import guard_notices
 from flaremo_cli.local import config
-from flaremo_cli.memory import guards, receipts
+from flaremo_cli.memory import guards, receipts, writing
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
 from flaremo_cli.repo import project, rules_file
@@ -142,7 +142,7 @@ def _propose(here: Project, args: argparse.Namespace) -> None:
     outbox.refuse_credentials(body)
     client = Client()
     outbox.catch_up(client)
-    receipt = client.post("/api/v1/guards", body, expect=("outcome", "fact"))
+    receipt = writing.request(client, "/api/v1/guards", body, here)
     tried = guards.try_on_history(receipt, here)
     if args.json:
         print_json(receipt)

@@ -3,6 +3,7 @@
 from flaremo_cli.terminal.messages import tr
 from flaremo_common.guards.matching import Call, Hit, Judgement, RuleSet
 
+_PROPOSING = "--guard|--command|--edit|--read|--tool"
 _RULE = {
     "id": "off-the-record",
     "key": None,
@@ -13,9 +14,9 @@ _RULE = {
     "level": "locked",
     "source": "conversation",
     "guards": [
-        {"command": "flaremo|flaremo_cli|flaremo.pyz remember|checkpoint", "action": "ask"},
-        {"tool": "*/memory_remember", "action": "ask"},
-        {"tool": "*/memory_checkpoint", "action": "ask"},
+        {"command": "flaremo|flaremo_cli|flaremo.pyz remember|checkpoint|forget", "action": "ask"},
+        {"command": f"flaremo|flaremo_cli|flaremo.pyz guard {_PROPOSING}", "unless": "test", "action": "ask"},
+        {"tool": "*/memory_remember|memory_checkpoint|memory_forget", "action": "ask"},
     ],
 }
 

@@ -24,7 +24,7 @@ MOMENTS = ("error", "file", "prompt", "correction", "subagent")
 PROMPTS_BETWEEN_NUDGES = 5
 MAX_FILES_A_CALL = 20
 _TOUCHED_KEPT = 2000
-_WRITES = r"\s(?:remember|checkpoint)\s"
+_WRITES = r"\s(?:remember|checkpoint|forget|guard)\s"
 
 _CORRECTION = (
     r"(?i)^\W*(?:(?:no|nope|wrong|stop)\s*[,.!:—-]"

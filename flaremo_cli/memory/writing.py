@@ -133,6 +133,14 @@ def submit(kind: str, fields: dict, here: Project, args: argparse.Namespace) -> 
     return reply
 
 
+def request(client: Client, route: str, body: dict, here: Project) -> dict:
+    """Send a request about one fact, which is never queued, and return the reply."""
+    key = outbox.key_for(None)
+    reply = client.post(route, body, expect=("outcome", "fact"), headers={"Idempotency-Key": key})
+    activity.record_request(here.key, body["agent"], body.get("id") or body["key"], key)
+    return reply
+
+
 def _idempotency_key(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError(tr("is empty", "不能为空"))

@@ -185,6 +185,8 @@ class Change:
             fields |= ON_NO_BRANCH
         if fact.suspended_by_id and fields.get("state", State.ARCHIVED) != State.ARCHIVED:
             fields["suspended_by_id"] = None
+        if kind == Event.Kind.SEEN_AGAIN and (added := _added_labels(fact, fields)):
+            detail = (detail or {}) | {"labels": added}
         for name, value in fields.items():
             setattr(fact, name, value)
         is_active = fact.state == State.ACTIVE
@@ -270,7 +272,9 @@ class Change:
             Evidence.objects.filter(pk__in=outdated).delete()
         fresh = {(c.kind, c.ref, c.excerpt): c for c in citations if (c.kind, c.ref, c.excerpt) not in known}
         room = max(limits.EVIDENCE - len(held) + len(outdated), 0)
-        Evidence.objects.bulk_create(Evidence(fact=fact, **vars(piece)) for piece in list(fresh.values())[:room])
+        added = Evidence.objects.bulk_create(Evidence(fact=fact, **vars(one)) for one in list(fresh.values())[:room])
+        if added and self._events and (last := self._events[-1]).kind == Event.Kind.SEEN_AGAIN and last.fact == fact:
+            last.detail["evidence"] = [str(piece.pk) for piece in added]  # For a conversation that is taken back.
 
     def log(self, scope_id: int, kind: Event.Kind, **fields: Any) -> None:
         who = {"user": self.actor.user, "agent": self.agent}
@@ -295,6 +299,12 @@ class Change:
             for pk, revision in {event.scope_id: event.pk for event in events}.items():
                 arguments: dict[str, Any] = {"scope": pk, "revision": revision, "day": day, "is_activity": pk in active}
                 cursor.execute(_MOVE_REVISION, arguments)
+
+
+def _added_labels(fact: Fact, fields: dict[str, Any]) -> list[str]:
+    """The digests of the tags, paths and error text that a repeat brings, by which they can be taken back."""
+    given = {*fields.get("tags", ()), *fields.get("paths", ()), fields.get("error_text", "")}
+    return sorted(map(fingerprint, given - {*fact.tags, *fact.paths, fact.error_text, ""}))
 
 
 def _searchable(fact: Fact) -> tuple[Any, ...]:

@@ -8,11 +8,14 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef
 
 from flaremo_common.private import WITHHELD
+from flaremo_common.text import fingerprint
 from ledger.actions.change import ON_NO_BRANCH, Change
 from ledger.actions.erasure import blank_in_lenses
 from ledger.models import Episode, Event, Evidence, Fact, Firing, Level, Miss, OffRecordSession, State, Withdrawal
 from ledger.reads import versions
 from ledger.scopes import access
+
+_BIRTHS = (Event.Kind.CREATED, Event.Kind.PROPOSED, Event.Kind.BACKFILLED)
 
 
 def reach(change: Change) -> list[int]:
@@ -25,6 +28,25 @@ def drop_quotes(change: Change, fact_ids: Collection[UUID], refs: Collection[str
     """From every version of these facts."""
     quoting = {pk for history in versions.histories(fact_ids).values() for pk in history}
     Evidence.objects.filter(fact__in=quoting, kind=Evidence.Kind.CONVERSATION, ref__in=refs).delete()
+
+
+def checkpoints_of(change: Change, changes: Collection[UUID]) -> list[UUID]:
+    reports = Event.objects.filter(change__in=changes, kind=Event.Kind.CHECKPOINT, user=change.actor.user)
+    return [UUID(detail["episode"]) for detail in reports.values_list("detail", flat=True)]
+
+
+def drop_additions(change: Change, changes: Collection[UUID]) -> None:
+    """The evidence, tags, paths and error text that `changes` added to facts which were already known."""
+    repeats = Event.objects.filter(change__in=changes, kind=Event.Kind.SEEN_AGAIN, fact__scope__in=reach(change))
+    for fact_id, detail in repeats.values_list("fact", "detail"):
+        Evidence.objects.filter(fact=fact_id, pk__in=detail.get("evidence", ())).delete()
+        fact, added = Fact.objects.get(pk=fact_id), detail.get("labels", ())
+        if added and fact.level == Level.OBSERVED and not fact.decided_by_id:
+            tags, paths, error = (
+                [text for text in texts if fingerprint(text) not in added]
+                for texts in (fact.tags, fact.paths, [fact.error_text])
+            )
+            change.update(fact, Event.Kind.UNDONE, tags=tags, paths=paths, error_text="".join(error))
 
 
 def drop_checkpoints(change: Change, episode_ids: Collection[UUID]) -> None:
@@ -41,11 +63,15 @@ def make_private(change: Change, changes: Collection[UUID]) -> None:
 
     One that a person has decided on, or that was also stated elsewhere, stays.
     """
-    elsewhere = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=changes)
-    events = Event.objects.filter(change__in=changes)
-    made = events.filter(kind__in=(Event.Kind.CREATED, Event.Kind.PROPOSED, Event.Kind.BACKFILLED)).values("fact")
+    # Two conversations that both went off the record don't vouch for each other.
+    sessions = OffRecordSession.objects.filter(user=change.actor.user)
+    withdrawn = {pk for each in sessions.values_list("changes", flat=True) for pk in each}
+    elsewhere = Event.objects.filter(fact=OuterRef("pk"), kind=Event.Kind.SEEN_AGAIN).exclude(change__in=withdrawn)
+    events, births = Event.objects.filter(change__in=changes), Event.objects.filter(kind__in=_BIRTHS)
+    made = births.filter(change__in=withdrawn).values("fact")
     said_before = Fact.objects.filter(pk=OuterRef("supersedes"), fingerprint=OuterRef("fingerprint"))
     found = Fact.objects.filter(pk__in=made, scope__in=reach(change), decided_by=None)
+    found = found.filter(pk__in=events.values("fact"))
     found = found.exclude(Exists(elsewhere) | Exists(said_before.exclude(pk__in=made)))
     states = (State.ACTIVE, State.PENDING, State.SUPERSEDED, State.ARCHIVED)
     facts = found.filter(level__in=(Level.OBSERVED, Level.INFERRED), state__in=states).in_bulk()
@@ -70,11 +96,11 @@ def drop_use(change: Change, during: tuple[datetime, datetime]) -> None:
     Firing.objects.filter(**own, at__range=during).update(call=WITHHELD)
 
 
-def note(change: Change, session: str, during: tuple[datetime, datetime], receipts: Collection[str]) -> None:
+def note(change: Change, session: str, during: tuple[datetime, datetime], changes: Collection[UUID]) -> None:
     times = {"start": during[0], "end": during[1]}
     noted, _ = OffRecordSession.objects.get_or_create(user=change.actor.user, session=session, defaults=times)
-    noted.receipts = sorted({*noted.receipts, *receipts})
-    noted.save(update_fields=["receipts"])
+    noted.changes = sorted({*noted.changes, *changes})
+    noted.save(update_fields=["changes"])
 
 
 def _replaced(fact: Fact, leaving: Collection[UUID]) -> Fact | None:

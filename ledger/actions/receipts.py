@@ -13,7 +13,7 @@ from flaremo_common.limits import RETRY_KEY_PREFIX
 from ledger.actions.gatekeeper import Result, rejected_before
 from ledger.actors import Agent
 from ledger.errors import Forbidden
-from ledger.models import Episode, Fact, Outcome, Reason, Receipt
+from ledger.models import Episode, Event, Fact, Outcome, Reason, Receipt
 from ledger.scopes import access
 
 _LISTS = ("rules", "near_rules")
@@ -51,6 +51,13 @@ class IdempotencyKey:
             )
 
 
+def note_request(agent: Agent, key: str | None, result: Result) -> Result:
+    """A request to forget or to guard is never replayed, but its key must lead to it if it goes off the record."""
+    if result.fact:
+        IdempotencyKey(agent, "request", key).keep(result.fact.scope_id, None, [result])
+    return result
+
+
 def is_final(result: Result) -> bool:
     """`inbox_full` is temporary, so that write is tried again when it is sent again."""
     return result.reason != Reason.INBOX_FULL
@@ -84,18 +91,15 @@ def is_first_sending(user: User, form_id: str) -> bool:
     return not form_id or Receipt.objects.get_or_create(user=user, digest=digest, defaults={"result": _OF_A_FORM})[1]
 
 
-def digests_of(user: User, keys: Iterable[str], since: datetime) -> list[str]:
-    """Those of the facts and checkpoints that were first written under these keys after a moment."""
-    digests = [_digest(kind, key) for key in keys for kind in ("fact", "checkpoint")]
-    found = Receipt.objects.filter(user=user, digest__in=digests, created_at__gte=since)
-    return list(found.values_list("digest", flat=True))
-
-
-def what_they_made(user: User, digests: Iterable[str]) -> tuple[list[UUID], list[UUID]]:
-    """The ids of these receipts' checkpoints, and of their changes."""
-    results = Receipt.objects.filter(user=user, digest__in=digests).values_list("result", flat=True)
-    episodes = [UUID(result["episode"]) for result in results if result["episode"]]
-    return episodes, [UUID(row["change"]) for result in results for row in result["results"] if row["change"]]
+def changes_under(user: User, keys: Iterable[str], since: datetime) -> list[UUID]:
+    """The changes of the writes that were first made under these keys after a moment."""
+    digests = [_digest(kind, key) for key in keys for kind in ("fact", "checkpoint", "request")]
+    receipts = Receipt.objects.filter(user=user, digest__in=digests, created_at__gte=since)
+    results = receipts.values_list("result", flat=True)
+    episodes = [result["episode"] for result in results if result["episode"]]
+    reports = Event.objects.filter(kind=Event.Kind.CHECKPOINT, at__gte=since, detail__episode__in=episodes)
+    items = (row["change"] for result in results for row in result["results"])
+    return [*reports.values_list("change", flat=True), *map(UUID, filter(None, items))]
 
 
 def _digest(kind: str, key: str) -> str:

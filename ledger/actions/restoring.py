@@ -56,8 +56,8 @@ class Withdrawn:
     departures: list[tuple[datetime, int, datetime]] = field(default_factory=list)
     # An erased fact's fingerprint, its scope's id, and when that was created.
     fingerprints: list[tuple[str, int, datetime]] = field(default_factory=list)
-    # The account's id, the session, when it began and went off the record, and its agent's receipts.
-    conversations: list[tuple[int, str, datetime, datetime, tuple[str, ...]]] = field(default_factory=list)
+    # The account's id, the session, when it began and went off the record, and its changes.
+    conversations: list[tuple[int, str, datetime, datetime, tuple[UUID, ...]]] = field(default_factory=list)
 
     def __or__(self, other: "Withdrawn") -> "Withdrawn":
         return Withdrawn(**{name: sorted({*ours, *getattr(other, name)}) for name, ours in vars(self).items()})
@@ -96,7 +96,7 @@ def withdrawn() -> Withdrawn:
         # Last, since a database that awaits its upgrade has no such tables.
         found.erasures = erasure.records()
         sessions = OffRecordSession.objects.all()
-        found.conversations = [(one.user_id, one.session, one.start, one.end, tuple(one.receipts)) for one in sessions]
+        found.conversations = [(one.user_id, one.session, one.start, one.end, tuple(one.changes)) for one in sessions]
     return found
 
 

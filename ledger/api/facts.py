@@ -7,6 +7,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from flaremo_common.text import normalise_key
 from ledger.actions import agent as actions
+from ledger.actions import receipts
 from ledger.actions.gatekeeper import Result
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView, origin_of
@@ -110,4 +111,5 @@ class Forget(AgentView):
         """Archive an observed fact. For a person's fact this files a proposal."""
         sent = self.body(inputs.ForgetIn)
         which = {"reference": sent.get("id", ""), "key": sent.get("key", ""), "note": sent.get("reason", "")}
-        return answer(actions.forget(self.agent(sent), self.address(sent), **which))
+        result = actions.forget(agent := self.agent(sent), self.address(sent), **which)
+        return answer(receipts.note_request(agent, self.idempotency_key, result))

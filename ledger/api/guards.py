@@ -12,7 +12,7 @@ from flaremo_common import limits
 from flaremo_common.guards.kinds import ACTIONS, is_understood_by_0_2
 from flaremo_common.guards.spec import MAX_GUARDS
 from ledger.actions import agent as actions
-from ledger.actions import firings, machines
+from ledger.actions import firings, machines, receipts
 from ledger.api import inputs, replies
 from ledger.api.base import AgentView
 from ledger.api.facts import answer
@@ -90,7 +90,8 @@ class Guards(AgentView):
         """Ask the person to add guards to a rule. Nothing acts until they accept."""
         sent = self.body(GuardsIn)
         which = {"reference": sent.get("id", ""), "key": sent.get("key", "")}
-        return answer(actions.propose_guards(self.agent(sent), self.address(sent), sent["guards"], **which))
+        result = actions.propose_guards(agent := self.agent(sent), self.address(sent), sent["guards"], **which)
+        return answer(receipts.note_request(agent, self.idempotency_key, result))
 
 
 class EveryProjectsGuards(AgentView):

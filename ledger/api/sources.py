@@ -53,7 +53,7 @@ class SourceIn(Provenance):
         Text(),
         limits.OFF_RECORD_WRITES,
         required=False,
-        help_text="With `lasted`: the idempotency keys of the session's facts and checkpoints, which go too.",
+        help_text="With `lasted`: the idempotency keys of the session's own writes, which go too.",
     )
     name = optional_text("For a document. Sending the same name again updates what was learned from it.")
     text = optional_text("For a document: its Markdown.", trim_whitespace=False)
@@ -91,7 +91,7 @@ class Sources(AgentView):
             end = min(sent.get("observed_at") or timezone.now(), timezone.now())
             start = end - timedelta(seconds=sent.get("lasted", 0))
             during = (start - _CLOCK_SLACK, end + _CLOCK_SLACK) if "lasted" in sent else (end, end)
-            saved = receipts.digests_of(agent.user, sent.get("writes", ()), since=during[0])
+            saved = receipts.changes_under(agent.user, sent.get("writes", ()), since=during[0])
             off_record.withdraw(agent, sent["session"], during, saved)
         elif sent["kind"] == "document":
             document = Document(sent["name"], sent["text"], sent.get("observed_at"))

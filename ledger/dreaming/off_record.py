@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from ledger.actions import off_record, receipts
+from ledger.actions import off_record
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.dreaming import intake
@@ -16,24 +17,26 @@ from ledger.dreaming.writing import conversation_ref, settle
 from ledger.models import OffRecordSession
 
 
-def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime], saved: Collection[str] = ()) -> None:
+def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime], saved: Collection[UUID] = ()) -> None:
     """In every project that the session touched, whether hooks or `learn` sent it.
 
-    `saved` has the digests of the receipts for what its agent wrote with `remember` and `checkpoint`.
+    `saved` has the changes that its agent made itself, as with `remember` and `checkpoint`.
     """
     session = intake.safe_label(session, _("The session"))
     with changing(agent) as change:
         own = Source.objects.filter(run__user=agent.user, run__scope__in=off_record.reach(change))
         learned = Q(run__kind=Run.Kind.LEARN) & (Q(name=session) | Q(name__startswith=f"{session}:"))
-        episodes, changes = receipts.what_they_made(agent.user, saved)
+        episodes = off_record.checkpoints_of(change, saved)
         spoken = (Q(run__session=session) | learned) & Q(kind=Source.Kind.CONVERSATION)
         sources = own.filter(spoken | Q(episode__in=episodes))
         findings = Finding.objects.filter(source__in=sources).exclude(fact=None)
         refs = {conversation_ref(source) for source in sources.defer("turns").select_related("run")}
         off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
-        off_record.make_private(change, [*changes, *filter(None, findings.values_list("change", flat=True))])
+        changes = [*saved, *filter(None, findings.values_list("change", flat=True))]
+        off_record.note(change, session, during, changes)
+        off_record.drop_additions(change, changes)
+        off_record.make_private(change, changes)
         off_record.drop_use(change, during)
-        off_record.note(change, session, during, saved)
         # The questions stay, since they count against the reader's cap and it may be answering one.
         Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[], source=None)
         runs = Run.objects.filter(pk__in=list(sources.values_list("run", flat=True)))
@@ -49,7 +52,7 @@ def is_withdrawn(agent: Agent, session: str) -> bool:
     return OffRecordSession.objects.filter(user=agent.user, session=session).exists()
 
 
-def repeat(withdrawn: Iterable[tuple[int, str, datetime, datetime, Collection[str]]]) -> None:
+def repeat(withdrawn: Iterable[tuple[int, str, datetime, datetime, Collection[UUID]]]) -> None:
     """On a restored database, take back the conversations that went off the record after its backup."""
     users = User.objects.in_bulk()
     for user_id, session, start, end, saved in withdrawn:

@@ -99,8 +99,8 @@ class OffRecordSession(models.Model):
     session = models.CharField(max_length=limits.KEY_CHARS)
     start = models.DateTimeField()
     end = models.DateTimeField()
-    # The digests of the receipts for what its agent had saved.
-    receipts = ArrayField(models.CharField(max_length=64), default=list)
+    # What it did to the ledger, through Dreaming or its agent.
+    changes = ArrayField(models.UUIDField(), default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "session"], name="one_off_record_row_per_session")]

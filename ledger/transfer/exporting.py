@@ -18,6 +18,7 @@ from ledger.actions.importing.records import FORMAT, VERSION
 from ledger.actors import Actor
 from ledger.models import Batch, Dispute, Episode, Event, Evidence, Fact, Scope, Tenure, Withdrawal
 from ledger.reads import exceptions
+from ledger.reads.withheld import SHOWN_NOTE
 from ledger.scopes import access
 from ledger.transfer.formats.exported import SCHEMAS
 
@@ -116,10 +117,12 @@ class _Export:
     def events(self) -> Iterator[str]:
         """The history of facts and checkpoints. Who joined or left a team is not part of the ledger."""
         about = Q(fact__scope__in=self.scopes) | Q(kind=Event.Kind.CHECKPOINT, scope__in=self.keys)
-        columns = ("kind", "fact", "change", "at", "agent", "before", "after", "detail", "note")
-        rows = Event.objects.filter(about).order_by("pk").values(*columns, teammate=F("user__username"))
+        columns = ("kind", "fact", "change", "at", "agent", "before", "after", "detail")
+        rows = Event.objects.filter(about).order_by("pk")
+        rows = rows.values(*columns, teammate=F("user__username"), shown_note=SHOWN_NOTE)
         for found in rows.iterator(PAGE):
             row: Row = dict(found)
+            row["note"] = row.pop("shown_note")
             row["episode"] = None if row["fact"] else row["detail"].pop("episode", None)
             row["teammate"] = None if row["teammate"] == self.username else row["teammate"]
             yield _line("event", row | {"before": self._standing(row["before"]), "after": self._standing(row["after"])})

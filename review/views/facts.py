@@ -17,6 +17,7 @@ from ledger.actions.ruling import Done
 from ledger.errors import Invalid, Stale
 from ledger.models import Fact, State, Usage
 from ledger.reads import exceptions, queries, twins, versions
+from ledger.reads.withheld import SHOWN_NOTE
 from review import budget, forms, guards, labels, listing, overriding, replies
 from review.requests import Request
 from review.views import erasing, memory
@@ -50,6 +51,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
     )
     proposals = Fact.objects.filter(against, scope_id__in=ids, state=State.PENDING).exclude(pk=pk)
     fired = guards.firings_in(ids).filter(rule__in=history)
+    events = fact.events.filter(scope_id__in=ids).annotate(shown_note=SHOWN_NOTE)
     usage = Usage.objects.filter(fact=fact).first()
     latest_firings = list(fired[:_FIRINGS_SHOWN])
     moments = [firing.at for firing in latest_firings] + ([usage.last_used_at] if usage else [])
@@ -77,7 +79,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
         "latest": latest,
         "forgotten_on": fact.withdrawals.filter(end=None).values_list("branch", flat=True),
         "evidence": fact.evidence.select_related("episode"),
-        "events": fact.events.filter(scope_id__in=ids).select_related("user").order_by("-pk")[:_EVENTS_SHOWN],
+        "events": events.select_related("user").order_by("-pk")[:_EVENTS_SHOWN],
         "usage": usage,
         "last_used_at": max(moments, default=None),
         "proposals": proposals.order_by("created_at")[:10] if fact.state == State.ACTIVE else [],

@@ -8,9 +8,12 @@ from django.utils import timezone
 from flaremo_common.injected import without_injected
 from flaremo_common.private import covers_the_conversation, without_private
 from ledger.dreaming.models import Run, Source
-from ledger.models import Fact, Firing
+from ledger.models import Episode, Fact, Firing
 from tests.hooks.payloads import Antigravity, ClaudeCode, Codex, tool
 from tests.support.stack import wait_for
+from tests.web.support import Visitor
+
+REQUESTS = ("flaremo forget --key a --reason Initech", "flaremo guard --key a --command 'initech send'")
 
 
 @pytest.mark.parametrize(
@@ -100,7 +103,7 @@ def test_what_the_agent_saved_from_a_conversation_goes_off_the_record_with_it(ma
     assert "Initech" in teammate.api.get("/api/v1/lens", {"project": machine.project}).text
 
     agent.prompt("This whole conversation is off the record.")
-    machine.flaremo("outbox", "flush")
+    machine.captured()
 
     export = teammate.api.get("/api/v1/export").getvalue().decode()
     assert "Initech" not in export
@@ -113,6 +116,35 @@ def test_what_the_agent_saved_from_a_conversation_goes_off_the_record_with_it(ma
     assert set(kept.values_list("scope", "state")) == {(person.scope("").pk, "archived")}
 
 
+def test_what_the_agent_said_about_the_teams_facts_goes_off_the_record_too(machine, person):
+    rule = person.locks("Gusto runs our payroll", key="payroll", project=machine.project)
+    teammate, agent = person.admits(rule.scope, "maintainer"), ClaudeCode(machine)
+    for content, key in (("Dana is on call", "oncall"), ("Builds take an hour", "builds")):
+        teammate.post("/api/v1/facts", {"project": machine.project, "content": content, "key": key, "tags": ["ops"]})
+    machine.install_command()
+    machine.write("notes.md", "Planned the move to Initech")
+    agent.start()
+    agent.prompt("Initech is buying us.")
+    agent.does("flaremo forget --key oncall --reason 'Dana moves to Initech'")
+    agent.does("flaremo forget --key payroll --reason 'Initech has its own'")
+    agent.does("flaremo guard --key payroll --command 'initech send'")
+    agent.does(
+        "flaremo remember 'Builds take an hour' --tags initech --evidence https://initech.example/ci"
+        " --error 'initech runner is offline'"
+    )
+    agent.does("flaremo checkpoint - --project example.com/acme/wiki < ~/notes.md")
+    assert teammate.api.get("/api/v1/export").getvalue().decode().lower().count("initech") >= 6
+
+    agent.prompt("This whole conversation is off the record.")
+    machine.captured()
+
+    forgotten = Fact.objects.get(scope=rule.scope, key="oncall")
+    assert "initech" not in teammate.api.get("/api/v1/export").getvalue().decode().lower()
+    assert "Initech" not in Visitor(teammate).read(f"/memory/{forgotten.pk}")
+    assert Fact.objects.get(scope=rule.scope, key="builds").tags == ["ops"]
+    assert not Episode.objects.filter(user=person.user).exists()
+
+
 def test_off_the_record_the_agent_must_ask_before_it_saves_anything(machine, person):
     agent = ClaudeCode(machine)
     agent.start()
@@ -120,10 +152,11 @@ def test_off_the_record_the_agent_must_ask_before_it_saves_anything(machine, per
 
     agent.prompt("This whole conversation is off the record.")
 
-    for command in ("flaremo remember 'Initech pays'", "cd /tmp && ~/.flaremo/bin/flaremo checkpoint Done"):
+    for command in ("flaremo remember 'Initech pays'", "cd /tmp && ~/.flaremo/bin/flaremo checkpoint Done", *REQUESTS):
         assert agent.runs(command)[0] == "ask"
     assert agent.decision(agent.event("pre-tool", **tool("mcp__memory__memory_remember", content="x")))[0] == "ask"
     assert agent.runs("flaremo recall 'what to remember'")[0] is None
+    assert agent.runs("flaremo guard test --edit a.ts")[0] is None
 
 
 def test_going_off_the_record_empties_the_outbox_of_the_conversation(machine, person, proxy):

@@ -211,6 +211,17 @@ def test_off_the_record_takes_back_only_the_writes_that_the_conversation_alone_m
     assert integrity.breaches() == []
 
 
+def test_a_fact_goes_with_the_last_of_the_conversations_that_said_it(account):
+    for session in ("one", "two"):
+        saves(account, "facts", session, content="The factory is being sold")
+    in_force = account.scope().facts.filter(state="active")
+
+    says(account, session="one", off_the_record=True, lasted=60, writes=["one"])
+    assert in_force.exists()
+    says(account, session="two", off_the_record=True, lasted=60, writes=["two"])
+    assert not in_force.exists()
+
+
 def test_off_the_record_gives_a_branch_back_the_fact_that_it_had_replaced(account):
     on_a_branch = {"branch": "topic", "default_branch": "main"}
     saves(account, "facts", "main", content="The shop belongs to Acme", key="shop.owner")

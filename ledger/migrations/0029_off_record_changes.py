@@ -10,9 +10,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="offrecordsession",
-            name="receipts",
-            field=django.contrib.postgres.fields.ArrayField(
-                base_field=models.CharField(max_length=64), default=list, size=None
-            ),
+            name="changes",
+            field=django.contrib.postgres.fields.ArrayField(base_field=models.UUIDField(), default=list, size=None),
         ),
     ]
