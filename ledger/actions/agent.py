@@ -11,12 +11,13 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from flaremo_common import limits
-from flaremo_common.text import normalise_key
+from flaremo_common.text import fingerprint, normalise_key
 from ledger.actions import projects
 from ledger.actions.change import Change, changing
 from ledger.actions.existing import ExistingMatches
 from ledger.actions.gatekeeper import Gatekeeper, Result
 from ledger.actions.receipts import IdempotencyKey, is_final
+from ledger.actions.scrubbing import Erasure
 from ledger.actors import Agent
 from ledger.claims import (
     Citation,
@@ -32,6 +33,7 @@ from ledger.claims import (
 from ledger.delivery import snapshot
 from ledger.errors import Invalid, LedgerError, NotFound
 from ledger.gate.screening import EmbeddedText, Screening, begin_preparing, prepare, screen
+from ledger.language.sentences import passages
 from ledger.models import LIVE_STATES, Batch, Episode, Event, Evidence, Fact, Level, Outcome, Reason, State
 from ledger.reads import queries
 from ledger.reads.in_force import in_force
@@ -109,6 +111,7 @@ def checkpoint(
     refuse_credentials(summary, branch, [item.texts() for item in items])
     dated = (replace(item, observed_at=item.observed_at or observed_at, branch=branch) for item in items)
     stack = access.stack_of(agent, address)
+    summary = _without_erased(summary, access.reach_of(stack))
     [prepared_summary] = prepare([summary])
     claims = check_claims(dated, stack=stack, seconds=CHECKPOINT_MODEL_SECONDS)
     with changing(agent) as change:
@@ -290,6 +293,14 @@ def _take_out(change: Change, fact: Fact, branch: str, note: str) -> None:
             normalised_key=fact.normalised_key, side_branch="", level=Level.OBSERVED
         ):
             change.withdraw(older, branch)
+
+
+def _without_erased(report: str, scope_ids: list[int]) -> str:
+    """An erased fact is refused as an item, so it mustn't come back as a sentence of the report."""
+    lines = {fingerprint(line): line for line in (*passages(report), report)}
+    same = Fact.objects.filter(scope__in=scope_ids, fingerprint__in=lines).values_list("fingerprint", flat=True)
+    erased = same.exclude(erased_at=None).difference(same.filter(state=State.ACTIVE))
+    return Erasure([], [], [lines[mark] for mark in erased]).scrub(report)
 
 
 def _citing(claim: Claim, citation: Citation) -> Claim:

@@ -260,3 +260,12 @@ def test_a_restore_repeats_an_erasure_exactly(account, everywhere, is_in_backup)
     assert b"uincy" not in kept
     assert account.remembers(TEXTS[0]).outcome == "refused"
     assert integrity.breaches() == []
+
+
+def test_an_erased_fact_does_not_come_back_as_a_sentence_of_a_checkpoint(account):
+    text = "The auditor is Okapi from the Leeds office"
+    erasure.erase(account.person, [account.confirms(text).pk])
+
+    reply = account.post("/api/v1/checkpoints", {"project": PROJECT, "summary": f"Closed the books. {text}."})
+
+    assert reply.json()["episode"]["summary"] == "Closed the books. [erased]."
