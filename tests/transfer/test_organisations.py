@@ -59,3 +59,33 @@ def test_a_file_cannot_grant_an_exception_or_add_a_rule_for_a_member(account):
         with pytest.raises(BadFile, match="maintainers"):
             load(lead, data)
     assert lead.in_force() == ["We use Postgres"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        *(
+            (short, PROJECT)
+            for short in ("Shop", "acme/shop", "https://example.com/acme", f"https://{PROJECT}/tree/main")
+        ),
+        ("global", "leave the project empty"),
+    ],
+)
+def test_a_project_that_is_almost_a_known_one_is_refused_by_line(account, typed, advice):
+    account.scope()
+
+    with pytest.raises(BadFile, match=advice) as refused:
+        load(account, f"content,project\nUse tabs,{BLOG}\nNever force-push,{typed}\n".encode())
+
+    assert refused.value.line == 3
+
+
+def test_a_cell_that_says_it_has_no_value_is_empty(account):
+    load(account, "content,key,guards,paths\nUse tabs,N/A,-,无\nNever force-push,N/A,none,/\n".encode())
+
+    assert list(account.scope("").facts.values_list("state", "key", "guards", "paths")) == [("active", "", [], [])] * 2
+
+
+def test_a_guards_column_of_yes_and_no_is_refused(account):
+    with pytest.raises(BadFile, match="is no command"):
+        load(account, b"rule,guards\nNever force-push,Yes\n")

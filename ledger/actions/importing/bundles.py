@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from flaremo_common.project_key import is_organisation_key
 from flaremo_common.text import visible
 from ledger.actions import organisations, projects
-from ledger.actions.importing import merging, tidying
+from ledger.actions.importing import merging, near_misses, tidying
 from ledger.actions.importing.identity import Identities, identify
 from ledger.actions.importing.records import BatchRecord, EpisodeRecord, FactRecord, ImportBundle, ProjectRecord
 from ledger.actions.importing.report import BadFile, Progress, Report, quotable
@@ -29,6 +29,7 @@ def run(
     """Import all of `bundle` or none; `bundle` is modified. A preview gives the same report and keeps nothing."""
     with transaction.atomic():
         with ruling(person) as act:
+            near_misses.refuse(person, bundle)
             scopes = _open_scopes(act, bundle)
             tidying.tidy(bundle, act.change.now)
             ids = _merge(act, bundle, scopes)

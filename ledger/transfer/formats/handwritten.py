@@ -48,6 +48,7 @@ FIELDS = (
     "state",
     "agent",
 )
+_YES_OR_NO = ("yes", "no", "y", "n", "true", "false", "是", "否", "有")
 # Today's date, written east of here, may not have begun yet.
 _AHEAD = timedelta(days=1)
 
@@ -173,6 +174,9 @@ def _guards(given: Any) -> list[Guard]:
 
 
 def _commands(cell: str) -> list[str]:
+    if cell.strip().lower() in _YES_OR_NO:
+        message = _("“%(cell)s” is no command. Under “guards”, write the commands to stop, or nothing.")
+        raise Invalid(message % {"cell": quotable(cell)})
     commands = [part.strip() for part in re.split(r"[,;](?:\s|$)|[，、；\n]", cell) if part.strip()]
     commands = [one for part in commands for one in ([part] if " " in part else re.split("[,;]", part))]
     # The comma may be an argument's own, as in `--cap-add A,B`, and an option alone is no command.

@@ -12,6 +12,8 @@ from ledger.actions.importing.report import BadFile, quotable
 from ledger.transfer.formats import table_dates, table_header
 from ledger.vocabulary import Level
 
+# What people type in a cell that has no value.
+_NOTHING = frozenset(("n/a", "#n/a", "none", "null", "-", "--", "–", "—", "/", "无"))
 _ENDS_IN_A_LEVEL = re.compile(rf"([,;\t])(?:{'|'.join(Level.values)})$")
 
 
@@ -45,6 +47,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
             # A table copied from a chat ends with its fence, and two that were joined repeat their header.
             if any(cells) and cells != ["```"] and table_header.fields_of(cells) != header:
                 row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
+                row = {name: cell for name, cell in row.items() if name == "content" or cell.lower() not in _NOTHING}
                 if table_header.names_content(row.get("content", "")):
                     message = _(
                         "“%(name)s” is a column's name, and no statement. Line %(header)s was read as the header. "
