@@ -45,7 +45,14 @@ class Trial(NamedTuple):
             return _("The agent would have more to do before it finishes.")
         if self.outside:
             return _("It would go ahead, since the rule holds only for %(paths)s.") % {"paths": ", ".join(self.outside)}
-        return str(labels.TRIALS[self.outcome])
+        sentence = str(labels.TRIALS[self.outcome])
+        # Only the person's machine knows which files there are.
+        changes = {*self.guard.get("change", "").split("|")} if self.guard and self.outcome != "none" else set()
+        if "modify" in changes and "create" not in changes:
+            return sentence + " " + _("That is, if the file exists already.")
+        if "create" in changes and "modify" not in changes:
+            return sentence + " " + _("That is, if the file is new.")
+        return sentence
 
 
 def as_text(guard: Guard) -> str:

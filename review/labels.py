@@ -92,6 +92,7 @@ TRIALS = {
     "ask": _("You would be asked."),
     "remind": _("The agent would be reminded."),
     "none": _("It would go ahead."),
+    "overridden": _("This rule wouldn't stop it, since a wider rule holds its key."),
 }
 RUNS = {
     "capture": _("Session"),

@@ -36,7 +36,8 @@ def record(
     now = timezone.now()
     firing = Firing(
         rule=rule,
-        scope=stack.home,
+        # In a repository with no project yet, an organisation's rule would otherwise be counted as a global one.
+        scope_id=rule.scope_id if stack.project_unknown else stack.home.pk,
         user=agent.user,
         agent=agent.name,
         guard=guard,

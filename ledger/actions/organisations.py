@@ -14,7 +14,8 @@ from ledger.actions.ruling import Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound
-from ledger.models import Event, Invitation, Membership, Role, Scope, ScopeKind, Token
+from ledger.models import Event, Invitation, Membership, Role, RuleException, Scope, ScopeKind, State, Token
+from ledger.reads import exceptions
 from ledger.scopes import access
 
 _WEAKEST_FIRST = ("", Role.MEMBER, Role.MAINTAINER, Role.OWNER)
@@ -55,8 +56,19 @@ def take_out(person: Person, project: Scope) -> None:
             return
         if Role.OWNER not in (act.roles[project.pk], act.roles.get(organisation.pk)):
             raise Forbidden(_("Only a project's owner can do that."))
+        # The organisation's maintainers could no longer see or end them.
+        end_exceptions(act, project.exceptions.filter(rule__scope=organisation))
         release(act.change, [project])
         act.change.log(organisation.pk, Event.Kind.LEFT, detail={"project": project.pk})
+
+
+def end_exceptions(act: Ruling, rows: QuerySet[RuleException]) -> None:
+    """The rules hold in those projects again, and what stood in their place is archived."""
+    ending = list(rows.filter(end=None))
+    for fact in {fact for _row, fact in exceptions.with_standing_facts(ending)}:
+        act.change.update(fact, Event.Kind.ARCHIVED, state=State.ARCHIVED, **act.signed())
+    for exception in ending:
+        act.change.end_exception(exception)
 
 
 def release(change: Change, projects: Iterable[Scope]) -> None:

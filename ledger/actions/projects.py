@@ -17,6 +17,7 @@ from ledger.actors import Actor, Agent, Person
 from ledger.claims import clean_label, refuse_credentials
 from ledger.errors import Forbidden, Invalid, NotFound
 from ledger.models import Event, Fact, Membership, Role, Scope, ScopeKind, State, Tally, Webhook
+from ledger.reads import exceptions
 from ledger.runtime.locks import unless_busy
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
@@ -95,10 +96,10 @@ def merge(person: Person, source: Scope, target: Scope) -> list[Fact]:
             raise Invalid(_("Choose two different projects."))
         if not target.answers_to(source.key, *source.aliases):
             check_owner(act, target)
+            _refuse_wider_exception(act, target, [source.key, *source.aliases])
         # An exception was granted to one project, and only those who can grant it may carry it to another.
-        granted = source.exceptions.filter(end=None, rule__scope__kind=ScopeKind.ORGANISATION)
-        for exception in granted.exclude(rule__scope_id__in=act.scope_ids):
-            act.change.end_exception(exception)
+        granted = source.exceptions.filter(rule__scope__kind=ScopeKind.ORGANISATION)
+        organisations.end_exceptions(act, granted.exclude(rule__scope_id__in=act.scope_ids))
         held = combining.combine(act, source, target)
         members = target.memberships.values("user")
         target.tokens.add(*source.tokens.filter(user__in=members))
@@ -128,7 +129,20 @@ def add_alias(person: Person, scope: Scope, key: str) -> None:
             return
         if not is_free(person, key):
             raise Invalid(_("Another of your projects has this key. Merge the two instead."))
+        _refuse_wider_exception(act, scope, [key])
         _set_aliases(act.change, scope, [*scope.aliases, key])
+
+
+def _refuse_wider_exception(act: Ruling, project: Scope, new_keys: list[str]) -> None:
+    """Another of the organisation's repositories would come under the project's exceptions."""
+    granted = exceptions.with_standing_facts(project.exceptions.filter(end=None))
+    is_bound = project.organisation and project.organisation.covers(*new_keys)
+    if is_bound and exceptions.beyond(act.change.actor.user, [row.rule_id for row, _fact in granted]):
+        message = _(
+            "%(project)s has an exception to an organisation's rule. Only the organisation's owner and maintainers "
+            "can extend it to another repository."
+        )
+        raise Forbidden(message % {"project": project.key})
 
 
 def remove_alias(person: Person, scope: Scope, key: str) -> None:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
+from ledger.actions import organisations
 from ledger.actions import person as rules
 from ledger.actions.recheck import citations_of
 from ledger.actions.replacing import enact, guards_after, rivals_of, suspend_for
@@ -13,7 +14,7 @@ from ledger.actions.ruling import Done, Ruling, ruling
 from ledger.actors import Person
 from ledger.claims import Claim, claim_of
 from ledger.errors import Invalid, Stale
-from ledger.models import Event, Fact, Level, Scope, State
+from ledger.models import Fact, Level, RuleException, Scope, State
 from ledger.reads import exceptions, twins
 from ledger.reads.in_force import in_force
 from ledger.scopes import access
@@ -72,9 +73,8 @@ def end_exception(person: Person, rule_id: UUID, exception_id: int) -> Done:
         [rule] = act.facts([rule_id])
         for exception, fact in exceptions.against(rule):
             if exception.pk == exception_id:
-                act.change.end_exception(exception)
-                act.change.update(fact, Event.Kind.ARCHIVED, state=State.ARCHIVED, **act.signed())
-                return Done(act.change.id, [fact])
+                organisations.end_exceptions(act, RuleException.objects.filter(pk=exception_id))
+                return Done(act.change.id, act.facts([fact.pk]))
         raise Stale(_("This exception has already ended."))
 
 

@@ -230,15 +230,16 @@ def _accept(
     del fact.tags[limits.TAGS :]
     lock = lock or card.keeps_lock
 
+    detail = {"excepted": True} if excepted else {}
     if replace(claim_of(fact), key=proposal.key) == claim_of(proposal):
         fields = retire_and_inherit(act, proposal, displaced, lock=lock, suspending=suspended)
         fields |= {"state": State.ACTIVE, "scope": scope, "key": fact.key, "snoozed_until": None}
-        act.change.update(fact := proposal, Event.Kind.ACCEPTED, **fields)
+        act.change.update(fact := proposal, Event.Kind.ACCEPTED, detail=detail, **fields)
     else:  # A new version, so that the proposal stays as it was for an undo.
         enact(act, fact, displaced, lock=lock, prepared=prepared, suspending=suspended)
         superseded = {"state": State.SUPERSEDED, "superseded_by_id": fact.pk, **act.signed()}
         is_edited = replace(claim, key=proposal.key) != replace(card.claim, key=proposal.key)
-        act.change.update(proposal, Event.Kind.ACCEPTED, note="", detail={"edited": is_edited}, **superseded)
+        act.change.update(proposal, Event.Kind.ACCEPTED, note="", detail=detail | {"edited": is_edited}, **superseded)
         act.change.cite(fact, citations_of(proposal))
     for rule in excepted:
         act.change.grant_exception(fact, rule.pk)

@@ -66,6 +66,7 @@ def detail(request: Request, pk: UUID) -> HttpResponse:
         "is_exception": bool(excepted),
         "sets_aside": Fact.objects.filter(pk__in=versions.latest(excepted).values(), scope_id__in=ids),
         "current": current,
+        "is_overridden": bool(overriding.among(request, [current])),
         "suspended": Fact.objects.filter(suspended_by=fact, scope_id__in=ids),
         "may_guard": request.reach.place(current.scope_id).decides
         and current.is_human
@@ -140,6 +141,8 @@ def act(request: Request) -> HttpResponse:
     budget.warn_if_overfull(request, facts)
     if fields["action"] != "delete":
         overriding.warn_if_overridden(request, facts)
+    if fields["action"] in ("restore", "move"):
+        overriding.warn_if_no_longer_excepted(request, facts)
     if fields["action"] == "lift":
         overriding.warn_of_guests(request, done)
     if fields["action"] == "lock":

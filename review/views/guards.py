@@ -17,7 +17,7 @@ from ledger.errors import Invalid, LedgerError, Stale
 from ledger.models import Fact, State
 from ledger.reads import versions
 from ledger.reads.pauses import pauses_of
-from review import forms, guard_forms, guards, replies
+from review import forms, guard_forms, guards, overriding, replies
 from review.requests import Request
 
 _RULES_ON_A_PAGE = 30
@@ -40,10 +40,12 @@ def index(request: Request, *, guarded: bool = False) -> HttpResponse:
     guards.load_offers(unguarded)
     candidates = [rule for rule in unguarded if guards.suggested(rule)]
     in_force = list(rules.exclude(guards=[]))
+    page = Paginator(in_force if guarded else candidates, _RULES_ON_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "guarded": guarded,
         "chosen": place,
-        "page": Paginator(in_force if guarded else candidates, _RULES_ON_A_PAGE).get_page(request.GET.get("page")),
+        "page": page,
+        "overridden": overriding.among(request, page),
         "organisation": place and request.reach.organisation_of(place.scope),
         "pauses": pauses_of(request.user),
         "guarded_count": len(in_force),
@@ -84,6 +86,8 @@ def try_call(request: Request, pk: UUID) -> HttpResponse:
     if fact.pk in pauses_of(request.user):
         tried = [guard | {"paused": True} for guard in tried]
     trial = guards.try_call(fact, tried, rule.paths, **fields)
+    if trial.guard and overriding.among(request, [fact]):
+        trial = guards.Trial("overridden")
     if request.htmx:
         return render(request, "review/guards/answer.html", {"trial": trial, "guard": trial.guard})
     replies.say(request, f"{trial.sentence} {guards.as_text(trial.guard) if trial.guard else ''}")

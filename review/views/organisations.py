@@ -14,7 +14,7 @@ from ledger.actions import organisations, shared_rules
 from ledger.claims import Claim
 from ledger.errors import NotFound
 from ledger.models import Scope
-from review import forms, overview, replies
+from review import forms, overriding, overview, replies
 from review.requests import Request
 from review.views.accounts import get_or_post
 
@@ -40,6 +40,7 @@ def projects(request: Request, pk: int) -> HttpResponse:
         organisations.add_projects(request.person, place.scope, ticked := _ticked(request))
         text = ngettext("%(count)s project has joined.", "%(count)s projects have joined.", len(ticked))
         replies.say(request, text % {"count": len(ticked)})
+        overriding.warn_on_joining(request, ticked)
         return replies.done(request)
     own = [one for one in request.reach.projects if one.scope.organisation_id == pk]
     context = {

@@ -211,3 +211,13 @@ def test_a_guard_in_a_cards_editor_is_tried_with_the_paths_as_edited(account, we
 
     assert "stopped" in words(web.send(f"/memory/{proposal.pk}/guards/try", **draft, paths=""))
     assert "only for api/**" in words(web.send(f"/memory/{proposal.pk}/guards/try", **draft, paths="api/**"))
+
+
+@pytest.mark.parametrize(
+    ("change", "answer"),
+    [("modify|delete", "That is, if the file exists already."), ("create", "That is, if the file is new.")],
+)
+def test_a_trial_says_when_the_answer_depends_on_the_files_being_there(account, web, change, answer):
+    rule = account.locks("Mind the migrations", guards=({"edit": "migrations/**", "change": change},))
+
+    assert answer in words(web.send(f"/memory/{rule.pk}/guards/try", call="echo x > migrations/2.sql"))

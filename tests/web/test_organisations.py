@@ -7,9 +7,11 @@ import pytest
 from django.utils import timezone
 
 from ledger import inbox
-from ledger.actions import evidence, firings, organisations, person, teams
+from ledger.actions import evidence, firings, organisations, person, projects, shared_rules, teams
+from ledger.claims import Claim
 from ledger.digest.message import waiting_in
-from ledger.models import Firing, Role
+from ledger.errors import Forbidden
+from ledger.models import Fact, Firing, Role
 from ledger.reads.in_force import in_force
 from ledger.scopes.access import ProjectRef
 from tests.support.ledger import ORGANISATION, PASSWORD, PROJECT, Account
@@ -252,3 +254,64 @@ def test_the_table_says_whether_a_rules_files_are_gone(account, web):
 
     assert table(web, account.scope(), sort="files") == ids(gone, kept, plain)
     assert "src/flags.py No 0 0 Never used Gone" in web.read(f"/projects/{account.scope().pk}")
+
+
+def excepted(account, rule, scope):
+    return shared_rules.grant_exception(account.person, rule.pk, scope, Claim(PROPOSAL)).facts[0]
+
+
+def guards_in(account, project):
+    return account.api.get("/api/v1/guards", {"project": project}).json()["rules"]
+
+
+def test_a_plain_member_cannot_spread_an_exception_or_take_it_out_of_sight(account, acme, rule):
+    member, keys = Account(), ["example.com/acme/old", "example.com/acme/pay"]
+    old, pay = map(member.scope, keys)
+    teams.join(member.person, teams.invite(account.person, acme, "member"))
+    organisations.add_projects(member.person, acme, [old, pay])
+    replacement = excepted(account, rule, old)
+
+    with pytest.raises(Forbidden, match="has an exception"):
+        projects.merge(member.person, pay, old)
+    with pytest.raises(Forbidden, match="has an exception"):
+        projects.add_alias(member.person, old, "example.com/acme/new")
+    projects.add_alias(member.person, old, "/srv/old")
+    assert guards_in(member, old.key) == []
+
+    organisations.take_out(member.person, old)
+
+    assert [each["content"] for each in guards_in(member, old.key)] == [RULE]
+    assert Fact.objects.get(pk=replacement.pk).state == "archived"
+
+
+@pytest.mark.parametrize("action", ["restore", "move"])
+def test_a_fact_that_comes_without_its_exception_says_so(account, web, acme, action):
+    rule = account.locks(RULE, project=ORGANISATION)
+    replacement = excepted(account, rule, account.scope())
+    if action == "restore":
+        person.delete(account.person, [replacement.pk])
+
+    reply = web.act(action, replacement, project=account.scope(BLOG).pk)
+
+    assert "no longer an exception" in words(reply)
+
+
+def test_an_overridden_rules_pages_say_that_it_stops_nothing(account, web):
+    own = account.locks("Use MySQL here", "db", guards=({"command": "psql", "action": "deny"},))
+    acme = organisations.create(account.person, ORGANISATION)
+    account.locks(RULE, "db", ORGANISATION)
+
+    joined = web.send(f"/projects/{acme.pk}/projects", projects=[own.scope_id])
+
+    assert "has no effect" in words(joined)
+    assert "its guards stop nothing" in web.read(f"/memory/{own.pk}")
+    assert "Overridden here" in web.read("/guards/in-force")
+    assert "since a wider rule holds its key" in web.send(f"/memory/{own.pk}/guards/try", call="psql").text
+
+
+def test_a_stop_in_a_repository_with_no_project_counts_for_the_organisation(account, web, acme, rule):
+    member = account.admits(acme)
+
+    firings.record(member.agent, member.view("example.com/acme/new"), rule.pk, guard=GUARD, action="deny", call="mysql")
+
+    assert "Fired 1 time" in web.read(f"/memory/{rule.pk}")
