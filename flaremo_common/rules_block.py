@@ -62,10 +62,13 @@ def render(rules: Sequence[Mapping]) -> str:
 
 
 def item(rule: Mapping) -> str:
-    in_paths, until = (
-        ("（适用于 {}）", "（有效至 {}）") if _is_chinese(rule["content"]) else (" (in {})", " (until {})")
+    in_paths, after, until = (
+        ("（适用于 {}）", "（暂停至 {}，之后恢复）", "（有效至 {}）")
+        if _is_chinese(rule["content"])
+        else (" (in {})", " (only after {})", " (until {})")
     )
     marks = [in_paths.format(", ".join(map(as_code, rule["paths"])))] if rule.get("paths") else []
+    marks += [after.format(rule["after"])] if rule.get("after") else []
     marks += [until.format(rule["until"])] if rule.get("until") else []
     return "".join(["- ", as_text(rule["content"]), *marks])
 

@@ -15,7 +15,7 @@ NAME = ".flaremo-rules.json"
 FORMAT = 1
 MAX_BYTES = 4 * 1024 * 1024
 SOURCE = "repository"
-_FIELDS = ("id", "key", "content", "level", "paths", "until", "guards")
+_FIELDS = ("id", "key", "content", "level", "paths", "after", "until", "guards")
 
 
 class BadRulesFile(CliError):
@@ -43,8 +43,8 @@ def load(root: Path) -> list[dict] | None:
 
 
 def parse(data: bytes) -> list[dict]:
-    """The rules whose last day isn't over, each with `source`. Raises BadRulesFile."""
-    rules, problems = [], []
+    """The rules that hold today, each with `source`. Raises BadRulesFile."""
+    rules, problems, today = [], [], time.strftime("%Y-%m-%d")
     for number, given in enumerate(_listed(data), 1):
         try:
             rule = _rule(given, number)
@@ -54,7 +54,7 @@ def parse(data: bytes) -> list[dict]:
         rule["guards"], reasons = _guards(given.get("guards") or [])
         name = (rule["key"] or rule["content"])[:60]
         problems += [tr(f"rule {number} ({name}): {why}", f"第 {number} 条规矩（{name}）：{why}") for why in reasons]
-        if not rule["until"] or time.strftime("%Y-%m-%d") <= rule["until"]:
+        if (rule["after"] or "") < today <= (rule["until"] or today):
             rules.append(rule)
     if problems:
         raise BadRulesFile(problems[0], rules)
@@ -132,18 +132,21 @@ def _rule(given: object, number: int) -> dict:
         "content": given["content"],
         "level": "locked" if given.get("level") == "locked" else "confirmed",
         "paths": [globs.clean(path) for path in paths],
-        "until": given.get("until") and _day(given["until"]),
+        "after": given.get("after") and _day(given, "after"),
+        "until": given.get("until") and _day(given, "until"),
         "source": SOURCE,
     }
 
 
-def _day(text: str) -> str:
+def _day(given: dict, name: str) -> str:
     from datetime import date
 
     try:
-        return date.fromisoformat(text).isoformat()
+        return date.fromisoformat(given[name]).isoformat()
     except ValueError:
-        raise ValueError(tr("`until` must be a day, as in 2026-09-01.", "`until` 应是日期，如 2026-09-01。")) from None
+        raise ValueError(
+            tr(f"`{name}` must be a day, as in 2026-09-01.", f"`{name}` 应是日期，如 2026-09-01。")
+        ) from None
 
 
 def _guards(given: list) -> tuple[list[dict], list[str]]:

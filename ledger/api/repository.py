@@ -19,6 +19,7 @@ from ledger.errors import Forbidden, NotFound
 from ledger.models import HUMAN_LEVELS
 from ledger.reads.in_force import in_force
 from ledger.scopes import colleagues
+from ledger.transfer.rules import coming_back
 
 
 class SharedRule(TypedDict):
@@ -27,6 +28,8 @@ class SharedRule(TypedDict):
     content: str
     level: str
     paths: list[str]
+    # For a rule that a temporary one stands in for, that one's last day.
+    after: str | None
     until: str | None
     guards: list[dict[str, Any]]
     # The lines of a document that it was seeded from, if its words are unchanged.
@@ -74,7 +77,7 @@ class TrialsOut(TypedDict):
 class Rules(AgentView):
     @extend_schema(operation_id="list_shared_rules", parameters=[inputs.InProject], responses=reply(RulesOut))
     def get(self, request: Request) -> Response:
-        """The project's rules in force, for `flaremo sync`. They are the same for each member, and none is private."""
+        """The project's rules, now and after a suspension, for `flaremo sync`. Each member gets the same ones."""
         stack = self.stack(self.query(inputs.InProject))
         if not (stack.project or stack.organisations):
             raise NotFound("Nothing is stored for this project.")
@@ -84,7 +87,9 @@ class Rules(AgentView):
                 "Only the people of this project's organisation can sync it, since its rules go in too. "
                 f"Ask {strip_markers(colleagues.owner_of_organisation(stack))} to sync it, or to invite you."
             )
-        facts = in_force(replace(stack, only_shared=True)).facts.filter(level__in=HUMAN_LEVELS)
+        shared = replace(stack, only_shared=True)
+        back_after = coming_back(shared)
+        facts = {*in_force(shared).facts.filter(level__in=HUMAN_LEVELS), *back_after}
         # An order that a new version doesn't move, so that a file under version control changes only where a rule did.
         rules = sorted(facts, key=lambda rule: (not rule.key, rule.normalised_key, rule.content, rule.paths, rule.pk))
         quotes, removed = standing.quotes(rules), standing.removed_from([rule.pk for rule in rules])
@@ -95,6 +100,7 @@ class Rules(AgentView):
                 content=rule.content,
                 level=rule.level,
                 paths=rule.paths,
+                after=back_after[rule].isoformat() if rule in back_after else None,
                 until=rule.until.isoformat() if rule.until else None,
                 guards=[guard for guard in rule.guards if not guard.get("paused")],
                 quotes=quotes.get(rule.pk, []),

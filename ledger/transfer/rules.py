@@ -1,6 +1,7 @@
 """The rules in force as Markdown."""
 
 from dataclasses import replace
+from datetime import date
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -9,7 +10,7 @@ from flaremo_common.rules_block import as_code, as_text
 from ledger.actors import Actor
 from ledger.models import Fact, Level
 from ledger.reads import queries
-from ledger.reads.in_force import in_force
+from ledger.reads.in_force import in_force, returning
 from ledger.scopes import access
 from ledger.scopes.access import ScopeStack
 from ledger.transfer.exporting import snapshot
@@ -34,6 +35,14 @@ def markdown(actor: Actor, stack: ScopeStack | None = None, *, observed: bool = 
             parts = [(scope.key, queries.active([scope.pk]).filter(side_branch="")) for scope in scopes]
         blocks = [block for name, facts in parts for block in _section(name, facts, headings)]
     return "\n\n".join(blocks or [_("No rules are in force.")]) + "\n"
+
+
+def coming_back(stack: ScopeStack) -> dict[Fact, date]:
+    """The rules that a temporary one stands in for, each with the day after which it holds again."""
+    found = returning(stack)
+    ending = Fact.objects.filter(scope_id__in=stack.scope_ids, expires_at__in=[moment for _rule, moment in found])
+    last_days = dict(ending.values_list("expires_at", "until"))
+    return {rule: last_days[moment] or moment.date() for rule, moment in found}
 
 
 def _section(project: str, facts: QuerySet[Fact], headings: dict[Level, str]) -> list[str]:

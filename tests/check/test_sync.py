@@ -2,10 +2,13 @@
 
 import json
 import re
+import time
+from datetime import UTC, date
 
 import pytest
 
 from flaremo_cli.documents import synced
+from ledger.claims import Expiry
 from tests.support.ledger import PROJECT
 
 NO_ANY = {"edit": "**/*.ts", "matches": r"(:|as) any\b", "action": "deny"}
@@ -195,3 +198,16 @@ def test_the_lens_leaves_out_what_an_agent_has_from_the_block(repo, owner):
     assert "Indent with tabs" not in lens("AGENTS.md")["text"]
     assert "Wrap at 100 columns" in lens("AGENTS.md")["text"]
     assert lens("AGENTS.md")["omitted"] == 0
+
+
+@pytest.mark.parametrize(("today", "exits"), [("2999-04-01", 0), ("2999-04-02", 2)])
+def test_a_suspended_rule_comes_back_from_the_files_alone(repo, owner, monkeypatch, today, exits):
+    owner.confirms("Never use any", "any", guards=(NO_ANY,))
+    owner.accepts(owner.remembers("Any may be used", "any", expiry=Expiry.after(date(2999, 4, 1), UTC)).fact)
+    repo("sync")
+    repo.write({"a.ts": "let a: any;\n"})
+    monkeypatch.delenv("FLAREMO_PAT")
+    monkeypatch.setattr(time, "strftime", lambda *_: today)
+
+    assert items(repo) == ["- Any may be used (until 2999-04-01)", "- Never use any (only after 2999-04-01)"]
+    repo("check", exits=exits)
