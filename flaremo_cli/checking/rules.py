@@ -93,6 +93,15 @@ def gather(here: Project, base: str | None = None) -> Rules:
                 "有些拦截比本程序新，未能检查。请升级 flaremo。",
             )
         )
+    if rules_file.outdated(known, from_file or []):
+        notes.append(
+            tr(
+                f"{rules_file.NAME} is out of date: some of its rules have been changed in FlareMo, and it still "
+                "gives the old ones to CI and to anyone with no log-in. Run `flaremo sync`.",
+                f"{rules_file.NAME} 已过时：其中有些规矩已在 FlareMo 里改过，CI 和未登录的人用的仍是旧规矩。"
+                "请运行 `flaremo sync`。",
+            )
+        )
     # With the rules that are paused or suspended, so that their copies in the file don't act either.
     added = rules_file.beyond(known, from_file or [])
     return Rules(here, from_ledger + added, notes, failure)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
+from flaremo_cli.documents import synced
 from flaremo_cli.errors import EXIT_ERROR, EXIT_OK, AuthError, CliError
 from flaremo_cli.guards import store
 from flaremo_cli.harnesses import reporting
@@ -16,7 +17,7 @@ from flaremo_cli.memory import switches
 from flaremo_cli.reader.checks import check_reader
 from flaremo_cli.remote import outbox
 from flaremo_cli.remote.client import Client
-from flaremo_cli.repo import project
+from flaremo_cli.repo import project, rules_file
 from flaremo_cli.terminal import options
 from flaremo_cli.terminal.messages import print_json, tr
 from flaremo_common import __version__
@@ -101,6 +102,7 @@ def _check_server(here: project.Project) -> Iterator[Finding]:
         return
     yield from (_check_token(status), _check_clock(status), _check_worker(status))
     yield _check_team(here, status.get("team", {}), anonymous.config.url) or _check_project(here, status)
+    yield from _check_synced(here)
     with contextlib.suppress(CliError):  # An older server, which the next check names.
         yield Finding("reader", *check_reader(Client()))
     if status["version"] != __version__:
@@ -183,6 +185,23 @@ def _check_project(here: project.Project, status: dict) -> Finding:
             "`flaremo seed` 可以从文档起步。如果项目认错了，请设置 FLAREMO_PROJECT。",
         ),
     )
+
+
+def _check_synced(here: project.Project) -> Iterator[Finding]:
+    if not (here.root / rules_file.NAME).exists():
+        return
+    try:
+        rules = Client().get("/api/v1/rules", here.address(), expect=("rules",))["rules"]
+        wanted, _in_block = synced.plan(here.root, rules, force=True)
+    except (CliError, OSError):  # This person can't sync here, and `sync` says why.
+        return
+    if names := [file.name for file, text in wanted.items() if text != file.text]:
+        yield Finding(
+            "project",
+            "warning",
+            tr(f"out of date: {' and '.join(names)}", f"已过时：{' 和 '.join(names)}"),
+            tr("Run `flaremo sync`, and commit what it writes.", "请运行 `flaremo sync`，并提交它写入的文件。"),
+        )
 
 
 def _check_model(state: str) -> Finding:

@@ -31,15 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     here = project.detect(args.project)
     rules = Client().get("/api/v1/rules", here.address(), expect=("rules",))["rules"]
-    agents, listing = (synced.SyncedFile(here.root, name) for name in (rules_block.FILE, rules_file.NAME))
-    agents.require_utf8()
-    in_block = synced.not_stated(rules, agents.text)
-    listed = [rule for rule in rules if rule["guards"] or rule in in_block]
     try:
-        wanted = {
-            agents: synced.with_block(agents, in_block, force=args.force),
-            listing: synced.with_rules(listing, listed, force=args.force),
-        }
+        wanted, in_block = synced.plan(here.root, rules, force=args.force)
     except synced.HandEdited as error:
         if args.check:
             error.exit_code = EXIT_BROKEN

@@ -62,7 +62,17 @@ def _linked_by_text(path: Path) -> Path:
     return target if os.path.isfile(target) else path
 
 
-def not_stated(rules: list[dict], text: str) -> list[dict]:
+def plan(root: Path, rules: list[dict], *, force: bool = False) -> tuple[dict[SyncedFile, str], list[dict]]:
+    """The text that each file should have, and the rules that go into the block. Raises HandEdited."""
+    agents, listing = (SyncedFile(root, name) for name in (rules_block.FILE, rules_file.NAME))
+    agents.require_utf8()
+    in_block = _not_stated(rules, agents.text)
+    listed = [rule for rule in rules if rule["guards"] or rule in in_block]
+    wanted = {agents: _with_block(agents, in_block, force=force), listing: _with_rules(listing, listed, force=force)}
+    return wanted, in_block
+
+
+def _not_stated(rules: list[dict], text: str) -> list[dict]:
     """The rules that the text doesn't state outside the block, word for word or as the lines they were seeded from."""
     outside = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", rules_block.blanked(text)).lstrip("\ufeff")
     outside = "\n".join(outside.splitlines())
@@ -79,7 +89,7 @@ def not_stated(rules: list[dict], text: str) -> list[dict]:
     return [rule for rule in rules if not is_stated(rule)]
 
 
-def with_block(file: SyncedFile, rules: list[dict], *, force: bool = False) -> str:
+def _with_block(file: SyncedFile, rules: list[dict], *, force: bool) -> str:
     """The file's text with these rules as its block, and every other byte as it was."""
     text, lines = file.text, rules_block.render(rules).split("\n")
     wanted = file.in_own_line_ends("\n".join(lines))
@@ -104,7 +114,7 @@ def with_block(file: SyncedFile, rules: list[dict], *, force: bool = False) -> s
     return text if is_current else text[: block.start] + wanted + text[block.end :]
 
 
-def with_rules(file: SyncedFile, rules: list[dict], *, force: bool = False) -> str:
+def _with_rules(file: SyncedFile, rules: list[dict], *, force: bool) -> str:
     """The rules file's text. One that a formatter has only laid out afresh is left so."""
     wanted = rules_file.render(rules)
     try:

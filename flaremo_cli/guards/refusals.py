@@ -86,6 +86,11 @@ def _removal_notice(rule: dict) -> str:
 
 
 def _where_to_change(rule: dict) -> str:
+    if rule.get("is_synced"):
+        return tr(
+            "If it has since been changed in FlareMo, that file is out of date, and `flaremo sync` mends it.",
+            "如果它后来在 FlareMo 里改过，那么该文件已过时，运行 `flaremo sync` 即可更新。",
+        )
     with contextlib.suppress(CliError):
         url = config.load().url
         if rule.get("source") == self_guard.SOURCE:

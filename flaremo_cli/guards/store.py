@@ -37,17 +37,23 @@ class Kept:
         return any(self._numbers(here)) or any(self._numbers(Project(key, here.root)) for key in here.within)
 
     def rules(self, here: Project) -> list[dict]:
-        """Those that hold in a project, at any time. An enclosing project's have its key as `within`."""
+        """Those that hold in a project, at any time. An enclosing project's have its key as `within`.
+
+        Those that a person has changed or set aside come last, with no words or guards, for `rules_file.beyond`.
+        """
         own = [self._entry(number) for number in self._numbers(here)]
         found = {rule["id"]: rule for entry in reversed(own) for rule in entry["rules"]}
         giving_way = {*self.heading.get("overruled", {}).get(here.key, ())} if here.within else set()
+        retired = [rule for entry in own for rule in _retired(entry, None)]
         for key in here.within:
-            for number in self._numbers(Project(key, here.root)):
-                for rule in self._entry(number)["rules"]:
+            for entry in map(self._entry, self._numbers(Project(key, here.root))):
+                retired += _retired(entry, key)
+                for rule in entry["rules"]:
                     if rule["id"] not in giving_way and not rule["everywhere"]:
                         found.setdefault(rule["id"], rule | {"within": key})
         giving_way.update(pk for entry in own for pk in entry["without"])
-        return [*found.values(), *(rule for rule in json.loads(self.lines[1]) if rule["id"] not in giving_way)]
+        everywhere = (rule for rule in json.loads(self.lines[1]) if rule["id"] not in giving_way)
+        return [*found.values(), *everywhere, *retired]
 
     def paths(self, here: Project) -> list[str] | None:
         """The globs and files that some fact covers or cites. None if they were never fetched."""
@@ -60,7 +66,8 @@ class Kept:
             return entry
         wider = json.loads(self.lines[self.heading["keys"][prefix]])
         inherited = [rule for rule in wider["rules"] if rule["id"] not in entry["without"]]
-        return {"rules": [*entry["rules"], *inherited], "without": [*entry["without"], *wider["without"]]}
+        both = {name: [*entry.get(name, ()), *wider.get(name, ())] for name in ("without", "retired")}
+        return both | {"rules": [*entry["rules"], *inherited]}
 
     def _numbers(self, here: Project) -> list[int]:
         """The lines about a project: under each of its names, and under the longest prefix that those leave out."""
@@ -189,6 +196,12 @@ def keep(settings: config.Config, revision: str, guards: dict) -> None:
 
 def problem_of(error: CliError) -> str:
     return "token" if isinstance(error, AuthError) else "server"
+
+
+def _retired(entry: dict, within: str | None) -> list[dict]:
+    """As rules that ended long ago. They are marked as `everywhere`, so that no project counts them as its guards."""
+    ended = {"is_retired": True, "ends": 1, "everywhere": True, "within": within, "guards": []}
+    return [ended | {"id": pk} for pk in (*entry.get("retired", ()), *entry["without"])]
 
 
 def _lines(settings: config.Config, revision: str, guards: dict) -> list[bytes]:

@@ -9,13 +9,14 @@ import time
 from pathlib import Path
 
 from flaremo_cli.errors import CliError
+from flaremo_cli.local import files
 from flaremo_cli.terminal.messages import tr
 
 NAME = ".flaremo-rules.json"
 FORMAT = 1
 MAX_BYTES = 4 * 1024 * 1024
 SOURCE = "repository"
-_FIELDS = ("id", "key", "content", "level", "paths", "after", "until", "guards")
+_FIELDS = ("id", "key", "content", "level", "paths", "after", "until", "guards", "checksum")
 
 
 class BadRulesFile(CliError):
@@ -62,10 +63,23 @@ def parse(data: bytes) -> list[dict]:
 
 
 def beyond(from_ledger: list[dict], from_file: list[dict]) -> list[dict]:
-    """The repository's rules, with only the guards that the ledger's don't have already."""
+    """The repository's rules that aren't outdated, with only the guards that the ledger's don't have already."""
+    left_out = {rule["id"] for rule in outdated(from_ledger, from_file)}
+    from_file = [rule for rule in from_file if not (rule["is_synced"] and rule["id"] in left_out)]
     known = {_identity(rule, guard) for rule in from_ledger if not rule.get("within") for guard in rule["guards"]}
     adding = ((rule, [each for each in rule["guards"] if _identity(rule, each) not in known]) for rule in from_file)
     return [rule | {"guards": guards} for rule, guards in adding if guards]
+
+
+def outdated(from_ledger: list[dict], from_file: list[dict]) -> list[dict]:
+    """The file's copies of rules that a person has since changed or set aside in the ledger."""
+    retired = {rule["id"] for rule in from_ledger if rule.get("is_retired")}
+    return [rule for rule in from_file if rule["id"] in retired]
+
+
+def is_synced(given: dict) -> bool:
+    """Whether one of the file's rules is as `sync` wrote it."""
+    return "checksum" in given and given["checksum"] == _checksum(given)
 
 
 def render(rules: list[dict]) -> str:
@@ -79,8 +93,13 @@ def render(rules: list[dict]) -> str:
 
     rules = [rule | {"guards": list(map(in_order, rule["guards"]))} for rule in rules]
     listed = [{name: rule[name] for name in _FIELDS if rule.get(name)} for rule in rules]
+    listed = [rule | {"checksum": _checksum(rule)} for rule in listed]
     note = "Written by `flaremo sync`. Change the rules in FlareMo, and run it again."
     return json.dumps({"format": FORMAT, "note": note, "rules": listed}, ensure_ascii=False, indent=2) + "\n"
+
+
+def _checksum(given: dict) -> str:
+    return files.digest(json.dumps(given | {"checksum": None}, sort_keys=True))[:8]
 
 
 def _identity(rule: dict, guard: dict) -> tuple:
@@ -135,6 +154,7 @@ def _rule(given: object, number: int) -> dict:
         "after": given.get("after") and _day(given, "after"),
         "until": given.get("until") and _day(given, "until"),
         "source": SOURCE,
+        "is_synced": is_synced(given),
     }
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NotRequired, TypedDict
+from inspect import unwrap
+from typing import Any, NotRequired, TypedDict, TypeVar
 from uuid import UUID
 
 from django.db import connection
@@ -19,6 +20,9 @@ from ledger.reads.in_force import in_force, returning
 from ledger.reads.pauses import pauses_of
 from ledger.scopes import access
 from ledger.scopes.access import ProjectRef, ScopeStack
+
+MAX_RETIRED = 200  # For each scope, since a machine reads them before every tool call.
+T = TypeVar("T")
 
 
 class GuardedRule(TypedDict):
@@ -50,6 +54,8 @@ class ProjectGuards(TypedDict):
     rules: list[GuardedRule]
     # The ids of the wider rules that don't hold here.
     without: list[str]
+    # The ids of its guarded rules' latest versions that have left force. A repository's file may still hold them.
+    retired: list[str]
 
 
 class AllGuards(TypedDict):
@@ -100,6 +106,7 @@ def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
 
     revision, everywhere = _under(agent, "", wide)
     revisions, projects = [self_guard, revision], []
+    retired = _cached(_retired)(_revisions([scope for scope in scopes if not scope.is_global]))
     differing = _may_differ(scopes) if len(wide) > 1 else set()
     for answering_alike, spellings in names.items():
         under = _prefix_above(answering_alike, spellings[0], wide)
@@ -110,8 +117,11 @@ def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
         keys = [name for name in spellings if any(name == scope.key.lower() for scope in answering_alike)]
         aliases = [name for name in spellings if name not in keys]
         own, without = _absent_from(wider, rules), [rule["id"] for rule in _absent_from(rules, wider)]
-        projects.append(ProjectGuards(keys=keys, aliases=aliases, under=under, rules=own, without=without))
-        revisions.append(f"{keys} {aliases} {under} {revision}")
+        past = [pk for scope in answering_alike for pk in retired.get(scope.pk, ())]
+        projects.append(
+            ProjectGuards(keys=keys, aliases=aliases, under=under, rules=own, without=without, retired=past)
+        )
+        revisions.append(f"{keys} {aliases} {under} {past} {revision}")
     return _digest(revisions), AllGuards(everywhere=everywhere, projects=projects, self_guard=self_guard)
 
 
@@ -159,9 +169,26 @@ def _absent_from(others: list[GuardedRule], rules: list[GuardedRule]) -> list[Gu
 
 
 def _under(agent: Agent, key: str, scopes: list[Scope]) -> tuple[str, list[GuardedRule]]:
-    # What a transaction sees may yet be rolled back, so it isn't cached.
-    read = _read.__wrapped__ if connection.in_atomic_block else _read
-    return read(Agent(agent.user, only=agent.only), key, tuple((scope.pk, scope.revision) for scope in scopes))
+    return _cached(_read)(Agent(agent.user, only=agent.only), key, _revisions(scopes))
+
+
+def _revisions(scopes: list[Scope]) -> tuple[tuple[int, int], ...]:
+    return tuple((scope.pk, scope.revision) for scope in scopes)
+
+
+def _cached(read: Callable[..., T]) -> Callable[..., T]:
+    """What a transaction sees may yet be rolled back, so it isn't cached."""
+    return unwrap(read) if connection.in_atomic_block else read
+
+
+@lru_cache(maxsize=256)
+def _retired(revisions: tuple[tuple[int, int], ...]) -> dict[int, list[str]]:
+    past = (State.SUPERSEDED, State.ARCHIVED, State.DELETED)
+    rules = Fact.objects.filter(scope__in=[pk for pk, _ in revisions], state__in=past, level__in=HUMAN_LEVELS)
+    found = defaultdict(list)
+    for scope, pk in rules.exclude(guards=[]).order_by("-valid_to", "pk").values_list("scope", "pk"):
+        found[scope].append(str(pk))
+    return {scope: ids[:MAX_RETIRED] for scope, ids in found.items()}
 
 
 @lru_cache(maxsize=4096)

@@ -8,10 +8,12 @@ from datetime import UTC, date
 import pytest
 
 from flaremo_cli.documents import synced
+from ledger.actions import organisations, person
 from ledger.claims import Expiry
-from tests.support.ledger import PROJECT
+from tests.support.ledger import ORGANISATION, PROJECT
 
 NO_ANY = {"edit": "**/*.ts", "matches": r"(:|as) any\b", "action": "deny"}
+PNPM = {"command": "pnpm", "action": "deny"}
 
 
 def text_of(repo, name="AGENTS.md"):
@@ -211,3 +213,52 @@ def test_a_suspended_rule_comes_back_from_the_files_alone(repo, owner, monkeypat
 
     assert items(repo) == ["- Any may be used (until 2999-04-01)", "- Never use any (only after 2999-04-01)"]
     repo("check", exits=exits)
+
+
+def verdict(repo, command):
+    return json.loads(repo("guard", "test", command, "--json").out)["action"]
+
+
+def add_guard_by_hand(repo, guard):
+    saved = json.loads(text_of(repo, ".flaremo-rules.json"))
+    saved["rules"][0]["guards"].append(guard)
+    repo.write({".flaremo-rules.json": json.dumps(saved)})
+
+
+@pytest.mark.parametrize("project", [PROJECT, ORGANISATION])
+@pytest.mark.parametrize(
+    ("change", "action"),
+    [
+        ({"content": "Use pnpm, never npm", "guards": [{"command": "npm"}], "keep_guards": False}, None),
+        ({"guards": [PNPM | {"paused": True}]}, None),
+        ({"guards": [PNPM | {"action": "ask"}]}, "ask"),
+        ({"guards": []}, None),
+    ],
+    ids=["reversed", "paused", "ask", "removed"],
+)
+def test_a_rule_changed_since_the_sync_goes_by_the_server(repo, owner, project, change, action):
+    organisations.create(owner.person, ORGANISATION, [owner.scope()])
+    rule = owner.confirms("Use npm, never pnpm", "pm", project, guards=(PNPM,))
+    repo("sync")
+    assert "out of date" not in repo("check").err
+
+    person.revise(owner.person, rule.pk, **change)
+
+    assert verdict(repo, "pnpm install") == action
+    assert "Run `flaremo sync`" in repo("check").err
+
+
+def test_a_rule_that_the_project_is_excepted_from_goes_by_the_server(repo, owner):
+    organisations.create(owner.person, ORGANISATION, [owner.scope()])
+    owner.confirms("Use npm, never pnpm", "pm", ORGANISATION, guards=(PNPM,))
+    repo("sync")
+    owner.confirms("Use pnpm here", "pm")
+    assert verdict(repo, "pnpm install") is None
+
+
+def test_a_guard_added_by_hand_acts_whatever_became_of_its_rule(repo, owner):
+    rule = owner.confirms("Use npm", guards=(PNPM,))
+    repo("sync")
+    add_guard_by_hand(repo, {"command": "yarn"})
+    person.delete(owner.person, [rule.pk])
+    assert verdict(repo, "yarn install") == "deny"

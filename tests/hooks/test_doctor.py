@@ -95,3 +95,13 @@ def test_a_wrong_clock_a_failed_model_and_a_silent_worker_are_noticed():
     assert "NTP" in doctor._check_clock(status).remedy
     assert doctor._check_model("failed").result == "failed"
     assert doctor._check_worker(status).result == "failed"
+
+
+def test_synced_files_that_are_out_of_date_are_pointed_out(machine, person):
+    person.locks("Deploys go through CI", project=machine.project)
+    machine.flaremo("sync")
+    assert findings(machine)["project"].startswith("ok")
+
+    person.locks("Never force-push", project=machine.project)
+
+    assert "out of date: AGENTS.md and .flaremo-rules.json Run `flaremo sync`" in findings(machine)["project"]

@@ -218,6 +218,13 @@ def test_the_repositorys_guards_act_with_no_log_in_and_a_bad_one_is_told_of(mach
     assert "some of its guards don't act" in told
 
 
+def test_a_refusal_by_a_synced_rule_says_how_the_file_is_brought_up_to_date(machine, rule):
+    machine.flaremo("sync")
+    shutil.rmtree(machine.home / ".flaremo")
+
+    assert "`flaremo sync` mends it" in Codex(machine).runs(FORCE)[1]
+
+
 def test_guards_that_went_with_a_removed_remote_are_told_of(machine, rule):
     Codex(machine).start()
 
