@@ -36,16 +36,16 @@ class Block:
 
 
 def find(text: str) -> Block | None:
-    markers = _markers(text)
-    if markers and [marker[2] for marker in markers] != ["begin", "end"]:
+    found = markers(text)
+    if found and [marker[2] for marker in found] != ["begin", "end"]:
         raise BrokenMarkers
-    return Block(text, *markers) if markers else None
+    return Block(text, *found) if found else None
 
 
 def blanked(text: str) -> str:
     """The text with empty lines in place of every block, so that the other lines keep their numbers."""
     pieces, kept_from, begin = [], 0, None
-    for marker in _markers(text):
+    for marker in markers(text):
         if marker[2] == "begin":
             begin = marker
         elif begin:
@@ -83,18 +83,18 @@ def as_text(text: str) -> str:
     return re.sub(_BLOCK_START, r"\1\\\2", text)
 
 
-def _markers(text: str) -> list[re.Match]:
-    """Not those in a code block, which only show what a block looks like."""
-    markers: list[re.Match] = []
+def markers(text: str) -> list[re.Match]:
+    """Group 2 of each is "begin" or "end". Not those in a code block, which only show what a block looks like."""
+    found: list[re.Match] = []
     opening, before_it = "", 0
     for line in re.finditer(_MARKER_OR_FENCE, text) if "<!-- flaremo:" in text else ():
         if not line["fence"]:
-            markers.append(line)
+            found.append(line)
         elif not opening:
-            opening, before_it = line["fence"], len(markers)
+            opening, before_it = line["fence"], len(found)
         elif line["fence"].startswith(opening) and not line["language"].strip():
-            opening, markers[before_it:] = "", []
-    return markers
+            opening, found[before_it:] = "", []
+    return found
 
 
 def _is_chinese(text: str) -> bool:

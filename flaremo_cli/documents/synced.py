@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from flaremo_cli.documents import conflicts
 from flaremo_cli.errors import CliError
 from flaremo_cli.repo import rules_file
 from flaremo_cli.terminal.messages import tr
@@ -66,10 +67,12 @@ def plan(root: Path, rules: list[dict], *, force: bool = False) -> tuple[dict[Sy
     """The text that each file should have, and the rules that go into the block. Raises HandEdited."""
     agents, listing = (SyncedFile(root, name) for name in (rules_block.FILE, rules_file.NAME))
     agents.require_utf8()
-    in_block = _not_stated(rules, agents.text)
+    text = conflicts.settled_in_block(agents.text)
+    in_block = _not_stated(rules, text)
     listed = [rule for rule in rules if rule["guards"] or rule in in_block]
-    wanted = {agents: _with_block(agents, in_block, force=force), listing: _with_rules(listing, listed, force=force)}
-    return wanted, in_block
+    # A merged block has lines from both branches, so neither's checksum says whether it was edited.
+    with_block = _with_block(agents, text, in_block, force=force or text != agents.text)
+    return {agents: with_block, listing: _with_rules(listing, listed, force=force)}, in_block
 
 
 def _not_stated(rules: list[dict], text: str) -> list[dict]:
@@ -89,9 +92,9 @@ def _not_stated(rules: list[dict], text: str) -> list[dict]:
     return [rule for rule in rules if not is_stated(rule)]
 
 
-def _with_block(file: SyncedFile, rules: list[dict], *, force: bool) -> str:
-    """The file's text with these rules as its block, and every other byte as it was."""
-    text, lines = file.text, rules_block.render(rules).split("\n")
+def _with_block(file: SyncedFile, text: str, rules: list[dict], *, force: bool) -> str:
+    """The text with these rules as its block, and every other byte as it was."""
+    lines = rules_block.render(rules).split("\n")
     wanted = file.in_own_line_ends("\n".join(lines))
     try:
         block = rules_block.find(text)
@@ -117,14 +120,38 @@ def _with_block(file: SyncedFile, rules: list[dict], *, force: bool) -> str:
 def _with_rules(file: SyncedFile, rules: list[dict], *, force: bool) -> str:
     """The rules file's text. One that a formatter has only laid out afresh is left so."""
     wanted = rules_file.render(rules)
-    try:
-        saved = json.loads(file.text.lstrip("\ufeff"))
-        by_hand = [str(rule["content"]) for rule in saved["rules"] if "id" not in rule]
-    except (ValueError, LookupError, TypeError, RecursionError):  # It is new or damaged, as after a merge conflict.
-        saved, by_hand = None, []
-    if (unknown := sorted(set(by_hand).difference(rule["content"] for rule in rules))) and not force:
+    by_hand = [rule for rule in _listed(file.text) if not rules_file.is_synced(rule)]
+    # Git may have merged two versions of one rule, so there a wrong checksum shows nothing.
+    by_hand += [rule for side in conflicts.sides(file.text) for rule in _listed(side) if "id" not in rule]
+    if (unknown := sorted(_terms(by_hand) - _terms(_listed(wanted)))) and not force:
         raise HandEdited(_describe_edit(file.name, unknown, []))
-    return file.text if saved == json.loads(wanted) else file.in_own_line_ends(wanted)
+    return file.text if _parsed(file.text) == json.loads(wanted) else file.in_own_line_ends(wanted)
+
+
+def _parsed(text: str) -> dict:
+    """Empty for a file that is new or damaged."""
+    try:
+        saved = json.loads(text.lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    return saved if isinstance(saved, dict) else {}
+
+
+def _listed(text: str) -> list[dict]:
+    rules = _parsed(text).get("rules")
+    return [rule for rule in rules if isinstance(rule, dict) and "content" in rule] if isinstance(rules, list) else []
+
+
+def _terms(rules: list[dict]) -> set[str]:
+    """A line for each rule, and one for each guard and limit that it has."""
+    lines = set()
+    for rule in rules:
+        guards = rule["guards"] if isinstance(rule.get("guards"), list) else []
+        terms = [{"action": "deny"} | guard for guard in guards if isinstance(guard, dict)]
+        terms += [{name: rule[name]} for name in ("paths", "after", "until") if rule.get(name)]
+        lines.add(str(rule["content"]))
+        lines.update(f"{json.dumps(term, ensure_ascii=False, sort_keys=True)} {rule['content']}" for term in terms)
+    return lines
 
 
 def loaded_rules(root: Path, loaded: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import time
 from datetime import UTC, date
 
@@ -215,6 +216,13 @@ def test_a_suspended_rule_comes_back_from_the_files_alone(repo, owner, monkeypat
     repo("check", exits=exits)
 
 
+@pytest.fixture
+def cloned(repo, owner, monkeypatch):
+    """The project is the repository's own, and not one that is only named."""
+    repo.git("remote", "add", "origin", f"https://{PROJECT}.git")
+    monkeypatch.delenv("FLAREMO_PROJECT")
+
+
 def verdict(repo, command):
     return json.loads(repo("guard", "test", command, "--json").out)["action"]
 
@@ -236,7 +244,7 @@ def add_guard_by_hand(repo, guard):
     ],
     ids=["reversed", "paused", "ask", "removed"],
 )
-def test_a_rule_changed_since_the_sync_goes_by_the_server(repo, owner, project, change, action):
+def test_a_rule_changed_since_the_sync_goes_by_the_server(repo, owner, cloned, project, change, action):
     organisations.create(owner.person, ORGANISATION, [owner.scope()])
     rule = owner.confirms("Use npm, never pnpm", "pm", project, guards=(PNPM,))
     repo("sync")
@@ -248,7 +256,7 @@ def test_a_rule_changed_since_the_sync_goes_by_the_server(repo, owner, project, 
     assert "Run `flaremo sync`" in repo("check").err
 
 
-def test_a_rule_that_the_project_is_excepted_from_goes_by_the_server(repo, owner):
+def test_a_rule_that_the_project_is_excepted_from_goes_by_the_server(repo, owner, cloned):
     organisations.create(owner.person, ORGANISATION, [owner.scope()])
     owner.confirms("Use npm, never pnpm", "pm", ORGANISATION, guards=(PNPM,))
     repo("sync")
@@ -256,9 +264,66 @@ def test_a_rule_that_the_project_is_excepted_from_goes_by_the_server(repo, owner
     assert verdict(repo, "pnpm install") is None
 
 
-def test_a_guard_added_by_hand_acts_whatever_became_of_its_rule(repo, owner):
+def test_a_guard_added_by_hand_acts_whatever_became_of_its_rule(repo, owner, cloned):
     rule = owner.confirms("Use npm", guards=(PNPM,))
     repo("sync")
     add_guard_by_hand(repo, {"command": "yarn"})
     person.delete(owner.person, [rule.pk])
     assert verdict(repo, "yarn install") == "deny"
+
+
+def test_a_guard_added_by_hand_is_reported_and_kept_until_the_server_has_it(repo, owner):
+    rule = owner.confirms("Use npm", guards=(PNPM,))
+    repo("sync")
+    add_guard_by_hand(repo, {"command": "yarn"})
+
+    assert '"command": "yarn"' in repo("sync", exits=1).err
+    assert "yarn" in text_of(repo, ".flaremo-rules.json")
+    person.revise(owner.person, rule.pk, guards=[PNPM, {"command": "yarn"}])
+    repo("sync")
+
+
+def sync_on_two_branches(repo, owner, *, style="merge", ours="", theirs=""):
+    """Each branch syncs another version of a rule and adds its own text to AGENTS.md, and their merge conflicts."""
+    repo.commit("Start")
+    rule = owner.confirms("Wrap at 80 columns", "wrap", guards=(NO_ANY,))
+    for branch, width, after in (("theirs", 90, theirs), ("ours", 100, ours)):
+        repo.git("checkout", "-b", branch, "main")
+        [rule] = person.revise(owner.person, rule.pk, content=f"Wrap at {width} columns", keep_guards=True).facts
+        owner.confirms(f"Ask the owner of {branch} first")
+        repo("sync")
+        repo.commit("Sync", {"AGENTS.md": text_of(repo) + after})
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.git("-c", f"merge.conflictStyle={style}", "merge", "theirs")
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+@pytest.mark.parametrize("start", ["no file", "no block", "a block"])
+def test_a_merge_conflict_in_the_synced_files_is_written_over(repo, owner, start, style):
+    owner.confirms("Indent with tabs")
+    repo.write({} if start == "no file" else {"AGENTS.md": "# Shop\r\n"})
+    if start == "a block":
+        repo("sync")
+    sync_on_two_branches(repo, owner, style=style)
+
+    repo("sync", "--check", exits=2)
+    repo("sync")
+
+    assert not re.search("<<<|===|>>>", text_of(repo))
+    assert items(repo) == [
+        "- Wrap at 100 columns",
+        "- Ask the owner of ours first",
+        "- Ask the owner of theirs first",
+        "- Indent with tabs",
+    ]
+    repo("check")
+
+
+def test_a_merge_conflict_beside_the_block_is_left_to_the_person(repo, owner):
+    sync_on_two_branches(repo, owner, ours="Our note\n", theirs="Their note\n")
+
+    repo("sync")
+
+    assert text_of(repo).endswith("-->\n<<<<<<< HEAD\nOur note\n=======\nTheir note\n>>>>>>> theirs\n")
+    assert text_of(repo).count("<<<<<<<") == 1
+    repo("sync", "--check")
