@@ -245,7 +245,7 @@ def _check_guards(here: project.Project) -> Iterator[Finding]:
     except CliError:  # The server's check explains it.
         return
     reporting.report_hooks()
-    if problem:
+    if problem == "disk":
         advice = tr(f"Make {config.home()} writable, with room to spare.", f"请确保 {config.home()} 可写且有剩余空间。")
         yield Finding("hooks", "failed", tr("the guards can't be saved", "无法保存拦截"), advice)
 

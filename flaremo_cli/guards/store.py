@@ -41,6 +41,7 @@ class Kept:
 
         Those that a person has changed or set aside come last, with no words or guards, for `rules_file.beyond`.
         """
+        self.note_loss(here)
         own = [self._entry(number) for number in self._numbers(here)]
         found = {rule["id"]: rule for entry in reversed(own) for rule in entry["rules"]}
         giving_way = {*self.heading.get("overruled", {}).get(here.key, ())} if here.within else set()
@@ -54,6 +55,13 @@ class Kept:
         giving_way.update(pk for entry in own for pk in entry["without"])
         everywhere = (rule for rule in json.loads(self.lines[1]) if rule["id"] not in giving_way)
         return [*found.values(), *everywhere, *retired]
+
+    def note_loss(self, here: Project) -> None:
+        """Make it the `problem` that guards have gone from here with the person's access, until they are told."""
+        if lost := self.heading.get("lost"):
+            from flaremo_cli.guards import losses
+
+            self.problem = self.problem or losses.problem_at(here, lost)
 
     def paths(self, here: Project) -> list[str] | None:
         """The globs and files that some fact covers or cites. None if they were never fetched."""
@@ -157,6 +165,7 @@ def after_failure(error: CliError) -> Kept:
 
 def fetch(here: Project, timeout: float | None = None) -> Kept:
     """Bring the copy up to date. If it can't be saved, the fresh guards are returned all the same."""
+    from flaremo_cli.guards import losses
     from flaremo_cli.remote.client import Client
 
     client = Client()
@@ -177,8 +186,11 @@ def fetch(here: Project, timeout: float | None = None) -> Kept:
     kept = Kept(lines)
     if here.within and reply["overruled"] != kept.heading["overruled"].get(here.key, []):
         kept.heading["overruled"][here.key] = reply["overruled"]
-        lines[0] = _line(kept.heading)
     try:
+        if old and reply["guards"]:
+            before = [json.loads(line) for line in old.lines[2:]]
+            kept.heading["lost"] = losses.record(old.heading.get("lost", {}), before, reply["guards"])
+        lines[0] = _line(kept.heading)
         _save(client.config, kept, is_changed=not old or lines != old.lines)
         if kept.paths(here) != reply["paths"]:
             files.write_json(_paths_file(client.config.token_digest, here), {"paths": reply["paths"]})
@@ -186,6 +198,7 @@ def fetch(here: Project, timeout: float | None = None) -> Kept:
         kept.problem = "disk"
         with contextlib.suppress(OSError):
             os.utime(path, (0, 0))
+    kept.note_loss(here)
     return kept
 
 

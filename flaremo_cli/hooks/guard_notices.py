@@ -62,6 +62,16 @@ _MESSAGES = {
 
 
 def message(problem: str) -> str:
+    from flaremo_cli.guards import losses
+    from flaremo_common.text import strip_markers
+
+    if names := losses.names_in(problem):
+        name = strip_markers(min(names, key=len))
+        return "⚠️ " + tr(
+            f"You no longer have access to {name} in FlareMo, so its rules and guards have left this machine. "
+            "If that is a mistake, ask its owner to invite you again.",
+            f"你已无权访问 FlareMo 里的 {name}，它的规矩和拦截已从本机移除。如果是误操作，请它的所有者重新邀请你。",
+        )
     return "⚠️ " + tr(*_MESSAGES.get(problem, _MESSAGES["server"]))
 
 
@@ -79,7 +89,7 @@ def noted(harness: str, session: str) -> list[str]:
 
 def tell(harness: str, session: str, problems: list[str]) -> str:
     """The words for those not told yet. Where that can't be remembered, they are told every time."""
-    untold = (each for each in dict.fromkeys(problems) if not session or not _was_told(harness, session, each))
+    untold = (each for each in dict.fromkeys(problems) if not _was_told(harness, session, each))
     return "\n".join(map(message, untold))
 
 
@@ -89,4 +99,8 @@ def for_the_model(words: str) -> str:
 
 
 def _was_told(harness: str, session: str, problem: str) -> bool:
-    return state.mark(harness, session, f"told {problem}") is False
+    from flaremo_cli.guards import losses
+
+    if names := losses.names_in(problem):  # It is nothing to mend, so one conversation is enough.
+        return not losses.mark_told(names)
+    return bool(session) and state.mark(harness, session, f"told {problem}") is False

@@ -49,6 +49,8 @@ class ProjectGuards(TypedDict):
 
     keys: list[str]
     aliases: list[str]
+    # The ids of the scopes that have these names, by which a machine sees that it has lost one.
+    scopes: list[int]
     # The prefix whose rules are the wider ones. If it is empty, they are those that hold everywhere.
     under: str
     rules: list[GuardedRule]
@@ -118,10 +120,11 @@ def of_account(agent: Agent, self_guard: bool) -> tuple[str, AllGuards]:
         aliases = [name for name in spellings if name not in keys]
         own, without = _absent_from(wider, rules), [rule["id"] for rule in _absent_from(rules, wider)]
         past = [pk for scope in answering_alike for pk in retired.get(scope.pk, ())]
+        ids = [scope.pk for scope in answering_alike]
         projects.append(
-            ProjectGuards(keys=keys, aliases=aliases, under=under, rules=own, without=without, retired=past)
+            ProjectGuards(keys=keys, aliases=aliases, scopes=ids, under=under, rules=own, without=without, retired=past)
         )
-        revisions.append(f"{keys} {aliases} {under} {past} {revision}")
+        revisions.append(f"{keys} {aliases} {ids} {under} {past} {revision}")
     return _digest(revisions), AllGuards(everywhere=everywhere, projects=projects, self_guard=self_guard)
 
 

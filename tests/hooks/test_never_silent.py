@@ -9,13 +9,14 @@ import pytest
 from django.utils import timezone
 
 from flaremo_cli.local import files
-from ledger.actions import accounts, pauses, projects, teams
+from ledger.actions import accounts, organisations, pauses, projects, teams
 from ledger.models import Token
 from tests.hooks.payloads import Antigravity, ClaudeCode, Codex, tool
 from tests.support.ledger import Account
 from tests.support.stack import ROOT, free_port
 
 FORCE = "git push -f"
+LOST = "no longer have access"
 
 
 @pytest.fixture
@@ -191,17 +192,49 @@ def test_a_limited_token_doesnt_take_away_another_tokens_guards(machine, person,
     assert before(agent, FORCE) == ("deny", "")
 
 
-def test_only_leaving_a_project_removes_its_rules(machine, person):
-    owner, agent = Account(), Codex(machine)
-    owner.locks("Never force-push", project=machine.project, guards=({"command": FORCE},))
-    teams.join(person.person, teams.invite(owner.person, owner.scope(machine.project), "member"))
+@pytest.fixture(params=["project", "organisation", "project beside one's own"])
+def team(request, machine, person):
+    """Another person, and their scope with a guard, which the machine's person has joined."""
+    owner = Account()
+    scope = owner.scope(machine.project)
+    if request.param == "organisation":
+        scope = organisations.create(owner.person, "git.example/team/*", [scope])
+    elif request.param != "project":
+        person.confirms("Be brief", project=machine.project)
+    owner.locks("Never force-push", project=scope.key, guards=({"command": FORCE},))
+    teams.join(person.person, teams.invite(owner.person, scope, "member"))
+    return owner.person, scope
+
+
+def test_leaving_removes_the_rules_and_the_person_is_told_once(machine, person, team):
+    agent = Codex(machine)
     agent.start()
     assert before(agent, FORCE)[0] == "deny"
 
-    teams.remove(owner.person, owner.scope(machine.project), person.user)
-    agent.prompt("Go on.")
+    teams.remove(*team, person.user)
 
+    assert f"no longer have access to {team[1].key}" in agent.prompt("Go on.")
     assert before(agent, FORCE) == (None, "")
+    assert LOST not in agent.prompt("And on.")
+    assert LOST not in Codex(machine).start()
+
+
+def test_a_loss_that_was_learnt_elsewhere_is_told_in_the_repositorys_next_conversation(machine, person, team):
+    machine.flaremo("guard")
+    teams.remove(*team, person.user)
+    machine.flaremo("guard", cwd=machine.home)
+    person.locks("Never publish", project="", guards=({"command": "npm publish"},))
+
+    assert LOST in Codex(machine).start()
+
+
+def test_someone_who_is_invited_back_is_told_of_no_loss(machine, person, team):
+    machine.flaremo("guard")
+    teams.remove(*team, person.user)
+    machine.flaremo("guard")
+    teams.join(person.person, teams.invite(*team, "member"))
+
+    assert LOST not in Codex(machine).start()
 
 
 def test_the_repositorys_guards_act_with_no_log_in_and_a_bad_one_is_told_of(machine):
