@@ -2,6 +2,7 @@
 
 Both are cut into the words that a program prints every time, and the details that change from run to run. The words
 must be the same. A detail counts only where it is what tells two errors apart, as a status or a missing file is.
+A relative path is usually what an error is about, and an absolute or temporary one only where it happened.
 """
 
 import re
@@ -18,17 +19,24 @@ _PIECE = re.compile(
     rf"""
     (?P<date>\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ )?(?:\d\d?[ /-])?
         (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[ /-]+\d+)
+    | (?P<shell>(?<!{_PART})(?:/[a-z]+)*/bin/(?=[a-z]{{0,2}}sh:\ ) | (?<=:\ )line\ \d+(?=:))
     | (?P<status>(?i:\b(?P<label>status|code|errno|error|signal|exit|sqlstate|http(?:/[\d.]+)?))
         [ :=(\[]{{1,3}}(?P<number>-?\d{{1,5}})(?![\w-]|[.:]\d))
     | (?P<url>\b[a-z][a-z+]{{1,15}}://(?P<host>[\w.:@-]*)[^\s'"<>)]*)
     | (?P<location>(?<!{_PART})(?:[A-Za-z]:)?[\w.@~%+=$/\\-]{{1,400}}\.[A-Za-z]{{1,6}}
-        (?:(?::\d+)+|\(\d+,\ ?\d+\)|:\[\d+,\d+\]|(?="?,?\ (?:on\ )?line\ \d)))
+        (?:(?::\d+)+|\(\d+,\ ?\d+\)|:\[\d+,\d+\]|(?="?[,:]?\ (?:on\ )?line\ \d)))
     | (?P<path>(?<!{_PART})(?:[A-Za-z]:)?{_PART}*+(?:[/\\]++{_PART}++)+/?
         | (?<!{_PART})\w[\w.-]{{0,100}}\.(?:{_ENDINGS})(?![\w(-]|\.\w|\ is\ not\ a))
     | (?P<amount>\d+(?:[.,]\d+){{0,4}}\ ?(?:[kKMGT]i?B|bytes?|[mnµ]?s|secs?|(?:milli)?seconds?|minutes?)(?![\w-]))
     | (?P<word>[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)*)
     """,
     re.VERBOSE | re.ASCII,
+)
+# A path from the root, whose folders may have letters of any script, and spaces as in "my work" or "Ann Marie Smith".
+_IN_A_NAME = r"[^\x00-\x20/\\'\"`:;,<>|*?\u2000-\u206f\u3000-\u303f\uff00-\uff65]"
+_FOLDER = rf"{_IN_A_NAME}++(?:(?:\ (?![a-z]){_IN_A_NAME}++){{1,5}}|\ {_IN_A_NAME}++)?"
+_ROOTED_PATH = re.compile(
+    rf"(?:(?<![A-Za-z0-9_/\\])|(?<=\b[A-Za-z]:))[/\\]++(?:{_FOLDER}[/\\]++){{1,40}}+(?:{_FOLDER}(?=['\"`’]))?"
 )
 _OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
 # What stands for a part that the writer left out: `...`, `<id>` or `{name}`.
@@ -59,7 +67,8 @@ _STOCK_WORDS = _ONLY_SAYS_IT_FAILED | frozenset(
     "for found from import in is load missing mkdir module no not of on open operation or oserror path permission "
     "permissionerror permitted read resolve stat such t to unable write".split()
 )
-# With fewer words of its own than this, an error is told from others by its file or its code.
+_BEFORE_A_PLACE = frozenset({"at", "from", "in"})
+# With fewer words of its own than this, an error is told from others by its code, or its file wherever that is.
 _DISTINCTIVE_WORDS = 2
 _CONTEXT_CHARS = 1000
 
@@ -72,6 +81,9 @@ class _Wording:
         self.details: dict[tuple[str, int], str] = {}
         # The places between two words of one name, as in `auth_user`.
         self.joints: set[int] = set()
+        # The parts of each file's path, and the places of the paths that the error is about.
+        self.paths: dict[int, list[str]] = {}
+        self.subjects: set[int] = set()
         end = 0
         for piece in _PIECE.finditer(text):
             self.words += _OTHER_LETTER.findall(text[end : piece.start()].lower())
@@ -91,9 +103,19 @@ class _Wording:
         elif piece["path"]:
             option = _OPTION.match(piece["path"])
             self.words += _fixed_words(option[1]) if option else []
-            self._add_path(piece["path"][option.end() if option else 0 :].replace("\\", "/").rstrip("./"))
+            path = piece["path"][option.end() if option else 0 :].replace("\\", "/").rstrip("./")
+            if self._is_subject(path, piece.string[piece.end() : piece.end() + 1]):
+                self.subjects.add(len(self.words))
+            self._add_path(path)
         elif piece["word"]:
             self._add_word(piece["word"])
+
+    def _is_subject(self, path: str, following: str) -> bool:
+        """Even a relative path is only a place in "conflict in a.py", "a.sh: Illegal option" and "FAIL a.ts"."""
+        if re.match(r"[/~$%]|[A-Za-z]:/", path) or _TEMPORARY.search(path):
+            return False
+        is_heading = following == ":" or (following.strip() == "" and _ONLY_SAYS_IT_FAILED.issuperset(self.words))
+        return not is_heading and _BEFORE_A_PLACE.isdisjoint(self.words[-1:])
 
     def _add_word(self, word: str) -> None:
         if _CODE.fullmatch(word):
@@ -116,7 +138,9 @@ class _Wording:
             # Not a file, but a name such as linux/arm64 or @scope/package.
             self.words += [word for part in re.split("[/.@]", path) for word in _fixed_words(part)]
             return
-        self._note("file", " ".join(word for part in name.split(".") for word in _fixed_words(part)))
+        parts = [" ".join(word for bit in part.split(".") for word in _fixed_words(bit)) for part in path.split("/")]
+        self.paths.setdefault(len(self.words), [*filter(None, parts[:-1]), parts[-1]])
+        self._note("file", parts[-1])
 
     def _note(self, kind: str, value: str) -> None:
         self.details.setdefault((kind, len(self.words)), value)
@@ -144,11 +168,18 @@ class _Line(_Wording):
         if not self._is_open and other.joints & {start, start + len(self.words)}:
             return False
         subject = min((place for kind, place in self.details if kind == "file"), default=None)
+        if subject and self.words[subject - 1] in _BEFORE_A_PLACE and any(kind == "name" for kind, _ in self.details):
+            subject = None  # "Can't resolve 'fs' in src/cart" is about the name.
+        if subject in self.subjects and subject in self.paths:
+            # Either may be counted from a folder further up.
+            ours, theirs = self.paths[subject], other.paths.get(start + subject, [""])
+            if ours[-len(theirs) :] != theirs[-len(ours) :]:
+                return False
         for (kind, place), value in self.details.items():
-            theirs = other.details.get((kind, start + place))
-            if theirs == value:
+            found = other.details.get((kind, start + place))
+            if found == value:
                 continue
-            if kind == "status" or (kind in ("port", "name") and theirs) or (kind == "code" and not is_distinctive):
+            if kind == "status" or (kind in ("port", "name") and found) or (kind == "code" and not is_distinctive):
                 return False
             if kind == "file" and place == subject and not is_distinctive:
                 suffix = self.details.get(("temporary", place))
@@ -165,15 +196,17 @@ class Output:
     def __init__(self, text: str) -> None:
         self._text = without_colour(text).replace("İ", "I")  # The one letter that is longer in lower case.
         self.lowered = self._text.lower()
-        self._parts: dict[int, _Wording] = {}
+        self._parts: dict[int, list[_Wording]] = {}
 
     def around(self, word: str) -> Iterator[_Wording]:
         place = self.lowered.find(word)
         while place >= 0:
             start = place - place % _CONTEXT_CHARS
             if start not in self._parts:
-                self._parts[start] = _Wording(self._text[max(start - _CONTEXT_CHARS, 0) : start + 2 * _CONTEXT_CHARS])
-            yield self._parts[start]
+                part = self._text[max(start - _CONTEXT_CHARS, 0) : start + 2 * _CONTEXT_CHARS]
+                # A space or a Chinese word may end a path or be part of it, so the output is read both ways.
+                self._parts[start] = list(map(_Wording, {part, _with_whole_paths(part)}))
+            yield from self._parts[start]
             place = self.lowered.find(word, start + _CONTEXT_CHARS)
 
     def has(self, error: str) -> bool:
@@ -196,9 +229,19 @@ def found_in(output: str, errors: Iterable[str]) -> list[str]:
     return sorted(filter(printed.has, set(errors)), key=lambda error: (-len(error), error))
 
 
+def _with_whole_paths(text: str) -> str:
+    """The text with each path from the root as one run of ASCII."""
+    return _ROOTED_PATH.sub(lambda path: re.sub(r"(?a)[^\w.@~%+=$/\\-]", _in_letters, path[0]), text)
+
+
+def _in_letters(char: re.Match[str]) -> str:
+    """ASCII letters that stand for it, so that two names stay different."""
+    return "".join(chr(ord("g") + int(digit, 16)) for digit in f"{ord(char[0]):x}")
+
+
 @lru_cache(maxsize=4096)
 def _lines(error: str) -> tuple[_Line, ...]:
-    lines = map(_Line, _GAP.split(_FRAMES.sub("", error).strip() or error))
+    lines = map(_Line, _GAP.split(_with_whole_paths(_FRAMES.sub("", error).strip() or error)))
     return tuple(line for line in lines if line.words)
 
 

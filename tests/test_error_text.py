@@ -7,6 +7,8 @@ from flaremo_common.error_text import found_in, is_recognisable
 
 ROWS = read_lines(DATA / "recurring_errors.jsonl")
 ERRORS = [row["error"] for row in ROWS]
+MISSING_MODULE = "Cannot find module '{}' or its corresponding type declarations."
+SHELLS = ["bash:", "bash: line 1:", "/usr/bin/bash: line 12:"]
 
 
 @pytest.mark.parametrize("row", ROWS, ids=range(len(ROWS)))
@@ -65,3 +67,84 @@ def test_a_file_named_without_a_folder_is_a_path_like_any_other(error, output, i
 def test_a_name_is_told_from_one_that_is_nearly_the_same(error, again, other):
     assert found_in(again, [error]) == [error]
     assert found_in(other, [error]) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "stored", "again", "other"),
+    [
+        (MISSING_MODULE, "./generated/client", "../../generated/client", "./Button"),
+        (MISSING_MODULE, "./generated/client", "../src/generated/client", "./api/client"),
+        (MISSING_MODULE, "./generated/client", "./generated/client", "../utils/date"),
+        (
+            "make: *** No rule to make target '{}', needed by 'build'.",
+            "proto/api.pb.go",
+            "./proto/api.pb.go",
+            "a/b.png",
+        ),
+        ("Could not open requirements {} here", "deps/dev.txt", "/srv/shop/deps/dev.txt", "deps/prod.txt"),
+        ("Checksum mismatch for 'out/{}'", "app-3f9a1c0b.js", "app-77be01aa.js", "vendor-3f9a1c0b.js"),
+        ('Failed to resolve import "{}', './a" from "src/x.ts"', './a" from "src/y.ts"', './b" from "src/x.ts"'),
+    ],
+)
+def test_a_relative_path_is_what_an_error_is_about(error, stored, again, other):
+    assert found_in(error.format(again), [error.format(stored)])
+    assert not found_in(error.format(other), [error.format(stored)])
+
+
+@pytest.mark.parametrize(
+    ("error", "stored", "again"),
+    [
+        ("CONFLICT (content): Merge conflict in {}", "src/cart.py", "web/tax.ts"),
+        ("FAIL {}\nReferenceError: fetch is not defined", "src/cart.test.ts", "src/tax.test.ts"),
+        ("Can't resolve 'fs' in '{}'", "./src/cart", "./web/tax"),
+        ("detected dubious ownership of '{}'", "/home/ann/shop", "/srv/我的 博客"),
+        ("Checksum mismatch for '{}'", "tmp/a1/part.zip", "tmp/b2/rest.zip"),
+    ],
+)
+def test_any_other_path_is_only_where_it_happened(error, stored, again):
+    assert found_in(error.format(again), [error.format(stored)])
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "/home/张三/项目",
+        "/Users/Bob Smith/My Projects",
+        "/home/josé",
+        "/home/jose\u0301/my work",
+        r"C:\Program Files (x86)\OneDrive - Acme Corp",
+        "~/项目",
+    ],
+)
+@pytest.mark.parametrize(
+    "error",
+    ["fatal: Unable to create '{}/shop/.git/{}.lock': File exists.", "failed to open {}/shop/{}.lock for write"],
+)
+def test_a_folder_may_have_spaces_and_any_letters(error, folder):
+    plain, odd = error.format("/home/ann", "index"), error.format(folder, "index")
+
+    assert found_in(odd, [plain]) == [plain]
+    assert found_in(plain, [odd]) == [odd]
+    assert found_in(error.format(folder, "HEAD"), [plain, odd]) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "other"),
+    [
+        ("Error: /usr/bin/foo cannot parse conf/app.yml", "Error: /usr/bin/foo has overwritten conf/app.yml"),
+        ("Permission denied: '/srv/shop/报表.csv'", "Permission denied: '/srv/shop/订单.csv'"),
+        ("无法读取/etc/shop/app.conf，权限不足", "无法读取/etc/shop/app.conf，格式错误"),
+    ],
+)
+def test_the_words_beside_a_path_are_no_part_of_it(error, other):
+    assert found_in(error, [error]) == [error]
+    assert found_in(other, [error]) == []
+
+
+@pytest.mark.parametrize("stored", SHELLS)
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_shell_may_give_its_folder_and_a_line(stored, shell):
+    error = f"{stored} ./scripts/deploy.sh: Permission denied"
+
+    assert found_in(f"{shell} ./scripts/deploy.sh: Permission denied", [error]) == [error]
+    assert found_in(f"{shell} ./gradlew: Permission denied", [error]) == []
