@@ -22,6 +22,19 @@ _NAMED = re.compile(
     r"(?![\w/*-]|\.\w)",
     re.ASCII,
 )
+# Forms that other words have too, such as and/or. They come after the surer names.
+_MAY_BE_NAMED = [
+    rf"(?a)(?<![\w./\\@~$*}}>\[\]+:-])(?:\./)?({path})(?![\w/*-]|\.\w)"
+    for path in (
+        rf"(?:[A-Za-z]:)?/(?:{_LATER_PART}/){{2,20}}{_LATER_PART}\.[A-Za-z]\w{{0,9}}",
+        rf"(?<![\u4e00-\u9fff])[\u4e00-\u9fff]{{1,40}}/(?:{_LATER_PART}/){{0,19}}{_LATER_PART}\.[A-Za-z]\w{{0,9}}",
+        r"(?:\.?[a-z][a-z\d_-]{0,100}/){1,20}[a-z][a-z\d_-]{0,100}",
+    )
+]
+# In backticks a name may have spaces. A command's first word has no folder and no capital.
+_IN_BACKTICKS = (
+    rf"`(?:\./)?((?=[^ `]*/|[^a-z\s])[\w./()-]{{1,200}}(?: [\w(][\w./()-]{{0,200}}){{0,9}}\.(?:{_ENDINGS}))`"
+)
 # Many folders have a file called this, so the name means only the one at that very path.
 _USUAL_NAME = re.compile(
     r"(?i)(?:__init__|app|build|cargo|config|conftest|constants|go|index|layout|lib|main|mod|models|package|page|pom"
@@ -34,13 +47,18 @@ CITES: Closeness = (0, 0)
 
 def named_in(statement: str) -> list[str]:
     """The files that a statement names, as it spells them."""
-    names = (name.lstrip("[") if "]" not in name else name for name in _NAMED.findall(statement))
+    found = [name for form in (_NAMED, _IN_BACKTICKS, *_MAY_BE_NAMED) for name in re.findall(form, statement)]
+    names = (name.lstrip("[") if "]" not in name else name for name in found)
     return list(dict.fromkeys(name for name in names if ".." not in name.split("/")))[: limits.PATHS]
+
+
+def is_absolute(name: str) -> bool:
+    return name.startswith("/") or name[1:3] == ":/"
 
 
 def pattern_for(name: str) -> str:
     """A glob for the files that a name may mean. People leave out the folders above it."""
-    return name if _USUAL_NAME.fullmatch(name.rpartition("/")[2]) else f"**/{name}"
+    return name if is_absolute(name) or _USUAL_NAME.fullmatch(name.rpartition("/")[2]) else f"**/{name}"
 
 
 def closeness_by_name(name: str, path: str) -> Closeness | None:

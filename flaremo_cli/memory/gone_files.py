@@ -18,7 +18,7 @@ from flaremo_common import file_facts, globs
 def note_present(root: Path, statements: list[dict]) -> None:
     """Note the files that new statements name, which git may never get to see."""
     names = [name for one in statements for name in file_facts.named_in(one["content"])]
-    patterns = [*map(file_facts.pattern_for, names), *(glob for one in statements for glob in one.get("paths", ()))]
+    patterns = [*_patterns(root, names).values(), *(glob for one in statements for glob in one.get("paths", ()))]
     if present := {pattern: place for pattern in patterns if (place := _at_its_plain_path(root, pattern))}:
         searches = Searches(root)
         for pattern, place in present.items():
@@ -32,7 +32,7 @@ def gone_by_fact(facts: list[dict], searches: Searches) -> dict[str, list[str]]:
     tree = _Tree(searches, since=min(written.values(), default=0))
     gone = {}
     for fact in facts:
-        patterns = {name: file_facts.pattern_for(name) for name in fact["files"]}
+        patterns = _patterns(searches.root, fact["files"])
         absent = {name: pattern for name, pattern in patterns.items() if not tree.has(pattern)}
         if not any(map(tree.has, fact["paths"])):
             absent |= {glob: glob for glob in fact["paths"]}
@@ -41,8 +41,19 @@ def gone_by_fact(facts: list[dict], searches: Searches) -> dict[str, list[str]]:
             name
             for name, pattern in absent.items()
             if name in fact["gone"] or tree.had(pattern, written[fact["fact_id"]])
-        ]
+        ] + [name for name in fact["files"] if name in fact["gone"] and name not in patterns]
     return gone
+
+
+def _patterns(root: Path, names: list[str]) -> dict[str, str]:
+    """A glob for each name. An absolute path has one only if it is in this work tree."""
+    patterns = {}
+    for name in names:
+        if not file_facts.is_absolute(name):
+            patterns[name] = file_facts.pattern_for(name)
+        elif Path(name).is_absolute() and (path := inside(root, Path(name))):
+            patterns[name] = path.relative_to(root).as_posix()
+    return patterns
 
 
 class _Tree:

@@ -81,3 +81,27 @@ def test_the_work_tree_is_searched_once_for_an_excerpt(tree, tmp_path, monkeypat
 
     assert verify() == (found_in, True)
     assert verify() == (found_in, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "statement"),
+    [
+        ("scripts/deploy", "Releases to example.com go out through scripts/deploy."),
+        ("docs/Design Notes.md", "The design is in `docs/Design Notes.md`"),
+        ("部署/run.sh", "启动脚本是 部署/run.sh"),
+        ("config/app.yaml", "Settings are in {root}/config/app.yaml"),
+    ],
+)
+def test_a_file_may_be_named_in_a_less_usual_way(flaremo, owner, tree, name, statement):
+    (tree / name).parent.mkdir()
+    (tree / name).write_text("A line\n")
+    git(tree, "add", ".")
+    git(tree, "commit", "-m", "Add the sources")
+    fact = owner.remembers(statement.format(root=tree)).fact
+    owner.remembers(f"The proxy's settings and/or keys are in /etc/shop/{name}")
+    assert flaremo.json("verify")["gone"] == []
+
+    git(tree, "rm", name)
+    git(tree, "commit", "-m", "Drop it")
+
+    assert {one["fact_id"] for one in flaremo.json("verify")["gone"]} == {str(fact.pk)}
