@@ -47,7 +47,8 @@ CITES: Closeness = (0, 0)
 
 def named_in(statement: str) -> list[str]:
     """The files that a statement names, as it spells them."""
-    found = [name for form in (_NAMED, _IN_BACKTICKS, *_MAY_BE_NAMED) for name in re.findall(form, statement)]
+    found = _NAMED.findall(statement)
+    found += [name for form in (_IN_BACKTICKS, *_MAY_BE_NAMED) for name in re.findall(form, statement)]
     names = (name.lstrip("[") if "]" not in name else name for name in found)
     return list(dict.fromkeys(name for name in names if ".." not in name.split("/")))[: limits.PATHS]
 

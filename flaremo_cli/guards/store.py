@@ -213,7 +213,7 @@ def problem_of(error: CliError) -> str:
 
 def _retired(entry: dict, within: str | None) -> list[dict]:
     """As rules that ended long ago. They are marked as `everywhere`, so that no project counts them as its guards."""
-    ended = {"is_retired": True, "ends": 1, "everywhere": True, "within": within, "guards": []}
+    ended: dict = {"is_retired": True, "ends": 1, "everywhere": True, "within": within, "guards": []}
     return [ended | {"id": pk} for pk in (*entry.get("retired", ()), *entry["without"])]
 
 
