@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from flaremo_cli.guards import self_guard, team_scripts
@@ -14,6 +14,7 @@ from flaremo_cli.repo.project import Project
 from flaremo_common import globs
 from flaremo_common.guards.disk import Disk
 from flaremo_common.guards.edits import FileEdit
+from flaremo_common.guards.effects import Effects
 from flaremo_common.guards.kinds import ACTIONS, kind
 from flaremo_common.guards.matching import HOSTED, Call, Hit, Judgement, RuleSet, matches
 
@@ -50,10 +51,12 @@ class Places:
     """`home` is the conversation's project, whose rules also hold in folders that have none, such as /tmp.
 
     `problems` gathers the reasons why some guard of a place that was looked at can't act.
+    `edited` has the files that the last call would change.
     """
 
     def __init__(self, kept: Kept, home: Project) -> None:
         self.problems: list[str] = []
+        self.edited: list[str] = []
         self._kept = kept
         self._home = home
         self._built_in = [self_guard.COMMANDS] if kept.guards_itself else []
@@ -61,15 +64,19 @@ class Places:
         self._by_root: dict[Path, list[RuleSet]] = {}
         self._elsewhere: list[RuleSet] = []
 
-    def hits(self, call: Call) -> list[Hit]:
-        """Each guard that fires, strictest action first."""
+    def hits(self, call: Call, net_edits: Callable[[Effects], list] | None = None) -> list[Hit]:
+        """Each guard that fires, strictest action first. `net_edits` gives the edits that rules are to see."""
         judgement = Judgement(call, self.rules_at)
+        edits = [edit for edit, _ in judgement.effects.edits]
+        self.edited = [edit.path for edit in edits]
+        if net_edits:
+            judgement.effects.edits = net_edits(judgement.effects)
         hits = judgement.hits()
         if not any(hit.action == "deny" for hit in hits):
             hits += team_scripts.hits(judgement.effects.runs, self._judge_script)
             self.problems += [] if judgement.effects.is_whole else ["too long"]
         if self._built_in:
-            hits += self_guard.hits(edit for edit, _ in judgement.effects.edits)
+            hits += self_guard.hits(edits)
         return sorted(hits, key=lambda hit: ACTIONS.index(hit.action))
 
     def waiting_for(self, call: Call) -> list[Hit]:

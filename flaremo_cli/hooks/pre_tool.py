@@ -33,7 +33,7 @@ def answer(harness: str, given: dict) -> dict | None:
         hits = deadline.within(deadline.ANSWER, check.hits_after_asking_again, check.hits)
         reply = _refuse(check, hits, hook.can_ask(given)) or reply
     if check and not check.is_denied:
-        journal.note_start(harness, check.call)
+        journal.note_start(harness, check.call, check.edited)
     session, problems = payload.place(given)[0], check.problems if check else ["unchecked"]
     if hook.shows_messages and (words := guard_notices.tell(harness, session, problems)):
         return (reply or {}) | {"systemMessage": words}
@@ -50,6 +50,7 @@ class _Check:
         self.call = call = ToolCall(given, harness)
         self.problems = ["unchecked"] if call.is_unreadable else []
         self.hits: list[Hit] = []
+        self.edited: list[str] = []
         self.is_denied = False
         self._is_fresh = False
         if call.command or call.changes or call.reads or call.mcp_tools:
@@ -95,6 +96,14 @@ class _Check:
         tool_places = [HOSTED + call.hosted] if "/" in call.hosted else [call.cwd, *call.roots]
         here = judging.call_here(call.script, call.changes, call.cwd, call.reads, call.mcp_tools, None, tool_places)
         hits = places.hits(here)
+        self.edited = places.edited
+        if any("edit" in hit.guard and isinstance(hit.rule_set, judging.ProjectRules) for hit in hits):
+            from flaremo_cli.hooks.turn.undoing import OwnChanges
+
+            # If git fails or is slow, the call stays stopped.
+            hits = deadline.within(
+                deadline.LENS, lambda: places.hits(here, OwnChanges(self.harness, call.session).net_edits), hits
+            )
         if self.state.off_the_record:
             from flaremo_cli.guards import off_record
 

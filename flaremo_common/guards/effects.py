@@ -79,7 +79,7 @@ class Effects:
             # A work tree that the script makes isn't there yet, so its files are judged as the repository's own.
             inside = new_tree != UNKNOWN and relative(run.folder, new_tree)
             folder = f"{old_tree}/{inside}" if inside else run.folder
-            written += [(edit, folder, run.branch) for edit in self._changes(run)]
+            written += [(edit, folder, run.branch) for edit in self.changes_by(run)]
         found: list[tuple[FileEdit, str | None]] = []
         created: set[str] = set()
         for edit, folder, branch in written:
@@ -96,6 +96,10 @@ class Effects:
         named = [(path, self.call.cwd) for path in self.call.reads]
         named += [(path, run.folder) for run in self.runs for path in files.reads(run)]
         return [path for each in dict.fromkeys(named) for path in self.paths(*each)]
+
+    def changes_by(self, run: Run) -> list[FileEdit]:
+        """Each with its path as written."""
+        return files.changes(run, lambda name: self._text(script.locate(name, run.folder)))
 
     def paths(self, written: str, folder: str, *, follow_link: bool = True) -> Iterable[str]:
         """A path as written, what a shell would expand it to, and where links lead those."""
@@ -118,9 +122,6 @@ class Effects:
             yield f"{self._disk.real(parent).rstrip('/')}/{name}"
         if follow_link:
             yield self._disk.real(path)
-
-    def _changes(self, run: Run) -> list[FileEdit]:
-        return files.changes(run, lambda name: self._text(script.locate(name, run.folder)))
 
     def _kinds(self, edit: FileEdit, path: str) -> tuple[str, ...]:
         if edit.kind not in (WRITE, OVERWRITE):

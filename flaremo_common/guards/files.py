@@ -46,7 +46,7 @@ def changes(run: Run, text_of: Callable[[str], str]) -> list[FileEdit]:
     if name in _COPIERS:
         return _copied(name, operands, arguments.value("-t", "--target-directory") if name in ("cp", "mv") else None)
     if name in ("git restore", "git checkout"):
-        return [FileEdit(path, "modify") for path in _restored(run)]
+        return [FileEdit(path, "modify") for path in restored(run)]
     if name in _PATCHERS and "--dry-run" not in arguments.flags:
         named = map(text_of, [*operands[:_MAX_PATCH_FILES], *run.input_files[:1]])
         return patch_edits(stdin or "\n".join(filter(None, named)) or "\n".join(run.words))
@@ -66,6 +66,10 @@ def changes(run: Run, text_of: Callable[[str], str]) -> list[FileEdit]:
 def only_changes_files(run: Run) -> bool:
     """Whether the files that it names are all that it acts on, so that its own folder doesn't matter."""
     return run.program in _REMOVERS or run.program in _WRITERS
+
+
+def copies(run: Run) -> bool:
+    return run.program in _COPIERS or run.arguments.subcommand in _COPIERS
 
 
 def reads(run: Run) -> list[str]:
@@ -99,7 +103,7 @@ def _copied(name: str, operands: list[str], target: str | None) -> list[FileEdit
     return [*(FileEdit(path, WRITE) for path in (target, *inside)), *(FileEdit(path, "delete") for path in removed)]
 
 
-def _restored(run: Run) -> list[str]:
+def restored(run: Run) -> list[str]:
     """The files of the work tree that `git restore` or `git checkout` would put back."""
     flags, paths = run.arguments.flags, run.arguments.operands[1:]
     if run.arguments.subcommand == "git restore":

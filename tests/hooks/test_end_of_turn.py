@@ -349,3 +349,87 @@ def test_a_guard_falls_due_before_its_command(shop):
     assert agent.does("sh test.sh && git commit -qam Work")[0] is None
     assert agent.runs("git push")[0] == "deny"
     assert agent.runs("echo patch > .changeset/a.md && git push")[0] is None
+
+
+LOCKED = {"edit": "migrations/**"}
+
+
+@pytest.mark.parametrize(
+    ("change", "undo"),
+    [
+        ("EDIT", "git restore migrations/1.sql"),
+        ("EDIT", "git checkout HEAD -- migrations"),
+        ("EDIT", "git show HEAD:migrations/1.sql > migrations/1.sql"),
+        ("EDIT", "echo create > migrations/1.sql"),
+        ("EDIT && git add .", "git restore --staged migrations/1.sql && git restore migrations/*.sql"),
+        ("EDIT && git commit -qam Work", "git checkout HEAD~ migrations/1.sql"),
+        ("cp migrations/1.sql ../kept && EDIT", "cp ../kept migrations/1.sql"),
+        ("sh drop.sh migrations/1.sql", "git restore migrations/1.sql"),
+        ("sh put.sh migrations/2.sql new", "rm migrations/2.sql"),
+        ("sh put.sh migrations/new/2.sql new", "rm -r migrations/new"),
+    ],
+)
+def test_the_undo_that_it_is_sent_back_for_may_run(change, undo, shop):
+    agent = shop(LOCKED)
+    agent.does(change.replace("EDIT", "sh put.sh migrations/1.sql drop"))
+    assert "Undo this change" in agent.reply("Done.")
+
+    assert agent.does(undo)[0] is None
+    agent.reply("Undone.", continued=True)
+    assert shown(agent) == ""
+
+
+@pytest.mark.parametrize("speaker", [ClaudeCode, Codex])
+def test_an_edit_tool_may_undo_a_change_and_make_no_other(speaker, shop, machine):
+    agent, path = shop(LOCKED, speaker=speaker), machine.repository / "migrations/1.sql"
+    agent.does("sh drop.sh migrations/1.sql && sh put.sh migrations/1.sql drop")
+
+    assert agent.edits(path, "drop", "alter")[0] == "deny"
+    assert agent.edits(path, "drop", "create")[0] is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "command"),
+    [
+        ([], "git restore migrations/1.sql"),
+        (["person", "prompt"], "git restore migrations/1.sql"),
+        (["person", "prompt", "agent"], "git restore migrations/1.sql"),
+        (["agent", "person"], "git restore migrations/1.sql"),
+        (["agent", "prompt", "person", "prompt"], "git restore migrations/1.sql"),
+        (["agent", "prompt", "person", "prompt", "agent", "prompt"], "git restore migrations"),
+        (["agent"], "git restore migrations/1.sql && echo more >> migrations/1.sql"),
+        (["agent"], "rm -r migrations"),
+    ],
+)
+def test_a_call_that_takes_back_more_than_the_conversations_change_is_stopped(steps, command, shop, machine):
+    agent = shop(LOCKED)
+    agent.does("sh put.sh migrations/2.sql new")
+    for step in steps:
+        if step == "prompt":
+            agent.reply("Done.")
+            agent.prompt("Go on.")
+        else:
+            (agent.does if step == "agent" else machine.run)(f"sh put.sh migrations/1.sql {step}")
+
+    assert agent.runs(command)[0] == "deny"
+
+
+def test_a_file_that_the_conversation_made_is_still_being_created(shop, machine):
+    agent = shop(FROZEN, first="sh put.sh migrations/2.sql mine")
+    agent.does("sh put.sh migrations/3.sql new")
+
+    assert agent.edits(machine.repository / "migrations/3.sql", "new", "newer")[0] is None
+    assert agent.does("echo more >> migrations/3.sql")[0] is None
+    assert agent.reply("Done.") == ""
+    agent.prompt("Drop it.")
+    assert agent.runs("rm migrations/2.sql")[0] == "deny"
+    assert agent.runs("rm migrations/3.sql")[0] is None
+
+
+def test_a_line_that_the_person_added_between_two_commands_is_their_own(shop):
+    agent = shop(NO_ANY)
+    agent.does("ls")
+    agent.machine.run("sh put.sh src/a.ts 'mine: any'")
+    agent.does("sed -i s/old/older/ src/a.ts")
+
+    assert agent.reply("Done.") == ""

@@ -17,10 +17,12 @@ from flaremo_cli.repo import diffs
 class Written:
     """A file that this conversation has changed, and that differs from what it was before."""
 
-    def __init__(self, path: str, origin: str, at: float) -> None:
+    def __init__(self, path: str, origin: str, at: float, left: str | None = None) -> None:
         self.path = path
         self.origin = origin  # Its version before the conversation changed it.
         self.at = at  # When the conversation last wrote it.
+        self.left = left  # Its version then. None if that may hold somebody else's changes since `origin`.
+        self.undone: set[str] = set()  # The versions that it can go back to with only the conversation's changes lost.
         self.before = origin  # Its version before this turn.
         self.after = ""
         self.revisions: list[Revision] = []  # This turn's commits of it, and then what isn't committed.
@@ -57,7 +59,7 @@ class Authorship:
             if mine := [(moment, span) for moment, span in writers if span]:
                 in_head = committed[path].old if path in committed else self.tree.dirty.get(path, "")
                 before = dirty_before.get(path, in_head)
-                file = found.setdefault(path, Written(path, before, 0))
+                file = found.setdefault(path, Written(path, before, 0, before))
                 file.before = before
                 file.writers, file.is_shared = [span for _, span in mine], len(mine) < len(writers)
                 file.at = max(moment for moment, _ in mine)
@@ -69,6 +71,7 @@ class Authorship:
             file.revisions += [([self.tree.dirty[path]], file.after)] if path in self.tree.dirty else []
             if file.after == file.before and path in earlier:  # Only touched, or stashed and brought back.
                 file.writers, file.at = [], earlier[path][1]
+            self._note_undoing(file)
         return [file for _, file in sorted(found.items()) if file.after != file.origin]
 
     def messages(self) -> dict[str, str]:
@@ -78,6 +81,14 @@ class Authorship:
         ids = {commit for commit, time in made if any(int(s.began) <= time <= s.ended for s in shells)}
         kept = self.tree.commits_kept(self.record.began, "HEAD") if ids else {}
         return {commit: message for commit, message in kept.items() if commit in ids and not diffs.is_fix_up(message)}
+
+    def _note_undoing(self, file: Written) -> None:
+        # Without a baseline, what the person had changed before the turn is unknown.
+        is_own = bool(file.writers) and not file.is_shared and self.root in self.record.moves
+        is_all_own = file.left == (file.before if is_own else file.after)
+        file.left = file.after if is_all_own else None
+        if file.is_checked_out:
+            file.undone = {*[file.before] * is_own, *[file.origin] * is_all_own}
 
     def _from_stashes(self) -> dict[str, str]:
         """Work that was stashed before this turn isn't this turn's. One that is still listed was only applied."""
@@ -103,9 +114,10 @@ class Authorship:
         if last < self.record.began and not self.tree.dirty.get(path):  # It may have come with its folder.
             last = max(last, *(_moved_at(self.tree.root / folder) for folder in Path(path).parents[:-1]), 0)
         naming = [span for span in self.ours if str(full) in span.files]
-        if not os.path.lexists(full) and (deleting := [span for span in naming if span.files[str(full)]]):
+        deleting = [span for span in naming if span.files[str(full)] and not span.is_shell]
+        if deleting and not os.path.lexists(full):
             last = min(last, deleting[-1].ended)
-        times = [last, *(span.files[str(full)] for span in naming if not span.is_shell)]
+        times = [last, *(span.files[str(full)] for span in naming)]
         return [moment for moment in times if moment >= (self.record.began if moment % 1 else int(self.record.began))]
 
     def _writer(self, path: str, moment: float) -> Span | None:

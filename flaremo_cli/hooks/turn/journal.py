@@ -15,6 +15,7 @@ from flaremo_cli.hooks.payload import Transcript
 from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.local import config, files
 
+MAX_FILES = 100  # Named for one command.
 _LONGEST_CALL_SECONDS = 3600
 _CLOCK_TICK = 0.01  # File times come from a clock that lags by up to this much.
 
@@ -56,9 +57,12 @@ class Span:
         return path in self.files or (self.writes_unnamed and is_near)
 
 
-def note_start(harness: str, call: ToolCall) -> None:
+def note_start(harness: str, call: ToolCall, edited: list[str]) -> None:
+    """`edited` are the files that it plainly changes. Their times show whether somebody else wrote them first."""
     if call.may_write:
-        _append(harness, call.session, _row(call) | {"event": "start"})
+        row = _row(call)
+        row["files"] |= {path: at for path in edited[:MAX_FILES] if call.command and (at := written_at(path))}
+        _append(harness, call.session, row | {"event": "start"})
 
 
 def note_end(harness: str, call: ToolCall, learnt: dict) -> None:

@@ -13,7 +13,7 @@ from flaremo_cli.hooks.turn.record import Record
 from flaremo_cli.hooks.turn.rules import Rules, rules_at
 from flaremo_cli.hooks.turn.work_tree import WorkTree
 from flaremo_cli.repo import diffs
-from flaremo_cli.repo.git import find_repository
+from flaremo_cli.repo.git import Repository, find_repository
 from flaremo_common.guards.changes import FileChange
 from flaremo_common.guards.judge import Violation, judge
 
@@ -37,11 +37,14 @@ class Work:
                 waiting += [str(marker.parent) for marker in Path(folder).glob("*/.git")]
             if repository and repository.root not in seen:
                 seen.add(repository.root)
-                rule_sets = rules_at(repository.root)
-                tree = WorkTree(repository, [glob for rules in rule_sets for glob in rules.guarded])
-                for rules in rule_sets:
-                    yield Changes(self, tree, rules)
-                    waiting += tree.changed_submodules
+                for changes in self.at(repository):
+                    yield changes
+                    waiting += changes.tree.changed_submodules
+
+    def at(self, repository: Repository) -> list["Changes"]:
+        rule_sets = rules_at(repository.root)
+        tree = WorkTree(repository, [glob for rules in rule_sets for glob in rules.guarded])
+        return [Changes(self, tree, rules) for rules in rule_sets]
 
 
 class Changes:
@@ -91,7 +94,7 @@ class Changes:
         changed = self.work.record.changed_now.setdefault(self.root, {})
         for path in self.rules.select(changed):
             del changed[path]
-        changed.update({file.path: [file.origin, file.at] for file in self.files.values()})
+        changed.update({file.path: [file.origin, file.at, file.left] for file in self.files.values()})
 
     def _changes(self, files: dict[str, Written], *, by_turn: bool) -> list[FileChange]:
         with_text = {files[self.rules.prefix + path] for path in self.rules.select_for_text(_paths(files.values()))}

@@ -17,7 +17,7 @@ class Record:
         self.moves: dict[str, int] = {}  # How long HEAD's reflog was then.
         self.stashes: dict[str, list[str]] = {}  # The stashes that existed then.
         self.has_baseline = False  # Whether those three have been noted.
-        # For each file that earlier turns changed: its version before they did, and when they last wrote it.
+        # For each file that earlier turns changed: `Written`'s origin, at and left.
         self.changed: dict[str, dict[str, list]] = {}
         self.changed_now: dict[str, dict[str, list]] = {}  # The same with this turn's, as last judged.
         path = state.path_for(harness, session).with_suffix(".turn")

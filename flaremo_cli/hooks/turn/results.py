@@ -11,7 +11,6 @@ from flaremo_cli.repo.git import find_repository
 from flaremo_common.guards.matching import Call, touched_files
 
 _MAX_FOLDERS = 16
-_MAX_FILES = 100
 _APPLYING_A_STASH = (["stash", "pop"], ["stash", "apply"], ["stash", "branch"])
 
 
@@ -47,7 +46,7 @@ def _learnt(call: ToolCall, result: Result) -> dict:
         paths += [f"{root}/{path}" for path in touched_files(Call(call.script, cwd=cwd, root=root))] if writes else []
     return {
         "folders": folders,
-        "files": dict.fromkeys(paths[:_MAX_FILES], 0),
+        "files": dict.fromkeys(paths[: journal.MAX_FILES], 0),
         "writes_unnamed": writes,
         "runs": ran,
         "applies_stash": any(run.program == "git" and run.arguments.operands[:2] in _APPLYING_A_STASH for run in runs),

@@ -99,6 +99,17 @@ class WorkTree:
             found.update(zip(some, self._git("hash-object", *["-w"] * keep, "--", *some).decode().split(), strict=True))
         return found
 
+    def version_of(self, path: str, data: bytes) -> str:
+        """The version that a file would have with this content."""
+        return self._git("hash-object", "--stdin", f"--path={path}", stdin=data).decode().strip()
+
+    def differing(self, path: str, commit: str | None) -> dict[str, str]:
+        """The versions in a commit, or else the index, of the files at or below a path that now differ from them."""
+        source = ["--end-of-options", commit] if commit else []
+        listing = self._git("diff", "--raw", "-z", "--no-abbrev", "--no-renames", *source, "--", path)
+        fields = os.fsdecode(listing).split("\0")
+        return {name: _version(entry.split()[2]) for entry, name in zip(fields[::2], fields[1::2], strict=False)}
+
     def texts(self, versions: Iterable[str]) -> dict[str, str]:
         """The text of each version that git has stored. A binary file's is empty."""
         wanted = [each for each in dict.fromkeys(versions) if each and not each.startswith(_NOT_A_BLOB)]
