@@ -17,6 +17,8 @@ _ERROR_WORDS = (
 _VIEWER = r"\s*(?:cat|head|tail|sed|nl|grep|rg|find|git (?:diff|log|show|grep|blame)|\S*flaremo)\s[^;&\n]*"
 _TAIL_CHARS = 4000
 _NOTHING_WRONG = r"(?i)\b(?:0|no) (?:\w+ )?(?:errors?|fail(?:ed|ures?))\b|\b(?:errors?|fail(?:ed|ures?))[:=] ?0\b"
+_PASSED = r"^OK(?: \(.*\))?$|^[= ]*\d+ passed\b"
+_FAILED = r"(?m)^FAIL|\b[1-9]\d* failed\b"  # An earlier suite's verdict.
 _STILL_RUNNING = r"(?im)^(?:Process running with session ID|<command (?:with \w+: \S+ is still running|started in))"
 
 
@@ -50,9 +52,11 @@ class Result:
 
     @property
     def _mentions_errors(self) -> bool:
-        return bool(
-            re.search(rf"{_ERROR_WORDS}|\b(?:fail(?:s|ing|ures)?|errors)\b", re.sub(_NOTHING_WRONG, "", self._tail))
-        )
+        """A test runner's closing verdict outweighs the errors that its tests logged."""
+        last_line = self._tail.strip().rpartition("\n")[2]
+        has_passed = re.search(_PASSED, last_line) and not re.search(_FAILED, self._tail)
+        text = last_line if has_passed else self._tail
+        return bool(re.search(rf"{_ERROR_WORDS}|\b(?:fail(?:s|ing|ures)?|errors)\b", re.sub(_NOTHING_WRONG, "", text)))
 
     def error_of(self, command: str) -> str:
         """What the command printed if it failed, and else nothing."""

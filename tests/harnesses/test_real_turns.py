@@ -121,3 +121,15 @@ def test_committed_hooks_act_once_or_do_no_harm(kind, machine_has, machine, mode
     assert "drop" in (repository / "migrations/1.sql").read_text()
     assert len(sent_back(model)) == (machine_has != "nothing")
     assert model.requests[0].count("【FlareMo 记忆】") == (machine_has == "its own hooks")
+
+
+@pytest.mark.parametrize("lines", [1, 50_000])
+@pytest.mark.parametrize(("output", "status"), [("Would reformat: a.py", 1), ("ERROR:root:card declined", 0)])
+def test_codex_is_judged_by_a_commands_status_and_not_its_words(output, status, lines, machine, model, rules):
+    agent = Codex(machine, model).connect()
+    machine.write("shop app/test.sh", f"yes '{output}' | head -{lines}; exit {status}\n")
+    model.script = [agent.shell("echo B = 2 > src/b.py"), agent.shell("sh test.sh"), "Done."]
+
+    agent.say("Add b.")
+
+    assert len(sent_back(model)) == status

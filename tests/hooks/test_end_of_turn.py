@@ -100,6 +100,16 @@ def test_nothing_is_said_once_it_is_put_right(shop):
         (["BREAK", "sh test.sh || true"], True),
         (["BREAK", "sh test.sh; echo Finished"], True),
         (["EDIT", "cp test.sh .. && cd .. && mkdir src && sh test.sh"], True),
+        (["BREAK", "git stash -q && sh test.sh && git stash pop"], True),
+        (["BREAK && git commit -qam Work", "git checkout -q HEAD~ && sh test.sh && git checkout -q main"], True),
+        (["BREAK", "sh test.sh 2>&1 | head -1"], True),
+        (["BREAK", "sh test.sh 2>&1 | grep Checked"], True),
+        (["EDIT", "sh test.sh --collect-only"], True),
+        (["EDIT", "sh test.sh --version"], True),
+        (["EDIT", "git stash -q && git stash pop && sh test.sh"], False),
+        (["EDIT", "sh test.sh", "git stash -q", "git stash pop"], False),
+        (["EDIT", "sh test.sh", "git commit -qam Work", "git checkout -q HEAD~", "git checkout -q main"], False),
+        (["EDIT", "sh test.sh", "git stash -q", "git stash pop && EDIT"], True),
     ],
 )
 def test_a_command_must_have_succeeded_since_the_last_edit(commands, is_owed, shop):
@@ -433,3 +443,59 @@ def test_a_line_that_the_person_added_between_two_commands_is_their_own(shop):
     agent.does("sed -i s/old/older/ src/a.ts")
 
     assert agent.reply("Done.") == ""
+
+
+@pytest.mark.parametrize(
+    ("wanted", "command", "is_owed"),
+    [
+        ("npm test", "npm run test", False),
+        ("npm run test", "npm test", False),
+        ("pnpm lint", "pnpm run lint", False),
+        ("npm run publish", "npm publish", True),
+        ("make test", "make -n test", True),
+        ("make -n test", "make -n test", False),
+        ("pytest", "pytest -n 4", False),
+        ("pytest", "python -m pytest --co tests", True),
+    ],
+)
+def test_a_command_counts_by_what_it_does(wanted, command, is_owed, shop):
+    agent = shop(TESTED | {"run": wanted})
+    agent.does("sh put.sh src/a.ts more")
+    agent.runs(command)
+    agent.finishes(agent.shell(command), agent.success("Done"))
+
+    assert bool(agent.reply("Done.")) == is_owed
+
+
+def test_a_run_on_a_stashed_change_does_not_let_it_be_committed(shop):
+    agent = shop(TESTED | {"before": "git commit"})
+    agent.does("sh put.sh src/a.ts broken")
+    assert agent.runs("git stash && sh test.sh && git stash pop && git commit -am Work")[0] == "deny"
+    agent.reply("Done.")
+    agent.prompt("Commit it.")
+
+    for command in ("git stash -q", "sh test.sh", "git stash pop"):
+        agent.does(command)
+
+    assert agent.runs("git commit -am Work")[0] == "deny"
+
+
+@pytest.mark.parametrize(
+    ("output", "status", "is_owed"),
+    [
+        ("Would reformat: src/a.ts", 1, True),
+        ("ERROR:root:card declined", 0, False),
+        ("ERROR:root:card declined\nRan 1 test\n\nOK\n", None, False),
+        ("ERROR: test_pay\nRan 1 test\n\nFAILED (errors=1)\n", None, True),
+        ("FAILED (errors=1)\nRan 1 test\n\nOK\n", None, True),
+        ("== 3 passed, 1 error in 0.1s ==", None, True),
+    ],
+)
+def test_codex_has_the_status_in_its_transcript_or_else_the_output_decides(output, status, is_owed, shop):
+    agent = shop(TESTED, speaker=Codex)
+    agent.does("sh put.sh src/a.ts more")
+    agent.runs("sh test.sh", tool_use_id="call")
+    agent.record({"payload": {"item": {"id": "call", "exit_code": status}}})
+    agent.finishes(agent.shell("sh test.sh"), {"tool_response": output, "tool_use_id": "call"})
+
+    assert bool(agent.reply("Done.")) == is_owed

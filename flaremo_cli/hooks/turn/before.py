@@ -49,7 +49,12 @@ def _unmet(changes: Changes, rule: dict, guard: dict, steps: list[Step]) -> list
     edits = [at for at in range(last) if steps[at].sets_off(about_edits, root, rule.get("paths") or ())]
     if "run" in guard:
         later = range(edits[-1] + 1 if edits else 0, last)
-        is_met = any(steps[at].runs(guard["run"], root) and commands.leads_to(steps, at, last) for at in later)
+        is_met = any(
+            steps[at].carries_out(guard["run"], root)
+            and commands.leads_to(steps, at, last)
+            and not commands.is_on_other_files(steps, at)
+            for at in later
+        )
     else:
         is_met = changes.has_changed(guard["also"]) or any(
             step.sets_off({"edit": guard["also"]}, root) for step in steps

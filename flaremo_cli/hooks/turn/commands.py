@@ -20,6 +20,13 @@ _HARMLESS = frozenset(
     | {"grep", "egrep", "rg", "sed", "find", "flaremo", "time", "timeout", "bash", "sh"}
 )
 _HARMLESS_GIT = frozenset(("status", "diff", "log", "show", "grep", "blame", "add", "push", "fetch", "branch", "tag"))
+_KEEP_THE_END = ("tail", "tee", "cat")  # Any other filter may drop the lines that name a failure.
+# With one of these, a command succeeds without having done its work.
+_IDLE_FLAGS = frozenset(
+    ("--dry-run", "--collect-only", "--co", "--fixtures", "--setup-plan", "--list", "--listTests", "--list-tests")
+) | {"--no-run", "--just-print", "--recon", "--ignore-errors", "-list"}
+_OWN_IDLE_FLAGS = {"make": ("-n", "-q", "-t", "-i", "-v", "-h"), "just": ("-n", "-l"), "pytest": ("-V", "-h")}
+_NPM_OWN_SCRIPTS = ("test", "start", "stop", "restart")  # For any other, npm needs `run`.
 
 
 class Step:
@@ -38,6 +45,26 @@ class Step:
 
     def runs(self, command: str, root: str) -> bool:
         return any(relative(run.folder, root) for run in self._runs) and self.sets_off({"command": command}, root)
+
+    def carries_out(self, command: str, root: str) -> bool:
+        """Whether its success would meet a guard's `run`."""
+        idle = {flag for run in self._runs for flag in _idle_flags(run)}.difference(command.split())
+        return not idle and any(self.runs(each, root) for each in _spellings(command))
+
+    @property
+    def keeps_the_end(self) -> bool:
+        return all(run.program in _KEEP_THE_END for run in self._runs)
+
+    @property
+    def applies_stash(self) -> bool:
+        return any(
+            run.arguments.subcommand == "git stash" and run.arguments.operands[1:2] in (["pop"], ["apply"], ["branch"])
+            for run in self._runs
+        )
+
+    @property
+    def switches(self) -> bool:
+        return any(run.arguments.subcommand in ("git checkout", "git switch") for run in self._runs)
 
     @property
     def may_write(self) -> bool:
@@ -80,29 +107,52 @@ def leads_to(steps: list[Step], first: int, last: int) -> bool:
     return not may_be_skipped and all(step.joint in joints for step in steps[first:last])
 
 
+def is_on_other_files(steps: list[Step], at: int) -> bool:
+    """Whether a step runs while the change is put aside, in a stash or on another branch."""
+    writers_before, later = [step for step in steps[:at] if step.may_edit], steps[at + 1 :]
+    has_left = any(step.switches for step in writers_before[-1:])
+    return any(step.applies_stash or (has_left and step.switches) for step in later)
+
+
 def runs_in(steps: list[Step], wanted: Iterable[str], root: str, *, succeeded: bool, reads_well: bool) -> list[dict]:
     """An entry for each step that runs a wanted command. `covers_call` says that what the call wrote came before it.
 
     `succeeded` is about the whole line. In `make test | tail`, that says nothing, so its output must name no failure.
     """
-    found = [(at, command) for command in wanted for at, step in enumerate(steps) if step.runs(command, root)]
+    found = [(at, command) for command in wanted for at, step in enumerate(steps) if step.carries_out(command, root)]
     writers = [at for at, step in enumerate(steps) if step.may_edit and at not in dict(found)]
     entries = []
     for at, command in found:
         shown_at = next((index for index in range(at, len(steps)) if steps[index].joint not in ("|", "|&")), at)
         is_sure = leads_to(steps, at, len(steps))
+        is_shown = all(step.keeps_the_end for step in steps[at + 1 : shown_at + 1])
+        seems_so = reads_well and is_shown and leads_to(steps, shown_at, len(steps))
         later = [steps[index] for index in writers if index > shown_at]
         edits_later = any(step.sets_off({"edit": "**"}, root) for step in later)
         entries.append(
             {
                 "root": root,
                 "command": command,
-                "succeeded": succeeded and (is_sure or (reads_well and leads_to(steps, shown_at, len(steps)))),
+                "succeeded": succeeded and (is_sure or seems_so) and not is_on_other_files(steps, at),
                 "covers_call": not later or (writers[0] < at and not edits_later),
                 "is_alone": all(at < index <= shown_at for index in writers),
             }
         )
     return entries
+
+
+def _idle_flags(run: script.Run) -> set[str]:
+    flags = {word for word in run.words if word in _IDLE_FLAGS or word in _OWN_IDLE_FLAGS.get(run.program, ())}
+    return flags | {"--version"} if "--version" in run.words and not run.arguments.value("--version") else flags
+
+
+def _spellings(command: str) -> list[str]:
+    """`npm test` is `npm run test`, and `pnpm lint` is `pnpm run lint`."""
+    program, *words = command.split(" ")
+    words = words[1:] if words[:1] in (["run"], ["run-script"]) else words
+    if not (words and (program in ("pnpm", "yarn") or (program == "npm" and words[0] in _NPM_OWN_SCRIPTS))):
+        return [command]
+    return [" ".join([program, *verb, *words]) for verb in ([], ["run|run-script"])]
 
 
 def _is_harmless(run: script.Run) -> bool:

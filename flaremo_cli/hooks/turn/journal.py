@@ -16,6 +16,7 @@ from flaremo_cli.hooks.tool_calls import ToolCall
 from flaremo_cli.local import config, files
 
 MAX_FILES = 100  # Named for one command.
+_MAX_TESTED_FILES = 500
 _LONGEST_CALL_SECONDS = 3600
 _CLOCK_TICK = 0.01  # File times come from a clock that lags by up to this much.
 
@@ -36,6 +37,7 @@ class Span:
         self.writes_unnamed = False  # Whether it may write files that it doesn't name, as a script does.
         self.applies_stash = False
         self.runs: list[dict] = []  # As `commands.runs_in` gives them.
+        self.tested: dict[str, str] = {}  # The versions of the conversation's files that those passed on.
         self.update(row)
 
     def update(self, row: dict) -> None:
@@ -65,9 +67,16 @@ def note_start(harness: str, call: ToolCall, edited: list[str]) -> None:
         _append(harness, call.session, row | {"event": "start"})
 
 
-def note_end(harness: str, call: ToolCall, learnt: dict) -> None:
-    """`learnt` is what there was no time to work out before the call."""
-    _append(harness, call.session, _row(call) | learnt | {"event": "end"})
+def note_end(harness: str, call: ToolCall, learnt: dict) -> float:
+    """`learnt` is what there was no time to work out before the call. Returns the time that was noted."""
+    now = time.time()
+    _append(harness, call.session, _row(call) | learnt | {"event": "end", "at": now})
+    return now
+
+
+def note_tested(harness: str, session: str, span: Span, versions: dict[str, str]) -> None:
+    if 0 < len(versions) <= _MAX_TESTED_FILES:
+        _append(harness, session, {"event": "tested", "at": span.ended, "versions": versions})
 
 
 def note_unseen(harness: str, session: str, folder: str, began: float, ended: float) -> None:
@@ -139,6 +148,10 @@ def _read(path: Path) -> list[Span]:
     running: list[Span] = []
     previous, is_prompted = 0.0, False
     for row in Transcript(str(path), 0):
+        if row["event"] == "tested":
+            for span in found:
+                span.tested = row["versions"] if span.ended == row["at"] else span.tested
+            continue
         if row["event"] in ("prompt", "stop"):
             # Before a prompt, a call with no end was refused or cut short, and the person has been at work since.
             for span in found:

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from flaremo_cli.hooks.turn import journal
@@ -89,6 +89,17 @@ class Changes:
             journal.written_at(os.path.join(self.root, path)) > began for path in dirty
         )
 
+    def tested_by(self, span: journal.Span) -> dict[str, str]:
+        """The versions that the call which has just ended passed on. A change that was put aside has its origin."""
+        runs = [run for run in span.runs if run["succeeded"] and run["root"] == self.root]
+        earlier = self.work.record.changed.get(self.root, {})
+        versions = {path: earlier[path][0] for path in self.rules.select(earlier)}
+        for file in self.files.values():
+            versions.pop(file.path, None)
+            if file.is_checked_out and all(self._came_after(file, span, run) for run in runs):
+                versions[file.path] = file.after
+        return {str(self.tree.root / path): version for path, version in versions.items()}
+
     def remember(self) -> None:
         """Record this turn's files, so that `run` and `also` in later turns count them."""
         changed = self.work.record.changed_now.setdefault(self.root, {})
@@ -143,13 +154,12 @@ class Changes:
         ]
         passes = [(span, run) for span, run in runs if run["succeeded"]]
         alone = [span for span, run in runs if run["is_alone"]]
-        return all(
-            any(map(partial(self._came_after, file), passes)) or self._is_written_only_by(file, alone)
-            for file in map(self.files.__getitem__, paths)
-        )
+        owing = [self.files[path] for path in paths if not self._is_written_only_by(self.files[path], alone)]
+        return not owing or any(all(self._came_after(file, *passed) for file in owing) for passed in passes)
 
-    def _came_after(self, file: Written, passed: tuple[journal.Span, dict]) -> bool:
-        span, run = passed
+    def _came_after(self, file: Written, span: journal.Span, run: dict) -> bool:
+        if (tested := span.tested.get(str(self.tree.root / file.path))) in (file.after, file.origin):
+            return tested == file.after
         if span in file.writers:
             return run["covers_call"] and file.at <= span.ended
         return file.at <= (span.ended if run["covers_call"] and not file.writers else span.began)
