@@ -7,10 +7,11 @@ from flaremo_cli.checking import waivers
 from flaremo_cli.checking.rules import Rules
 from flaremo_cli.checking.waivers import Waiver
 from flaremo_cli.errors import CliError
-from flaremo_cli.repo import diffs
+from flaremo_cli.repo import branch_work, diffs
 from flaremo_cli.repo.diffs import Commit
 from flaremo_cli.repo.git import Repository
 from flaremo_cli.terminal.messages import tr
+from flaremo_common import globs
 from flaremo_common.guards.changes import FileChange
 from flaremo_common.guards.judge import Violation
 from flaremo_common.text import visible
@@ -86,7 +87,10 @@ def uncommitted(repository: Repository, rules: Rules, *, staged: bool, message: 
     outcome.files = len(changes)
     granted = outcome.waivers_in(message or "", None)
     message = None if is_merging or diffs.is_fix_up(message or "") else message
-    outcome.add(rules.judge(changes, branch=repository.branch(), message=message, is_whole=not is_merging), granted)
+    found = rules.judge(changes, branch=repository.branch(), message=message, is_whole=not is_merging)
+    earlier = branch_work.files_written(repository) if any("also" in each.guard for each in found) else []
+    found = [each for each in found if not ("also" in each.guard and globs.select(each.guard["also"], earlier))]
+    outcome.add(found, granted)
     return outcome
 
 

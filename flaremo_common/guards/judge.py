@@ -115,7 +115,7 @@ class _Changed:
         about = kind(guard)
         if about == "edit":
             return [Violation(rule, guard, [path], *line) for path, line in self._hits(rule, guard)]
-        if (about == "also" and is_whole and not self.covered(guard["also"])) or (about == "run" and has_run):
+        if (about == "also" and is_whole and not self._is_accompanied(guard)) or (about == "run" and has_run):
             paths = list(dict.fromkeys(path for path, _ in self._hits(rule, guard)))
             if paths and not (about == "run" and has_run and has_run(guard, paths)):
                 return [Violation(rule, guard, paths)]
@@ -133,6 +133,14 @@ class _Changed:
         violation = Violation(rule, guard, paths, number, text)
         violation.gave_up = True
         return violation
+
+    def _is_accompanied(self, guard: dict) -> bool:
+        """Deleting an `also` file counts only beside another deletion, as when a test goes with its source."""
+        companions = self.covered(guard["also"])
+        if not companions or any(self.changes[index].kind != "delete" for index in companions):
+            return bool(companions)
+        sources = set(self.covered(guard["edit"])).difference(companions)
+        return not sources or any(self.changes[index].kind == "delete" for index in sources)
 
     def _concerns(self, rule: dict) -> bool:
         return not rule.get("paths") or any(map(self.covered, rule["paths"]))

@@ -328,3 +328,25 @@ def test_a_search_that_takes_too_long_is_reported_and_the_other_guards_still_act
     assert lines[0].startswith("a.js:2: error: Rule 1")
     assert "took too long" in lines[1]
     assert lines[2].startswith("b.ts:1: error: Rule 2")
+
+
+def test_a_file_that_must_change_too_may_have_changed_earlier_on_the_branch(repo):
+    repo.rules({"edit": "src/**", "also": ".changeset/*.md"})
+    repo.commit("Start")
+    repo.git("switch", "--create", "topic")
+    repo.commit("Work", {"src/a.py": "1", ".changeset/a.md": "patch"})
+    repo.write({"src/a.py": "2"})
+
+    assert repo.broken(exits=0) == []
+
+
+def test_deleting_a_file_that_must_change_too_counts_only_beside_another_deletion(repo):
+    repo.rules({"edit": "src/**", "also": "tests/**"})
+    repo.commit("Start", {"src/a.py": "1", "tests/a.py": "2"})
+    repo.git("rm", "tests/a.py")
+    repo.write({"src/a.py": "3"})
+    assert repo.broken() == [("src/a.py", None)]
+
+    repo.git("rm", "--force", "src/a.py")
+
+    assert repo.broken(exits=0) == []

@@ -499,3 +499,27 @@ def test_codex_has_the_status_in_its_transcript_or_else_the_output_decides(outpu
     agent.finishes(agent.shell("sh test.sh"), {"tool_response": output, "tool_use_id": "call"})
 
     assert bool(agent.reply("Done.")) == is_owed
+
+
+WITH_CHANGESET = "sh put.sh .changeset/a.md patch && git add . && git commit -qm Earlier"
+
+
+@pytest.mark.parametrize(
+    ("first", "command", "is_owed"),
+    [
+        (f"git switch -qc topic && {WITH_CHANGESET}", "EDIT", False),
+        (f"git switch -qc topic && {WITH_CHANGESET} && git update-ref refs/remotes/origin/topic HEAD", "EDIT", False),
+        (f"git switch -qc develop && {WITH_CHANGESET} && git switch -qc topic", "EDIT", True),
+        (WITH_CHANGESET, "EDIT", True),
+        (WITH_CHANGESET, "EDIT && git rm -q .changeset/a.md", True),
+        (WITH_CHANGESET, "git rm -q src/a.ts .changeset/a.md", False),
+    ],
+)
+def test_what_must_change_too_may_be_on_the_branch_already_but_not_just_deleted(first, command, is_owed, shop):
+    agent = shop(CHANGESET | {"before": "git commit"}, first=first)
+    command = command.replace("EDIT", "echo more >> src/a.ts")
+    assert (agent.runs(f"{command} && git commit -am Work")[0] == "deny") == is_owed
+
+    agent.does(command)
+
+    assert bool(agent.reply("Done.")) == is_owed

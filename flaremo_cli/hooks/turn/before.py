@@ -56,12 +56,21 @@ def _unmet(changes: Changes, rule: dict, guard: dict, steps: list[Step]) -> list
             for at in later
         )
     else:
-        is_met = changes.has_changed(guard["also"]) or any(
-            step.sets_off({"edit": guard["also"]}, root) for step in steps
-        )
+        is_met = _is_accompanied(changes, guard, steps)
     if is_met:
         return []
     if edits:
         step = steps[edits[-1]]
         return [Violation(rule, guard, touched_files(Call(step.text, cwd=step.folder, root=root)))]
     return changes.owed([rule | {"guards": [guard]}])
+
+
+def _is_accompanied(changes: Changes, guard: dict, steps: list[Step]) -> bool:
+    def will(change: str, glob: str) -> bool:
+        return any(step.sets_off({"edit": glob, "change": change}, changes.rules.root) for step in steps)
+
+    return (
+        will("create|modify", guard["also"])
+        or changes.has_changed(guard["also"])
+        or all(will("delete", glob) or changes.has_deleted(glob) for glob in (guard["also"], guard["edit"]))
+    )

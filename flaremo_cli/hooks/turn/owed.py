@@ -82,12 +82,17 @@ class Changes:
         return [each for each in found if not ("also" in each.guard and self.has_changed(each.guard["also"]))]
 
     def has_changed(self, glob: str) -> bool:
-        """Whether such a file has changed since the conversation set to work. The person may supply it too."""
+        """Whether such a file was written since the conversation set to work, by anybody, or earlier on this branch."""
         began = min((span.began for span in self.work.ours), default=math.inf)
         dirty = self.rules.covered([glob], self.tree.dirty)
-        return bool(self.rules.covered([glob], _paths(self.files.values()))) or any(
-            journal.written_at(os.path.join(self.root, path)) > began for path in dirty
+        return bool(
+            self.rules.covered([glob], _paths(file for file in self.files.values() if file.after))
+            or any(journal.written_at(os.path.join(self.root, path)) > began for path in dirty)
+            or self.rules.covered([glob], self.tree.written_on_branch)
         )
+
+    def has_deleted(self, glob: str) -> bool:
+        return bool(self.rules.covered([glob], _paths(file for file in self.files.values() if not file.after)))
 
     def tested_by(self, span: journal.Span) -> dict[str, str]:
         """The versions that the call which has just ended passed on. A change that was put aside has its origin."""

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from flaremo_cli.hooks import deadline
-from flaremo_cli.repo import diffs
+from flaremo_cli.repo import branch_work, diffs
 from flaremo_cli.repo.git import Repository
 from flaremo_common import globs
 
@@ -74,6 +74,10 @@ class WorkTree:
             if submodule.startswith("N") and not (is_merging and letters.endswith(".")):
                 found.setdefault(path, in_index if is_merging else in_head)  # `git rm --cached` lists it twice.
         return found
+
+    @cached_property
+    def written_on_branch(self) -> list[str]:
+        return branch_work.files_written(self.repository, deadline.left(deadline.LENS))
 
     @property
     def ignored(self) -> set[str]:
