@@ -9,6 +9,7 @@ from flaremo_common.guards.changes import FileChange, Line, added_lines
 from flaremo_common.guards.kinds import ACTIONS, kind
 
 HasRun = Callable[[dict, list[str]], bool]
+_WRITTEN_BY_REVERT = ('Revert "', 'Reapply "')
 _SEARCHES_BEFORE_WORDS = 8
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 
@@ -121,7 +122,8 @@ class _Changed:
                 return [Violation(rule, guard, paths)]
         elif about == "message" and message is not None and self._concerns(rule):
             subject = message.strip().partition("\n")[0].rstrip()
-            if not (_lifts(guard, "", subject) or expressions.Search(guard["message"]).count(subject)):
+            is_exempt = subject.startswith(_WRITTEN_BY_REVERT) or _lifts(guard, "", subject)
+            if not (is_exempt or expressions.Search(guard["message"]).count(subject)):
                 return [Violation(rule, guard, [], text=subject)]
         return []
 

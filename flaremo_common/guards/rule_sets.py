@@ -185,7 +185,13 @@ class Share:
         branch = self._branch_of(run) if "branch" in guard else None
         found = judge([rule | {"guards": [guard]}], [], branch=branch, message=message)
         self.timed_out += [violation.guard for violation in found if violation.gave_up]
-        return bool(found)
+        return bool(found) and not self._ends_a_merge(run)
+
+    def _ends_a_merge(self, commit: Run) -> bool:
+        merges = (run for run in self.runs[: self.runs.index(commit)] if run.arguments.subcommand == "git merge")
+        return any("--no-commit" in run.words and "--squash" not in run.words for run in merges) or bool(
+            self._effects.call.disk.git(commit.folder, "rev-parse", "--verify", "MERGE_HEAD")
+        )
 
     def _is_guarded_read(self, rule: dict, guard: dict, path: str) -> bool:
         # A rule that holds everywhere also covers files that are in no repository, such as keys in the home folder.

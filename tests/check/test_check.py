@@ -350,3 +350,12 @@ def test_deleting_a_file_that_must_change_too_counts_only_beside_another_deletio
     repo.git("rm", "--force", "src/a.py")
 
     assert repo.broken(exits=0) == []
+
+
+def test_the_message_that_git_gives_a_revert_passes(repo):
+    repo.rules({"message": "^fix: "})
+    base = repo.commit("fix: start")
+    repo.commit("fix: a", {"a": "1"})
+    repo.git("revert", "--no-edit", "HEAD")
+
+    assert repo.broken("--base", base, exits=0) == []

@@ -523,3 +523,31 @@ def test_what_must_change_too_may_be_on_the_branch_already_but_not_just_deleted(
     agent.does(command)
 
     assert bool(agent.reply("Done.")) == is_owed
+
+
+@pytest.mark.parametrize(
+    ("first", "command", "is_told"),
+    [
+        ("sh put.sh a more && git add . && git commit -qm wip", "git revert --no-edit HEAD", False),
+        ("true", "sh put.sh src/a.ts more && git commit -qa --amend --no-edit", False),
+        ("true", "sh commit.sh && sh put.sh src/a.ts more && git commit -qa --amend --no-edit", True),
+        ("sh commit.sh", "sh commit.sh", True),
+        ("git update-ref -d HEAD && rm -r .git/logs", "sh commit.sh", True),
+    ],
+)
+def test_only_a_message_that_the_agent_wrote_is_judged(first, command, is_told, shop):
+    agent = shop({"message": "^fix: "}, first=first)
+    agent.does(command)
+
+    assert bool(agent.reply("Done.")) == is_told
+
+
+def test_a_merge_may_have_any_message(shop):
+    agent, commit = shop({"message": "^fix: "}, first=CONFLICTING), """git commit -am "Merge branch 'theirs'" """
+    assert agent.runs(commit)[0] == "deny"
+    assert agent.runs(f"git merge --no-commit theirs && {commit}")[0] is None
+
+    agent.does("git merge theirs")
+
+    assert agent.does(commit)[0] is None
+    assert agent.reply("Done.") == ""

@@ -77,8 +77,15 @@ class Authorship:
     def messages(self) -> dict[str, str]:
         """The messages of this turn's surviving commits, except merges and fix-ups, which git wrote."""
         shells = [span for span in self.ours if span.is_shell]
-        made = [(commit, time) for commit, previous, time in self.commits if previous]
-        ids = {commit for commit, time in made if any(int(s.began) <= time <= s.ended for s in shells)}
+        made = {
+            commit: previous
+            for commit, previous, time in self.commits
+            if previous and any(int(span.began) <= time <= span.ended for span in shells)
+        }
+        unchanged, ids = self.tree.amended_with_same_subject(made), set[str]()
+        for commit, previous in made.items():
+            if commit not in unchanged or previous in ids:  # Otherwise somebody else wrote its first line.
+                ids.add(commit)
         kept = self.tree.commits_kept(self.record.began, "HEAD") if ids else {}
         return {commit: message for commit, message in kept.items() if commit in ids and not diffs.is_fix_up(message)}
 

@@ -165,6 +165,12 @@ class WorkTree:
         recent = diffs.commits(self.root, f"--since=@{int(since) - 1}", "--branches", *selection)
         return {commit.id: commit.message for commit in recent}
 
+    def amended_with_same_subject(self, made: dict[str, str]) -> set[str]:
+        """Of commits, each given with what HEAD was before it, those that replaced it and kept its first line."""
+        known = {each.id: each for each in diffs.commits(self.root, "--no-walk", *made, *made.values())} if made else {}
+        pairs = ((known[commit], known[previous]) for commit, previous in made.items() if previous in known)
+        return {new.id for new, old in pairs if old.id not in new.parents and new.subject == old.subject}
+
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return diffs.git(self.root, *arguments, stdin=stdin, timeout=deadline.left(deadline.LENS))
 
