@@ -126,8 +126,9 @@ def _summary(outcome: Outcome) -> list[str]:
         trailer = f"{waivers.TRAILER}: {strip_markers(waivers.name_of(errors[0].violation.rule))} "
         lines.append(
             tr(
-                f"If the rule's owner agrees to an exception, end the commit message with `{trailer}REASON`.",
-                f"如果定规矩的人同意破例，请在提交说明末尾加上 `{trailer}理由`。",
+                f"Only a person may make an exception, by ending the commit message with `{trailer}REASON`. "
+                "An agent must ask them.",
+                f"只有人才能破例：在提交说明末尾加上 `{trailer}理由`。Agent 须先询问用户。",
             )
         )
     return lines

@@ -9,7 +9,9 @@ TRAILER = "Waive-Rule"
 # `git merge --squash` indents the messages that it joins. As in git, a line indented further continues a trailer.
 _TRAILER_LINES = rf"(?i)\n([ \t]*+){TRAILER}[:：].*(?:\n\1[ \t]++\S.*)*"
 _SHORT_ID = 8
-_SEPARATORS = " \t:：,，-–—"
+_SEPARATORS = " \t:：,，;；、。-–—"
+_END_OF_NAME = r"[ :：,，;；、。–—(（]|$"  # Not a hyphen, which is often part of a key.
+_MAX_NAME_CHARS = 300
 
 
 class Waiver:
@@ -52,11 +54,10 @@ def read(message: str, commit: str | None, rules: list[dict]) -> tuple[list[Waiv
 
 def _named(text: str, rules: list[dict]) -> tuple[list[dict], str]:
     """The rules that the text starts by naming, and the rest of it. A key may have spaces, so the longest name wins."""
-    words = text.replace("：", ": ", 1).split(maxsplit=8)
-    for count in range(len(words), 0, -1):
-        name = normalise_key(" ".join(words[:count]).strip(_SEPARATORS + "`[]\"'"))
+    for end in reversed([mark.start() for mark in re.finditer(_END_OF_NAME, text[:_MAX_NAME_CHARS])]):
+        name = normalise_key(text[:end].strip(_SEPARATORS + "`[]\"'"))
         if named := [rule for rule in rules if _answers_to(rule, name)]:
-            return named, " ".join(words[count:]).strip(_SEPARATORS)
+            return named, text[end:].strip(_SEPARATORS)
     return [], ""
 
 

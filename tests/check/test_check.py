@@ -359,3 +359,15 @@ def test_the_message_that_git_gives_a_revert_passes(repo):
     repo.git("revert", "--no-edit", "HEAD")
 
     assert repo.broken("--base", base, exits=0) == []
+
+
+@pytest.mark.parametrize("waiver", ["r1，历史遗留", "r1:历史遗留", "r1、历史遗留"])
+def test_a_waivers_reason_may_follow_a_mark_with_no_space(waiver, repo):
+    repo.rules({"edit": "a"})
+    base = repo.commit("Start")
+    repo.commit("Work", {"a": "1"})
+    assert "Only a person may make an exception" in repo("check", "--base", base, exits=2).out
+
+    repo.commit(f"More\n\nWaive-Rule: {waiver}")
+
+    assert ": 历史遗留" in repo("check", "--base", base).out
