@@ -7,7 +7,7 @@ from flaremo_common.guards import files, script
 from flaremo_common.guards.disk import NoDisk
 from flaremo_common.guards.edits import OVERWRITE, WRITE, FileEdit
 from flaremo_common.guards.script import Run
-from flaremo_common.guards.shell import UNKNOWN
+from flaremo_common.guards.shell import UNKNOWN, found_by
 
 _MAX_BRANCHES = 64  # Folders whose branch is asked for.
 _MAX_FILES_READ = 64
@@ -95,7 +95,25 @@ class Effects:
     def reads(self) -> list[str]:
         named = [(path, self.call.cwd) for path in self.call.reads]
         named += [(path, run.folder) for run in self.runs for path in files.reads(run)]
-        return [path for each in dict.fromkeys(named) for path in self.paths(*each)]
+        # Not expanded: these searches are common, and a wildcard in one may match at any depth.
+        searched = [script.locate(path, run.folder) for run in self.runs for path in files.searched_by_name(run)]
+        return [*(path for each in dict.fromkeys(named) for path in self.paths(*each)), *searched]
+
+    def found_as(self, path: str) -> list[str]:
+        """If the path stands for what one of the call's `find`s gives, those files. Git is asked."""
+        if path not in self._finds:
+            return []
+        from flaremo_common.guards import finds
+
+        return [file for run in self._finds[path] for file in finds.files_of(run, self._disk)]
+
+    @cached_property
+    def _finds(self) -> dict[str, list[Run]]:
+        found: dict[str, list[Run]] = {}
+        for run in self.runs:
+            if run.program == "find":
+                found.setdefault(script.locate(found_by(run.words), run.folder), []).append(run)
+        return found
 
     def changes_by(self, run: Run) -> list[FileEdit]:
         """Each with its path as written."""

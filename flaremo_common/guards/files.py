@@ -19,6 +19,7 @@ _READERS = frozenset(
 )
 # Their first operand is a script.
 _SEARCHERS = frozenset(("sed", "gsed", "awk", "grep", "egrep", "rg", "jq", "yq"))
+_NAME_OPTIONS = {"grep": ("--include",), "egrep": ("--include",), "rg": ("-g", "--glob")}
 _GIT_READERS = frozenset(("blame", "cat-file", "diff", "grep", "log", "show"))
 _GIT_LISTINGS = frozenset(("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet"))
 _EDITORS = frozenset(("sed", "gsed", "perl", "yq"))
@@ -79,6 +80,15 @@ def reads(run: Run) -> list[str]:
     if run.program in _SEARCHERS:
         return _scripts_and_files(run)[1]
     return _shown_by_git(run) if run.program == "git" else []
+
+
+def searched_by_name(run: Run) -> list[str]:
+    """The names to which a search is narrowed, each as a path in a folder that it searches."""
+    flags = _NAME_OPTIONS.get(run.program)
+    if not flags or "--files" in run.words:
+        return []
+    names = [value for flag, value in run.arguments.values if flag in flags and not value.startswith("!")]
+    return [f"{folder}/{name}" for name in names for folder in reads(run) or ["."]]
 
 
 def _shown_by_git(run: Run) -> list[str]:

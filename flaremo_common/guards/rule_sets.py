@@ -211,7 +211,8 @@ class Share:
         by_branch: dict[str | None, list[FileChange]] = {}
         compared: dict[tuple[str, str], FileChange] = {}  # Many files may be given one long text.
         for edit, branch in self.edits:
-            if path := relative(edit.path, self._root):
+            paths = (relative(each, self._root) for each in (edit.path, *self._effects.found_as(edit.path)))
+            for path in filter(None, paths):
                 if (texts := (edit.old, edit.new)) not in compared:
                     compared[texts] = FileChange.between(path, edit.kind, *texts)
                 change = FileChange(path, edit.kind)

@@ -551,3 +551,21 @@ def test_a_merge_may_have_any_message(shop):
 
     assert agent.does(commit)[0] is None
     assert agent.reply("Done.") == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("find . -name '*.sql' -exec sed -i s/a/b/ {} +", "deny"),
+        ("find . -type f -not -path './src/*' | xargs sed -i s/a/b/", "deny"),
+        ("find . -iname '*.SQL' -delete", "deny"),
+        ("find . -name '*.sql' ! -path './migrations/*' -delete", None),
+        ("find . -maxdepth 1 -name '*.sql' -delete", None),
+        ("find . -name '*.pyc' -delete", None),
+        ("find . -name '*.sql' -exec cat {} +", None),
+    ],
+)
+def test_find_reaches_guarded_files_in_the_folders_below_it(command, decision, shop):
+    agent = shop(FROZEN, first="echo '*.pyc' > .gitignore && touch migrations/1.pyc")
+
+    assert agent.runs(command)[0] == decision
