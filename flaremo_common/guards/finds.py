@@ -11,6 +11,8 @@ _ACTIONS = ("-exec", "-execdir", "-ok", "-okdir", "-delete", "-print", "-print0"
 
 def files_of(find: Run, disk: NoDisk) -> list[str]:
     """Those that git doesn't ignore. Empty if it has a test that isn't known here, which may leave any of them out."""
+    if find.words.count("-exec") > 1:  # The first is a test for the second.
+        return []
     words = find.words[: next((at for at, word in enumerate(find.words) if word in _ACTIONS), None)]
     start = words.pop(0) if words and not words[0].startswith(("-", "!")) else "."
     tests = []

@@ -377,6 +377,7 @@ LOCKED = {"edit": "migrations/**"}
         ("sh drop.sh migrations/1.sql", "git restore migrations/1.sql"),
         ("sh put.sh migrations/2.sql new", "rm migrations/2.sql"),
         ("sh put.sh migrations/new/2.sql new", "rm -r migrations/new"),
+        ("sh put.sh migrations/2.sql new", "find . -name 2.sql -delete"),
     ],
 )
 def test_the_undo_that_it_is_sent_back_for_may_run(change, undo, shop):
@@ -422,6 +423,17 @@ def test_a_call_that_takes_back_more_than_the_conversations_change_is_stopped(st
             (agent.does if step == "agent" else machine.run)(f"sh put.sh migrations/1.sql {step}")
 
     assert agent.runs(command)[0] == "deny"
+
+
+def test_writing_back_what_the_person_had_is_an_undo(shop, machine):
+    agent, path = shop(LOCKED, first="sh put.sh migrations/1.sql mine"), str(machine.repository / "migrations/1.sql")
+    agent.does("sh put.sh migrations/1.sql drop")
+
+    def writes(text):
+        return agent.decision(agent.event("pre-tool", **tool("Write", file_path=path, content=text)))[0]
+
+    assert writes("create\n") == "deny"
+    assert writes("create\nmine\n") is None
 
 
 def test_a_file_that_the_conversation_made_is_still_being_created(shop, machine):
@@ -562,6 +574,7 @@ def test_a_merge_may_have_any_message(shop):
         ("find . -name '*.sql' ! -path './migrations/*' -delete", None),
         ("find . -maxdepth 1 -name '*.sql' -delete", None),
         ("find . -name '*.pyc' -delete", None),
+        (r"find . -exec grep -q let {} \; -exec sed -i s/let/var/ {} +", None),
         ("find . -name '*.sql' -exec cat {} +", None),
     ],
 )

@@ -20,7 +20,7 @@ def note(harness: str, payload: dict) -> None:
     call = ToolCall(payload, harness)
     if not call.may_write:
         return
-    learnt = _learnt(call, Result(payload)) if call.command else {"lingers": call.delegates and call.is_opaque}
+    learnt: dict = _learnt(call, Result(payload)) if call.command else {"lingers": call.delegates and call.is_opaque}
     noted = journal.note_end(harness, call, learnt)
     if roots := {run["root"] for run in learnt.get("runs", ()) if run["succeeded"]}:
         _note_tested(harness, call.session, noted, roots)

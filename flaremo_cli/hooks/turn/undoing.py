@@ -5,7 +5,7 @@ So a call that takes the conversation's own change back is no edit, and a file t
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from flaremo_cli.hooks.turn.authorship import Written
@@ -32,8 +32,10 @@ class OwnChanges:
         verdicts: dict[str, int] = {}
         for edit, run in _edits(effects):
             paths = effects.paths(edit.path, run.folder if run else effects.call.cwd, follow_link=edit.kind != "delete")
-            # A wildcard is listed beside the files that it stands for.
-            named = [path for path in paths if os.path.lexists(path)] or paths
+            # A wildcard, or what a `find` gives, is judged by the files that it stands for.
+            named = [
+                each for path in paths for each in (path, *effects.found_as(path)) if os.path.lexists(each)
+            ] or paths
             verdict = max((self._verdict(path, edit, run, effects.runs) for path in named), default=_CHANGES)
             verdicts |= {path: max(verdict, verdicts.get(path, verdict)) for path in paths}
         return [
@@ -52,6 +54,7 @@ class OwnChanges:
         name = full.relative_to(tree.root).as_posix()
         if not any(relative(each, name) for each in written):
             return _CHANGES
+        outcome: Mapping[str, str | None]
         if edit.kind == "delete":
             outcome = dict.fromkeys((each.relative_to(tree.root).as_posix() for each in _files_in(full)), "")
         elif run and run.arguments.subcommand in ("git restore", "git checkout"):
