@@ -12,7 +12,7 @@ from ledger.actions import recheck
 from ledger.actions.change import changing
 from ledger.actors import Agent
 from ledger.dreaming import conf, llm, neighbours, readers, subjects
-from ledger.dreaming.models import Finding, ModelDay, Run, Source, Statement
+from ledger.dreaming.models import Finding, ModelDay, Run, Source, Statement, Subject
 from ledger.dreaming.questions import pairs
 from ledger.dreaming.writing import AUTHOR
 from ledger.gate import late_clashes
@@ -104,6 +104,7 @@ class Round:
             if time.monotonic() > deadline:
                 return False
         self._ask_about_cards()
+        self._ask_about_repeated_cards()
         self._open.update(finished_at=timezone.now(), updated_at=timezone.now())
         # Only the latest round that found nothing is worth listing.
         Run.objects.filter(scope=self.scope, kind=Run.Kind.UPKEEP, findings=None).exclude(pk=self.run.pk).delete()
@@ -138,12 +139,8 @@ class Round:
         return bool(archived)
 
     def _ask_about(self, facts: list[Fact]) -> None:
-        found = (
-            sorted([fact, other], key=lambda one: (one.created_at, one.pk), reverse=True)
-            for fact in facts
-            for other in neighbours.worth_comparing(fact)
-        )
-        subjects.ask(pairs.subjects(pairs.PAIR, ((newer, older) for newer, older in found)))
+        found = (_newer_first(fact, other) for fact in facts for other in neighbours.worth_comparing(fact))
+        subjects.ask(pairs.subjects(pairs.PAIR, found))
 
     def _ask_about_cards(self) -> None:
         """The gate asks about the clashes that it sees. Others come from an import, or from a later rule."""
@@ -159,8 +156,28 @@ class Round:
         suspected = [(card, rule) for card, rule in found if certainty[card.pk, rule.pk] == clashes.Certainty.SUSPECTED]
         subjects.ask(pairs.subjects(pairs.CLASH, suspected))
 
+    def _ask_about_repeated_cards(self) -> None:
+        """An agent and Dreaming often word one correction differently. Each card is compared when it is new."""
+        earlier = Run.objects.filter(scope=self.scope, kind=Run.Kind.UPKEEP).exclude(pk=self.run.pk)
+        cards = Fact.objects.filter(scope=self.scope, state=State.PENDING, batch=None).select_related("scope", "user")
+        if since := earlier.aggregate(at=Max("created_at"))["at"]:
+            cards = cards.filter(Exists(Event.objects.filter(fact=OuterRef("pk"), at__gte=since)))
+        # The answer about a clash folds a card too.
+        asked = set(Subject.objects.filter(kind=pairs.CLASH.name, fact__in=cards).values_list("fact", "other"))
+        found = (
+            _newer_first(card, other)
+            for card in cards
+            for other in neighbours.may_say_the_same(card)
+            if (card.pk, other.pk) not in asked
+        )
+        subjects.ask(pairs.subjects(pairs.CARDS, found))
+
     def _record(self, facts: list[Fact], reason: str, change: UUID) -> None:
         outcome = Finding.Outcome.ARCHIVED
         Finding.objects.bulk_create(
             Finding(run=self.run, outcome=outcome, reason=reason, fact=f, change=change) for f in facts
         )
+
+
+def _newer_first(one: Fact, other: Fact) -> tuple[Fact, Fact]:
+    return (one, other) if (one.created_at, one.pk) > (other.created_at, other.pk) else (other, one)

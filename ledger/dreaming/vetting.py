@@ -13,20 +13,31 @@ from ledger.embedding.encoder import TokenEncoder
 from ledger.gate.contradiction import compare
 from ledger.gate.repeats import is_repeat
 from ledger.language.terms import terms
+from ledger.models import REQUESTS, Fact, State
 from ledger.reads import queries
 from ledger.scopes.access import ScopeStack
 from ledger.search.recall import recall
 
 NEIGHBOURS = 4
 KNOWN_SHOWN = 12
+CARDS_SHOWN = 4
 
 
 def related(stack: ScopeStack, text: str) -> list[Known]:
-    """Facts in force for a model to compare with: the nearest to the start of a passage, and to its end."""
+    """Facts in force for a model to compare with: the nearest to the start of a passage, and to its end.
+
+    The latest cards follow, since the conversation's own agent has often just proposed what the person said.
+    """
     ends = dict.fromkeys([text[: limits.QUERY_CHARS], text[-limits.QUERY_CHARS :]])
     hits = (hit for end in ends for hit in recall(stack, end, limit=KNOWN_SHOWN // len(ends), episodes=False))
     facts = dict.fromkeys(hit.fact for hit in hits if hit.fact)
-    return [Known(str(fact.pk), fact.content, fact.key, fact.is_human) for fact in facts]
+    return [Known(str(fact.pk), fact.content, fact.key, fact.is_human) for fact in (*facts, *_cards(stack))]
+
+
+def _cards(stack: ScopeStack) -> list[Fact]:
+    """Only those with guards. The model leaves out what is known, and would then write no guards for the others."""
+    waiting = Fact.objects.filter(scope_id__in=stack.scope_ids, user=stack.user, state=State.PENDING, batch=None)
+    return list(waiting.exclude(guards=[]).exclude(reason__in=REQUESTS).order_by("-created_at")[:CARDS_SHOWN])
 
 
 def rejections(stack: ScopeStack, limit: int) -> list[str]:

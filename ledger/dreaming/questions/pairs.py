@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
-from ledger.actions import opinions, recheck
+from ledger.actions import opinions, recheck, repeated_cards
 from ledger.actors import Agent
 from ledger.dreaming import flags
 from ledger.dreaming.models import Finding, Run, Subject
@@ -65,6 +66,16 @@ def _apply_to_clash(agent: Agent, run: Run, subject: Subject, reply: dict[str, A
         outcome = Finding.Outcome.ADDED if effect.is_released else Finding.Outcome.PROPOSED
         reason = "clash_confirmed" if answer == Answer.CONFLICT else "clash_dropped"
         Finding.objects.create(run=run, outcome=outcome, reason=reason, fact=subject.fact, change=effect.change)
+        _apply_to_cards(agent, run, subject, reply)
+
+
+def _describe_cards(subject: Subject) -> dict[str, Any] | None:
+    return _item(*pair) if subject.other and (pair := repeated_cards.choose(subject.other, subject.fact)) else None
+
+
+def _apply_to_cards(agent: Agent, run: Run, subject: Subject, reply: dict[str, Any]) -> None:
+    if chosen(reply, "relation", _CHOICES) == Answer.SAME and subject.other:
+        _note_fold(run, repeated_cards.fold(agent, subject.other, subject.fact))
 
 
 def _describe_pair(subject: Subject) -> dict[str, Any] | None:
@@ -77,7 +88,12 @@ def _apply_to_pair(agent: Agent, run: Run, subject: Subject, reply: dict[str, An
         return
     if answer == Answer.CONFLICT:
         flags.raise_for(agent, run, *pair)
-    elif answer == Answer.SAME and (folded := recheck.fold(agent, pair[0].pk, pair[1].pk)):
+    elif answer == Answer.SAME:
+        _note_fold(run, recheck.fold(agent, pair[0].pk, pair[1].pk))
+
+
+def _note_fold(run: Run, folded: tuple[UUID, Fact] | None) -> None:
+    if folded:
         change, repeat = folded
         Finding.objects.create(run=run, outcome=Finding.Outcome.ARCHIVED, reason="repeat", fact=repeat, change=change)
 
@@ -97,5 +113,6 @@ def _standing_for(fact: Fact | None) -> Fact | None:
 
 _FIELDS = {"relation": {"type": "string", "enum": _CHOICES}}
 CLASH = Kind("clash", INSTRUCTIONS, _FIELDS, _describe_clash, _apply_to_clash, 30)
+CARDS = replace(CLASH, name="cards", describe=_describe_cards, apply=_apply_to_cards)
 # A kind of its own, so that a backlog of these never keeps a card waiting.
 PAIR = replace(CLASH, name="pair", describe=_describe_pair, apply=_apply_to_pair, batch_size=40)
