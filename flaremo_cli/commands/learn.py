@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryFile() as file:
         spool = Spool(file)
         notes = _gather(here, since, spool)
+        if capture.is_on(here):
+            reading.add_captured(client, here, since, spool)
         plan = reading.plan(client, here, spool)
         for note in notes:
             warn(f"⚠️ {note}")

@@ -144,7 +144,8 @@ class Conversation:
         self.state.answering_reminder = False
         text = capture.clean(prompt)
         if not self._captures(self.project):
-            self._unseen([("user", text)])  # Or the transcript could bring it up in another project.
+            # Or the transcript could bring it up in another project.
+            self._note_withheld(self.project, self._unseen([("user", text)]))
         elif text:
             self.state.unsent = [*self.state.unsent, text][-MAX_TURNS_SENT:]
 
@@ -175,6 +176,7 @@ class Conversation:
             turns = [turn for turn in turns if turn[0] == "user"]
         self.state.unsent, self.state.answering_reminder = [], False
         here = self._prompt_project()
+        self._note_withheld(here, turns)
         turns = turns[-MAX_TURNS_SENT:] if self._captures(here) else []
         if turns or (ended and self.state.captured):
             self._send(here, turns, ended)
@@ -250,6 +252,10 @@ class Conversation:
                 self.state.seen = [*self.state.seen[-_DIGESTS_KEPT:], digest]
                 fresh.append((role, text))
         return fresh
+
+    def _note_withheld(self, here: Project, turns: list[Turn]) -> None:
+        if turns and self.keeps_state and not capture.is_on(here):
+            state.note_withheld(self.harness, self.session, [files.digest(*turn) for turn in turns])
 
     def _without_private_replies(self, recorded: Iterable[Turn]) -> list[Turn]:
         kept: list[Turn] = []

@@ -59,6 +59,19 @@ def load(harness: str, session: str) -> State:
     return State(files.read_json(path_for(harness, session)))
 
 
+def withheld(harness: str, session: str) -> set[str]:
+    """The digests of the turns that were kept back because capture was off."""
+    digests = files.read_json(path_for(harness, session).with_suffix(".withheld")).get("turns")
+    return set(map(str, digests)) if isinstance(digests, list) else set()
+
+
+def note_withheld(harness: str, session: str, digests: list[str]) -> None:
+    """Unlike the state, this is never removed, since `learn` may read the transcript at any later time."""
+    with contextlib.suppress(OSError):
+        turns = sorted(withheld(harness, session).union(digests))
+        files.write_json(path_for(harness, session).with_suffix(".withheld"), {"turns": turns})
+
+
 def mark(harness: str, session: str, event: str) -> bool | None:
     """Note that something happened in a conversation. True only the first time, even for calls in parallel.
 

@@ -75,8 +75,9 @@ class Gathering:
 
     def _add(self, transcript: Transcript) -> None:
         session = files.digest(transcript.agent, transcript.session)
-        # Hooks have dealt with these: they sent them, or kept them back because capture was off.
+        # Hooks either kept these back because capture was off, or sent them, and then the server has them.
         heard = set(state.load(transcript.agent, transcript.session).seen)
+        heard |= state.withheld(transcript.agent, transcript.session)
         for number, part in enumerate(_parts(self._turns(transcript))):
             recent = [turn for turn in part if turn.at >= self._since]
             turns = [turn for turn in recent if not (heard and files.digest(turn.role, turn.text) in heard)]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from flaremo_cli.errors import CliError
 from flaremo_cli.local import config
@@ -43,7 +44,8 @@ class Plan:
 
     @property
     def tokens(self) -> int:
-        return int(round(sum(entry.size for entry in self.entries) / _BYTES_A_TOKEN + self.calls * _TOKENS_A_CALL, -3))
+        size = sum(max(entry.size, entry.chars) for entry in self.entries)
+        return int(round(size / _BYTES_A_TOKEN + self.calls * _TOKENS_A_CALL, -3))
 
 
 def reader_of(client: Client) -> Reader:
@@ -51,6 +53,14 @@ def reader_of(client: Client) -> Reader:
     if model := known.get("server_model"):
         return Reader(strip_markers(model), is_the_servers=True)
     return Reader(PROGRAMS[program].title) if program in PROGRAMS else Reader(is_elsewhere=bool(known["readers"]))
+
+
+def add_captured(client: Client, here: Project, since: float, spool: Spool) -> None:
+    """Spool, without their text, the conversations that hooks sent and no model has read. The server has the text."""
+    reply = _post(client, here, dry_run=True, captured_since=datetime.fromtimestamp(since, UTC).isoformat())
+    for one in reply.get("captured", ()):
+        at = datetime.fromisoformat(one["observed_at"]).timestamp()
+        spool.add("conversation", one["name"], strip_markers(one["agent"]), at, one["chars"], {})
 
 
 def plan(client: Client, here: Project, spool: Spool) -> Plan:

@@ -45,7 +45,8 @@ class Spool:
 
     def item(self, entry: Entry) -> dict:
         self._file.seek(entry.offset)
-        return entry.outline() | json.loads(self._file.read(entry.size))
+        held_by = {"agent": entry.source} if entry.kind == "conversation" else {}
+        return entry.outline() | held_by | json.loads(self._file.read(entry.size))
 
 
 def in_requests(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

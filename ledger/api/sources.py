@@ -1,6 +1,6 @@
 """The route by which agents hand over text to learn from. Credentials in it are masked rather than refused."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypedDict
 
 from django.utils import timezone
@@ -126,11 +126,20 @@ class PastItemIn(serializers.Serializer):
     turns = BoundedList(TurnIn(), MAX_TURNS, required=False, help_text="For a conversation.")
     text = optional_text("For a commit: its message.", trim_whitespace=False)
     observed_at = Moment()
+    agent = optional_text("For a conversation: the coding agent that held it.")
 
 
 class PastIn(InProject):
     items = BoundedList(PastItemIn(), MAX_PAST_ITEMS, required=False, help_text="Oldest first.")
     dry_run = serializers.BooleanField(default=False, help_text="Count, and store nothing.")
+    captured_since = Moment(required=False, help_text="List in `captured` what hooks have sent since then.")
+
+
+class CapturedOut(TypedDict):
+    name: str
+    agent: str
+    observed_at: datetime
+    chars: int
 
 
 class PastOut(TypedDict):
@@ -142,6 +151,8 @@ class PastOut(TypedDict):
     # Of the run: how many sources it has, and how many of them still wait.
     sources: int
     waiting: int
+    # Conversations that hooks sent and no model read. An item with such a name needs no `turns`.
+    captured: list[CapturedOut]
 
 
 class Past(AgentView):
@@ -158,10 +169,13 @@ class Past(AgentView):
                 else [Turn(**turn) for turn in item.get("turns", ())],
                 item["observed_at"],
                 item["chars"] if sent["dry_run"] else 0,
+                item.get("agent", ""),
             )
             for item in sent.get("items", ())
         ]
-        run, new = past.add(self.agent(sent), self.address(sent), items, dry_run=sent["dry_run"])
+        agent, address, since = self.agent(sent), self.address(sent), sent.get("captured_since")
+        run, new = past.add(agent, address, items, dry_run=sent["dry_run"])
+        sittings = past.to_read_again(agent, address, since) if since else []
         sources = run.sources.all() if run else Source.objects.none()
         return Response(
             PastOut(
@@ -170,5 +184,9 @@ class Past(AgentView):
                 calls=past.calls_for(new),
                 sources=sources.count(),
                 waiting=sources.filter(state=Source.State.WAITING).count(),
+                captured=[
+                    CapturedOut(name=one.name, agent=one.agent, observed_at=one.observed_at, chars=one.chars)
+                    for one in sittings
+                ],
             )
         )

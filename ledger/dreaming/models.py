@@ -67,6 +67,8 @@ class Source(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="sources")
     kind = models.CharField(max_length=16, choices=Kind)
     name = models.CharField(max_length=limits.PROJECT_CHARS, blank=True)
+    # Who held a past conversation. Other sources have their run's agent.
+    agent = models.CharField(max_length=limits.NAME_CHARS, blank=True, db_default="")
     branch = models.CharField(max_length=limits.KEY_CHARS, blank=True)
     side_branch = models.CharField(max_length=limits.KEY_CHARS, blank=True, help_text="Unless it was the default.")
     episode = models.ForeignKey(Episode, models.SET_NULL, null=True, blank=True, related_name="+")

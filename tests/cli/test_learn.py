@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 
 from flaremo_cli.past import rows
+from ledger.dreaming import control
 from ledger.dreaming.models import Source
 from ledger.models import Fact
 from tests.cli.transcripts import WRITERS, claude_code, claude_rows, codex, write_rows
 from tests.hooks.machine import Machine
 from tests.hooks.payloads import ClaudeCode
 from tests.support.ledger import fake_token
+from tests.support.stack import wait_for
 
 DECISION = "We decided to keep invoices in the billing schema."
 
@@ -195,6 +197,42 @@ def test_a_reader_reads_past_its_cap_and_goes_on_after_a_stop(machine, reading):
     assert {(fact.content, fact.seen_count, fact.observed_at.month) for fact in facts} == {
         (one, 1, 3) for one in statements
     }
+
+
+def read_with_no_reader(machine):
+    """A conversation in which capture was off for the middle turn."""
+    agent = ClaudeCode(machine)
+    exchanges = [("Why is the build stale?", "Vite caches deps."), ("My salary", "Hm"), ("And now?", "It is fresh.")]
+    for exchange, switch in zip(exchanges, ("on", "off", "on"), strict=True):
+        machine.environment["FLAREMO_CAPTURE"] = switch
+        agent.turn(*exchange)
+    machine.captured()
+    control.dream_now(machine.account.user)
+    unread = Source.objects.filter(run__user=machine.account.user, state="waiting")
+    wait_for(lambda: not unread.exists(), "the conversation to be read")
+    claude_code(machine.home, machine.repository, exchanges, agent.session)
+
+
+@pytest.mark.parametrize("has_state", [True, False])
+def test_what_was_captured_with_no_reader_is_read_once_by_one_and_what_was_withheld_never(machine, request, has_state):
+    read_with_no_reader(machine)
+    for path in [] if has_state else machine.home.glob(".flaremo/conversations/*/*.json"):
+        path.unlink()  # As hooks do after 30 days.
+    request.getfixturevalue("reading")
+
+    assert "Found 1 conversation (claude-code 1)" in learn(machine, "--yes")
+    learn(machine, "--yes")
+
+    assert sent(machine) == [["Why is the build stale?", "Vite caches deps.", "And now?", "It is fresh."]]
+
+
+def test_what_was_captured_is_not_read_again_with_no_reader_before_the_date_or_with_capture_off(machine, request):
+    read_with_no_reader(machine)
+    assert "nothing new" in learn(machine, "--yes")
+
+    request.getfixturevalue("reading")
+    assert "nothing new" in learn(machine, "--yes", "--since", "2999-01-01")
+    assert "nothing new" in learn(machine, "--yes", FLAREMO_CAPTURE="off")
 
 
 @pytest.mark.parametrize("filler", ["x", "\\", '"', "\n", "é", "😀\\"])
