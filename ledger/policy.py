@@ -38,7 +38,8 @@ class Situation:
     # Why the same proposal already waits in the inbox, if it does.
     waiting_for: Reason | None = None
     key_held_by_observed: bool = False
-    holder_seen_later: bool = False
+    # Since it was seen, its key has had a later value, or its text was forgotten or replaced.
+    is_outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ def decide(write: Situation) -> Decision:
     # Leaving the key off doesn't get a held statement past the person. But a guess may be restated as a fact.
     if write.waiting_for not in (None, Reason.GUESS):
         return Decision(Outcome.PROPOSED, write.waiting_for)
-    if write.key_held_by_observed:
-        return Decision(Outcome.BACKFILLED if write.holder_seen_later else Outcome.SUPERSEDED)
-    return Decision(Outcome.CREATED)
+    if write.is_outdated:
+        return Decision(Outcome.BACKFILLED)
+    return Decision(Outcome.SUPERSEDED if write.key_held_by_observed else Outcome.CREATED)
 
 
 def holds(write: Situation) -> list[str]:

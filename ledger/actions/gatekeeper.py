@@ -13,7 +13,7 @@ from flaremo_common.text import strip_markers, visible
 from ledger import policy
 from ledger.actions import doubts, inbox_cap
 from ledger.actions.change import ON_NO_BRANCH, Change
-from ledger.actions.existing import ExistingMatches
+from ledger.actions.existing import ExistingMatches, overtaken_by
 from ledger.claims import Citation, Claim, Guard, clean_guards
 from ledger.errors import Forbidden
 from ledger.gate.orders import Order, is_order_label
@@ -99,6 +99,8 @@ class Gatekeeper:
         turned_down = self._turned_down(claim, same_text)
         waiting = self._waiting(fact, same_text)
         holder = self._observed_holder(holders)
+        # What an agent chooses to write is its word now, whatever was forgotten before.
+        newer = _if_seen_later(holder, fact) or (None if self.explicit else overtaken_by(fact, self.branch))
         found = found or screen(prepared, scope_ids=self.reach, hidden_ids=hidden, under_lock=True)
         if found.partial:  # The worker will look again, with the model.
             prepared = replace(prepared, missed_the_model=True)
@@ -119,7 +121,7 @@ class Gatekeeper:
             is_guess=claim.guess,
             waiting_for=Reason(waiting.reason) if waiting and waiting.reason else None,
             key_held_by_observed=bool(holder),
-            holder_seen_later=bool(holder and holder.observed_at > fact.observed_at),
+            is_outdated=bool(newer),
         )
         decision = policy.decide(situation)
         result = Result(decision.outcome, decision.reason, fact, change=self.change.id)
@@ -143,8 +145,8 @@ class Gatekeeper:
             result = self.propose(result, fact, claim, challenged, waiting, prepared)
             if result.fact:
                 doubts.note(result.fact, prepared.order, [] if key_rules else contradicted)
-        elif holder and decision.outcome == Outcome.BACKFILLED:
-            self._backfill(fact, claim, holder, prepared)
+        elif newer and decision.outcome == Outcome.BACKFILLED:
+            self._backfill(fact, claim, newer, prepared)
         else:
             fields = self._take_place(fact, holders, same_text)
             for name, value in fields.items():
@@ -166,7 +168,8 @@ class Gatekeeper:
             existing.key_rules
             or self._repeated(proposal, same_text, existing.hidden)
             or any(other.state in (State.REJECTED, State.DELETED, State.SUPERSEDED) for other in same_text)
-            or (holder and holder.observed_at > proposal.observed_at)
+            or _if_seen_later(holder, proposal)
+            or overtaken_by(proposal, self.branch)
         ):
             return False
         fields = self._take_place(proposal, existing.holders, same_text)
@@ -313,6 +316,10 @@ class Gatekeeper:
         fact.valid_from = fact.valid_to = min(fact.observed_at, holder.valid_from or fact.observed_at)
         self.change.insert(fact, Event.Kind.BACKFILLED, prepared)
         self.change.cite(fact, claim.evidence)
+
+
+def _if_seen_later(holder: Fact | None, fact: Fact) -> Fact | None:
+    return holder if holder and holder.observed_at > fact.observed_at else None
 
 
 def _paths_after(known: Fact, again: Claim) -> list[str]:

@@ -30,7 +30,7 @@ def test_the_first_matching_row_decides():
         ("contradicts_human_fact", True, ("proposed", "contradiction")),
         ("is_order", True, ("proposed", "directive")),
         ("is_guess", True, ("proposed", "guess")),
-        ("holder_seen_later", True, ("backfilled", None)),
+        ("is_outdated", True, ("backfilled", None)),
         ("key_held_by_observed", True, ("superseded", None)),
     ]
     for first, (_, _, expected) in enumerate(rows):
