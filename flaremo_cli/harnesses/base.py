@@ -178,7 +178,8 @@ class Harness:
         source = payload.get("source")
         conversation.state.compactions += source in ("compact", "clear")
         lens = conversation.lens(upkeep=source != "compact", resumed=source == "resume")
-        notice = lens.warning or ("" if conversation.headless or conversation.is_off else starting.first_notice())
+        offer = "" if conversation.headless or conversation.is_off else starting.first_notice()
+        notice = "\n".join(filter(None, [lens.warning, offer]))
         return context("SessionStart", lens.text) | ({"systemMessage": notice} if notice else {})
 
     def user_prompt(self, conversation: Conversation, payload: dict) -> dict:

@@ -193,3 +193,13 @@ def test_an_install_that_was_never_asked_is_told_once(installed):
         told.append("flaremo reader claude-code" in agent.output)
     assert told == [True, False]
     assert chosen(installed) is None
+
+
+def test_it_is_told_even_while_proposals_wait(installed):
+    installed.account.remembers("Never force-push.", project=installed.project)
+    agent = ClaudeCode(installed)
+
+    agent.start()
+
+    assert "1 proposal to decide" in agent.output
+    assert "flaremo reader claude-code" in agent.output
