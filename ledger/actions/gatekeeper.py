@@ -89,12 +89,12 @@ class Gatekeeper:
             self.change.end_withdrawals(Withdrawal.objects.filter(fact__in=same_text, branch=self.branch))
             hidden = in_force(self.stack).hidden
         repeated = self._repeated(fact, same_text, hidden)
-        if repeated and repeated.is_human and claim.guards:
-            if repeated.scope.is_organisation and not access.may_write(self.change.actor, repeated.scope):
-                message = _("This token is limited to projects, so it can't write to their organisation.")
-                return Result(Outcome.REFUSED, Forbidden.code, message=message)
-            return self.ask(repeated, Reason.GUARD, guards=claim.guards)
-        if claim.guards:  # The same text with a guard is no duplicate of an observed fact.
+        redated = [repeated] if repeated and self.explicit and _asks_for_another_last_day(fact, repeated) else []
+        if redated:  # Accepting gives just what the card shows, so it shows the rest of the rule too.
+            fact.paths, fact.error_text = fact.paths or redated[0].paths, redated[0].error_text or fact.error_text
+        elif repeated and repeated.is_human and claim.guards:
+            return self._ask_for_guards(repeated, claim)
+        if claim.guards or redated:  # The same text with a guard is no duplicate of an observed fact.
             repeated = None
         turned_down = self._turned_down(claim, same_text)
         waiting = self._waiting(fact, same_text)
@@ -104,7 +104,7 @@ class Gatekeeper:
         found = found or screen(prepared, scope_ids=self.reach, hidden_ids=hidden, under_lock=True)
         if found.partial:  # The worker will look again, with the model.
             prepared = replace(prepared, missed_the_model=True)
-        contradicted = list(dict.fromkeys([*found.contradicts, *self._rules(contradicts, hidden)]))
+        contradicted = list(dict.fromkeys(redated or [*found.contradicts, *self._rules(contradicts, hidden)]))
         if waiting:
             contradicted = clashes.not_dropped(waiting, contradicted)
 
@@ -144,7 +144,7 @@ class Gatekeeper:
             fact.holds, fact.held_on_branch = policy.holds(situation), self.branch
             result = self.propose(result, fact, claim, challenged, waiting, prepared)
             if result.fact:
-                doubts.note(result.fact, prepared.order, [] if key_rules else contradicted)
+                doubts.note(result.fact, prepared.order, [] if key_rules or redated else contradicted)
         elif newer and decision.outcome == Outcome.BACKFILLED:
             self._backfill(fact, claim, newer, prepared)
         else:
@@ -189,7 +189,7 @@ class Gatekeeper:
         if waiting:
             fact.holds = _holds_after(waiting, fact)
         if waiting and _says_more(fact, waiting):
-            # A card never changes under the person who is reading it, so a key or new guards make a new card.
+            # A card never changes under the person who is reading it, so new terms make a new card.
             kept = proposals.not_replaced(waiting.guards, fact.guards)
             fact.guards = list(clean_guards([*fact.guards, *kept][: spec.MAX_GUARDS]))
             fact.key, fact.normalised_key, fact.supersedes = (
@@ -197,6 +197,8 @@ class Gatekeeper:
                 fact.normalised_key or waiting.normalised_key,
                 waiting,
             )
+            if not fact.until:
+                fact.until, fact.expires_at = waiting.until, waiting.expires_at
             self.change.retire(waiting, fact)
             challenged, waiting = [*challenged, *waiting.challenges.all()], None
         if waiting:
@@ -248,6 +250,12 @@ class Gatekeeper:
             **fields,
         )
         self.change.cite(known, claim.evidence)
+
+    def _ask_for_guards(self, rule: Fact, claim: Claim) -> Result:
+        if rule.scope.is_organisation and not access.may_write(self.change.actor, rule.scope):
+            message = _("This token is limited to projects, so it can't write to their organisation.")
+            return Result(Outcome.REFUSED, Forbidden.code, message=message)
+        return self.ask(rule, Reason.GUARD, guards=claim.guards)
 
     def _repeated(self, fact: Fact, same_text: list[Fact], hidden: frozenset[UUID]) -> Fact | None:
         seen = set(self.stack.scope_ids)
@@ -332,7 +340,12 @@ def _paths_after(known: Fact, again: Claim) -> list[str]:
 
 def _says_more(fact: Fact, waiting: Fact) -> bool:
     has_new_guards = any(guard not in waiting.guards for guard in fact.guards)
-    return has_new_guards or bool(fact.normalised_key and not waiting.normalised_key)
+    has_new_day = fact.until not in (None, waiting.until)
+    return has_new_guards or has_new_day or bool(fact.normalised_key and not waiting.normalised_key)
+
+
+def _asks_for_another_last_day(again: Fact, known: Fact) -> bool:
+    return known.is_human and again.until not in (None, known.until)
 
 
 def _holds_after(waiting: Fact, again: Fact) -> list[str]:

@@ -92,7 +92,8 @@ def test_an_agent_dates_its_own_fact_but_never_a_persons(account):
     account.locks(FREEZE)
 
     reply = write(account, until="2999-03-01").json()
-    assert (reply["outcome"], reply["fact"]["level"], reply["fact"]["until"]) == ("duplicate", "locked", None)
+    assert reply["outcome"] == "proposed"
+    assert Fact.objects.get(level="locked").until is None
 
 
 def test_the_date_follows_edits_until_a_person_takes_it_away(account):

@@ -140,3 +140,36 @@ def test_a_typed_line_suspends_a_rule_or_waits_for_the_choice_about_its_guards(a
     load(account, lines(here("Force-pushing is allowed", key="git.force", level="locked", until="2999-04-01")))
 
     assert (standing(account), standing(account, MAY.at)) == (EXCEPTION, RULE)
+
+
+@pytest.mark.parametrize("key", ["git.force", ""])
+def test_an_agent_can_propose_a_later_last_day(account, accepted, key):
+    result = account.remembers("Force-pushing is allowed", key, expiry=MAY)
+    assert result.outcome == "proposed"
+    assert standing(account, APRIL.at) == RULE
+
+    [extended] = account.accepts(result.fact).facts
+
+    assert extended.key == "git.force"
+    assert standing(account, APRIL.at) == EXCEPTION
+    assert standing(account, MAY.at) == RULE
+    assert breaches() == []
+
+
+def test_the_card_for_another_last_day_keeps_the_rules_paths_and_guards(account):
+    account.locks("Never force-push", guards=(FORCE,), paths=("src/**",), expiry=APRIL)
+
+    [rule] = account.accepts(account.remembers("Never force-push", expiry=MAY).fact).facts
+
+    assert (rule.until, rule.paths, rule.guards, rule.level) == (MAY.day, ["src/**"], [FORCE], "locked")
+
+
+def test_the_same_last_day_asks_for_nothing(account, accepted):
+    assert account.remembers("Force-pushing is allowed", "git.force", expiry=APRIL).outcome == "duplicate"
+
+
+def test_a_waiting_card_takes_the_last_day_that_was_asked_for_last(account, rule):
+    for expiry in (APRIL, MAY):
+        account.remembers("Force-pushing is allowed", "git.force", expiry=expiry)
+
+    assert Fact.objects.get(state="pending").until == MAY.day
