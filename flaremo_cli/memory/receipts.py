@@ -24,7 +24,7 @@ def describe(receipt: dict) -> list[str]:
         lines.append(tr(f"  It replaces {old}, which is kept as history.", f"  已替代 {old}，旧版本保留在历史中。"))
     if outcome != "backfilled" and fact["state"] != "active":  # A repeated idempotency key, answered again.
         lines.append(tr(f"  It is now {state(fact)}.", f"  这条现在的状态：{state(fact)}。"))
-    return lines + _hints(receipt)
+    return lines + _left_out(receipt) + _hints(receipt)
 
 
 def _proposal(receipt: dict) -> list[str]:
@@ -36,7 +36,7 @@ def _proposal(receipt: dict) -> list[str]:
         "guard": tr("Only the user puts a guard in force.", "拦截规则须由用户启用。"),
         "rejected_before": tr("The user turned this down before.", "用户以前否决过这条。"),
     }
-    reason = receipt.get("reason") or ""
+    reason, advice = receipt.get("reason") or "", _better_guard(receipt["fact"])
     closing = tr(
         "It has no effect until the user accepts it. Tell them; don't retry or reword it.",
         "用户采纳之前不会生效。请向用户汇报，不要重试或换个说法再写。",
@@ -47,8 +47,13 @@ def _proposal(receipt: dict) -> list[str]:
         *guard_lines(receipt["fact"].get("guards", [])),
         f"  {reasons.get(reason, '')} ({strip_markers(reason)})",
         *(tr("  Still in force: ", "  仍然生效：") + reference(rule) for rule in receipt.get("rules") or []),
-        f"  {_better_guard(receipt['fact']) or closing}",
+        *([f"  {advice}"] if advice else [*_left_out(receipt), f"  {closing}"]),
     ]
+
+
+def _left_out(receipt: dict) -> list[str]:
+    """The server's words on a part of the write that it didn't store."""
+    return [f"  ⚠️ {strip_markers(message)}"] if (message := receipt.get("message")) else []
 
 
 def _better_guard(fact: dict) -> str:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from flaremo_common import limits
+from flaremo_common import error_text, limits
 from flaremo_common.guards import proposals, spec
 from flaremo_common.text import strip_markers, visible
 from ledger import policy
@@ -35,7 +35,7 @@ class Result:
     outcome: Outcome
     reason: str | None = None
     fact: Fact | None = None
-    # For a refusal: why, in words.
+    # In words: why it was refused, or which part of it was not stored.
     message: str = ""
     # The human facts that it clashes with, and those it is close to but was let past.
     rules: list[Fact] = field(default_factory=list)
@@ -157,6 +157,11 @@ class Gatekeeper:
             result.near_rules = found.near_rules
             if self.explicit and not holder:
                 result.similar_keys = existing.similar_keys
+        if claim.error_text and result.fact and not _is_brought_by(result.fact.error_text, claim.error_text):
+            result.message = _(
+                "This error text was not stored, and won't bring the fact back. "
+                "To keep it, write it with a statement in other words."
+            )
         return result
 
     def release(self, proposal: Fact) -> bool:
@@ -199,6 +204,7 @@ class Gatekeeper:
             )
             if not fact.until:
                 fact.until, fact.expires_at = waiting.until, waiting.expires_at
+            fact.error_text = _error_after(waiting.error_text, fact.error_text)
             self.change.retire(waiting, fact)
             challenged, waiting = [*challenged, *waiting.challenges.all()], None
         if waiting:
@@ -236,7 +242,7 @@ class Gatekeeper:
             fields |= {
                 "tags": list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
                 "paths": _paths_after(known, claim),
-                "error_text": claim.error_text or known.error_text,
+                "error_text": _error_after(known.error_text, claim.error_text),
             }
             if claim.expiry:
                 fields |= {"until": sighting.until, "expires_at": sighting.expires_at}
@@ -309,7 +315,10 @@ class Gatekeeper:
                 self.change.retire(old, fact)
             else:
                 self.change.withdraw(old, self.branch)
-        fields = {"level": Level.OBSERVED, "state": State.ACTIVE, "supersedes_id": retired[0].pk if retired else None}
+        fields: dict[str, Any] = {"level": Level.OBSERVED, "state": State.ACTIVE}
+        fields["supersedes_id"] = retired[0].pk if retired else None
+        for old in earlier:
+            fields["error_text"] = _error_after(old.error_text, fact.error_text)
         if not self.branch:
             return fields
         # A fact that replaces one of the project's stays hidden from other branches until the merge.
@@ -336,6 +345,15 @@ def _paths_after(known: Fact, again: Claim) -> list[str]:
     if not known.paths or (again.origin == known.origin == Origin.SEEDED and not again.paths):
         return []
     return list(dict.fromkeys([*known.paths, *again.paths]))[: limits.PATHS]
+
+
+def _error_after(known: str, again: str) -> str:
+    """A fact has one error. Another takes its place only if the first would still bring the fact back."""
+    return again if not known or (again and _is_brought_by(again, known)) else known
+
+
+def _is_brought_by(stored: str, printed: str) -> bool:
+    return stored == printed or bool(stored and error_text.found_in(printed, [stored]))
 
 
 def _says_more(fact: Fact, waiting: Fact) -> bool:

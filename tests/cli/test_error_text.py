@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from ledger.actions import erasure, person
 from ledger.models import Fact
 from tests.support.ledger import fake_token
@@ -52,3 +54,24 @@ def test_it_follows_an_edit_and_an_export_and_goes_with_erasure(owner):
     assert [row["error_text"] for row in rows if row["record"] == "fact"] == [ERROR, ERROR]
     erasure.erase(owner.person, [second.pk])
     assert Fact.objects.get(pk=second.pk).error_text == ""
+
+
+@pytest.mark.parametrize("again", [(), ("--key", "tests.database")])
+@pytest.mark.parametrize("statement", [PITFALL, "Never share a database file between workers"])
+def test_a_second_error_leaves_the_first_and_says_so(flaremo, owner, statement, again):
+    flaremo("remember", statement, "--error", ERROR)
+
+    said = flaremo("remember", statement, "--error", "too many connections for role test", *again).stdout
+
+    assert "error text was not stored" in said
+    assert Fact.objects.exclude(state="superseded").get(user=owner.user).error_text == ERROR
+
+
+@pytest.mark.parametrize(("first", "second"), [(ERROR, "database is locked"), ("database is locked", ERROR)])
+def test_of_two_quotations_of_one_error_the_shorter_stays(flaremo, first, second):
+    flaremo("remember", PITFALL, "--error", first)
+
+    receipt = flaremo.json("remember", PITFALL, "--error", second)
+
+    assert receipt["fact"]["error_text"] == "database is locked"
+    assert receipt["message"] == ""
