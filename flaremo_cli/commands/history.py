@@ -57,6 +57,12 @@ def run(args: argparse.Namespace) -> int:
 def _details(fact: dict, here: str) -> str:
     moments = (fact.get("valid_from") or fact.get("observed_at"), fact.get("valid_to"))
     period = " → ".join(display.local_time(moment) for moment in moments if moment)
+    seen = display.seen_earlier(fact)
     return display.details(
-        f"id {display.short_id(fact)}", display.state(fact), period, display.author(fact), display.scope(fact, here)
+        f"id {display.short_id(fact)}",
+        display.state(fact),
+        period,
+        seen and tr(f"seen {seen}", f"见于 {seen}"),
+        display.author(fact),
+        display.scope(fact, here),
     )

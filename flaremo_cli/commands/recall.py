@@ -162,6 +162,8 @@ def _details(hit: dict, here: Project) -> str:
     }
     ways = "+".join(names.get(way) or strip_markers(way) for way in hit.get("matched", ()))
     since = hit.get("valid_from") or hit.get("observed_at")
+    # A rule dates from the person's decision.
+    seen = display.seen_earlier(hit) if hit.get("level") == "observed" else None
     branch = strip_markers(hit.get("unmerged_branch") or "")
     return display.details(
         f"id {display.short_id(hit)}",
@@ -173,6 +175,6 @@ def _details(hit: dict, here: Project) -> str:
         None if hit.get("project") in here.keys else display.scope(hit, here.key),
         strip_markers(", ".join(hit.get("paths") or ())),
         display.author(hit),
-        display.local_time(since, "%Y-%m-%d") if since else None,
+        seen or (display.local_time(since, "%Y-%m-%d") if since else None),
         " ".join(f"#{strip_markers(tag)}" for tag in hit.get("tags") or ()),
     )

@@ -44,6 +44,14 @@ def local_time(moment: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromisoformat(moment).astimezone().strftime(pattern)
 
 
+def seen_earlier(fact: dict) -> str | None:
+    """The day on which it was seen, if that was before the day on which it came into force."""
+    if not (fact.get("observed_at") and fact.get("valid_from")):
+        return None
+    seen, in_force = (local_time(fact[name], "%Y-%m-%d") for name in ("observed_at", "valid_from"))
+    return seen if seen < in_force else None
+
+
 def details(*parts: str | None) -> str:
     return "  " + " · ".join(filter(None, parts))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC
 from typing import Any
 from uuid import UUID
 
@@ -133,6 +134,8 @@ class Writer:
 
 def conversation_ref(source: Source) -> str:
     """How evidence names the conversation that it quotes."""
+    if source.agent:  # It is from the past, so the day on which it was stored says nothing.
+        return f"{source.agent} {source.observed_at.astimezone(UTC).date()} {source.name.partition(':')[0]}"
     return " ".join(filter(None, [source.run.agent, source.run.session, source.name])) or source.kind
 
 

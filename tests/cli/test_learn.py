@@ -199,6 +199,19 @@ def test_a_reader_reads_past_its_cap_and_goes_on_after_a_stop(machine, reading):
     }
 
 
+def test_a_learned_fact_is_shown_with_the_day_and_agent_of_its_conversation(machine, reading):
+    statement = "Thumbnails are resized by imgproxy at the edge."
+    claude_code(machine.home, machine.repository, [(statement, "")])
+    machine.write("reply", json.dumps({"facts": [{"content": statement, "quote": statement, "key": "thumbnails"}]}))
+    learn(machine, "--yes")
+
+    recalled = machine.flaremo("recall", "imgproxy").stdout
+
+    assert "dreaming · 2026-03-02" in recalled
+    assert "evidence (data): claude-code 2026-03-02 " in recalled
+    assert "seen 2026-03-02" in machine.flaremo("history", "thumbnails").stdout
+
+
 def read_with_no_reader(machine):
     """A conversation in which capture was off for the middle turn."""
     agent = ClaudeCode(machine)
