@@ -115,18 +115,29 @@ def _documents_that_may_import(run: Run) -> dict[str, str]:
 def _match(candidates: list[Candidate], earlier: QuerySet[Statement]) -> list[Statement | None]:
     """For each candidate, the statement of an earlier reading that it repeats.
 
-    A person's verdict also holds for the same lines under fewer headings, so that they aren't asked twice.
+    A person's verdict also holds for the same lines under fewer headings, or cut into more statements, so that they
+    aren't asked twice. Once one of those lines has changed or gone, it holds for none.
     """
     by_mark = {statement.fingerprint: statement for statement in earlier}
     stated = [by_mark.pop(fingerprint(candidate.content), None) for candidate in candidates]
-    decided = {
-        quote: one for one in by_mark.values() if one.fact and one.fact.decided_by_id for quote in _quotes(one.fact)
-    }
+    in_document = {line for candidate in candidates for line in _lines(candidate.quotes[0])}
+    decided = [
+        (lines, one.fact.content, one)
+        for one in by_mark.values()
+        if one.fact and one.fact.decided_by_id
+        for lines in map(_lines, _quotes(one.fact))
+        if lines <= in_document
+    ]
     for index, candidate in enumerate(candidates):
-        statement = None if stated[index] else decided.get(candidate.quotes[0])
-        if statement and statement.fact and _says_no_more(candidate.content, statement.fact.content):
-            stated[index] = statement
+        if not stated[index]:
+            own = _lines(candidate.quotes[0])
+            holding = (one for lines, words, one in decided if own <= lines and _says_no_more(candidate.content, words))
+            stated[index] = next(holding, None)
     return stated
+
+
+def _lines(quote: str) -> set[str]:
+    return {line.strip() for line in quote.splitlines() if line.strip()}
 
 
 def _quotes(fact: Fact | None) -> list[str]:

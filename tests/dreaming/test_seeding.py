@@ -210,3 +210,32 @@ def test_each_of_six_short_bans_is_a_rule_of_its_own(account, opening, bullet):
     seed(account, **{"AGENTS.md": [opening, "\n".join(bullet + ban for ban in bans)]})
 
     assert ["Never" in text for text in texts(account, "pending")] == [True] * 6
+
+
+BANS = ["- Edit migrations", "- Use pip", "- Skip tests"]
+JOINED = "Never: Edit migrations; Use pip; Skip tests"
+
+
+@pytest.fixture
+def joined(account):
+    """An accepted rule that holds three bullets, as 0.2 stored them."""
+    run = Run.objects.get(pk=seed(account, **{"AGENTS.md": []})["id"])
+    ready = agent.check_claims([Claim(JOINED, evidence=(Citation("document", "AGENTS.md:3-5", "\n".join(BANS)),))])
+    [result] = agent.ingest(account.agent, ProjectRef(PROJECT), ready, batch=run.batch)
+    fields = {"fingerprint": fingerprint(JOINED), "fact": result.fact, "added_by": run}
+    Statement.objects.create(scope=run.scope, document="AGENTS.md", **fields)
+    account.accepts(result.fact)
+
+
+def test_only_a_new_bullet_is_proposed_beside_those_that_one_rule_holds(account, joined):
+    for other in (ORDERS, CACHE):
+        seed(account, **{"AGENTS.md": [other, "## Never", "\n".join([*BANS, "- Log tokens"])]})
+
+    assert texts(account, "pending") == ["Never: Log tokens"]
+    assert JOINED in texts(account)
+
+
+def test_a_rule_of_several_bullets_is_asked_about_when_one_of_them_goes(account, joined):
+    seed(account, **{"AGENTS.md": ["## Never", "\n".join(BANS[:2])]})
+
+    assert Fact.objects.filter(state="pending", challenges__content=JOINED).exists()
