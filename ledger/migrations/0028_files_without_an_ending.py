@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(
                     ("state", "active"),
-                    ("content__regex", "\\.[A-Za-z]|(Docker|Container|Make|Gem|Rake|Jenkins|Proc|[Jj]ust)file"),
+                    ("content__regex", "\\.[A-Za-z]|/[a-z]|(Docker|Container|Make|Gem|Rake|Jenkins|Proc|[Jj]ust)file"),
                 ),
                 fields=["scope", "-weight"],
                 name="fact_naming",

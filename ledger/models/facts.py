@@ -13,7 +13,7 @@ from ledger.models.scopes import Scope
 from ledger.vocabulary import HUMAN_LEVELS, Level, Origin, Reason, State
 
 # Narrows the search for `file_facts.named_in` to what an index holds.
-MAY_NAME_A_FILE = Q(content__regex=r"\.[A-Za-z]|(Docker|Container|Make|Gem|Rake|Jenkins|Proc|[Jj]ust)file")
+MAY_NAME_A_FILE = Q(content__regex=r"\.[A-Za-z]|/[a-z]|(Docker|Container|Make|Gem|Rake|Jenkins|Proc|[Jj]ust)file")
 
 
 class Batch(models.Model):

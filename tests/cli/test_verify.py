@@ -86,7 +86,7 @@ def test_the_work_tree_is_searched_once_for_an_excerpt(tree, tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("name", "statement"),
     [
-        ("scripts/deploy", "Releases to example.com go out through scripts/deploy."),
+        ("scripts/deploy", "Releases go out through scripts/deploy."),
         ("docs/Design Notes.md", "The design is in `docs/Design Notes.md`"),
         ("部署/run.sh", "启动脚本是 部署/run.sh"),
         ("config/app.yaml", "Settings are in {root}/config/app.yaml"),
