@@ -219,6 +219,10 @@ def _retire_removed(writer: Writer, run: Run) -> None:
     other_evidence = Evidence.objects.filter(fact__in=facts).exclude(kind=Evidence.Kind.DOCUMENT).values("fact")
     unsupported = facts.filter(decided_by=None).exclude(pk__in=other_evidence)
     writer.archive(list(unsupported.values_list("pk", flat=True)), "removed")
+    # The writer's own source is only the last that was read.
+    for source in run.sources.filter(name__in=removed.values("document")):
+        its_facts = removed.filter(document=source.name).values("fact")
+        Finding.objects.filter(run=run, outcome=Finding.Outcome.ARCHIVED, fact__in=its_facts).update(source=source)
     for statement in removed.select_related("fact"):
         if (rule := rewording.rule_of(statement)) and not (rewording.has_a_card(rule) or _is_stated(rule)):
             _ask_to_retire(writer, statement, rule)

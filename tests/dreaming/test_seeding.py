@@ -239,3 +239,9 @@ def test_a_rule_of_several_bullets_is_asked_about_when_one_of_them_goes(account,
     seed(account, **{"AGENTS.md": ["## Never", "\n".join(BANS[:2])]})
 
     assert Fact.objects.filter(state="pending", challenges__content=JOINED).exists()
+
+
+def test_a_removed_statement_is_reported_under_its_own_file(account):
+    seed(account, AGENTS=[ORDERS, CACHE], README=["Images are served by the CDN."])
+    report = seed(account, AGENTS=[ORDERS], README=["Images are served by the CDN."])
+    assert [(one["text"], one["document"]) for one in report["findings"]] == [(CACHE, "AGENTS")]
