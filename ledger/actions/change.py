@@ -303,7 +303,8 @@ class Change:
 
 def _added_labels(fact: Fact, fields: dict[str, Any]) -> list[str]:
     """The digests of the tags, paths and error text that a repeat brings, by which they can be taken back."""
-    given = {*fields.get("tags", ()), *fields.get("paths", ()), fields.get("error_text", "")}
+    # An error that only takes the place of a longer quotation says nothing new.
+    given = {*fields.get("tags", ()), *fields.get("paths", ()), fact.error_text or fields.get("error_text", "")}
     return sorted(map(fingerprint, given - {*fact.tags, *fact.paths, fact.error_text, ""}))
 
 

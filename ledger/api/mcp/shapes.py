@@ -140,8 +140,7 @@ def result_text(result: Result) -> str:
         ("It is close to the user's rule, which still applies:", result.near_rules),
     ):
         lines += [heading, *map(line, facts)] if facts else []
-    if advice := guard_advice(result):
-        lines.append(advice)
+    lines += filter(None, [result.message, guard_advice(result)])
     if result.similar_keys:
         lines.append(f"Similar keys: {', '.join(map(strip_markers, result.similar_keys))}")
     return "\n".join(lines)
