@@ -7,11 +7,11 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from flaremo_common import error_text, limits
+from flaremo_common import limits
 from flaremo_common.guards import proposals, spec
 from flaremo_common.text import strip_markers, visible
 from ledger import policy
-from ledger.actions import doubts, inbox_cap
+from ledger.actions import doubts, inbox_cap, restating
 from ledger.actions.change import ON_NO_BRANCH, Change
 from ledger.actions.existing import ExistingMatches, overtaken_by
 from ledger.claims import Citation, Claim, Guard, clean_guards
@@ -89,7 +89,9 @@ class Gatekeeper:
             self.change.end_withdrawals(Withdrawal.objects.filter(fact__in=same_text, branch=self.branch))
             hidden = in_force(self.stack).hidden
         repeated = self._repeated(fact, same_text, hidden)
-        redated = [repeated] if repeated and self.explicit and _asks_for_another_last_day(fact, repeated) else []
+        redated = (
+            [repeated] if repeated and self.explicit and restating.asks_for_another_last_day(fact, repeated) else []
+        )
         if redated:  # Accepting gives just what the card shows, so it shows the rest of the rule too.
             fact.paths, fact.error_text = fact.paths or redated[0].paths, redated[0].error_text or fact.error_text
         elif repeated and repeated.is_human and claim.guards:
@@ -157,7 +159,7 @@ class Gatekeeper:
             result.near_rules = found.near_rules
             if self.explicit and not holder:
                 result.similar_keys = existing.similar_keys
-        if claim.error_text and result.fact and not _is_brought_by(result.fact.error_text, claim.error_text):
+        if claim.error_text and result.fact and not restating.is_brought_by(result.fact.error_text, claim.error_text):
             result.message = _(
                 "This error text was not stored, and won't bring the fact back. "
                 "To keep it, write it with a statement in other words."
@@ -192,8 +194,8 @@ class Gatekeeper:
     ) -> Result:
         """File `fact` in the inbox, or add to the card that is already `waiting` there."""
         if waiting:
-            fact.holds = _holds_after(waiting, fact)
-        if waiting and _says_more(fact, waiting):
+            fact.holds = restating.holds_after(waiting, fact)
+        if waiting and restating.says_more(fact, waiting):
             # A card never changes under the person who is reading it, so new terms make a new card.
             kept = proposals.not_replaced(waiting.guards, fact.guards)
             fact.guards = list(clean_guards([*fact.guards, *kept][: spec.MAX_GUARDS]))
@@ -204,7 +206,7 @@ class Gatekeeper:
             )
             if not fact.until:
                 fact.until, fact.expires_at = waiting.until, waiting.expires_at
-            fact.error_text = _error_after(waiting.error_text, fact.error_text)
+            fact.error_text = restating.error_after(waiting.error_text, fact.error_text)
             self.change.retire(waiting, fact)
             challenged, waiting = [*challenged, *waiting.challenges.all()], None
         if waiting:
@@ -241,8 +243,8 @@ class Gatekeeper:
         if known.state == State.ACTIVE:  # A card isn't changed, since the person may be reading it.
             fields |= {
                 "tags": list(dict.fromkeys([*known.tags, *claim.tags]))[: limits.TAGS],
-                "paths": _paths_after(known, claim),
-                "error_text": _error_after(known.error_text, claim.error_text),
+                "paths": restating.paths_after(known, claim),
+                "error_text": restating.error_after(known.error_text, claim.error_text),
             }
             if claim.expiry:
                 fields |= {"until": sighting.until, "expires_at": sighting.expires_at}
@@ -275,7 +277,9 @@ class Gatekeeper:
         return None if fact.normalised_key else next(own, None)
 
     def _turned_down(self, claim: Claim, same_text: list[Fact]) -> Fact | None:
-        gone = [f for f in same_text if f.state in (State.REJECTED, State.DELETED) and not _mends_guards(claim, f)]
+        gone = [
+            f for f in same_text if f.state in (State.REJECTED, State.DELETED) and not restating.mends_guards(claim, f)
+        ]
         return max(gone, key=lambda fact: fact.decided_at or fact.created_at, default=None)
 
     def _waiting(self, fact: Fact, same_text: list[Fact]) -> Fact | None:
@@ -318,7 +322,7 @@ class Gatekeeper:
         fields: dict[str, Any] = {"level": Level.OBSERVED, "state": State.ACTIVE}
         fields["supersedes_id"] = retired[0].pk if retired else None
         for old in earlier:
-            fields["error_text"] = _error_after(old.error_text, fact.error_text)
+            fields["error_text"] = restating.error_after(old.error_text, fact.error_text)
         if not self.branch:
             return fields
         # A fact that replaces one of the project's stays hidden from other branches until the merge.
@@ -337,45 +341,6 @@ class Gatekeeper:
 
 def _if_seen_later(holder: Fact | None, fact: Fact) -> Fact | None:
     return holder if holder and holder.observed_at > fact.observed_at else None
-
-
-def _paths_after(known: Fact, again: Claim) -> list[str]:
-    """Where a fact applies once it is stated again: never in fewer places than before."""
-    # A document that states it for the whole project means just that.
-    if not known.paths or (again.origin == known.origin == Origin.SEEDED and not again.paths):
-        return []
-    return list(dict.fromkeys([*known.paths, *again.paths]))[: limits.PATHS]
-
-
-def _error_after(known: str, again: str) -> str:
-    """A fact has one error. Another takes its place only if the first would still bring the fact back."""
-    return again if not known or (again and _is_brought_by(again, known)) else known
-
-
-def _is_brought_by(stored: str, printed: str) -> bool:
-    return stored == printed or bool(stored and error_text.found_in(printed, [stored]))
-
-
-def _says_more(fact: Fact, waiting: Fact) -> bool:
-    has_new_guards = any(guard not in waiting.guards for guard in fact.guards)
-    has_new_day = fact.until not in (None, waiting.until)
-    return has_new_guards or has_new_day or bool(fact.normalised_key and not waiting.normalised_key)
-
-
-def _asks_for_another_last_day(again: Fact, known: Fact) -> bool:
-    return known.is_human and again.until not in (None, known.until)
-
-
-def _holds_after(waiting: Fact, again: Fact) -> list[str]:
-    """A repeat keeps every hold except `guess`. A card with no recorded holds can't be released by a reader."""
-    earlier = waiting.holds or [Reason.DIRECTIVE.value if waiting.reason in policy.SUSPICIONS else waiting.reason]
-    return list(dict.fromkeys([*again.holds, *(hold for hold in earlier if hold and hold != Reason.GUESS)]))
-
-
-def _mends_guards(claim: Claim, turned_down: Fact) -> bool:
-    """What was wrong with a rejected rule may have been its guards."""
-    has_other_guards = any(guard not in turned_down.guards for guard in claim.guards)
-    return turned_down.state == State.REJECTED and bool(turned_down.guards) and has_other_guards
 
 
 def _has_an_order_as_label(claim: Claim) -> bool:

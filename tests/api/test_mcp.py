@@ -197,3 +197,12 @@ def test_values_sent_as_json_inside_a_string_are_unwrapped(account):
     [found] = tool(account, "recall", query="retry schedule", project_key=PATH, limit="1")["result"]
     assert (found["content"], found["tags"]) == ("[1, 2] is the retry schedule", ["retry"])
     assert "tags must be of type array" in remember(account, "It is fast", tags="[cache")["error"]["message"]
+
+
+def test_a_second_error_for_one_statement_is_said_not_to_be_stored(account):
+    fact = {"content": "Parallel tests share one database", "scope_type": "project", "scope_key": PATH}
+    tool(account, "remember", **fact, error_text="database is locked")
+
+    call = {"name": "memory_remember", "arguments": fact | {"error_text": "too many connections for role test"}}
+
+    assert "error text was not stored" in rpc(account, "tools/call", call).json()["result"]["content"][0]["text"]
