@@ -122,9 +122,10 @@ class Recipient:
         """False for what the recipient has from its own files, or should get only by asking."""
         if self.loaded_rules and entry["level"] != "observed" and loaded_rule(entry["id"]) in self.loaded_rules:
             return False
-        documents = entry.get("documents", ())
+        if not (documents := entry.get("documents")):
+            return not entry.get("on_request")
         # A README describes the product. What a person has made a rule of is theirs, wherever it came from.
-        is_from_readme = entry["level"] == "observed" and documents and all(map(is_readme, documents))
+        is_from_readme = entry["level"] == "observed" and all(map(is_readme, documents))
         return not (entry.get("on_request") or is_from_readme or self.has_loaded(documents))
 
     def wants(self, entry: Mapping) -> bool:
@@ -175,7 +176,6 @@ def line(entry: Mapping, recipient: Recipient = ANYWHERE) -> str:
 
 def _marks(entry: Mapping, recipient: Recipient) -> list[str]:
     """In the fact's own language, since both at once would double their cost."""
-    chinese = any("\u4e00" <= char <= "\u9fff" for char in entry["content"][:200])
     paths = entry.get("paths", ())
     shown = ", ".join(paths[:_PATHS_SHOWN]) + (", …" if len(paths) > _PATHS_SHOWN else "")
     marks = (
@@ -186,11 +186,9 @@ def _marks(entry: Mapping, recipient: Recipient) -> list[str]:
         (entry.get("evidence_gone"), "⚠ its evidence is gone", "⚠ 依据已消失"),
         (entry.get("disputed"), "⚠ another fact disputes it", "⚠ 与另一条记忆冲突"),
     )
-    return [
-        strip_markers((in_chinese if chinese else english).format(value))
-        for value, english, in_chinese in marks
-        if value
-    ]
+    present = [mark for mark in marks if mark[0]]
+    chinese = present and any("\u4e00" <= char <= "\u9fff" for char in entry["content"][:200])
+    return [strip_markers((in_chinese if chinese else english).format(value)) for value, english, in_chinese in present]
 
 
 def closing_lines(checkpoints: Sequence[Mapping], waiting: int, recipient: Recipient) -> list[str]:
