@@ -304,7 +304,7 @@ def test_an_overridden_rules_pages_say_that_it_stops_nothing(account, web):
     joined = web.send(f"/projects/{acme.pk}/projects", projects=[own.scope_id])
 
     assert "has no effect" in words(joined)
-    assert "its guards stop nothing" in web.read(f"/memory/{own.pk}")
+    assert re.search("Overridden here.*its guards stop nothing", web.read(f"/memory/{own.pk}"))
     assert "Overridden here" in web.read("/guards/in-force")
     assert "since a wider rule holds its key" in web.send(f"/memory/{own.pk}/guards/try", call="psql").text
 
