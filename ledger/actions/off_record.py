@@ -19,7 +19,7 @@ _BIRTHS = (Event.Kind.CREATED, Event.Kind.PROPOSED, Event.Kind.BACKFILLED)
 
 
 def reach(change: Change) -> list[int]:
-    """The scopes that the token may write to, locked."""
+    """The scopes that the token may write to, locked. The functions below take them as `scope_ids`."""
     change.lock_all()
     return [scope.pk for scope in access.scopes_of(change.actor) if access.may_write(change.actor, scope)]
 
@@ -35,9 +35,9 @@ def checkpoints_of(change: Change, changes: Collection[UUID]) -> list[UUID]:
     return [UUID(detail["episode"]) for detail in reports.values_list("detail", flat=True)]
 
 
-def drop_additions(change: Change, changes: Collection[UUID]) -> None:
+def drop_additions(change: Change, scope_ids: list[int], changes: Collection[UUID]) -> None:
     """The evidence, tags, paths and error text that `changes` added to facts which were already known."""
-    repeats = Event.objects.filter(change__in=changes, kind=Event.Kind.SEEN_AGAIN, fact__scope__in=reach(change))
+    repeats = Event.objects.filter(change__in=changes, kind=Event.Kind.SEEN_AGAIN, fact__scope__in=scope_ids)
     for fact_id, detail in repeats.values_list("fact", "detail"):
         Evidence.objects.filter(fact=fact_id, pk__in=detail.get("evidence", ())).delete()
         fact, added = Fact.objects.get(pk=fact_id), detail.get("labels", ())
@@ -49,16 +49,16 @@ def drop_additions(change: Change, changes: Collection[UUID]) -> None:
             change.update(fact, Event.Kind.UNDONE, tags=tags, paths=paths, error_text="".join(error))
 
 
-def drop_checkpoints(change: Change, episode_ids: Collection[UUID]) -> None:
+def drop_checkpoints(change: Change, scope_ids: list[int], episode_ids: Collection[UUID]) -> None:
     """With every quote of them."""
-    episodes = Episode.objects.filter(pk__in=episode_ids, user=change.actor.user, scope__in=reach(change))
+    episodes = Episode.objects.filter(pk__in=episode_ids, user=change.actor.user, scope__in=scope_ids)
     Evidence.objects.filter(episode__in=episodes).delete()
     for pk, scope_id in episodes.values_list("pk", "scope"):  # An event makes clients fetch their snapshot again.
         change.log(scope_id, Event.Kind.CHECKPOINT, detail={"episode": str(pk), "why": "off_the_record"})
     episodes.delete()
 
 
-def make_private(change: Change, changes: Collection[UUID]) -> None:
+def make_private(change: Change, scope_ids: list[int], changes: Collection[UUID]) -> None:
     """Archive the facts that `changes` made, in their author's global scope, where only the author can read them.
 
     One that a person has decided on, or that was also stated elsewhere, stays.
@@ -70,7 +70,7 @@ def make_private(change: Change, changes: Collection[UUID]) -> None:
     events, births = Event.objects.filter(change__in=changes), Event.objects.filter(kind__in=_BIRTHS)
     made = births.filter(change__in=withdrawn).values("fact")
     said_before = Fact.objects.filter(pk=OuterRef("supersedes"), fingerprint=OuterRef("fingerprint"))
-    found = Fact.objects.filter(pk__in=made, scope__in=reach(change), decided_by=None)
+    found = Fact.objects.filter(pk__in=made, scope__in=scope_ids, decided_by=None)
     found = found.filter(pk__in=events.values("fact"))
     found = found.exclude(Exists(elsewhere) | Exists(said_before.exclude(pk__in=made)))
     states = (State.ACTIVE, State.PENDING, State.SUPERSEDED, State.ARCHIVED)
@@ -89,9 +89,9 @@ def make_private(change: Change, changes: Collection[UUID]) -> None:
         change.update(old, Event.Kind.RESTORED, state=State.ACTIVE, superseded_by_id=None)
 
 
-def drop_use(change: Change, during: tuple[datetime, datetime]) -> None:
+def drop_use(change: Change, scope_ids: list[int], during: tuple[datetime, datetime]) -> None:
     """Searches, corrections and stopped calls name no conversation, so those of its time go."""
-    own = {"user": change.actor.user, "scope__in": reach(change)}
+    own = {"user": change.actor.user, "scope__in": scope_ids}
     Miss.objects.filter(**own, last_at__range=during).delete()
     Firing.objects.filter(**own, at__range=during).update(call=WITHHELD)
 

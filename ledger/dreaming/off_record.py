@@ -24,7 +24,8 @@ def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime], save
     """
     session = intake.safe_label(session, _("The session"))
     with changing(agent) as change:
-        own = Source.objects.filter(run__user=agent.user, run__scope__in=off_record.reach(change))
+        scope_ids = off_record.reach(change)
+        own = Source.objects.filter(run__user=agent.user, run__scope__in=scope_ids)
         learned = Q(run__kind=Run.Kind.LEARN) & (Q(name=session) | Q(name__startswith=f"{session}:"))
         episodes = off_record.checkpoints_of(change, saved)
         spoken = (Q(run__session=session) | learned) & Q(kind=Source.Kind.CONVERSATION)
@@ -34,14 +35,14 @@ def withdraw(agent: Agent, session: str, during: tuple[datetime, datetime], save
         off_record.drop_quotes(change, list(findings.values_list("fact", flat=True)), refs)
         changes = [*saved, *filter(None, findings.values_list("change", flat=True))]
         off_record.note(change, session, during, changes)
-        off_record.drop_additions(change, changes)
-        off_record.make_private(change, changes)
-        off_record.drop_use(change, during)
+        off_record.drop_additions(change, scope_ids, changes)
+        off_record.make_private(change, scope_ids, changes)
+        off_record.drop_use(change, scope_ids, during)
         # The questions stay, since they count against the reader's cap and it may be answering one.
         Question.objects.filter(source__in=sources).update(state=Question.State.CLOSED, answer=[], source=None)
         runs = Run.objects.filter(pk__in=list(sources.values_list("run", flat=True)))
         sources.delete()
-        off_record.drop_checkpoints(change, episodes)
+        off_record.drop_checkpoints(change, scope_ids, episodes)
         runs.filter(sources=None).delete()
         for run in runs.filter(finished_at=None):
             settle(run)
