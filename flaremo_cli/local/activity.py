@@ -64,8 +64,9 @@ def claim_command(conversation: str, command: str, since: float) -> None:
             if write.at >= since and not write.conversation and is_its_own:
                 write.conversation = conversation
 
-    for path in _written_since(since):
-        _change(path, claim)
+    for path in _of_every_project():
+        if any(write.at >= since for write in _read(path)):
+            _change(path, claim)
 
 
 def claim_turn(project_key: str, conversation: str, agent: str, since: float) -> None:
@@ -91,13 +92,12 @@ def writes_of(project_key: str, conversation: str, since: float) -> list[Write]:
 
 def keys_of(conversation: str, since: float) -> list[str]:
     """The idempotency keys of the writes that it has claimed, in any project."""
-    writes = (write for path in _written_since(since) for write in _read(path))
+    writes = (write for path in _of_every_project() for write in _read(path) if write.at >= since)
     return [write.key for write in writes if write.conversation == conversation and write.key]
 
 
-def _written_since(since: float) -> list[Path]:
-    paths = (path for path in _folder().glob("*") if path.name.isalnum())
-    return [path for path in paths if any(write.at >= since for write in _read(path))]
+def _of_every_project() -> list[Path]:
+    return [path for path in _folder().glob("*") if path.name.isalnum()]
 
 
 def _digests(text: str) -> list[str]:
